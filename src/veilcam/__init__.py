@@ -1,0 +1,1 @@
+"""Cameras that see what happens, and an audit of whether they also see who."""

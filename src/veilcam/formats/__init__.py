@@ -1,0 +1,36 @@
+"""Schemas of everything that veilcam stores."""
+
+from veilcam.formats._results import (
+    Answer,
+    AuditResults,
+    Control,
+    DataSummary,
+    Estimate,
+    Leak,
+    Leakage,
+    Method,
+    Results,
+    SafeInterval,
+    Setting,
+    Utility,
+    Verdict,
+)
+from veilcam.formats._stored import Stored, explain
+
+__all__ = [
+    "Answer",
+    "AuditResults",
+    "Control",
+    "DataSummary",
+    "Estimate",
+    "Leak",
+    "Leakage",
+    "Method",
+    "Results",
+    "SafeInterval",
+    "Setting",
+    "Stored",
+    "Utility",
+    "Verdict",
+    "explain",
+]
