@@ -1,0 +1,7 @@
+"""Results as one offline HTML file, and as tables in the terminal."""
+
+from veilcam.report._html import write_audit_report, write_study_report
+from veilcam.report._preview import Preview
+from veilcam.report._terminal import print_leakage, print_study
+
+__all__ = ["Preview", "print_leakage", "print_study", "write_audit_report", "write_study_report"]

@@ -1,0 +1,129 @@
+"""Utility against identity leakage, one panel per surface.
+
+Points carry the settings' numbers and the page holds the key, so long specs never crowd a chart.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import PercentFormatter
+
+from veilcam.formats import Leak, Results, Utility
+from veilcam.report._grid import surfaces_of
+from veilcam.report._images import BLUE, GREEN, INK, MUTED, RED, styled_figure, svg_uri
+from veilcam.report._wording import IDENTITY, percent
+
+_OFF_FRONTIER = "#8b94a1"
+_LIMITS = (-0.02, 1.04)
+_LABEL_ROOM_PT = 12.0
+# Diagonals come first because the interval bars take up the horizontal and the vertical.
+_LABEL_OFFSETS_PT = [
+    radius * np.array([np.cos(angle), np.sin(angle)])
+    for radius in (11, 22, 33, 44, 55)
+    for angle in np.radians([45, 135, -45, -135, 15, 165, -15, -165, 75, 105, -75, -105])
+]
+
+
+@dataclass(frozen=True)
+class Panel:
+    surface: str
+    image: str
+    description: str
+
+
+@dataclass(frozen=True)
+class _Point:
+    number: int
+    leak: Leak
+    utility: Utility
+    on_frontier: bool
+
+    @property
+    def position(self) -> tuple[float, float]:
+        return self.leak.value, self.utility.value
+
+
+def frontier_panels(results: Results) -> list[Panel]:
+    """No panels where identity was not measured."""
+    panels = []
+    for surface in surfaces_of(results):
+        points = [
+            _Point(
+                number, leak, setting.utility, setting.optic in results.frontier.get(surface, [])
+            )
+            for number, setting in enumerate(results.settings, 1)
+            if (leak := setting.leakage.get(surface, {}).get(IDENTITY))
+        ]
+        if points:
+            description = "; ".join(
+                f"setting {point.number}: accuracy {percent(point.utility.value)}, "
+                f"identity {percent(point.leak.value)}"
+                for point in points
+            )
+            panels.append(Panel(surface, _chart(points, results.method.min_accuracy), description))
+    return panels
+
+
+def _chart(points: list[_Point], min_accuracy: float) -> str:
+    with styled_figure(3.6, 3.0) as figure:
+        axes = figure.add_axes((0.155, 0.15, 0.81, 0.78), xlim=_LIMITS, ylim=_LIMITS)
+        axes.set(xlabel="identity leakage", ylabel="accuracy")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_ticks(np.linspace(0, 1, 5))
+            axis.set_major_formatter(PercentFormatter(1, decimals=0))
+        _draw_thresholds(axes, points[0].leak, min_accuracy)
+        for point in sorted(points, key=lambda point: point.on_frontier):
+            _draw_point(axes, point)
+        _draw_numbers(axes, points)
+        return svg_uri(figure)
+
+
+def _draw_thresholds(axes: Axes, leak: Leak, min_accuracy: float) -> None:
+    low, high = _LIMITS
+    goal = Rectangle((low, min_accuracy), leak.limit - low, high - min_accuracy)
+    goal.set(facecolor=GREEN, alpha=0.11, linewidth=0)
+    axes.add_patch(goal)
+    axes.axvline(leak.baseline, color=MUTED, linewidth=0.8, linestyle=(0, (1, 2)))
+    axes.axvline(leak.limit, color=RED, linewidth=0.8, linestyle=(0, (4, 2.5)))
+    axes.axhline(min_accuracy, color=GREEN, linewidth=0.8, linestyle=(0, (7, 2, 1, 2)))
+
+
+def _draw_point(axes: Axes, point: _Point) -> None:
+    colour = BLUE if point.on_frontier else _OFF_FRONTIER
+    leakage, accuracy = point.position
+    axes.plot(point.leak.interval, [accuracy] * 2, color=colour, linewidth=1.2, alpha=0.55)
+    axes.plot([leakage] * 2, point.utility.interval, color=colour, linewidth=1.2, alpha=0.55)
+    fill = colour if point.on_frontier else "white"
+    axes.plot(leakage, accuracy, "o", color=colour, markerfacecolor=fill, markersize=5.5, zorder=3)
+
+
+def _draw_numbers(axes: Axes, points: list[_Point]) -> None:
+    """Put each number at the nearest free spot; settings often land on top of each other."""
+    centres = axes.transData.transform([point.position for point in points])  # 1 pixel = 1 pt
+    taken = list(centres)
+    page = axes.bbox.translated(4, 6).padded(2)
+    for point, centre in zip(points, centres, strict=True):
+        free = (
+            offset
+            for offset in _LABEL_OFFSETS_PT
+            if page.contains(*(centre + offset))
+            and np.linalg.norm(np.array(taken) - centre - offset, axis=1).min()
+            > 0.9 * _LABEL_ROOM_PT
+        )
+        offset = next(free, _LABEL_OFFSETS_PT[0])
+        taken.append(centre + offset)
+        leader = {"arrowstyle": "-", "color": MUTED, "linewidth": 0.4, "shrinkA": 0, "shrinkB": 3}
+        axes.annotate(
+            str(point.number),
+            point.position,
+            xytext=tuple(offset),
+            textcoords="offset points",
+            ha="center",
+            va="center",
+            color=INK,
+            fontweight="bold",
+            bbox={"boxstyle": "square,pad=0", "facecolor": "none", "edgecolor": "none"},
+            arrowprops=leader if np.linalg.norm(offset) > _LABEL_ROOM_PT else None,
+        )

@@ -1,0 +1,77 @@
+"""Findings arranged as tables, so that a study and a bare audit share their templates."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from veilcam.formats import Leak, Leakage, Results
+from veilcam.report._wording import IDENTITY, target_name
+
+
+@dataclass(frozen=True)
+class Cell:
+    surface: str
+    target: str
+    leak: Leak | None
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    number: int | None  # of the setting
+    cells: list[Cell]
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    corner: str
+    columns: list[str]
+    rows: list[Row]
+
+    @property
+    def leaks(self) -> list[Leak]:
+        return [cell.leak for row in self.rows for cell in row.cells if cell.leak]
+
+
+def surfaces_of(results: Results) -> list[str]:
+    return list(dict.fromkeys(name for setting in results.settings for name in setting.leakage))
+
+
+def targets_of(leakages: Iterable[Leakage]) -> list[str]:
+    """Identity comes first, measured or not: its absence is a finding too."""
+    found = (target for leakage in leakages for leaks in leakage.values() for target in leaks)
+    return list(dict.fromkeys([IDENTITY, *found]))
+
+
+def study_grids(results: Results) -> list[Grid]:
+    """One grid per target. Settings run down the page, since they are many and long."""
+    surfaces = surfaces_of(results)
+    return [
+        Grid(
+            target_name(target),
+            "Setting",
+            surfaces,
+            [
+                Row(
+                    setting.optic,
+                    number,
+                    [_cell(setting.leakage, name, target) for name in surfaces],
+                )
+                for number, setting in enumerate(results.settings, 1)
+            ],
+        )
+        for target in targets_of(setting.leakage for setting in results.settings)
+    ]
+
+
+def audit_grid(leakage: Leakage) -> Grid:
+    targets = targets_of([leakage])
+    rows = [
+        Row(surface, None, [_cell(leakage, surface, target) for target in targets])
+        for surface in leakage
+    ]
+    return Grid("", "Surface", [target_name(target) for target in targets], rows)
+
+
+def _cell(leakage: Leakage, surface: str, target: str) -> Cell:
+    return Cell(surface, target, leakage.get(surface, {}).get(target))

@@ -1,0 +1,102 @@
+"""Fills the templates and writes the page."""
+
+import re
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from veilcam._files import write_text
+from veilcam.formats import AuditResults, Leak, Leakage, Results, Verdict
+from veilcam.report import _wording
+from veilcam.report._confusion import confusion_of
+from veilcam.report._frontier import frontier_panels
+from veilcam.report._grid import audit_grid, study_grids
+from veilcam.report._preview import Preview, draw
+
+
+def write_study_report(
+    results: Results, previews: dict[str, dict[str, Preview]], path: Path
+) -> None:
+    """Write a study as one offline page. `previews` maps optic (as typed) -> surface -> example."""
+    drawings = {
+        setting.optic: {
+            surface: draw(surface, preview, setting.utility.labels)
+            for surface, preview in previews[setting.optic].items()
+        }
+        for setting in results.settings
+        if previews.get(setting.optic)
+    }
+    page = _render(
+        "study.html",
+        results=results,
+        about=next((s for s in results.settings if s.optic == results.answer.about), None),
+        release_lists=_wording.release_lists(results.answer),
+        caveat=_wording.realism_caveat(results),
+        panels=frontier_panels(results),
+        grids=study_grids(results),
+        drawings=drawings,
+        confusions=[confusion_of(setting.utility) for setting in results.settings],
+    )
+    write_text(path, page)
+
+
+def write_audit_report(results: AuditResults, path: Path) -> None:
+    """Write an audit of feature arrays as one offline page."""
+    page = _render(
+        "audit.html",
+        results=results,
+        headline=_audit_headline(results.leakage),
+        verdicts={name: _worst(leaks) for name, leaks in results.leakage.items() if leaks},
+        grids=[audit_grid(results.leakage)],
+    )
+    write_text(path, page)
+
+
+def _worst(leaks: dict[str, Leak]) -> Verdict:
+    return min((leak.verdict for leak in leaks.values()), key=list(_wording.VERDICTS).index)
+
+
+def _audit_headline(leakage: Leakage) -> str:
+    verdicts = [(name, leak.verdict) for leaks in leakage.values() for name, leak in leaks.items()]
+    leaking = dict.fromkeys(target for target, verdict in verdicts if verdict == "leaks")
+    if _wording.IDENTITY in leaking:
+        return "These features identify people"
+    if leaking:
+        return f"These features give away: {', '.join(map(_wording.target_name, leaking))}"
+    if any(verdict == "inconclusive" for _, verdict in verdicts):
+        return "The audit is inconclusive"
+    if (_wording.IDENTITY, "within-limit") in verdicts:
+        return "Every attack stayed within the limit"
+    return "Identity leakage was not measured"
+
+
+def _breakable(spec: str) -> Markup:
+    """Let a long optic spec wrap after its separators and not in the middle of a number."""
+    return Markup("<wbr>").join(re.split(r"(?<=[:,+/])", spec))
+
+
+def _render(template: str, **context: object) -> str:
+    environment = Environment(
+        loader=PackageLoader("veilcam.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        breakable=_breakable,
+        counted=_wording.counted,
+        listed=_wording.listed,
+        percent=_wording.percent,
+        safe_values=_wording.safe_values,
+        span=_wording.span,
+        target_name=_wording.target_name,
+    )
+    environment.globals.update(
+        FLOOR=_wording.FLOOR,
+        IDENTITY=_wording.IDENTITY,
+        SURFACES=_wording.SURFACES,
+        VERDICTS=_wording.VERDICTS,
+    )
+    return environment.get_template(template).render(context)

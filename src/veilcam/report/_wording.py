@@ -1,0 +1,76 @@
+"""Words and number formats that the page and the terminal share."""
+
+from collections.abc import Sequence
+
+from veilcam.formats import Answer, Results, SafeInterval, Verdict
+
+IDENTITY = "subject"
+FLOOR = "An attack shows a floor on leakage, not a ceiling: a stronger attacker may learn more."
+
+SURFACES = {
+    "sensor": "the camera's stream",
+    "residual": "frame differences (IFNS)",
+    "embedding": "the model's features",
+    "scores": "per-class scores",
+    "label": "the winning class",
+}
+VERDICTS: dict[Verdict, str] = {
+    "leaks": "leaks",
+    "inconclusive": "inconclusive",
+    "within-limit": "within limit",
+}
+
+
+def percent(share: float) -> str:
+    return f"{_points(share)}%"
+
+
+def span(interval: tuple[float, float]) -> str:
+    return f"{_points(interval[0])}\N{EN DASH}{percent(interval[1])}"
+
+
+def _points(share: float) -> str:
+    # "100%" and "0%" claim more than "almost", so those keep a decimal.
+    almost = 0 < share < 0.0051 or 0.9949 < share < 1
+    return f"{100 * share:.{int(almost)}f}"
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def listed(values: Sequence[float]) -> str:
+    return ", ".join(f"{value:g}" for value in values)
+
+
+def target_name(target: str) -> str:
+    return "identity" if target == IDENTITY else target.removeprefix("attr_")
+
+
+def safe_values(interval: SafeInterval) -> str:
+    return f"{interval.parameter} = {listed(interval.safe)}" if interval.safe else "there is none"
+
+
+def release_lists(answer: Answer) -> list[tuple[Verdict, str, list[str]]]:
+    """The answer's surfaces under their headings, each with the verdict it stands for."""
+    lists: list[tuple[Verdict, str, list[str]]] = [
+        ("within-limit", "May leave the device", answer.may_leave),
+        ("leaks", "Must not leave the device", answer.must_not_leave),
+    ]
+    if answer.undecided:
+        lists.append(("inconclusive", "Undecided, so keep on the device", answer.undecided))
+    return lists
+
+
+def realism_caveat(results: Results) -> str:
+    """What in the study was not real; empty if everything was."""
+    simulated = [setting.simulated for setting in results.settings]
+    unreal = []
+    if any(simulated):
+        unreal.append("the optics are simulated")
+    if results.data.rendered:
+        unreal.append("the scenes are rendered")
+    if not unreal:
+        return ""
+    footage = "footage of real people" if results.data.rendered else "footage"
+    return f"{' and '.join(unreal).capitalize()}. Confirm the figures on {footage} from the camera."

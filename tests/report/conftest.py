@@ -1,0 +1,206 @@
+"""Made-up results, shaped like those of a small real study."""
+
+import numpy as np
+import pytest
+
+from veilcam.formats import (
+    Answer,
+    AuditResults,
+    Control,
+    DataSummary,
+    Estimate,
+    Leak,
+    Method,
+    Results,
+    SafeInterval,
+    Setting,
+    Utility,
+)
+from veilcam.report import Preview
+
+ACTIONS = ["bend", "jack", "jump", "hop", "run", "side", "skip", "walk", "wave one", "wave two"]
+IDENTIFIED = {"sensor": 0.95, "residual": 0.6, "embedding": 0.3, "scores": 0.18, "label": 0.11}
+ATTACKERS = {
+    "statistics": "six summary statistics",
+    "nearest": "nearest neighbour",
+    "linear": "logistic regression",
+    "cnn": "a small network trained from scratch",
+}
+
+
+def leak(value, via, classes=9):
+    baseline = 1 / classes
+    limit = baseline + 0.15 * (1 - baseline)
+    low, high = max(value - 0.08, 0), min(value + 0.1, 0.99)
+    verdict = "leaks" if low > limit else "within-limit" if high < limit else "inconclusive"
+    return Leak(
+        value=value,
+        interval=(low, high),
+        baseline=baseline,
+        attacker="linear",
+        via=via,
+        verdict=verdict,
+        advantage=(value - baseline) / (1 - baseline),
+        limit=limit,
+        accuracy=value,
+        commonest=baseline + 0.01,
+        classes=classes,
+        rows=93,
+        units=90,
+        unit="groups",
+        protocol="5 folds that hold out whole labels",
+        ladder={name: value * (0.7 + 0.1 * rung) for rung, name in enumerate(ATTACKERS)},
+        shuffled=Control(value=baseline, interval=(baseline - 0.05, baseline + 0.08), passed=True),
+        units_to_settle=240 if verdict == "inconclusive" else None,
+        seen=Estimate(value=value, interval=(low, high)) if via == "embedding" else None,
+        unseen=Estimate(value=value, interval=(low, high)) if via == "embedding" else None,
+        off_the_shelf=Estimate(value=0.14, interval=(0.08, 0.23)) if via == "sensor" else None,
+    )
+
+
+def setting(optic, rank, labels, attributes, identity):
+    confusion = 9 * np.eye(len(labels), dtype=int)
+    confusion[0, :2] = 7, 2
+    accuracy = 0.96 - 0.03 * rank
+    leakage = {
+        surface: ({"subject": leak(value * (1 - 0.05 * rank), surface)} if identity else {})
+        | {name: leak(0.3 + 0.6 * value, surface, classes=2) for name in attributes}
+        for surface, value in IDENTIFIED.items()
+    }
+    return Setting(
+        optic=optic,
+        model=f"models/{rank}",
+        simulated=optic != "clean",
+        utility=Utility(
+            value=accuracy,
+            interval=(accuracy - 0.3, accuracy + 0.03),
+            metric="accuracy",
+            baseline=1 / len(labels),
+            static_control=0.31,
+            static_interval=(0.15, 0.52),
+            still_gives_label_away=False,
+            units=9,
+            unit="people",
+            labels=labels,
+            confusion=confusion.tolist(),
+        ),
+        leakage=leakage if identity or attributes else {},
+        identity="measured" if identity else "not measured",
+    )
+
+
+def study(optics=("clean", "film:layers=10"), labels=ACTIONS, attributes=(), identity=True):
+    answer = Answer(
+        recommended=optics[-1],
+        reason="It recognises actions well enough, and its labels stay within the limit. "
+        "Its stream still identifies people, so run the model on the device.",
+        about=optics[-1],
+        may_leave=["label"],
+        must_not_leave=["sensor", "residual"],
+        undecided=["embedding", "scores"],
+    )
+    unanswered = Answer(
+        recommended=None,
+        reason="The table has no subject column.",
+        about=None,
+        may_leave=[],
+        must_not_leave=[],
+        undecided=[],
+    )
+    return Results(
+        task="action",
+        settings=[setting(o, rank, labels, attributes, identity) for rank, o in enumerate(optics)],
+        answer=answer if identity else unanswered,
+        frontier={surface: list(optics[1::2]) for surface in IDENTIFIED if identity},
+        safe_intervals=[],
+        warnings=[],
+        data=DataSummary(
+            name="hallway",
+            rows=93,
+            groups=90,
+            people=9 * identity,
+            labels=len(labels),
+            rendered=False,
+        ),
+        method=Method(
+            version="0.1.0",
+            model="tiny",
+            seed=0,
+            steps=300,
+            folds=3,
+            protocol="each holds out 3 people",
+            window_s=1.6,
+            step_s=0.2,
+            working_size=(48, 64),
+            min_accuracy=0.6,
+            max_advantage=0.15,
+            attackers=ATTACKERS,
+            device="cpu",
+        ),
+    )
+
+
+def crowded_study():
+    """As much as a page has to bear: many long specs, many classes, names without a space."""
+    optics = [f"film:layers={n},age_days=30,seed=12345+lowres:factor=8" for n in range(1, 12)]
+    optics.append(f"psf:file={'measured_' * 12}.png")
+    labels = ["unbroken" * 12, *(f"action {n}" for n in range(119))]
+    results = study(optics, labels, ["attr_glasses", "attr_" + "long" * 20])
+    results.safe_intervals = [
+        SafeInterval(family="film", parameter="layers", surface=name, tested=[1, 2, 3], safe=safe)
+        for name, safe in [("sensor", []), ("label", [2, 3])]
+    ]
+    results.warnings = ["A still frame gives the label away under " + optics[-1]]
+    return results
+
+
+def previews(results):
+    rng = np.random.default_rng(0)
+    return {
+        setting.optic: {
+            "sensor": Preview(rng.integers(90, 140, (8, 24, 32, 3), np.uint8), "4 of 8 frames")
+            if setting.simulated
+            else Preview(None, "Clear frames are withheld."),
+            "residual": Preview(rng.integers(120, 136, (7, 24, 32, 3), np.uint8), "4 of 7 frames"),
+            "embedding": Preview(rng.normal(size=128), "128 numbers"),
+            "scores": Preview(rng.dirichlet([0.2] * len(setting.utility.labels)), "One per class"),
+            "label": Preview(None, setting.utility.labels[0]),
+        }
+        for setting in results.settings
+    }
+
+
+def audit():
+    return AuditResults(
+        source="features.npz",
+        leakage={
+            "layer 12": {
+                "subject": leak(0.8, "layer 12"),
+                "attr_glasses": leak(0.9, "layer 12", 2),
+            },
+            "tokens": {"subject": leak(0.11, "tokens"), "attr_glasses": leak(0.45, "tokens", 2)},
+        },
+        max_advantage=0.15,
+        attackers=ATTACKERS,
+        warnings=["Rows are taken as independent."],
+    )
+
+
+@pytest.fixture
+def make_study():
+    return study
+
+
+@pytest.fixture
+def make_previews():
+    return previews
+
+
+@pytest.fixture
+def crowded():
+    return crowded_study()
+
+
+@pytest.fixture
+def audit_results():
+    return audit()
