@@ -1,0 +1,41 @@
+"""What a name says about a file, and which files in a folder count."""
+
+from pathlib import Path
+
+from natsort import natsorted, ns
+
+from veilcam._errors import InputError
+
+IMAGE_SUFFIXES = frozenset(
+    {".bmp", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+)
+VIDEO_SUFFIXES = frozenset(
+    {".3gp", ".asf", ".avi", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg"}
+    | {".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv", ".y4m"}
+)
+MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | {".npy"}
+
+_SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"}
+
+
+def sidecar_path(output: Path) -> Path:
+    """The JSON beside an output: `clip.mp4` has `clip.json`, the folder `frames` `frames.json`."""
+    if output.name in ("", ".."):
+        output = output.resolve()
+    stem = output.stem if output.suffix.lower() in MEDIA_SUFFIXES else output.name
+    return output.parent / f"{stem}.json"
+
+
+def visible_entries(folder: Path) -> list[Path]:
+    """A folder's contents in natural order (2 before 10), less hidden and system files."""
+    try:
+        entries = sorted(
+            entry
+            for entry in folder.iterdir()
+            if not entry.name.startswith(".") and entry.name.lower() not in _SYSTEM_NAMES
+        )
+    except OSError as error:
+        raise InputError(
+            f"{folder}: cannot be listed ({error.strerror}). Check the path and its permissions."
+        ) from error
+    return natsorted(entries, key=lambda entry: (entry.stem, entry.suffix), alg=ns.IGNORECASE)

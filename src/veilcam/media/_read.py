@@ -1,0 +1,106 @@
+"""One way to read every kind of media, by time."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from veilcam._errors import InputError
+from veilcam.media._frame import Frame, MediaInfo, Source, check_frames
+from veilcam.media._image import StillImage
+from veilcam.media._paths import IMAGE_SUFFIXES
+from veilcam.media._sequence import FrameArray, FrameFolder
+from veilcam.media._video import VideoFile
+
+# Many containers round frame times to the millisecond.
+_TIME_SLACK_S = 0.0005
+
+
+def probe(path: Path) -> MediaInfo:
+    """Size, rate and length, from the header and the first frame."""
+    return _open(Path(path)).info
+
+
+def read_frames(
+    path: Path,
+    *,
+    start: float | None = None,
+    end: float | None = None,
+    longest_side: int | None = None,
+    max_fps: float | None = None,
+) -> Iterator[Frame]:
+    """Stream the frames of a video, an image, a folder of numbered frames or a `.npy` array.
+
+    Frames with `start <= time < end` are kept, at no more than `max_fps` on average. All have the
+    size of the source's first frame, shrunk if need be to fit `longest_side`.
+    """
+    if longest_side is not None and longest_side < 1:
+        raise InputError(f"longest_side is {longest_side}. Give at least 1 pixel.")
+    if max_fps is not None and not max_fps > 0:
+        raise InputError(f"max_fps is {max_fps}. Give a rate above 0.")
+    path = Path(path)
+    source = _open(path)
+    size = _fit(source.info, longest_side)
+    throttle = _Throttle(max_fps or math.inf, source.info.fps)
+    return _select(path, source, start or 0.0, math.inf if end is None else end, size, throttle)
+
+
+def _open(path: Path) -> Source:
+    try:
+        if path.is_dir():
+            return FrameFolder(path)
+        if not path.is_file():
+            raise InputError(f"{path}: no such file or folder. Check the path.")
+        if path.stat().st_size == 0:
+            raise InputError(f"{path}: the file is empty. Copy it again.")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    suffix = path.suffix.lower()
+    if suffix in IMAGE_SUFFIXES:
+        return StillImage(path)
+    return FrameArray(path) if suffix == ".npy" else VideoFile(path)
+
+
+def _fit(info: MediaInfo, longest_side: int | None) -> tuple[int, int]:
+    scale = min(1.0, (longest_side or math.inf) / max(info.height, info.width))
+    return max(1, round(info.height * scale)), max(1, round(info.width * scale))
+
+
+class _Throttle:
+    """Admits frames at no more than a given rate, without being upset by jitter in their times."""
+
+    def __init__(self, max_fps: float, source_fps: float) -> None:
+        self._period = 1 / max_fps
+        self._jitter = min(self._period, 1 / source_fps) / 4
+        self._due = -math.inf
+
+    def admits(self, time: float) -> bool:
+        if time < self._due - self._jitter:
+            return False
+        # A late frame keeps the schedule, so that 50 fps gives 30 and not 25; a gap restarts it.
+        self._due = (self._due if time - self._due < self._period else time) + self._period
+        return True
+
+
+def _select(
+    path: Path,
+    source: Source,
+    start: float,
+    end: float,
+    size: tuple[int, int],
+    throttle: _Throttle,
+) -> Iterator[Frame]:
+    kept = 0
+    if start < end:
+        for count, pending in enumerate(source.frames(start), 1):
+            check_frames(path, count)
+            if pending.time >= end - _TIME_SLACK_S:
+                break
+            if pending.time >= start - _TIME_SLACK_S and throttle.admits(pending.time):
+                kept += 1
+                yield Frame(pending.time, pending.render(*size))
+    if not kept:
+        until = "on" if end == math.inf else f"to {end:g} s"
+        length = f" (it lasts {source.info.duration:g} s)" if source.info.duration else ""
+        raise InputError(
+            f"{path}: has no frames from {start:g} s {until}{length}. Correct start and end."
+        )

@@ -1,0 +1,82 @@
+"""A decoded video frame to upright float RGB."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from av import VideoFrame
+from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
+
+from veilcam.media._frame import resize, to_rgb, to_unit_range
+
+ACCURATE_AREA = (
+    Interpolation.AREA
+    | Interpolation.ACCURATE_RND
+    | Interpolation.FULL_CHR_H_INT
+    | Interpolation.FULL_CHR_H_INP
+)
+
+
+class Orientation(NamedTuple):
+    """What a player does to a frame before showing it."""
+
+    transpose: bool = False
+    flip_x: bool = False
+    flip_y: bool = False
+
+    @classmethod
+    def of(cls, frame: VideoFrame) -> Self:
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+        if matrix is None:
+            return cls()
+        # The matrix shows the point (x, y) at (a x + c y, b x + d y).
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+        return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
+
+    def size(self, height: int, width: int) -> tuple[int, int]:
+        return (width, height) if self.transpose else (height, width)
+
+    def apply(self, pixels: np.ndarray) -> np.ndarray:
+        if self.transpose:
+            pixels = pixels.swapaxes(0, 1)
+        return np.ascontiguousarray(
+            pixels[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
+        )
+
+
+class Converter:
+    """Converts the frames of one video, keeping FFmpeg's scaler between them."""
+
+    def __init__(self, orientation: Orientation) -> None:
+        self._orientation = orientation
+        self._reformatter = VideoReformatter()
+
+    def __call__(self, frame: VideoFrame, height: int, width: int) -> np.ndarray:
+        height, width = self._orientation.size(height, width)
+        layout = frame.format
+        if layout.is_rgb or layout.has_palette or len(layout.components) < 3:
+            pixels = to_rgb(resize(self._from_rgb_or_grey(frame), height, width))
+        else:
+            pixels = self._from_yuv(frame, height, width)
+        return self._orientation.apply(pixels)
+
+    def _from_rgb_or_grey(self, frame: VideoFrame) -> np.ndarray:
+        # FFmpeg's scaler passes through YUV, so only a plain repacking keeps these exact.
+        layout = frame.format
+        deep = layout.components[0].bits > 8
+        if layout.is_rgb or layout.has_palette:
+            target = "rgb48le" if deep else "rgb24"
+        else:
+            target = "gray16le" if deep else "gray"
+        repacked = self._reformatter.reformat(frame, format=target, threads=1)
+        return to_unit_range(repacked.to_ndarray())
+
+    def _from_yuv(self, frame: VideoFrame, height: int, width: int) -> np.ndarray:
+        # Scaling straight to float keeps the precision that averaging gains.
+        scaled = self._reformatter.reformat(
+            frame, width, height, "gbrpf32le", interpolation=ACCURATE_AREA, threads=1
+        )
+        # FFmpeg widens samples by a shift, which leaves white just short of 1.
+        bits = frame.format.components[0].bits if frame.color_range == ColorRange.JPEG else 8
+        white = (2**bits - 1) * 2 ** (16 - bits) / 65535
+        pixels = np.divide(scaled.to_ndarray(), white, dtype=np.float32)
+        return pixels.clip(0, 1, out=pixels)

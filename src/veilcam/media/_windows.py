@@ -1,0 +1,80 @@
+"""Cut a stream into windows of time, and pick the frames that IFNS compares within one."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+# Timestamps are rounded by containers; a tie must not fall differently from file to file.
+_SLACK_S = 1e-3
+
+
+class Clip(NamedTuple):
+    times: np.ndarray  # (frames,) seconds, increasing
+    pixels: np.ndarray  # (frames, height, width)
+
+
+class Sample(NamedTuple):
+    """What a model sees of one window: arrays whose first axis is the sampled frames."""
+
+    current: np.ndarray
+    previous: np.ndarray
+    subsequent: np.ndarray
+    mean: np.ndarray  # of every frame in the window; its first axis has length 1
+    before: np.ndarray  # seconds back to `previous`
+    after: np.ndarray  # seconds on to `subsequent`
+
+
+def windows(
+    frames: Iterable[tuple[float, np.ndarray]], window_s: float, hop_s: float
+) -> Iterator[Clip]:
+    """The last `window_s` seconds, every `hop_s` and at the end. A shorter stream is one window."""
+    held: deque[tuple[float, np.ndarray]] = deque()
+    due_s = None
+    pending = False
+    for time_s, pixels in frames:
+        held.append((time_s, pixels))
+        while time_s - held[0][0] > window_s + _SLACK_S:
+            held.popleft()
+        if due_s is None:
+            due_s = time_s + window_s
+        pending = time_s < due_s - _SLACK_S
+        if not pending:
+            due_s = time_s + hop_s
+            yield _clip(held)
+    if pending:
+        yield _clip(held)
+
+
+def sample(window: Clip, phases: np.ndarray, step_s: float) -> Sample:
+    """Split the window into as many equal parts as `phases`; take each part's frame at its phase.
+
+    A frame's neighbours lie `step_s` away, as nearly as the frame rate and the window allow.
+    """
+    times, pixels = window
+    positions = (np.arange(len(phases)) + phases) / len(phases)
+    now = nearest(times, times[0] + positions * (times[-1] - times[0]))
+    previous = np.minimum(nearest(times, times[now] - step_s), now - 1).clip(min=0)
+    subsequent = np.maximum(nearest(times, times[now] + step_s), now + 1).clip(max=len(times) - 1)
+    # Each frame counts for the time it was on show, in case the frame rate varies.
+    shown_s = np.gradient(times) if len(times) > 1 else np.ones(1)
+    mean = np.einsum("t,thw->hw", (shown_s / shown_s.sum()).astype(np.float32), pixels)
+    return Sample(
+        pixels[now],
+        pixels[previous],
+        pixels[subsequent],
+        mean[None],
+        (times[now] - times[previous]).astype(np.float32),
+        (times[subsequent] - times[now]).astype(np.float32),
+    )
+
+
+def nearest(times: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Indices of the frames nearest to the wanted times; of two equally near, the earlier."""
+    return np.searchsorted((times[:-1] + times[1:]) / 2, wanted - _SLACK_S)
+
+
+def _clip(held: deque[tuple[float, np.ndarray]]) -> Clip:
+    times, pixels = zip(*held, strict=True)
+    return Clip(np.array(times), np.stack(pixels))
