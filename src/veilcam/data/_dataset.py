@@ -1,0 +1,102 @@
+"""DATA as the user names it to rows whose media is known to open."""
+
+import os
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from veilcam._errors import InputError, warn
+from veilcam._progress import track
+from veilcam.data._table import Dataset, Row, finish, parse_table, warn_of_odd_rows
+from veilcam.data._table_cells import Problem
+from veilcam.media import MEDIA_SUFFIXES, MediaInfo, probe, visible_entries
+
+_TABLE_NAME = "labels.csv"
+_SHOW_PROGRESS_FROM_FILES = 500
+
+
+def load_dataset(source: Path, *, require: Sequence[str] = ("label",)) -> Dataset:
+    """Load a folder with `labels.csv`, such a table, or a folder per class, and check every row.
+
+    Each column in `require` must be there and, except for `subject`, filled in every row.
+    """
+    source = Path(source)
+    if source.is_dir():
+        entries = visible_entries(source)
+        table = next((entry for entry in entries if entry.name.lower() == _TABLE_NAME), None)
+        if table is None:
+            return _load_classes(source, [entry for entry in entries if entry.is_dir()], require)
+        source = table
+    elif not source.exists():
+        raise InputError(f"{source}: no such file or folder. Check the path.")
+    elif source.suffix.lower() in MEDIA_SUFFIXES:
+        raise InputError(
+            f"{source}: one recording is not a data set. "
+            f"Name a table, a folder with {_TABLE_NAME} or a folder per class."
+        )
+    rows, problems = parse_table(source, ("path", *require))
+    return finish(source, rows, [*problems, *_media_problems(rows)])
+
+
+def _load_classes(source: Path, classes: list[Path], require: Sequence[str]) -> Dataset:
+    recordings = {folder: _recordings(folder) for folder in classes}
+    if not any(recordings.values()):
+        raise InputError(
+            f"{source}: has neither {_TABLE_NAME} nor folders of recordings. "
+            f"Add a {_TABLE_NAME} with the columns path and label, or make a folder per class."
+        )
+    missing = [name for name in require if name not in ("path", "label", "group")]
+    if missing:
+        raise InputError(
+            f"{source}: a folder per class gives no {' or '.join(missing)}. "
+            f"Add a {_TABLE_NAME} with the columns {', '.join(['path', *missing])}."
+        )
+    rows: list[Row] = []
+    for folder, paths in recordings.items():
+        if not paths:
+            warn(f"{folder}: holds no recordings, so it is not a class.")
+        label = unicodedata.normalize("NFC", folder.name)
+        for path in paths:
+            rows.append(Row(len(rows) + 1, path, group=os.path.realpath(path), label=label))
+    listing = "".join(f"\n  {cause}" for _, cause in _media_problems(rows))
+    if listing:
+        raise InputError(f"{source}: recordings to replace or remove:{listing}")
+    warn_of_odd_rows(source, rows)
+    return Dataset(source, source.resolve().name, tuple(rows))
+
+
+def _recordings(folder: Path) -> list[Path]:
+    return [
+        entry
+        for entry in visible_entries(folder.resolve())
+        if entry.suffix.lower() in MEDIA_SUFFIXES or entry.is_dir()
+    ]
+
+
+def _media_problems(rows: Sequence[Row]) -> Iterator[Problem]:
+    probed = _probe_all(list(dict.fromkeys(row.path for row in rows if row.path)))
+    for row in rows:
+        if row.path is None:
+            continue
+        info = probed[row.path]
+        if isinstance(info, str):
+            yield row.line, info
+        elif row.start and info.still:
+            yield row.line, f"start is {row.start:g}, but {row.path.name} is a still; empty it"
+        elif row.start and info.duration is not None and row.start >= info.duration:
+            length = f"{row.path.name} lasts {info.duration:g} s"
+            yield row.line, f"start is {row.start:g}, but {length}; give seconds, not frames"
+
+
+def _probe_all(paths: list[Path]) -> dict[Path, MediaInfo | str]:
+    """For each file, what it holds or why it cannot be read."""
+    queue: Iterable[Path] = paths
+    if len(paths) >= _SHOW_PROGRESS_FROM_FILES:
+        queue = track(paths, "Checking files", len(paths))
+    probed: dict[Path, MediaInfo | str] = {}
+    for path in queue:
+        try:
+            probed[path] = probe(path)
+        except InputError as error:
+            probed[path] = str(error)
+    return probed

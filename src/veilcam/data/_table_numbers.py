@@ -1,0 +1,37 @@
+"""Numbers with a decimal point or a decimal comma, never guessed at."""
+
+import math
+import re
+from collections.abc import Iterable
+
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+class NumberReader:
+    """Reads a table's numbers. The others in the table settle what `1,234` or `1.234` means."""
+
+    def __init__(self, cells: Iterable[str], delimiter: str) -> None:
+        marks = {
+            mark
+            for cell in map(_plain_minus, set(cells))
+            if _NUMBER.fullmatch(cell) and not _MAY_BE_THOUSANDS.fullmatch(cell)
+            for mark in ".,"
+            if mark in cell
+        }
+        # Spreadsheets switch to semicolons where the comma is the decimal mark.
+        self._decimal_marks = marks or {"," if delimiter == ";" else "."}
+
+    def read(self, cell: str) -> float:
+        """Raises ValueError with the cause and the fix."""
+        cell = _plain_minus(cell)
+        number = float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else math.nan
+        if not math.isfinite(number):
+            raise ValueError("is not a number; write it like 12.5, with no unit or separators")
+        if _MAY_BE_THOUSANDS.fullmatch(cell) and cell[-4] not in self._decimal_marks:
+            raise ValueError(f"is ambiguous; write {cell[:-4]}{cell[-3:]} or {cell}0")
+        return number
+
+
+def _plain_minus(cell: str) -> str:
+    return cell.replace("\N{MINUS SIGN}", "-")
