@@ -1,5 +1,6 @@
 """Schemas of everything that veilcam stores."""
 
+from veilcam.formats._measurement import Measurement
 from veilcam.formats._results import (
     Answer,
     AuditResults,
@@ -25,6 +26,7 @@ __all__ = [
     "Estimate",
     "Leak",
     "Leakage",
+    "Measurement",
     "Method",
     "Results",
     "SafeInterval",

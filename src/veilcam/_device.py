@@ -1,0 +1,27 @@
+"""Where torch runs, and how it is kept repeatable there."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+
+def pick_device() -> torch.device:
+    """CUDA if there is any; CUDA_VISIBLE_DEVICES chooses the card or hides them all."""
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Make torch repeatable inside the block, and leave the caller's random state as it was."""
+    on_cuda = torch.cuda.is_available()
+    # The fused attention kernels of CUDA sum their gradients in no fixed order.
+    attention = [SDPBackend.MATH] if on_cuda else [SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]
+    with (
+        torch.random.fork_rng(devices=[torch.cuda.current_device()] if on_cuda else []),
+        torch.backends.cudnn.flags(enabled=True, deterministic=True),
+        sdpa_kernel(attention),
+    ):
+        torch.manual_seed(seed)
+        yield

@@ -1,0 +1,68 @@
+"""The image sensor behind an optic: auto-exposure, shot and read noise, quantisation."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from pydantic import BaseModel, ConfigDict, Field
+from torch import Tensor
+
+from veilcam.optics._colour import LUMINANCE, to_srgb
+
+# Blur and noise are stated for a frame of this width, and scaled to the frame at hand.
+REFERENCE_WIDTH_PX = 1920
+
+_MID_GREY = 0.18
+_MAX_GAIN = 64.0
+_EXPOSURE_SETTLING_S = 1.0
+
+
+class Sensor(BaseModel):
+    """Settings of a sensor; every optic that ends in one takes these keys in its spec."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    electrons: float = Field(2000.0, gt=0)  # per reference pixel, from unobstructed white
+    read_noise: float = Field(3.0, ge=0)  # electrons, RMS
+    noise: bool = True
+    bits: int = Field(8, ge=1, le=16)
+    auto_exposure: bool = True
+
+
+class Recording:
+    """A sensor while it records one clip: it holds the exposure and the noise stream."""
+
+    def __init__(self, sensor: Sensor, noise_seed: int) -> None:
+        self._sensor = sensor
+        # Drawn on the CPU, so that a seed gives the same noise on every device.
+        self._random = torch.Generator().manual_seed(noise_seed)
+        self._metered = 0.0
+        self._time_s = -math.inf
+
+    def expose(self, light: Tensor, times_s: Sequence[float]) -> Tensor:
+        """Turn linear light (frames, 3, height, width) into quantised sRGB values in 0..1."""
+        light = light.clamp_min(0)
+        gains = self._gains(light, times_s) if self._sensor.auto_exposure else 1.0
+        if self._sensor.noise:
+            light = self._add_noise(light)
+        levels = 2**self._sensor.bits - 1
+        return (to_srgb(light * gains) * levels).round() / levels
+
+    def _gains(self, light: Tensor, times_s: Sequence[float]) -> Tensor:
+        luminances = light.mean((2, 3)) @ light.new_tensor(LUMINANCE)
+        gains = []
+        for luminance, time_s in zip(luminances.tolist(), times_s, strict=True):
+            follow = -math.expm1((self._time_s - time_s) / _EXPOSURE_SETTLING_S)
+            self._metered += follow * (luminance - self._metered)
+            self._time_s = time_s
+            gains.append(_MID_GREY / max(self._metered, _MID_GREY / _MAX_GAIN))
+        return light.new_tensor(gains).view(-1, 1, 1, 1)
+
+    def _add_noise(self, light: Tensor) -> Tensor:
+        # A narrower frame is the same sensor with its pixels binned. Noise therefore agrees
+        # whether footage is shrunk before or after it is simulated.
+        binned = (REFERENCE_WIDTH_PX / light.shape[-1]) ** 2
+        electrons = self._sensor.electrons
+        variance = (light * electrons + self._sensor.read_noise**2) / binned
+        draws = torch.stack([torch.randn(frame.shape, generator=self._random) for frame in light])
+        return light + variance.sqrt() / electrons * draws.to(light.device)

@@ -1,0 +1,47 @@
+"""Pass a file through an optic."""
+
+from pathlib import Path
+
+from veilcam._errors import InputError
+from veilcam._files import refuse_to_overwrite
+from veilcam._progress import track
+from veilcam.formats import Measurement
+from veilcam.media import probe, read_frames, sidecar_path, write_frames
+from veilcam.optics._optic import create_optic
+
+
+def simulate(source: str | Path, output: str | Path, optic: str, *, seed: int = 0) -> None:
+    """Write what a camera with `optic` would have recorded, and a JSON file beside it.
+
+    `output` is a video, an image, a folder for numbered frames, or `.npy`.
+    """
+    source, output = Path(source), Path(output)
+    camera = create_optic(optic, seed=seed)
+    info = probe(source)
+    sidecar = sidecar_path(output)
+    refuse_to_overwrite(output, [source])
+    _refuse_foreign(sidecar, source)
+
+    frames = camera.record(read_frames(source), seed=seed, clip=source.name)
+    times = write_frames(output, track(frames, "Simulating", info.frames), fps=info.fps)
+    holds_times = output.suffix.lower() not in ("", ".npy")
+    Measurement(
+        spec=optic,
+        resolved_spec=camera.spec,
+        seed=seed,
+        fps=info.fps,
+        times=None if holds_times else times,
+    ).save(sidecar)
+
+
+def _refuse_foreign(sidecar: Path, source: Path) -> None:
+    """The JSON file may replace an earlier output's, but not the input's or anything else."""
+    if not sidecar.exists():
+        return
+    refuse_to_overwrite(sidecar, [sidecar_path(source)])
+    try:
+        Measurement.load(sidecar)
+    except InputError as error:
+        raise InputError(
+            f"{sidecar}: the output's settings would replace this file. Choose another output name."
+        ) from error
