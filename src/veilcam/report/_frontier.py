@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from veilcam.formats import Leak, Results, Utility
 from veilcam.report._grid import surfaces_of
@@ -16,14 +16,16 @@ from veilcam.report._images import BLUE, GREEN, INK, MUTED, RED, styled_figure, 
 from veilcam.report._wording import IDENTITY, percent
 
 _OFF_FRONTIER = "#8b94a1"
-_LIMITS = (-0.02, 1.04)
-_LABEL_ROOM_PT = 12.0
+_LEFT, _TOP = -0.02, 1.03
+_LABEL_ROOM_PT = 13.0
 # Diagonals come first because the interval bars take up the horizontal and the vertical.
-_LABEL_OFFSETS_PT = [
-    radius * np.array([np.cos(angle), np.sin(angle)])
-    for radius in (11, 22, 33, 44, 55)
-    for angle in np.radians([45, 135, -45, -135, 15, 165, -15, -165, 75, 105, -75, -105])
-]
+_LABEL_OFFSETS_PT = np.array(
+    [
+        radius * np.array([np.cos(angle), np.sin(angle)])
+        for radius in (17, 31, 45, 59)
+        for angle in np.radians([45, 135, -45, -135, 15, 165, -15, -165, 75, 105, -75, -105])
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -68,10 +70,13 @@ def frontier_panels(results: Results) -> list[Panel]:
 
 def _chart(points: list[_Point], min_accuracy: float) -> str:
     with styled_figure(3.6, 3.0) as figure:
-        axes = figure.add_axes((0.155, 0.15, 0.81, 0.78), xlim=_LIMITS, ylim=_LIMITS)
+        lowest = min(min_accuracy, *(point.utility.interval[0] for point in points))
+        axes = figure.add_axes((0.19, 0.15, 0.77, 0.79))
+        axes.set(xlim=(_LEFT, _TOP), ylim=(max(lowest - 0.12, _LEFT), _TOP))
         axes.set(xlabel="identity leakage", ylabel="accuracy")
+        axes.set_xticks(np.linspace(0, 1, 5))
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_ticks(np.linspace(0, 1, 5))
             axis.set_major_formatter(PercentFormatter(1, decimals=0))
         _draw_thresholds(axes, points[0].leak, min_accuracy)
         for point in sorted(points, key=lambda point: point.on_frontier):
@@ -81,8 +86,7 @@ def _chart(points: list[_Point], min_accuracy: float) -> str:
 
 
 def _draw_thresholds(axes: Axes, leak: Leak, min_accuracy: float) -> None:
-    low, high = _LIMITS
-    goal = Rectangle((low, min_accuracy), leak.limit - low, high - min_accuracy)
+    goal = Rectangle((_LEFT, min_accuracy), leak.limit - _LEFT, _TOP - min_accuracy)
     goal.set(facecolor=GREEN, alpha=0.11, linewidth=0)
     axes.add_patch(goal)
     axes.axvline(leak.baseline, color=MUTED, linewidth=0.8, linestyle=(0, (1, 2)))
@@ -103,18 +107,16 @@ def _draw_numbers(axes: Axes, points: list[_Point]) -> None:
     """Put each number at the nearest free spot; settings often land on top of each other."""
     centres = axes.transData.transform([point.position for point in points])  # 1 pixel = 1 pt
     taken = list(centres)
-    page = axes.bbox.translated(4, 6).padded(2)
+    page = axes.bbox.translated(6, 6)
     for point, centre in zip(points, centres, strict=True):
-        free = (
-            offset
-            for offset in _LABEL_OFFSETS_PT
-            if page.contains(*(centre + offset))
-            and np.linalg.norm(np.array(taken) - centre - offset, axis=1).min()
-            > 0.9 * _LABEL_ROOM_PT
-        )
-        offset = next(free, _LABEL_OFFSETS_PT[0])
+        spots = centre + _LABEL_OFFSETS_PT
+        reach = np.linalg.norm(_LABEL_OFFSETS_PT, axis=1).round()
+        outside = np.array([not page.contains(*spot) for spot in spots])
+        crowded = _distance_to_nearest(spots, np.array(taken)) < _LABEL_ROOM_PT
+        nearer_another = _distance_to_nearest(spots, centres) < reach - 0.5
+        offset = _LABEL_OFFSETS_PT[np.lexsort((nearer_another, reach, crowded, outside))[0]]
         taken.append(centre + offset)
-        leader = {"arrowstyle": "-", "color": MUTED, "linewidth": 0.4, "shrinkA": 0, "shrinkB": 3}
+        leader = {"arrowstyle": "-", "color": INK, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 3}
         axes.annotate(
             str(point.number),
             point.position,
@@ -124,6 +126,10 @@ def _draw_numbers(axes: Axes, points: list[_Point]) -> None:
             va="center",
             color=INK,
             fontweight="bold",
-            bbox={"boxstyle": "square,pad=0", "facecolor": "none", "edgecolor": "none"},
-            arrowprops=leader if np.linalg.norm(offset) > _LABEL_ROOM_PT else None,
+            bbox={"boxstyle": "round,pad=0.12", "facecolor": "white", "linewidth": 0, "alpha": 0.8},
+            arrowprops=leader,
         )
+
+
+def _distance_to_nearest(spots: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(spots[:, None] - others, axis=-1).min(axis=1)

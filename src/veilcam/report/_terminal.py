@@ -10,27 +10,22 @@ from veilcam.report import _wording
 from veilcam.report._wording import percent, span
 
 _COLOURS: dict[Verdict, str] = {"leaks": "red", "inconclusive": "yellow", "within-limit": "green"}
-_LEAKAGE_KEY = "Leakage is balanced accuracy with its 95% interval."
+_LEAKAGE_KEY = f"Leakage is balanced accuracy with its 95% interval. {_wording.FLOOR}"
 
 
 def print_study(results: Results) -> None:
     """Print utility, leakage per setting and warnings, and last the answer."""
     console = Console()
-    console.print(_utility_table(results))
+    console.print(_utility_table(results), "")
     for setting in results.settings:
-        console.print()
         console.print(_text(f"Leakage under {setting.optic}", "bold"))
         _print_findings(console, setting.leakage)
     if any(setting.leakage for setting in results.settings):
-        console.print()
-        console.print(_text(f"{_LEAKAGE_KEY} {_wording.FLOOR}"))
+        console.print(_text(_LEAKAGE_KEY), end="\n\n")
     if results.safe_intervals:
-        console.print()
-        console.print(_safe_table(results))
+        console.print(_safe_table(results), "")
     for warning in results.warnings:
-        console.print()
-        console.print(Text.assemble(("Warning: ", "bold yellow"), _text(warning)))
-    console.print()
+        console.print(Text.assemble(("Warning: ", "bold yellow"), _text(warning)), end="\n\n")
     _print_answer(console, results)
 
 
@@ -42,26 +37,32 @@ def print_leakage(leakage: Leakage) -> None:
         for target, leak in leaks.items():
             if remarks := _remarks(leak):
                 console.print(_text(f"{surface}, {_wording.target_name(target)}: {remarks}"))
-    console.print()
-    console.print(_text(f"{_LEAKAGE_KEY} {_wording.FLOOR}"))
+    console.print(_text(_LEAKAGE_KEY))
 
 
 def _print_findings(console: Console, leakage: Leakage) -> None:
     if not any(_wording.IDENTITY in leaks for leaks in leakage.values()):
-        console.print(_text("identity: not measured"))
+        console.print(_text("identity: not measured"), end="\n\n")
     for target in dict.fromkeys(target for leaks in leakage.values() for target in leaks):
-        found = {surface: leaks[target] for surface, leaks in leakage.items() if target in leaks}
-        console.print(_target_table(target, found))
+        tables: dict[str, dict[str, Leak]] = {}
+        for surface, leaks in leakage.items():
+            if target in leaks:
+                tables.setdefault(_title(target, leaks[target]), {})[surface] = leaks[target]
+        for title, found in tables.items():
+            console.print(_text(title))
+            console.print(_findings_table(found), "")
 
 
-def _target_table(target: str, found: dict[str, Leak]) -> Table:
-    # All surfaces are audited on the same rows, so they share these three figures.
-    first = next(iter(found.values()))
-    table = _table("surface", "leakage", "verdict", "plain", "attacker")
-    table.title = _text(
-        f"{_wording.target_name(target)}: baseline {percent(first.baseline)}, "
-        f"limit {percent(first.limit)}, commonest class {percent(first.commonest)}"
+def _title(target: str, leak: Leak) -> str:
+    """The figures that surfaces audited on the same rows share, said once to save columns."""
+    return (
+        f"{_wording.target_name(target)}: baseline {percent(leak.baseline)}, "
+        f"limit {percent(leak.limit)}, commonest class {percent(leak.commonest)}"
     )
+
+
+def _findings_table(found: dict[str, Leak]) -> Table:
+    table = _table("surface", "leakage", "verdict", "plain", "attacker")
     for column in table.columns[1:4]:
         column.no_wrap = True
     for surface, leak in found.items():
@@ -123,9 +124,7 @@ def _print_answer(console: Console, results: Results) -> None:
 
 
 def _table(*headers: str) -> Table:
-    table = Table(
-        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, title_justify="left", min_width=64
-    )
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for header in headers:
         table.add_column(header, overflow="fold")
     return table

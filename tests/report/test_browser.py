@@ -1,0 +1,58 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from veilcam.report import write_audit_report, write_study_report
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    if chromium is None and "CI" not in os.environ:
+        pytest.skip("chromium is not on PATH")
+    assert chromium, "CI needs chromium on PATH"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.mark.parametrize("kind", ["typical", "crowded", "audit"])
+def test_the_page_is_offline_whole_and_fits(
+    browser, tmp_path, make_study, make_previews, crowded, audit_results, kind
+):
+    path = tmp_path / "report.html"
+    if kind == "audit":
+        audit_results.source = "features" * 20
+        audit_results.leakage["layer" * 30] = audit_results.leakage["tokens"]
+        write_audit_report(audit_results, path)
+    else:
+        results = crowded if kind == "crowded" else make_study()
+        write_study_report(results, make_previews(results), path)
+
+    requests, complaints = [], []
+    with browser.new_page() as page:
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", complaints.append)
+        page.goto(path.as_uri())
+        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+        for width in (1280, 768, 390, 360):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+        widths = page.evaluate(
+            "Promise.all([...document.images].map(i => i.decode().then(() => i.naturalWidth)))"
+        )
+        assert all(widths)
+        assert bool(widths) == (kind != "audit")
+        assert page.locator("script").count() == 0
+    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
+    assert complaints == []

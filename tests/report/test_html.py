@@ -1,0 +1,179 @@
+import base64
+import html
+import re
+import subprocess
+import sys
+
+import matplotlib
+import numpy as np
+import pytest
+
+from veilcam.formats import SafeInterval
+from veilcam.report import Preview, write_audit_report, write_study_report
+
+ODD = '<script>alert("$\\frac{$")</script> & {{ 日本 }}'
+
+
+@pytest.fixture
+def render(tmp_path, make_previews):
+    def render(results, previews=None):
+        path = tmp_path / "report.html"
+        write_study_report(results, make_previews(results) if previews is None else previews, path)
+        page = path.read_text(encoding="utf-8")
+        assert "private" not in re.sub(r'"data:[^"]*"', "", page).lower()
+        return page
+
+    return render
+
+
+def markup(page, section):
+    return re.search(rf'<(section|aside) id="{section}".*?</\1>', page, re.DOTALL)[0]
+
+
+def words(page, section):
+    text = re.sub(r"<[^>]*>", " ", markup(page, section).replace("<wbr>", ""))
+    return " ".join(html.unescape(text).split())
+
+
+def test_the_answer_comes_first_and_the_rest_in_order(render, make_study):
+    results = make_study(attributes=["attr_glasses"])
+    results.warnings = ["A still frame gives the label away."]
+    page = render(results)
+    assert re.findall(r'<(?:section|aside) id="(\w+)"', page) == [
+        *("answer", "warnings", "frontier", "leakage"),
+        *("surfaces", "confusion", "controls", "method"),
+    ]
+    answer = words(page, "answer")
+    assert f"Use film:layers=10 {results.answer.reason}" in answer
+    assert re.search("May leave the device label .* Must not leave the device sensor", answer)
+    assert re.search("Undecided.* embedding .* scores", answer)
+    assert "gives away: glasses" in answer
+    assert "optics are simulated" in answer
+    assert "rendered" not in answer
+    assert results.warnings[0] in words(page, "warnings")
+    assert markup(page, "frontier").count("<img") == 5
+    assert "No parameter was swept" in words(page, "frontier")
+    leakage = words(page, "leakage")
+    assert "leaks 95% 87\N{EN DASH}99% plain 95%, commonest 12% linear via sensor" in leakage
+    assert "About 240 groups in all would settle it" in leakage
+    assert "Off-the-shelf" in leakage
+    assert "Off-the-shelf" not in answer
+    assert "bend taken for jack (2)" in words(page, "confusion")
+    assert "identity: 10 of 10 pass" in words(page, "controls")
+    assert "floor on leakage, not a ceiling" in words(page, "method")
+    assert "5 folds that hold out whole labels" in words(page, "method")
+
+
+def test_same_input_gives_same_bytes_whatever_the_plot_style(render, make_study):
+    first = render(make_study())
+    with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "black"}):
+        assert render(make_study()) == first
+
+
+def test_odd_names_stay_text(render, make_study):
+    results = make_study(optics=[ODD], labels=[ODD, "b"], attributes=[f"attr_{ODD}"])
+    results.settings[0].leakage[ODD] = results.settings[0].leakage["sensor"]
+    results.settings[0].leakage[ODD]["subject"].notes = [ODD]
+    results.answer.reason = results.data.name = ODD
+    results.answer.may_leave = results.warnings = [ODD]
+    page = render(results)
+    assert "<script" not in page
+    for section in ("answer", "warnings", "frontier", "leakage", "surfaces", "confusion", "method"):
+        assert ODD in words(page, section)
+    for chart in re.findall(r"svg\+xml;base64,([^\"]*)", page):
+        assert b"script" not in base64.b64decode(chart)
+
+
+@pytest.mark.parametrize("attributes", [[], ["attr_glasses"]])
+def test_without_subjects_identity_is_not_measured(render, make_study, attributes):
+    page = render(make_study(identity=False, attributes=attributes))
+    assert "No setting is recommended" in words(page, "answer")
+    assert "May leave" not in page
+    assert "<img" not in markup(page, "frontier")
+    assert "96% 66\N{EN DASH}99%" in words(page, "frontier")
+    assert "not measured" in words(page, "leakage")
+    assert ("glasses" in words(page, "leakage")) == bool(attributes)
+
+
+def test_the_closest_setting_does_not_read_as_recommended(render, make_study):
+    results = make_study()
+    results.answer.recommended = None
+    results.data.rendered = True
+    page = render(results, {})
+    answer = words(page, "answer")
+    assert "Use film" not in answer
+    assert "This is not a recommendation" in answer
+    assert "scenes are rendered" in answer
+    assert "recommended" not in words(page, "frontier")
+
+
+def test_safe_intervals_list_values_or_say_there_is_none(render, make_study):
+    results = make_study()
+    results.safe_intervals = [
+        SafeInterval(family="film", parameter="layers", surface=name, tested=[5, 10, 20], safe=safe)
+        for name, safe in [("sensor", []), ("label", [5, 20])]
+    ]
+    frontier = words(render(results), "frontier")
+    assert "sensor there is none" in frontier
+    assert "label layers = 5, 20" in frontier
+
+
+def test_failed_controls_are_not_hidden(render, make_study):
+    results = make_study()
+    results.settings[0].leakage["label"]["subject"].shuffled.passed = False
+    results.settings[0].utility.still_gives_label_away = True
+    page = render(results)
+    assert "1 shuffled-label control failed" in words(page, "warnings")
+    assert "control failed" in words(page, "leakage")
+    assert "9 of 10 pass" in words(page, "controls")
+    assert "clean 31% 15\N{EN DASH}52% 96% 66\N{EN DASH}99% 10% gives" in words(page, "controls")
+
+
+@pytest.mark.parametrize(
+    ("values", "images"),
+    [
+        (None, 0),
+        (np.zeros((1, 5, 7, 3), np.uint8), 1),
+        (np.zeros((9, 300, 400, 3), np.uint8), 4),
+        (np.zeros(1), 1),
+        (np.array([np.nan, np.inf, *range(2000)]), 1),
+    ],
+)
+def test_previews(render, make_study, values, images):
+    page = render(make_study(identity=False), {"clean": {"token": Preview(values, "An example")}})
+    assert markup(page, "surfaces").count("<img") == images
+    assert "An example" in words(page, "surfaces")
+
+
+def test_a_misshapen_preview_writes_nothing(render, make_study, tmp_path):
+    with pytest.raises(ValueError, match="preview of sensor"):
+        render(make_study(), {"clean": {"sensor": Preview(np.zeros((4, 8, 8, 3)), "")}})
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "headline"),
+    [
+        ({"subject": "leaks", "attr_glasses": "leaks"}, "identify people"),
+        ({"subject": "within-limit", "attr_glasses": "leaks"}, "give away: glasses"),
+        ({"subject": "within-limit", "attr_glasses": "inconclusive"}, "is inconclusive"),
+        ({"subject": "within-limit"}, "stayed within the limit"),
+        ({"attr_glasses": "within-limit"}, "not measured"),
+        ({}, "not measured"),
+    ],
+)
+def test_an_audit_opens_with_its_worst_verdict(audit_results, tmp_path, verdicts, headline):
+    leaks = audit_results.leakage["tokens"]
+    audit_results.leakage = {
+        ODD: {name: leaks[name].model_copy(update={"verdict": v}) for name, v in verdicts.items()}
+    }
+    write_audit_report(audit_results, tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert headline in re.search("<h1>(.*)</h1>", page)[1]
+    assert "<script" not in page
+    assert "private" not in page.lower()
+
+
+def test_needs_neither_torch_nor_pyplot():
+    check = "import sys, veilcam.report; assert not {'torch', 'matplotlib.pyplot'} & {*sys.modules}"
+    subprocess.run([sys.executable, "-c", check], check=True)

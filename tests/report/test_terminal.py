@@ -1,0 +1,68 @@
+import pytest
+
+from veilcam.report import print_leakage, print_study
+
+
+@pytest.fixture
+def printed(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+
+    def printed():
+        out, err = capsys.readouterr()
+        assert not err
+        assert max(map(len, out.splitlines())) <= 80
+        assert "\N{HORIZONTAL ELLIPSIS}" not in out
+        assert "private" not in out.lower()
+        return " ".join(out.split())
+
+    return printed
+
+
+def test_a_study_ends_with_the_answer(printed, make_study):
+    results = make_study()
+    print_study(results)
+    out = printed()
+    assert "sensor 95% (87\N{EN DASH}99%) leaks 95% linear" in out
+    assert "baseline 11%, limit 24%, commonest class 12%" in out
+    assert out.endswith(
+        f"Use film:layers=10 {results.answer.reason} May leave the device: label "
+        "Must not leave the device: sensor, residual "
+        "Undecided, so keep on the device: embedding, scores"
+    )
+
+
+def test_long_names_wrap_and_lose_nothing(printed, crowded):
+    crowded.settings[0].optic = "\N{SECTION SIGN}" * 200
+    print_study(crowded)
+    out = printed()
+    assert out.count("\N{SECTION SIGN}") == 2 * 200
+    assert "there is none" in out
+
+
+def test_no_recommendation(printed, make_study):
+    print_study(make_study(identity=False))
+    out = printed()
+    assert "identity: not measured" in out
+    assert out.endswith("No setting is recommended The table has no subject column.")
+    results = make_study()
+    results.answer.recommended = None
+    print_study(results)
+    assert "(not a recommendation)" in printed()
+
+
+def test_names_are_neither_markup_nor_escape_codes(printed, audit_results):
+    leak = audit_results.leakage["tokens"]["subject"]
+    leak.notes = ["[/bold] \x1b[2J"]
+    leak.shuffled.passed = False
+    print_leakage({"[red]:smile:": {"attr_[/x]": leak}})
+    out = printed()
+    for text in ("[red]:smile:", "[/x]", "[/bold]", "via tokens", "control failed"):
+        assert text in out
+    assert "\x1b" not in out
+
+
+def test_almost_all_is_not_rounded_to_all(printed, audit_results):
+    audit_results.leakage["layer 12"]["subject"].interval = (0.002, 0.997)
+    print_leakage(audit_results.leakage)
+    assert "0.2\N{EN DASH}99.7%" in printed()
