@@ -1,0 +1,81 @@
+"""Staging: fit an action into a room so that all of it is seen."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from veilcam.data.synth import _falls as falls
+from veilcam.data.synth import _resting as resting
+from veilcam.data.synth._cue import Cue
+from veilcam.data.synth._fight import fight
+from veilcam.data.synth._figures import Figure
+from veilcam.data.synth._geometry import Array
+from veilcam.data.synth._rooms import Room
+from veilcam.data.synth._timeline import Actor
+from veilcam.data.synth._upright import bend, stand, wave
+from veilcam.data.synth._walk import walk
+
+Script = Callable[[np.random.Generator, Cue], list[Actor]]
+
+SCRIPTS: dict[str, tuple[Script, ...]] = {
+    "walk": (walk,),
+    "stand": (stand,),
+    "sit": (resting.sit,),
+    "bend": (bend,),
+    "wave": (wave,),
+    "lie-down": (resting.lie_on_bed, resting.lie_back, resting.lie_on_side, resting.lie_prone),
+    "fall": (falls.trip, falls.slip, falls.topple, falls.collapse),
+    "fight": (fight,),
+    "empty": (),
+}
+ACTIONS = tuple(SCRIPTS)
+
+_USES_SEAT = (resting.sit, resting.lie_on_bed)
+_CHECKED_S = 25.0  # by then every script has come to rest or repeats
+_MAX_STARTS = 200
+
+
+def draw_cue(rng: np.random.Generator, room: Room, figure: Figure, seconds: float) -> Cue:
+    """Every action starts a step or two from a seat, so that standing there predicts nothing."""
+    seat = room.seats[rng.integers(len(room.seats))]
+    aside_m = seat.play_m + 0.3
+    start = seat.edge.moved(*rng.uniform((0.35, -aside_m, -100), (0.9, aside_m, 100)))
+    return Cue(figure, start, seat, seconds)
+
+
+def stage(
+    rng: np.random.Generator, room: Room, figure: Figure, action: str, seconds: float
+) -> list[Actor]:
+    """The actors of one clip, with `figure` first."""
+    if not SCRIPTS[action]:
+        return []
+    # The action is redrawn to suit the start. Redrawing the start ties it to the label a little,
+    # so that comes last.
+    for _ in range(_MAX_STARTS):
+        cue = draw_cue(rng, room, figure, seconds)
+        if not _fits(room, stand(rng, cue), np.zeros(1), uses_seat=False):
+            continue
+        scripts = [s for s in SCRIPTS[action] if cue.seat.pillow_side or s != resting.lie_on_bed]
+        checked_s = min(seconds, _CHECKED_S)
+        times_s = np.linspace(0, checked_s, int(checked_s * 7) + 2)
+        for index in rng.permutation(len(scripts)):
+            uses_seat = scripts[index] in _USES_SEAT
+            for _ in range(2 if uses_seat else 24 // len(scripts)):
+                actors = scripts[index](rng, cue)
+                if _fits(room, actors, times_s, uses_seat=uses_seat):
+                    return actors
+    raise RuntimeError(f"found no place for {action!r} in a room drawn to have one")
+
+
+def _fits(room: Room, actors: list[Actor], times_s: Array, *, uses_seat: bool) -> bool:
+    for actor in actors:
+        joints_m = actor.motion(times_s)
+        if not room.camera.frames(joints_m, 0.13):
+            return False
+        # A body touches its seat and sinks into it, and an armrest may cover a hand or a hip.
+        margin_m, hidden_joints = (-0.04, 3) if uses_seat else (0.07, 0)
+        if room.obstructs(joints_m, margin_m).any():
+            return False
+        if room.hides(joints_m).sum(-1).max() > hidden_joints:
+            return False
+    return True
