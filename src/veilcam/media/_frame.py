@@ -34,7 +34,7 @@ class PendingFrame(NamedTuple):
     """A frame whose pixels are made only if it is kept."""
 
     time: float
-    render: Callable[[int, int], np.ndarray]  # (height, width) -> pixels
+    render: Callable[[int, int], np.ndarray | None]  # (height, width) -> pixels, unless damaged
 
 
 class Source(Protocol):
@@ -82,7 +82,7 @@ def resize(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
     """Resize (H, W) or (H, W, C) as float32: area averaging to shrink, linear to grow."""
     if pixels.ndim not in (2, 3) or pixels.size == 0 or min(height, width) < 1:
         raise ValueError(f"cannot resize shape {pixels.shape} to {height} x {width}")
-    resized = np.ascontiguousarray(pixels, dtype=np.float32)
+    resized: np.ndarray = np.ascontiguousarray(pixels, dtype=np.float32)
     # Shrinking and growing are separate passes: OpenCV averages areas only if neither side grows.
     shrunk = (min(height, pixels.shape[0]), min(width, pixels.shape[1]))
     for size, method in ((shrunk, cv2.INTER_AREA), ((height, width), cv2.INTER_LINEAR)):

@@ -13,6 +13,8 @@ from veilcam.media._video import VideoFile
 
 # Many containers round frame times to the millisecond.
 _TIME_SLACK_S = 0.0005
+# Later than any recording, and early enough for FFmpeg's 64-bit clock.
+_LATEST_START_S = 1e9
 
 
 def probe(path: Path) -> MediaInfo:
@@ -37,6 +39,8 @@ def read_frames(
         raise InputError(f"longest_side is {longest_side}. Give at least 1 pixel.")
     if max_fps is not None and not max_fps > 0:
         raise InputError(f"max_fps is {max_fps}. Give a rate above 0.")
+    if start is not None and not abs(start) < _LATEST_START_S:
+        raise InputError(f"{path}: start is {start:g}. Give seconds from the first frame.")
     path = Path(path)
     source = _open(path)
     size = _fit(source.info, longest_side)
@@ -95,9 +99,11 @@ def _select(
             check_frames(path, count)
             if pending.time >= end - _TIME_SLACK_S:
                 break
-            if pending.time >= start - _TIME_SLACK_S and throttle.admits(pending.time):
+            if pending.time < start - _TIME_SLACK_S or not throttle.admits(pending.time):
+                continue
+            if (pixels := pending.render(*size)) is not None:
                 kept += 1
-                yield Frame(pending.time, pending.render(*size))
+                yield Frame(pending.time, pixels)
     if not kept:
         until = "on" if end == math.inf else f"to {end:g} s"
         length = f" (it lasts {source.info.duration:g} s)" if source.info.duration else ""

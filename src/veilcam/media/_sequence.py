@@ -82,8 +82,12 @@ class FrameFolder:
             yield PendingFrame(self._clock.time(index), partial(self._render, file))
 
     @staticmethod
-    def _render(file: Path, height: int, width: int) -> np.ndarray:
-        return resize(read_image(file), height, width)
+    def _render(file: Path, height: int, width: int) -> np.ndarray | None:
+        try:
+            return resize(read_image(file), height, width)
+        except InputError as error:
+            warn(f"{error} This frame is left out.")
+            return None
 
 
 class FrameArray:
