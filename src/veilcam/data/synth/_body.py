@@ -60,7 +60,7 @@ def dress(figure: Figure, joints_m: Array) -> list[Body]:
         add(hip, knee, (0.085 * limb, 0.06 * limb), trousers)
         add(knee, ankle, (0.06 * limb, 0.04 * limb), trousers)
         add(heel, toe, (HEEL_RADIUS_M, TOE_RADIUS_M), figure.shoe_colour)
-        add(between(chest, shoulder, 0.15), shoulder, (0.062 * limb, 0.052 * limb), top)
+        add(between(chest, head, 0.08), shoulder, (0.062 * limb, 0.052 * limb), top)
         add(shoulder, elbow, (0.052 * limb, 0.043 * limb), top)
         add(elbow, wrist, (0.04 * limb, 0.029 * limb), top if figure.long_sleeves else skin)
         add(between(wrist, fingers, 0.35), fingers, (0.034, 0.026), skin)

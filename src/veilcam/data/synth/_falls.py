@@ -1,7 +1,7 @@
 """Falls: a loss of balance, an accelerating drop, an impact, and limbs that settle.
 
 The pelvis loses about a tenth of its height in the first 40% of a drop and over half in the last
-30%, as a toppling body does. It lands at 2 to 3 m/s.
+30%, as a toppling body does. It lands at 2 to 3.5 m/s.
 """
 
 import numpy as np
@@ -16,19 +16,19 @@ def trip(rng: np.random.Generator, cue: Cue) -> list[Actor]:
     landed_s, skew = begin_s + drop_s, rng.uniform(-1, 1)
     timeline.key(
         begin_s + 0.4 * drop_s,
-        pelvis=(0.22, 0, 0.87),
+        pelvis=(0.24, 0, 0.87),
         tilt=(0, 20, 0, 0),
         spine=(14, 0, 0),
-        foot_l=(0.2, 0.12, 0.08),
+        foot_l=(0.1, 0.12, 0.08),
         toes_r=(0, 25),
         hand=(0.24, 0.14, -0.38),
     )
     timeline.key(
         begin_s + 0.72 * drop_s,
-        pelvis=(0.52, 0, 0.62),
+        pelvis=(0.57, 0, 0.62),
         tilt=(0, 48, 0, 8 * skew),
         head=(-25, 0, 0),
-        foot_l=(0.12, 0.15, 0.02),
+        foot_l=(-0.02, 0.15, 0.04),
         toes=(0, 55),
         loose=0.3,
         hand=(0.48, 0.12, 0.02),

@@ -79,8 +79,9 @@ def _punch(
     height_m = (1.1 if low else 1.48) * target.figure.scale / attacker.figure.scale
     aim_m = (gap_m - 0.24, 0, height_m)
     drawn_m = (0.1, 0.28, -0.02) if hook else (0.16, 0.04, -0.1)
-    wound = {f"hand_{side}": drawn_m, f"reach_{side}": aim_m, f"grip_{side}": 0}
-    attacker.key(hit_s - 0.14, impact=False, spine=(8, 0, 14 * sign), **wound)
+    attacker.key(hit_s - 0.14, spine=(8, 0, 14 * sign))
+    attacker.key_limb(side, hit_s - 0.14, hand=drawn_m, reach=aim_m, grip=0)
+    attacker.key_limb(side, hit_s, grip=1, elbow=80 if hook else 35)
     attacker.step("l", begin_s, hit_s - 0.03, (0.3, 0.13, -5))
     attacker.key(
         hit_s,
@@ -89,7 +90,6 @@ def _punch(
         tilt=(-10 - 18 * sign, 12, 0, 0),
         spine=(12, 0, -26 * sign),
         head=(-8, 0, 35 * sign),
-        **{f"grip_{side}": 1, f"elbow_{side}": 80 if hook else 35},
     )
     attacker.hold(hit_s + 0.05)
     attacker.step("l", hit_s + 0.08, end_s, _FRONT_FOOT)

@@ -12,12 +12,12 @@ from veilcam.data.synth._colours import draw_colour, draw_wood
 from veilcam.data.synth._furniture import Piece
 from veilcam.data.synth._geometry import Array, Place, Z, rotation, unit
 
-# Ahead of a seat's edge: the floor that actions use, and the heads of those who stand on it.
+# Ahead of a seat's edge: the floor that actions use, heads above it, and the hips of a sitter.
 _STAGE_M = np.array(
     [
         *product((0.3, 1.2, 2.1), (-0.6, 0, 0.6), (0.05,)),
         *product((0.2, 1.5), (-0.4, 0.4), (1.85,)),
-        (-0.25, 0, 0.65),
+        *product((-0.25,), (-0.15, 0.15), (0.58,)),
     ]
 )
 
@@ -86,7 +86,7 @@ class Room:
         inside = ((local_m > low_m - margin_m) & (local_m < high_m + margin_m)).all(0).any(0)
         ground_m = points_m[..., :2]
         outside = ((ground_m < margin_m) | (ground_m > self.size_m[:2] - margin_m)).any(-1)
-        return inside.reshape(outside.shape) | outside
+        return np.asarray(inside.reshape(outside.shape) | outside)
 
     def _in_boxes(self, points_m: Array) -> Array:
         """(3, boxes, points): each point along the axes of each box."""
@@ -128,12 +128,13 @@ def draw_room(rng: np.random.Generator) -> Room:
 
 def _is_staged(room: Room, seat: Seat) -> bool:
     points_m = seat.edge.to_world(_STAGE_M)
-    if not room.camera.frames(points_m, 0.1):
+    is_behind = seat.edge.to_local(room.camera.position_m)[0] < 0.3
+    if is_behind or not room.camera.frames(points_m, 0.1):
         return False
     feet_m = seat.edge.to_world((0.6, 0, 0))
     pixels, _ = room.camera.project(np.stack([feet_m, feet_m + 1.75 * Z]), 4, 3)
     share = (pixels[0, 1] - pixels[1, 1]) / 3
-    return share > 0.4 and not (room.hides(points_m) | room.obstructs(points_m, 0.1)).any()
+    return share > 0.4 and not (room.hides(points_m) | room.obstructs(points_m, 0.05)).any()
 
 
 def _draw_camera(rng: np.random.Generator, size_m: Array, seat: Seat) -> Camera:
@@ -214,5 +215,5 @@ def _draw_light(rng: np.random.Generator, size_m: Array) -> Light:
         direct=colour * direct_share * 1.2,
         ambient=colour * (1 - direct_share) * 1.2,
         brightest_m=size_m[:2] * rng.uniform(0.15, 0.85, 2),
-        softness_m=rng.uniform(0.04, 0.1),
+        softness_m=rng.uniform(0.03, 0.08),
     )

@@ -60,7 +60,7 @@ def stage(
         times_s = np.linspace(0, checked_s, int(checked_s * 7) + 2)
         for index in rng.permutation(len(scripts)):
             uses_seat = scripts[index] in _USES_SEAT
-            for _ in range(2 if uses_seat else 24 // len(scripts)):
+            for _ in range(2 if uses_seat else 40 // len(scripts)):
                 actors = scripts[index](rng, cue)
                 if _fits(room, actors, times_s, uses_seat=uses_seat):
                     return actors

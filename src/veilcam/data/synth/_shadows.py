@@ -55,9 +55,12 @@ class FloorPlan:
     def _softened(self, cast: Array, contact: Array) -> Array:
         direct, ambient = self._light.direct.mean(), self._light.ambient.mean()
         share = float(direct / (direct + ambient))
-        plan = cast.astype(np.float32) * (share / 255)
-        plan += contact.astype(np.float32) * (0.7 * (1 - share) / 255)
-        return cv2.GaussianBlur(plan, (0, 0), self._light.softness_m / _CELL_M)
+        darkness = share * _blurred(cast, self._light.softness_m)
+        return (darkness + 0.85 * (1 - share) * _blurred(contact, _CELL_M)) / 255
+
+
+def _blurred(plan: Array, sigma_m: float) -> Array:
+    return cv2.GaussianBlur(plan.astype(np.float32), (0, 0), sigma_m / _CELL_M)
 
 
 def _fixed_point(points_m: Array) -> Array:

@@ -21,7 +21,7 @@ from enum import IntEnum
 import numpy as np
 
 from veilcam.data.synth._figures import Figure
-from veilcam.data.synth._geometry import Array, X, Y, Z, cross, dot, rotation, unit
+from veilcam.data.synth._geometry import Array, X, Y, Z, cross, dot, rotation, smoothstep, unit
 
 Controls = dict[str, Array]
 
@@ -57,7 +57,7 @@ _HEEL_FROM_ANKLE_M = np.array([-0.03, 0, HEEL_RADIUS_M - _ANKLE_HEIGHT_M])
 _TOE_FROM_ANKLE_M = np.array([0.15, 0, TOE_RADIUS_M - _ANKLE_HEIGHT_M])
 _SPINE_LIMITS_DEG = ((-30, -35, -50), (70, 35, 50))
 _NECK_LIMITS_DEG = ((-50, -40, -75), (55, 40, 75))
-_MAX_FLEXION_DEG = 150
+_MAX_FLEXION_DEG = 145
 _HANGING_FOOT = rotation("y", [30])
 
 
@@ -84,10 +84,16 @@ def solve(figure: Figure, controls: Controls) -> Array:
     trunk += pelvis_m[:, None]
     trunk[..., 2] += _sunk_m(figure, trunk, hips, chest)[:, None]
 
-    rows = [trunk]
+    legs = []
     for (side, sign), foot in zip(SIDES, feet, strict=True):
         hip_m = trunk[:, Joint.PELVIS] + hips @ (sign * _HALF_HIPS_M * Y)
-        rows.append(_leg(figure, hip_m, hips, *foot, controls[f"loose_{side}"]))
+        legs.append(_Leg(figure, hip_m, hips, *foot, controls[f"loose_{side}"]))
+    propped_m = Z * np.maximum(*(leg.prop_m() for leg in legs))
+    trunk += propped_m[:, None]
+
+    rows = [trunk]
+    for (side, sign), leg in zip(SIDES, legs, strict=True):
+        rows.append(leg.joints(propped_m))
         rows.append(_arm(figure, trunk[:, Joint.CHEST], chest, controls, side, sign))
     return np.concatenate(rows, axis=1) * figure.scale
 
@@ -104,9 +110,10 @@ def _sunk_m(figure: Figure, trunk_m: Array, hips: Array, chest: Array) -> Array:
     depth_m = 0.11 * figure.girth
     needed_m = np.maximum.reduce(
         [
-            np.hypot(depth_m, hips_up * 0.125 * figure.girth**0.6) - trunk_m[:, Joint.PELVIS, 2],
+            np.hypot(depth_m, hips_up * 0.12 * figure.girth**0.6) - trunk_m[:, Joint.PELVIS, 2],
+            hips_up * _HALF_HIPS_M + 0.085 * figure.girth**0.6 - trunk_m[:, Joint.PELVIS, 2],
             np.hypot(depth_m, hips_up * 0.11 * figure.girth) - trunk_m[:, Joint.WAIST, 2],
-            np.maximum(depth_m, chest_up * _HALF_SHOULDERS_M * figure.shoulders + depth_m / 2)
+            np.maximum(depth_m, chest_up * _HALF_SHOULDERS_M * figure.shoulders + 0.6 * depth_m)
             - trunk_m[:, Joint.CHEST, 2],
             0.1 - trunk_m[:, Joint.HEAD, 2],
             0.07 - trunk_m[:, Joint.CHIN, 2],
@@ -124,21 +131,40 @@ def _place_foot(controls: Controls, side: str) -> tuple[Array, Array]:
     return controls[f"foot_{side}"] + Z * _ANKLE_HEIGHT_M + shift_m, rolled
 
 
-def _leg(
-    figure: Figure, hip_m: Array, hips: Array, goal_m: Array, planted: Array, loose: Array
-) -> Array:
-    hinge = unit(hips[..., 1] + (1 - loose) * planted[..., 1])
-    knee_m = _middle(hip_m, goal_m, cross(unit(goal_m - hip_m), hinge), _THIGH_M, _SHIN_M)
-    knee_m = _bone(hip_m, knee_m, _THIGH_M, lowest_m=0.062 * figure.girth**0.6)
+class _Leg:
+    """A leg reaching for its foot's goal, which is raised if the foot would be in the floor."""
 
-    up = unit(knee_m - goal_m)
-    hanging = _axes(unit(cross(hinge, up)), hinge) @ _HANGING_FOOT
-    blend = planted + loose[..., None] * (hanging - planted)
-    foot = _axes(unit(blend[..., 0]), blend[..., 1])
-    heel_m, toe_m = foot @ _HEEL_FROM_ANKLE_M, foot @ _TOE_FROM_ANKLE_M
-    lowest_m = np.maximum(HEEL_RADIUS_M - heel_m[:, 2:], TOE_RADIUS_M - toe_m[:, 2:])
-    ankle_m = _bone(knee_m, goal_m, _SHIN_M, lowest_m=np.maximum(lowest_m, 0.05))
-    return np.stack([hip_m, knee_m, ankle_m, ankle_m + heel_m, ankle_m + toe_m], axis=1)
+    def __init__(
+        self, figure: Figure, hip_m: Array, hips: Array, goal_m: Array, planted: Array, loose: Array
+    ) -> None:
+        self._hip_m, self._lowest_knee_m = hip_m, 0.062 * figure.girth**0.6
+        hinge = unit(hips[..., 1] + (1 - loose) * planted[..., 1])
+        pole = cross(unit(goal_m - hip_m), hinge)
+        shin = unit(_middle(hip_m, goal_m, pole, _THIGH_M, _SHIN_M) - goal_m)
+        hanging = _axes(unit(cross(hinge, shin)), hinge) @ _HANGING_FOOT
+        blend = planted + loose[..., None] * (hanging - planted)
+        foot = _axes(unit(blend[..., 0]), blend[..., 1])
+        self._heel_m, self._toe_m = foot @ _HEEL_FROM_ANKLE_M, foot @ _TOE_FROM_ANKLE_M
+        clear_m = np.maximum(HEEL_RADIUS_M - self._heel_m[:, 2:], TOE_RADIUS_M - self._toe_m[:, 2:])
+        self._lowest_ankle_m = np.maximum(clear_m, 0.05)
+
+        goal_m = goal_m + Z * np.maximum(self._lowest_ankle_m - goal_m[:, 2:], 0)
+        self._goal_m = _unfolded(hip_m, goal_m, _THIGH_M, _SHIN_M)
+        self._knee_m = _middle(hip_m, goal_m, cross(unit(goal_m - hip_m), hinge), _THIGH_M, _SHIN_M)
+
+    def prop_m(self) -> Array:
+        """How far a knee on the floor lifts the body. A slanting thigh slides out instead."""
+        steepness = (self._hip_m - self._knee_m)[:, 2:] / _THIGH_M
+        sunk_m = np.maximum(self._lowest_knee_m - self._knee_m[:, 2:], 0)
+        return sunk_m * smoothstep((steepness - 0.5) / 0.4)
+
+    def joints(self, propped_m: Array) -> Array:
+        hip_m = self._hip_m + propped_m
+        knee_m = _bone(hip_m, self._knee_m + propped_m, _THIGH_M, lowest_m=self._lowest_knee_m)
+        ankle_m = _bone(knee_m, self._goal_m, _SHIN_M, lowest_m=self._lowest_ankle_m)
+        return np.stack(
+            [hip_m, knee_m, ankle_m, ankle_m + self._heel_m, ankle_m + self._toe_m], axis=1
+        )
 
 
 def _arm(
@@ -161,7 +187,9 @@ def _arm(
     elbow_m = _middle(shoulder_m, goal_m, pole, upper_m, fore_m)
     elbow_m = _bone(shoulder_m, elbow_m, upper_m, lowest_m=0.05 * figure.girth**0.6)
     wrist_m = _bone(elbow_m, _unfolded(shoulder_m, goal_m, upper_m, fore_m), fore_m, lowest_m=0.04)
-    fingers_m = _bone(wrist_m, 2 * wrist_m - elbow_m, _HAND_M, lowest_m=0.03)
+    # Near the floor the hand turns away from the body, to lie flat.
+    splay_m = (wrist_m - chest_m) * (1, 1, 0) * smoothstep(1.3 - wrist_m[:, 2:] / 0.2)
+    fingers_m = _bone(wrist_m, 2 * wrist_m - elbow_m + splay_m, _HAND_M, lowest_m=0.03)
     return np.stack([shoulder_m, elbow_m, wrist_m, fingers_m], axis=1)
 
 

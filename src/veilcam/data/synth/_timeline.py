@@ -60,6 +60,10 @@ class Timeline:
         for name, value in self._both_sides(controls):
             self._add(name, time_s, value, impact)
 
+    def key_limb(self, side: str, time_s: float, **controls: ArrayLike) -> None:
+        for name, value in controls.items():
+            self._add(f"{name}_{side}", time_s, value)
+
     def hold(self, time_s: float, *names: str) -> None:
         """Keep the named controls, or all of them, at their last values until this time."""
         for name, keys in self._keys.items():
@@ -102,6 +106,8 @@ class Timeline:
             lift_s = begin_s + index * step_s
             self.step(side, lift_s, lift_s + 0.95 * step_s, self.footprint(side, place))
         end_s = begin_s + (strides + 1) * step_s
+        midway_m = (start.x_m / 2, start.y_m / 2, STANDING_PELVIS_M - 0.025)
+        self.key((begin_s + end_s) / 2, pelvis=midway_m)
         self.key(end_s, pelvis=(0, 0, STANDING_PELVIS_M), tilt=(0, 0, 0, 0))
         # The action sets in while the last foot closes, as people do not halt in between.
         arrival_s = end_s - 0.4 * step_s

@@ -31,8 +31,8 @@ def wave(rng: np.random.Generator, cue: Cue) -> list[Actor]:
     timeline.hold(begin_s)
     for side in sides:
         halfway, raised = (0.33, 0.16, -0.14), (0.13, 0.24, height_m)
-        timeline.key((begin_s + raised_s) / 2, impact=False, **{f"hand_{side}": halfway})
-        timeline.key(raised_s, impact=False, **{f"hand_{side}": raised, f"elbow_{side}": 25})
+        timeline.key_limb(side, (begin_s + raised_s) / 2, hand=halfway)
+        timeline.key_limb(side, raised_s, hand=raised, elbow=25)
     timeline.key(raised_s, spine=(cue.figure.gait.stoop_deg / 2, 4 * (sides == "l"), 0))
 
     def sweep(times_s: Array, controls: Controls) -> None:

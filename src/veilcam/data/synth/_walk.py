@@ -10,6 +10,7 @@ from veilcam.data.synth._skeleton import SIDES, Controls
 from veilcam.data.synth._timeline import Actor
 
 _SWING_STEPS = 0.78  # of the two steps in a stride; the rest, 61%, is stance
+_STEP_IN_CURVES = 0.78  # its length against that of a step straight ahead
 
 # Steps since a foot landed -> its pitch: heel strike, flat, heel rise, toe-off, swing, heel strike.
 _ROLL_STEPS = (0, 0.2, 0.62, 0.85, 1.0, 1.22, 1.36, 1.7, 1.9, 2)
@@ -27,8 +28,9 @@ class _Track:
 
     def at(self, walked_m: Array) -> tuple[Array, Array]:
         """Positions (instants, 3) and headings in degrees."""
-        laps, along_m = np.divmod(walked_m + self.entry_m, self.straight_m + np.pi * self.radius_m)
-        turn = np.maximum(along_m - self.straight_m, 0) / self.radius_m
+        per_radian_m = self.radius_m / _STEP_IN_CURVES
+        laps, along_m = np.divmod(walked_m + self.entry_m, self.straight_m + np.pi * per_radian_m)
+        turn = np.maximum(along_m - self.straight_m, 0) / per_radian_m
         x_m = np.minimum(along_m, self.straight_m) + self.radius_m * np.sin(turn)
         y_m = self.radius_m * (1 - np.cos(turn))
         returning = laps % 2 == 1
@@ -41,16 +43,16 @@ class _Track:
 
 def walk(rng: np.random.Generator, cue: Cue) -> list[Actor]:
     gait, timeline = cue.figure.gait, cue.timeline(rng)
-    straight_m = rng.uniform(0.6, 3.0)
+    straight_m = rng.uniform(0.4, 2.6)
     entry_m = straight_m * rng.uniform(0, 0.4)
-    track = _Track(straight_m, rng.uniform(0.45, 0.9), entry_m, rng.uniform(-75, 75))
+    track = _Track(straight_m, rng.uniform(0.4, 0.8), entry_m, rng.uniform(-90, 90))
     step_m, step_s = gait.step_m * rng.uniform(0.95, 1.05), gait.step_s * rng.uniform(0.95, 1.05)
     onset_s, vigour = rng.uniform(0.05, 0.35), step_m / 0.66
 
     def footprint(number: Array, sign: int) -> Array:
         """(x, y, yaw) of the footprint made at the end of step `number`."""
         position_m, heading_deg = track.at(step_m * np.maximum(number - 0.25, 0))
-        aside_m = sign * gait.half_stance_m * np.where(number > 0, 0.75, 1)
+        aside_m = sign * gait.half_stance_m * np.interp(number, (0.25, 1), (1, 0.8))
         position_m += rotation("z", heading_deg[:, None])[..., 1] * aside_m[:, None]
         return np.column_stack([position_m[:, :2], heading_deg + sign * gait.toe_out_deg])
 
@@ -75,10 +77,12 @@ def walk(rng: np.random.Generator, cue: Cue) -> list[Actor]:
             strides, since = np.divmod(steps + 1 - parity, 2)
             landed = 2 * strides - 1 + parity
             swing = np.clip((since - 2) / _SWING_STEPS + 1, 0, 1)
-            behind, ahead = footprint(landed, sign), footprint(landed + 2, sign)
-            x_m, y_m, yaw_deg = (behind + smoothstep(swing)[:, None] * (ahead - behind)).T
+            # The foot follows the track, as a chord would take it through the other leg.
+            printed = np.maximum(landed, 0.25)
+            printed += smoothstep(swing) * (landed + 2 - printed)
+            x_m, y_m, yaw_deg = footprint(printed, sign).T
             pitch_deg = np.interp(since, _ROLL_STEPS, _ROLL_DEG) * vigour * going
-            controls[f"foot_{side}"] = np.column_stack([x_m, y_m, 0.035 * np.sin(np.pi * swing)])
+            controls[f"foot_{side}"] = np.column_stack([x_m, y_m, 0.05 * np.sin(np.pi * swing)])
             controls[f"toes_{side}"] = np.column_stack([yaw_deg, pitch_deg])
 
             forward_m = -sign * gait.arm_swing_m * left_ahead

@@ -1,7 +1,6 @@
 """A folder of labelled clips."""
 
 import csv
-import math
 import zlib
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -125,10 +124,10 @@ def _checked(numbers: dict[str, int], actions: Sequence[str], seconds: float) ->
         if not isinstance(value, Integral) or not least <= int(value) <= most:
             raise InputError(f"{name} is {value!r}. Give a whole number from {least} to {most}.")
     fps = numbers["fps"]
-    if not (isinstance(seconds, Real) and math.isfinite(seconds) and round(seconds * fps) >= 2):
+    if not (isinstance(seconds, Real) and 0 < seconds <= _MAX_SECONDS):
+        raise InputError(f"seconds is {seconds!r}. Give a length above 0, up to {_MAX_SECONDS}.")
+    if round(seconds * fps) < 2:
         raise InputError(f"seconds is {seconds!r}. Give enough for two frames at {fps} a second.")
-    if seconds > _MAX_SECONDS:
-        raise InputError(f"seconds is {seconds!r}, over a day. Give at most {_MAX_SECONDS}.")
 
     names = [actions] if isinstance(actions, str) else list(dict.fromkeys(actions))
     unknown = [repr(name) for name in names if name not in ACTIONS]
