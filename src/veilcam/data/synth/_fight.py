@@ -15,7 +15,7 @@ _FRONT_FOOT, _BACK_FOOT = (0.14, 0.13, -5.0), (-0.22, -0.15, -35.0)
 def fight(rng: np.random.Generator, cue: Cue) -> list[Actor]:
     """The cued figure against a stranger, who is drawn here and so is never one of the cast."""
     stranger, gap_m = draw_figure(rng), rng.uniform(0.98, 1.12)
-    place = cue.start.moved(rng.uniform(0, 0.15), 0, rng.uniform(-70, 70))
+    place = cue.start.moved(rng.uniform(0, 0.15), 0, rng.uniform(-85, 85))
     opposite = place.moved(gap_m, 0, 180)
     across = opposite.moved(-rng.uniform(0.05, 0.25), rng.uniform(-0.1, 0.1), rng.uniform(-25, 25))
     fighters = [

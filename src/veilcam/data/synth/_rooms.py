@@ -12,12 +12,14 @@ from veilcam.data.synth._colours import draw_colour, draw_wood
 from veilcam.data.synth._furniture import Piece
 from veilcam.data.synth._geometry import Array, Place, Z, rotation, unit
 
-# Ahead of a seat's edge: the floor that actions use, heads above it, and the hips of a sitter.
+# Ahead of a seat's edge: the floor that actions use, heads above it, and a sitter's outline.
 _STAGE_M = np.array(
     [
         *product((0.3, 1.2, 2.1), (-0.6, 0, 0.6), (0.05,)),
         *product((0.2, 1.5), (-0.4, 0.4), (1.85,)),
         *product((-0.25,), (-0.15, 0.15), (0.58,)),
+        *product((0.15,), (-0.2, 0.2), (0.05,)),
+        (-0.3, 0, 1.4),
     ]
 )
 
@@ -196,13 +198,13 @@ def _draw_floor(rng: np.random.Generator) -> Finish:
     pattern = str(rng.choice(("planks", "planks", "tiles", "chequer", "plain")))
     if pattern == "planks":
         return Finish(draw_wood(rng), pattern, rng.uniform(0.12, 0.24), rng.uniform(0.15, 0.4))
-    colour = draw_colour(rng, value=(0.35, 0.85), saturation=(0.02, 0.3))
+    colour = draw_colour(rng, value=(0.35, 0.85), saturation=(0, 0.2))
     return Finish(colour, pattern, rng.uniform(0.3, 0.6), rng.uniform(0.12, 0.4))
 
 
 def _draw_walls(rng: np.random.Generator) -> Finish:
     pattern = str(rng.choice(("plain", "plain", "stripes", "dado")))
-    colour = draw_colour(rng, value=(0.6, 0.95), saturation=(0.02, 0.28))
+    colour = draw_colour(rng, value=(0.6, 0.95), saturation=(0, 0.2))
     return Finish(colour, pattern, rng.uniform(0.1, 0.3), rng.uniform(0.12, 0.4))
 
 

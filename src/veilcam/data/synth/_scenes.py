@@ -4,13 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
+from veilcam._errors import warn
 from veilcam.data.synth import _falls as falls
 from veilcam.data.synth import _resting as resting
 from veilcam.data.synth._cue import Cue
 from veilcam.data.synth._fight import fight
 from veilcam.data.synth._figures import Figure
-from veilcam.data.synth._geometry import Array
+from veilcam.data.synth._geometry import Array, Z, cross, unit
 from veilcam.data.synth._rooms import Room
+from veilcam.data.synth._skeleton import Joint
 from veilcam.data.synth._timeline import Actor
 from veilcam.data.synth._upright import bend, stand, wave
 from veilcam.data.synth._walk import walk
@@ -33,6 +35,7 @@ ACTIONS = tuple(SCRIPTS)
 _USES_SEAT = (resting.sit, resting.lie_on_bed)
 _CHECKED_S = 25.0  # by then every script has come to rest or repeats
 _MAX_STARTS = 200
+_MIN_ASIDE_M = 0.45  # between two actors, across the line of sight
 
 
 def draw_cue(rng: np.random.Generator, room: Room, figure: Figure, seconds: float) -> Cue:
@@ -55,21 +58,34 @@ def stage(
         cue = draw_cue(rng, room, figure, seconds)
         if not _fits(room, stand(rng, cue), np.zeros(1), uses_seat=False):
             continue
-        scripts = [s for s in SCRIPTS[action] if cue.seat.pillow_side or s != resting.lie_on_bed]
+        scripts = _shuffled(rng, SCRIPTS[action], cue)
         checked_s = min(seconds, _CHECKED_S)
         times_s = np.linspace(0, checked_s, int(checked_s * 7) + 2)
-        for index in rng.permutation(len(scripts)):
-            uses_seat = scripts[index] in _USES_SEAT
+        for script in scripts:
+            uses_seat = script in _USES_SEAT
             for _ in range(2 if uses_seat else 40 // len(scripts)):
-                actors = scripts[index](rng, cue)
+                actors = script(rng, cue)
                 if _fits(room, actors, times_s, uses_seat=uses_seat):
                     return actors
-    raise RuntimeError(f"found no place for {action!r} in a room drawn to have one")
+    warn(f"A clip of {action} is partly hidden, as its room is cramped. Another seed avoids this.")
+    return SCRIPTS[action][-1](rng, cue)
+
+
+def _shuffled(rng: np.random.Generator, scripts: tuple[Script, ...], cue: Cue) -> list[Script]:
+    """The order to try them in. Beside a bed, lying down is usually done on it."""
+    order = [scripts[index] for index in rng.permutation(len(scripts))]
+    if resting.lie_on_bed in order:
+        order.remove(resting.lie_on_bed)
+        if cue.seat.pillow_side and rng.random() < 0.65:
+            order.insert(0, resting.lie_on_bed)
+    return order
 
 
 def _fits(room: Room, actors: list[Actor], times_s: Array, *, uses_seat: bool) -> bool:
+    pelvises_m = []
     for actor in actors:
         joints_m = actor.motion(times_s)
+        pelvises_m.append(joints_m[-1, Joint.PELVIS])
         if not room.camera.frames(joints_m, 0.13):
             return False
         # A body touches its seat and sinks into it, and an armrest may cover a hand or a hip.
@@ -78,4 +94,6 @@ def _fits(room: Room, actors: list[Actor], times_s: Array, *, uses_seat: bool) -
             return False
         if room.hides(joints_m).sum(-1).max() > hidden_joints:
             return False
-    return True
+    first_m, *others_m = pelvises_m
+    aside = unit(cross(first_m - room.camera.position_m, Z))
+    return all(abs((other_m - first_m) @ aside) > _MIN_ASIDE_M for other_m in others_m)

@@ -43,9 +43,9 @@ class _Track:
 
 def walk(rng: np.random.Generator, cue: Cue) -> list[Actor]:
     gait, timeline = cue.figure.gait, cue.timeline(rng)
-    straight_m = rng.uniform(0.4, 2.6)
+    straight_m = rng.uniform(0.1, 2.6)
     entry_m = straight_m * rng.uniform(0, 0.4)
-    track = _Track(straight_m, rng.uniform(0.4, 0.8), entry_m, rng.uniform(-90, 90))
+    track = _Track(straight_m, rng.uniform(0.34, 0.8), entry_m, rng.uniform(-90, 90))
     step_m, step_s = gait.step_m * rng.uniform(0.95, 1.05), gait.step_s * rng.uniform(0.95, 1.05)
     onset_s, vigour = rng.uniform(0.05, 0.35), step_m / 0.66
 
