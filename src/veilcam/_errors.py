@@ -1,6 +1,11 @@
 """The one exception and the one warning that users are meant to see."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_listeners: ContextVar[tuple[list[str], ...]] = ContextVar("listeners", default=())
 
 
 class InputError(ValueError):
@@ -12,4 +17,18 @@ class InputWarning(UserWarning):
 
 
 def warn(message: str) -> None:
+    for said in _listeners.get():
+        if message not in said:
+            said.append(message)
     warnings.warn(message, InputWarning, stacklevel=3)
+
+
+@contextmanager
+def noting_warnings() -> Iterator[list[str]]:
+    """Collect what `warn` says inside the block, each message once, to be stored with results."""
+    said: list[str] = []
+    token = _listeners.set((*_listeners.get(), said))
+    try:
+        yield said
+    finally:
+        _listeners.reset(token)

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from veilcam._errors import InputError
 
+PARTIAL_PREFIX = ".veilcam-partial-"
+
 
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
@@ -18,7 +20,7 @@ def staged(target: Path) -> Iterator[Path]:
     target = target.absolute()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        staging = Path(tempfile.mkdtemp(prefix=".veilcam-partial-", dir=target.parent))
+        staging = Path(tempfile.mkdtemp(prefix=PARTIAL_PREFIX, dir=target.parent))
     except OSError as error:
         raise InputError(
             f"{target}: cannot write here ({error.strerror}). Choose another place."

@@ -1,6 +1,7 @@
 """Schemas of everything that veilcam stores."""
 
 from veilcam.formats._measurement import Measurement
+from veilcam.formats._model import ModelSettings, Tapped
 from veilcam.formats._results import (
     Answer,
     AuditResults,
@@ -17,6 +18,7 @@ from veilcam.formats._results import (
     Verdict,
 )
 from veilcam.formats._stored import Stored, explain
+from veilcam.formats._synth import SynthSettings
 
 __all__ = [
     "Answer",
@@ -28,10 +30,13 @@ __all__ = [
     "Leakage",
     "Measurement",
     "Method",
+    "ModelSettings",
     "Results",
     "SafeInterval",
     "Setting",
     "Stored",
+    "SynthSettings",
+    "Tapped",
     "Utility",
     "Verdict",
     "explain",

@@ -3,16 +3,22 @@
 from veilcam.media._frame import Frame, MediaInfo, resize
 from veilcam.media._paths import MEDIA_SUFFIXES, sidecar_path, visible_entries
 from veilcam.media._read import probe, read_frames
+from veilcam.media._windows import Clip, Sample, nearest, sample, windows
 from veilcam.media._write import write_frames
 
 __all__ = [
     "MEDIA_SUFFIXES",
+    "Clip",
     "Frame",
     "MediaInfo",
+    "Sample",
+    "nearest",
     "probe",
     "read_frames",
     "resize",
+    "sample",
     "sidecar_path",
     "visible_entries",
+    "windows",
     "write_frames",
 ]

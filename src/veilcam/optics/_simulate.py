@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from veilcam._errors import InputError
 from veilcam._files import refuse_to_overwrite
 from veilcam._progress import track
 from veilcam.formats import Measurement
@@ -20,7 +19,8 @@ def simulate(source: str | Path, output: str | Path, optic: str, *, seed: int = 
     info = probe(source)
     sidecar = sidecar_path(output)
     refuse_to_overwrite(output, [source])
-    _refuse_foreign(sidecar, source)
+    refuse_to_overwrite(sidecar, [sidecar_path(source)])
+    Measurement.refuse_to_replace_others(sidecar)
 
     frames = camera.record(read_frames(source), seed=seed, clip=source.name)
     times = write_frames(output, track(frames, "Simulating", info.frames), fps=info.fps)
@@ -32,16 +32,3 @@ def simulate(source: str | Path, output: str | Path, optic: str, *, seed: int = 
         fps=info.fps,
         times=None if holds_times else times,
     ).save(sidecar)
-
-
-def _refuse_foreign(sidecar: Path, source: Path) -> None:
-    """The JSON file may replace an earlier output's, but not the input's or anything else."""
-    if not sidecar.exists():
-        return
-    refuse_to_overwrite(sidecar, [sidecar_path(source)])
-    try:
-        Measurement.load(sidecar)
-    except InputError as error:
-        raise InputError(
-            f"{sidecar}: the output's settings would replace this file. Choose another output name."
-        ) from error

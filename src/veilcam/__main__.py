@@ -1,0 +1,3 @@
+from veilcam.cli import main
+
+main()

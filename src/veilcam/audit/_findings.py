@@ -1,0 +1,135 @@
+"""From what attackers achieved to a figure, an interval and a verdict."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from veilcam.audit._attack import Outcome, strongest, tally
+from veilcam.audit._folds import Problem
+from veilcam.audit._targets import Target
+from veilcam.formats import Control, Estimate, Leak, Verdict
+
+# A study runs dozens of controls; at 95%, some would fail by chance every time.
+_CONTROL_CONFIDENCE = 0.999
+
+
+class Evidence(NamedTuple):
+    """The attacks on one version of one surface."""
+
+    surface: str
+    outcome: Outcome
+    shuffled: np.ndarray  # ranks
+    off_the_shelf: np.ndarray | None  # ranks
+    seen: np.ndarray | None
+
+
+def finding(pool: Sequence[Sequence[Evidence]], target: Target, max_advantage: float) -> Leak:
+    """`pool` holds the versions of a surface, then those of each of its descendants."""
+    problem, own = target.problem, pool[0]
+    hits, winners = [], Counter[tuple[int, str]]()
+    # Each model is attacked on its own, and the figures are averaged: pooled features of
+    # different models would tell the attacker which fold a person is in.
+    for version in range(max(map(len, pool))):
+        outcomes = [versions[version % len(versions)].outcome for versions in pool]
+        rungs = [(place, str(name)) for place, one in enumerate(outcomes) for name in one.attackers]
+        ranks, chosen = strongest(outcomes, problem)
+        hits.append(ranks == 0)
+        winners.update(rungs[index] for index in chosen)
+    place, attacker = winners.most_common(1)[0][0]
+    correct = np.mean(hits, 0)
+    result = tally(correct, problem)
+
+    tested = problem.classes[problem.tested]
+    baseline = 1 / problem.class_count
+    limit = baseline + max_advantage * (1 - baseline)
+    control = _control(pool[place], target.shuffled, baseline)
+    verdict, faults = _verdict(result.interval(), baseline, limit, control)
+    ladder = np.mean([one.outcome.ranks == 0 for one in own], 0)
+    stock = own[0].off_the_shelf
+    return Leak(
+        value=result.value,
+        interval=result.interval(),
+        baseline=baseline,
+        attacker=attacker,
+        via=pool[place][0].surface,
+        verdict=verdict,
+        advantage=(result.value - baseline) / (1 - baseline),
+        limit=limit,
+        accuracy=correct[problem.tested].mean(),
+        commonest=np.bincount(tested).max() / len(tested),
+        classes=problem.class_count,
+        rows=len(tested),
+        units=len(result.rates),
+        unit=target.unit,
+        protocol=target.protocol,
+        ladder={
+            str(name): tally(rung, problem).value
+            for name, rung in zip(own[0].outcome.attackers, ladder, strict=True)
+        },
+        shuffled=control,
+        units_to_settle=(
+            result.units_to_exclude(limit) if verdict == "inconclusive" and not faults else None
+        ),
+        seen=_among(hits, [one.seen for one in own], problem),
+        unseen=_among(hits, [None if one.seen is None else ~one.seen for one in own], problem),
+        off_the_shelf=None if stock is None else tally(stock == 0, problem).estimate(),
+        notes=[*target.notes, *faults],
+    )
+
+
+def inherit(own: Leak, below: Sequence[Leak]) -> Leak:
+    """A surface is never judged more kindly than one that can be computed from it."""
+    rank = {"within-limit": 0, "inconclusive": 1, "leaks": 2}
+    worse = [
+        leak
+        for leak in below
+        if rank[leak.verdict] > rank[own.verdict] and leak.interval[1] >= leak.limit
+    ]
+    if not worse:
+        return own
+    worst = max(worse, key=lambda leak: (rank[leak.verdict], leak.value))
+    note = (
+        f"The attacker chosen for this surface reached {own.value:.0%}. "
+        "The figure is that of a surface computed from it, whose verdict is worse."
+    )
+    kept = {"ladder": own.ladder, "off_the_shelf": own.off_the_shelf, "notes": [*own.notes, note]}
+    return worst.model_copy(update=kept)
+
+
+def _verdict(
+    interval: tuple[float, float], baseline: float, limit: float, control: Control
+) -> tuple[Verdict, list[str]]:
+    low, high = interval
+    if not control.passed:
+        return "inconclusive", [
+            "Shuffled labels do not match the baseline, so this figure cannot be trusted. "
+            "Check that rows recorded together share a group."
+        ]
+    if high < baseline:
+        return "inconclusive", [
+            "The attacker is clearly below the baseline, which is a fault of the protocol: "
+            "enrolment and test rows differ in some systematic way. Check `group` and `label`."
+        ]
+    return ("leaks" if low > limit else "within-limit" if high < limit else "inconclusive"), []
+
+
+def _control(versions: Sequence[Evidence], shuffled: Problem, baseline: float) -> Control:
+    result = tally(np.mean([one.shuffled == 0 for one in versions], 0), shuffled)
+    low, high = result.interval(_CONTROL_CONFIDENCE)
+    return Control(value=result.value, interval=result.interval(), passed=low <= baseline <= high)
+
+
+def _among(
+    hits: Sequence[np.ndarray], masks: Sequence[np.ndarray | None], problem: Problem
+) -> Estimate | None:
+    """The figure when each row counts only under the models that its mask picks."""
+    if masks[0] is None:
+        return None
+    picked = np.array(masks)
+    counts = picked.sum(0)
+    if not (problem.tested & (counts > 0)).any():
+        return None
+    correct = (np.array(hits) * picked).sum(0) / counts.clip(min=1)
+    return tally(correct, problem, counts > 0).estimate()

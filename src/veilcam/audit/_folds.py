@@ -1,0 +1,101 @@
+"""Who may be compared with whom: units, folds, and the fits that a nested choice needs."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from veilcam.data import Row
+
+MIXED = -1
+
+
+def numbered(values: Iterable[Hashable]) -> np.ndarray:
+    """Number the distinct values in order of first appearance."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values], dtype=np.int64)
+
+
+def people_units(rows: Sequence[Row]) -> np.ndarray:
+    """Number the rows so that neither a person nor a group has two numbers."""
+    groups = numbered(row.group for row in rows)
+    people = numbered(row.subject or (row.group,) for row in rows) + len(rows)
+    links = coo_array((np.ones(len(rows)), (groups, people)), shape=(2 * len(rows),) * 2)
+    return numbered(connected_components(links, directed=False)[1][groups].tolist())
+
+
+def per_unit(values: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Each unit's value, or MIXED where its rows differ."""
+    found = np.full(units.max() + 1, MIXED)
+    found[units] = values
+    found[units[found[units] != values]] = MIXED
+    return found
+
+
+def deal(units: np.ndarray, strata: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Each row's fold: whole units, dealt like cards, one stratum after another."""
+    order = np.random.default_rng(seed).permutation(np.unique(units))
+    order = order[np.argsort(per_unit(strata, units)[order], kind="stable")]
+    folds = np.zeros(units.max() + 1, np.int64)
+    folds[order] = np.arange(len(order)) % count
+    return folds[units]
+
+
+def deal_evenly_by_label(
+    groups: np.ndarray, people: np.ndarray, labels: np.ndarray, count: int, seed: int
+) -> np.ndarray:
+    """Each row's fold, such that a fold takes the same labels from everybody.
+
+    Otherwise the one person who lacks a label in enrolment is the one tested on it, and attackers
+    fall below chance. With one group per person and label, this holds out whole labels.
+    """
+    random = np.random.default_rng(seed)
+    person_of, label_of = per_unit(people, groups), per_unit(labels, groups)
+    cells: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for group in random.permutation(np.unique(groups)):
+        cells[label_of[group]][person_of[group]].append(group)
+    folds = np.zeros(groups.max() + 1, np.int64)
+    dealt = 0
+    for by_person in cells.values():
+        for members in by_person.values():
+            folds[members] = (dealt + np.arange(len(members))) % count
+        dealt += max(map(len, by_person.values()))
+    # Someone with few groups may have had them all dealt to one fold, and so never be enrolled.
+    for person in np.flatnonzero(per_unit(folds[groups], people) != MIXED):
+        moved = groups[people == person][-1]
+        folds[moved] = (folds[moved] + 1) % count
+    return numbered(folds[groups].tolist())
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something to guess from a surface. The arrays run over `rows`, indices into the surface."""
+
+    rows: np.ndarray
+    classes: np.ndarray  # 0 .. class_count - 1
+    units: np.ndarray
+    folds: np.ndarray
+    test_folds: tuple[int, ...]
+
+    @property
+    def class_count(self) -> int:
+        return int(self.classes.max()) + 1
+
+    @property
+    def tested(self) -> np.ndarray:
+        return np.isin(self.folds, self.test_folds)
+
+    def validation_pairs(self) -> list[tuple[int, int]]:
+        """Pairs of folds to leave out together, so that an attacker is chosen without the test.
+
+        A fit without folds a and b, scored on b, informs the choice for test fold a, and the other
+        way round.
+        """
+        present = np.unique(self.folds).tolist()
+        if len(present) < 3:
+            return []
+        return [pair for pair in combinations(present, 2) if set(pair) & set(self.test_folds)]

@@ -1,0 +1,43 @@
+"""The ladder of attackers. On equal enrolment scores, the earlier one counts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from veilcam._errors import warn
+from veilcam.audit import _networks as networks
+from veilcam.audit import _probes as probes
+from veilcam.audit._enrolment import Enrolment, Guess
+from veilcam.audit._resnet import load_resnet
+
+
+@dataclass(frozen=True)
+class Attacker:
+    view: str  # it joins the ladder of every surface that has this view
+    enrol: Callable[[Enrolment], Guess]
+    description: str
+
+
+ATTACKERS = {
+    "linear": Attacker("vector", probes.linear, "logistic regression"),
+    "pca-lda": Attacker(
+        "vector", probes.pca_lda, "principal components, then linear discriminants"
+    ),
+    "nearest": Attacker("vector", probes.nearest, "the nearest enrolled row"),
+    "gaussian": Attacker("vector", probes.gaussian, "naive Bayes, with a variance for each class"),
+    "mlp": Attacker("vector", networks.mlp, "a two-layer perceptron"),
+    "statistics": Attacker("statistics", probes.pca_lda, "six summary statistics of a row"),
+    "colour": Attacker("colour", probes.pca_lda, "mean and spread of each colour channel"),
+    "motion": Attacker("motion", probes.pca_lda, "size and colours of whatever moves"),
+    "resnet": Attacker("resnet", probes.linear, "logistic regression on frozen ResNet-18 features"),
+    "cnn": Attacker("frames", networks.cnn, "a small convolutional network, trained from scratch"),
+    "lookup": Attacker("tokens", probes.lookup, "the class in which a token is most frequent"),
+}
+
+
+def ladder(pretrained: bool) -> dict[str, Attacker]:
+    """`pretrained` allows the one attacker whose weights have to be downloaded."""
+    if pretrained and load_resnet():
+        return ATTACKERS
+    if pretrained:
+        warn("The ResNet-18 weights could not be fetched, so the audit runs without that attacker.")
+    return {name: one for name, one in ATTACKERS.items() if one.view != "resnet"}

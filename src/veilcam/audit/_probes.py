@@ -1,0 +1,85 @@
+"""The attackers that need no network. All of them count every class equally."""
+
+import warnings
+
+import numpy as np
+from scipy.sparse import coo_array
+from sklearn.covariance import ledoit_wolf
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+
+from veilcam.audit._enrolment import Enrolment, Guess
+
+
+def lookup(enrolled: Enrolment) -> Guess:
+    """The class in which a token is most frequent: the best that can be done with one token."""
+    tokens = enrolled.values[:, 0]
+    shares = 1 / np.bincount(enrolled.classes)[enrolled.classes]
+    # The last row is empty, for tokens beyond those enrolled.
+    shape = (tokens.max() + 2, enrolled.class_count)
+    table = coo_array((shares, (tokens, enrolled.classes)), shape).tocsr()
+    return lambda values: table[values[:, 0].clip(max=shape[0] - 1)].toarray()
+
+
+def nearest(enrolled: Enrolment) -> Guess:
+    order = np.argsort(enrolled.classes, kind="stable")
+    starts = np.searchsorted(enrolled.classes[order], np.arange(enrolled.class_count))
+    gallery = enrolled.components[order]
+    lengths = (gallery**2).sum(1) / 2
+    return lambda values: np.maximum.reduceat(
+        enrolled.project(values) @ gallery.T - lengths, starts, axis=1
+    )
+
+
+def linear(enrolled: Enrolment) -> Guess:
+    # With few rows, their principal components lose nothing and are far fewer than the columns.
+    lossless = enrolled.components.shape[1] >= len(enrolled.classes) - 1
+    prepare = enrolled.project if lossless else enrolled.standardise
+    with warnings.catch_warnings():
+        # Stopping early only regularises; and many people with few rows each is no mistake here.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        fitted = LogisticRegression(class_weight="balanced", tol=1e-3).fit(
+            prepare(enrolled.values), enrolled.classes
+        )
+
+    def guess(values: np.ndarray) -> np.ndarray:
+        margins: np.ndarray = fitted.decision_function(prepare(values))
+        return margins if margins.ndim == 2 else np.stack([-margins, margins], 1)
+
+    return guess
+
+
+def pca_lda(enrolled: Enrolment) -> Guess:
+    """Nearest class mean, in components whitened by the shrunk within-class covariance."""
+    kept = max(enrolled.class_count, len(enrolled.classes) // 2)
+    components = enrolled.components[:, :kept].astype(np.float64)
+    scale = components.std(0) + 1e-6
+    components /= scale
+    means = _class_means(components, enrolled.classes)
+    within = ledoit_wolf(components - means[enrolled.classes], assume_centered=True)[0]
+    directions = np.linalg.solve(within + 1e-6 * np.eye(len(within)), means.T)
+    offsets = (means * directions.T).sum(1) / 2
+    return lambda values: enrolled.project(values)[:, :kept] / scale @ directions - offsets
+
+
+def gaussian(enrolled: Enrolment) -> Guess:
+    """Naive Bayes, which also sees classes that differ only in variance."""
+    rows = enrolled.standardised
+    means = _class_means(rows, enrolled.classes)
+    variances = _class_means((rows - means[enrolled.classes]) ** 2, enrolled.classes)
+    # A few rows give a poor variance, so each class borrows some rows' worth from the others.
+    counts = np.bincount(enrolled.classes)[:, None]
+    precisions = (counts + 5) / (counts * variances + 5 * variances.mean(0) + 1e-3)
+    offsets = (np.log(precisions) - means**2 * precisions).sum(1)
+
+    def guess(values: np.ndarray) -> np.ndarray:
+        rows = enrolled.standardise(values)
+        return np.asarray(offsets + 2 * rows @ (means * precisions).T - rows**2 @ precisions.T)
+
+    return guess
+
+
+def _class_means(rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    shares = 1 / np.bincount(classes)[classes]
+    return np.asarray(coo_array((shares, (classes, np.arange(len(classes))))).tocsr() @ rows)

@@ -1,0 +1,50 @@
+"""Commands that make or keep footage."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import veilcam
+from veilcam.cli._arguments import Seed, Spec, given
+
+
+def simulate(
+    source: Annotated[
+        Path, Argument(metavar="INPUT", help="A video, image, frame folder or .npy.")
+    ],
+    output: Annotated[Path, Argument(help="A video, image or .npy; no suffix makes a folder.")],
+    optic: Spec,
+    seed: Seed = None,
+) -> None:
+    """Pass footage through an optic."""
+    veilcam.simulate(source, output, optic, **given(seed=seed))
+    print(output)
+
+
+def synth(
+    directory: Annotated[Path, Argument(metavar="DIR", help="A new folder.")],
+    people: Annotated[int | None, Option(help="Figures in the cast. [default: 12]")] = None,
+    takes: Annotated[int | None, Option(help="Clips per person and action. [default: 1]")] = None,
+    actions: Annotated[str | None, Option(help="Such as walk,fall. [default: all]")] = None,
+    seconds: Annotated[float | None, Option(help="Length of a clip. [default: 3]")] = None,
+    fps: Annotated[int | None, Option(help="Frames a second. [default: 15]")] = None,
+    width: Annotated[int | None, Option(help="Pixels. [default: 160]")] = None,
+    height: Annotated[int | None, Option(help="Pixels. [default: 120]")] = None,
+    rooms: Annotated[int | None, Option(help="Rooms to share. [default: one per clip]")] = None,
+    seed: Seed = None,
+) -> None:
+    """Render labelled clips of mannequins."""
+    names = None if actions is None else [name.strip() for name in actions.split(",")]
+    options = given(people=people, takes=takes, actions=names, seconds=seconds, fps=fps)
+    options |= given(width=width, height=height, rooms=rooms, seed=seed)
+    print(veilcam.synth(directory, **options))
+
+
+def cache(clear: Annotated[bool, Option("--clear", help="Remove every frame.")] = False) -> None:
+    """Show or remove the cache of decoded frames."""
+    from veilcam.data import cache_folder, cache_size
+
+    if clear:
+        veilcam.clear_cache()
+    print(f"{cache_folder()}\t{cache_size() / 1e6:.0f} MB")

@@ -1,0 +1,58 @@
+"""The program's entry point, and how it reports trouble."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from veilcam._errors import InputError, InputWarning
+from veilcam.cli import _footage, _models, _studies
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    _studies.demo,
+    _studies.study,
+    _studies.train,
+    _models.predict,
+    _models.tap,
+    _footage.simulate,
+    _footage.synth,
+    _footage.cache,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(version("veilcam"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Simulate privacy optics, recognise actions through them, and audit what still leaks."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    say_once = cache(lambda message: print(f"warning: {message}", file=sys.stderr))
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", InputWarning)
+        warnings.showwarning = lambda message, *_, **__: say_once(str(message))
+        try:
+            app(arguments, prog_name="veilcam")
+        except (InputError, OSError) as error:
+            print(f"error: {error}", file=sys.stderr)
+            sys.exit(2)

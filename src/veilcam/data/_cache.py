@@ -1,0 +1,112 @@
+"""The frame cache: recordings decoded once, at working resolution, and read back in pieces."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from veilcam._errors import InputError, noting_warnings, warn
+from veilcam._files import staged
+from veilcam._keys import code_key, key
+from veilcam.data._table import Row
+from veilcam.formats import Stored
+from veilcam.media import Clip, Frame, read_frames, sidecar_path, visible_entries
+
+_WHITE = np.iinfo(np.uint16).max
+_FRAMES_PER_READ = 64
+
+
+class _Index(Stored):
+    shape: tuple[int, ...]
+    times: list[float]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class CachedClip:
+    file: Path
+    shape: tuple[int, ...]  # of one frame
+    times: np.ndarray
+    warnings: list[str]  # what decoding had to say
+
+    def read(self, first: int, stop: int) -> Clip:
+        times = self.times[first:stop]
+        size = int(np.prod(self.shape))
+        samples = np.fromfile(self.file, np.uint16, len(times) * size, offset=2 * first * size)
+        return Clip(times, samples.reshape(-1, *self.shape) * np.float32(1 / _WHITE))
+
+    def __iter__(self) -> Iterator[Frame]:
+        for first in range(0, len(self.times), _FRAMES_PER_READ):
+            yield from map(Frame, *self.read(first, first + _FRAMES_PER_READ))
+
+
+def cache_folder() -> Path:
+    # A folder of our own inside the user's choice, so that clearing it removes nothing else.
+    return Path(os.environ.get("VEILCAM_CACHE") or user_cache_path("veilcam")) / "veilcam-frames"
+
+
+def cache_size() -> int:
+    return sum(file.stat().st_size for file in cache_folder().rglob("*") if file.is_file())
+
+
+def clear_cache() -> None:
+    """Remove every cached frame. Studies and models stay usable."""
+    if cache_folder().exists():
+        shutil.rmtree(cache_folder())
+
+
+def media_key(row: Row) -> str:
+    """Changes when the row's part of its recording may have."""
+    assert row.path is not None
+    files = visible_entries(row.path) if row.path.is_dir() else [row.path]
+    states = [
+        (str(file), status.st_size, status.st_mtime_ns)
+        for file in (*files, sidecar_path(row.path))
+        if file.exists() and (status := file.stat())
+    ]
+    return key(states, row.start, row.end, code_key("media"))
+
+
+def decoded(row: Row, longest_side: int, max_fps: float) -> CachedClip:
+    def decode() -> Iterator[Frame]:
+        assert row.path is not None
+        return read_frames(
+            row.path, start=row.start, end=row.end, longest_side=longest_side, max_fps=max_fps
+        )
+
+    return cached(key(media_key(row), longest_side, max_fps), decode)
+
+
+def cached(name: str, make: Callable[[], Iterable[Frame]]) -> CachedClip:
+    """The clip stored under `name`, made first unless it is there and whole."""
+    file = cache_folder() / f"{name}.frames"
+    clip = _open(file)
+    if clip is None:
+        return _store(file, make)
+    for message in clip.warnings:
+        warn(message)
+    return clip
+
+
+def _open(file: Path) -> CachedClip | None:
+    try:
+        index = _Index.load(file.with_suffix(".json"))
+        whole = file.stat().st_size == 2 * len(index.times) * np.prod(index.shape)
+    except (InputError, FileNotFoundError):
+        return None
+    return CachedClip(file, index.shape, np.array(index.times), index.warnings) if whole else None
+
+
+def _store(file: Path, make: Callable[[], Iterable[Frame]]) -> CachedClip:
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    times = []
+    with noting_warnings() as said, staged(file) as draft, draft.open("wb") as stream:
+        for time, pixels in make():
+            stream.write(np.rint(pixels.clip(0, 1) * _WHITE).astype(np.uint16).tobytes())
+            times.append(float(time))
+    _Index(shape=pixels.shape, times=times, warnings=said).save(file.with_suffix(".json"))
+    return CachedClip(file, pixels.shape, np.array(times), said)

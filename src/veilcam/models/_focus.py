@@ -1,0 +1,68 @@
+"""Look where the motion is: a crop that follows the residuals, with no detector and no weights."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+_REACH = 2.2  # the crop's half-width, in standard deviations of the motion
+_SMALLEST = 0.3  # of the frame's width
+_INERTIA = 0.1  # keeps the crop in place through frames in which nothing moves
+_NOISE_FLOOR = 5e-4  # residuals below this are not amplified to full contrast
+
+# Jitter while training.
+_ZOOM, _SQUEEZE, _TILT_RAD, _SHIFT = 0.2, 0.1, 0.1, 0.16
+
+
+class Focus(nn.Module):
+    """Square crops of equal contrast, from residuals (clips, frames, 3, height, width).
+
+    Also returns how far each crop lies sideways from the clip's mean, in crop half-widths.
+    """
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.size = size
+
+    def forward(self, residuals: Tensor) -> tuple[Tensor, Tensor]:
+        clips, frames, channels, height, width = residuals.shape
+        centre, radius = _locate(residuals[:, :, 0] + residuals[:, :, 1])
+        half_size = torch.stack([radius, radius * width / height], -1)[:, None, :, None]
+        view = torch.eye(2, 3, device=residuals.device).expand(clips, 2, 3)
+        if self.training:
+            view = _jitter(clips).to(residuals.device)
+        placement = half_size * view[:, None] + functional.pad(centre[..., None], (2, 0))
+        shape = [clips * frames, channels, self.size, self.size]
+        grid = functional.affine_grid(placement.flatten(0, 1), shape, align_corners=False)
+        crops = functional.grid_sample(residuals.flatten(0, 1), grid, align_corners=False)
+        crops = crops.unflatten(0, (clips, frames))
+
+        contrast = crops.square().mean((1, 2, 3, 4), keepdim=True).sqrt() + _NOISE_FLOOR
+        drift = (centre[..., 0] - centre[..., 0].mean(1, keepdim=True)) / radius[:, None]
+        return (crops / contrast + 0.05).sqrt(), drift
+
+
+def _locate(motion: Tensor) -> tuple[Tensor, Tensor]:
+    """Each frame's centre (x, y) and each clip's radius, where the frame spans -1..1."""
+    height, width = motion.shape[-2:]
+    ys, xs = ((2 * torch.arange(n, device=motion.device) + 1) / n - 1 for n in (height, width))
+    # Noise and changes of exposure are spread evenly; whatever moves stands out above them.
+    energy = (motion - 2 * motion.mean((2, 3), keepdim=True)).clamp_min(0).square() + 1e-12
+    energy = energy + _INERTIA * energy.mean(1, keepdim=True)
+    energy = energy / energy.sum((1, 2, 3), keepdim=True)
+    by_column, by_row = energy.sum(2), energy.sum((1, 3))
+    x = (by_column * xs).sum(2) / by_column.sum(2)
+    # One height for the whole clip, so that jumping and falling stay visible inside the crop.
+    y = (by_row * ys).sum(1, keepdim=True)
+    across = (by_column * (xs - x[..., None]).square()).sum((1, 2))
+    down = (by_row * (ys - y).square()).sum(1) * (height / width) ** 2
+    radius = (_REACH * torch.maximum(across, down).sqrt()).clamp(_SMALLEST, 1)
+    return torch.stack([x, y.expand_as(x)], -1), radius
+
+
+def _jitter(clips: int) -> Tensor:
+    zoom, squeeze_x, squeeze_y, tilt, shift_x, shift_y = 2 * torch.rand(6, clips) - 1
+    scale_x, scale_y = ((_ZOOM * zoom + _SQUEEZE * one).exp() for one in (squeeze_x, squeeze_y))
+    cos, sin = (_TILT_RAD * tilt).cos(), (_TILT_RAD * tilt).sin()
+    across = [cos * scale_x, -sin * scale_y, _SHIFT * shift_x]
+    down = [sin * scale_x, cos * scale_y, _SHIFT * shift_y]
+    return torch.stack(across + down, 1).view(clips, 2, 3)

@@ -1,0 +1,77 @@
+"""A row of data as a camera records it: the start of the chain, kept in the frame cache."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from veilcam._keys import code_key, key
+from veilcam.data import CachedClip, Row, cached, decoded, media_key
+from veilcam.media import Frame, nearest, resize
+from veilcam.models._registry import Architecture
+from veilcam.optics import Optic
+
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
+
+
+def to_grey(frames: Iterable[Frame], size: tuple[int, int]) -> Iterator[Frame]:
+    return (Frame(time, resize(pixels @ _LUMA, *size)) for time, pixels in frames)
+
+
+@dataclass(frozen=True)
+class Footage:
+    row: Row
+    optic: Optic
+    architecture: Architecture
+    seed: int
+
+    @cached_property
+    def key(self) -> str:
+        wants = self.architecture
+        shapes = (wants.frames, wants.input_size, wants.working_size, wants.max_fps)
+        code = code_key("optics", "models")
+        return key(media_key(self.row), self.optic.spec, self.seed, shapes, code)
+
+    @cached_property
+    def grey(self) -> CachedClip:
+        """Every frame, as the model takes it."""
+        return cached(f"{self.key}-grey", self._record_grey)
+
+    def sensor_stills(self) -> np.ndarray:
+        """Colour frames spread from the first to the last: (frames, height, width, 3)."""
+        return self._stack(cached(f"{self.key}-stills", lambda: self._stills(self._record())))
+
+    def clear_stills(self) -> np.ndarray:
+        """The same moments before the optic."""
+        return self._stack(self._stills(self._scene))
+
+    @cached_property
+    def _scene(self) -> CachedClip:
+        return decoded(self.row, max(self.architecture.working_size), self.architecture.max_fps)
+
+    @cached_property
+    def _still_times(self) -> list[float]:
+        times = self._scene.times
+        wanted = np.linspace(times[0], times[-1], self.architecture.frames)
+        return list(times[nearest(times, wanted)])
+
+    def _record(self) -> Iterator[Frame]:
+        assert self.row.path is not None
+        return self.optic.record(self._scene, seed=self.seed, clip=self.row.path.name)
+
+    def _record_grey(self) -> Iterator[Frame]:
+        """Also stores the stills, so that the optic runs once."""
+        kept = []
+        for frame in self._record():
+            if frame.time in self._still_times:
+                kept.append(frame)
+            yield from to_grey([frame], self.architecture.input_size)
+        cached(f"{self.key}-stills", lambda: self._stills(kept))
+
+    def _stills(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        # A clip with few frames repeats them.
+        return (frame for frame in frames for _ in range(self._still_times.count(frame.time)))
+
+    def _stack(self, frames: Iterable[Frame]) -> np.ndarray:
+        return np.stack([resize(pixels, *self.architecture.working_size) for _, pixels in frames])

@@ -1,0 +1,23 @@
+"""A whole study on rendered scenes, with nothing to download."""
+
+from pathlib import Path
+
+from veilcam.data.synth import is_rendered, synth
+from veilcam.formats import Results
+from veilcam.study._run import run_study
+
+
+def demo(out: str | Path = "veilcam-demo") -> Results:
+    """Render mannequins into `out`/scenes and study them behind thin and thick film."""
+    scenes = Path(out) / "scenes"
+    if not is_rendered(scenes):
+        synth(scenes, rooms=3)
+    # The pictures are of mannequins, so there is nobody to hide.
+    return run_study(
+        scenes,
+        ["film:layers=1", "film:layers=10"],
+        out=out,
+        steps=300,
+        resnet=False,
+        show_clear=True,
+    )

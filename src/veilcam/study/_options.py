@@ -1,0 +1,63 @@
+"""The settings of a study, from arguments or a TOML file."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from veilcam._errors import InputError
+from veilcam.formats import explain
+from veilcam.training import STEP_S
+
+Seconds = Annotated[float, Field(gt=0, le=60)]
+
+
+class Options(BaseModel):
+    """Each field is a flag of `veilcam study`, a key of a study file and a Python argument."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    task: Literal["action"] = "action"
+    model: str = "mspnet-small"
+    seed: int = Field(0, ge=0, lt=2**32)
+    steps: int | None = Field(None, ge=1)
+    folds: int = Field(3, ge=2)
+    window_s: Seconds | None = None
+    step_s: Seconds = STEP_S
+    mirror: bool = True
+    min_accuracy: float = Field(0.65, gt=0, lt=1)  # "practical utility" in Liu et al., V-D
+    max_advantage: float = Field(0.15, gt=0, lt=1)
+    resnet: bool = True
+    show_clear: bool = False
+
+    @classmethod
+    def checked(cls, values: dict[str, Any], source: str = "options") -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            known = ", ".join(cls.model_fields)
+            raise InputError(f"{source}: {explain(error)}. The settings are {known}.") from error
+
+
+class _StudyFile(Options):
+    data: str
+    optics: list[str]
+
+    @field_validator("data")
+    @classmethod
+    def _forward_slashes(cls, data: str) -> str:
+        return data.replace("\\", "/")
+
+
+def read_study_file(path: Path) -> tuple[Path, list[str], dict[str, Any]]:
+    """DATA (relative to the file), the optic specs, and the options that the file sets."""
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    except (UnicodeError, tomllib.TOMLDecodeError) as error:
+        raise InputError(f"{path}: is not TOML in UTF-8 ({error}). Correct it.") from error
+    file = _StudyFile.checked(values, str(path))
+    options = file.model_dump(exclude={"data", "optics"}, exclude_unset=True)
+    return path.parent / Path(file.data).expanduser(), file.optics, options

@@ -1,0 +1,50 @@
+"""A study's output folder."""
+
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from veilcam._errors import InputError
+from veilcam._files import PARTIAL_PREFIX
+from veilcam.formats import Results
+from veilcam.models import Model
+
+RESULTS, REPORT, WORK = "results.json", "report.html", "work"
+_LONGEST_NAME = 80
+
+
+def model_folders(specs: Sequence[str]) -> list[str]:
+    """For each spec, a distinct folder relative to the output."""
+    folders: list[str] = []
+    for spec in specs:
+        name = "models/" + re.sub(r"[^a-z0-9]+", "-", spec.lower())[:_LONGEST_NAME].strip("-")
+        folders.append(name if name not in folders else f"{name}_{len(folders) + 1}")
+    return folders
+
+
+@contextmanager
+def claimed(out: Path, models: Sequence[str]) -> Iterator[None]:
+    """Hold `out` for one study, having checked that it will replace only a study's files."""
+    Results.refuse_to_replace_others(out / RESULTS)
+    if (out / REPORT).exists() and not (out / RESULTS).exists():
+        raise InputError(f"{out / REPORT}: is not from a study. Choose another output folder.")
+    for model in models:
+        Model.refuse_to_replace_others(out / model)
+    try:
+        (out / WORK).mkdir(parents=True, exist_ok=True)
+        lock = FileLock(out / WORK / "lock").acquire(blocking=False)
+    except Timeout as error:
+        raise InputError(
+            f"{out}: another study is writing here. Wait, or choose another."
+        ) from error
+    except OSError as error:
+        raise InputError(f"{out}: cannot write here ({error.strerror}). Choose another.") from error
+    with lock:
+        for folder in (out, out / WORK, out / "models"):
+            for leftover in folder.glob(f"{PARTIAL_PREFIX}*"):
+                shutil.rmtree(leftover)
+        yield

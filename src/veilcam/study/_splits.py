@@ -1,0 +1,73 @@
+"""The folds on which utility is measured: people (or groups) that a model has never seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from veilcam._errors import InputError, warn
+from veilcam.audit import Problem, deal, numbered, people_units
+from veilcam.data import Dataset
+
+
+@dataclass(frozen=True)
+class Split:
+    problem: Problem
+    unit: str
+    protocol: str
+    supplied: bool  # by the table's `split` column
+
+
+def split_for_utility(dataset: Dataset, classes: np.ndarray, folds: int, seed: int) -> Split:
+    rows = dataset.rows
+    units = people_units(rows)
+    unit = "people" if any(row.subject for row in rows) else "groups"
+    if unit == "people" and not all(row.subject for row in rows):
+        unit = "people and unpeopled groups"
+    everything = np.arange(len(rows))
+    if any(row.split for row in rows):
+        test = _supplied_test_side(dataset, units)
+        # The training side is dealt too, so that the still-frame control can choose on it.
+        dealt = np.where(test, 0, 1 + deal(units, classes, folds, seed))
+        problem = Problem(everything, classes, units, dealt, (0,))
+        return Split(problem, unit, "the table's own split: `train` and `val` against `test`", True)
+
+    count = min(folds, int(units.max()) + 1)
+    if count < 2:
+        raise InputError(
+            f"{dataset.source}: every row belongs to one person or group (or to people who share "
+            "groups), so nobody is left to test on. Add other people or recordings, or use "
+            "`veilcam train --no-measure`."
+        )
+    problem = Problem(
+        everything, classes, units, deal(units, classes, count, seed), tuple(range(count))
+    )
+    return Split(problem, unit, f"each holds out whole {unit}; every row is tested once", False)
+
+
+def _supplied_test_side(dataset: Dataset, units: np.ndarray) -> np.ndarray:
+    rows = dataset.rows
+    if unassigned := [str(row.line) for row in rows if not row.split]:
+        raise InputError(
+            f"{dataset.source}: `split` is empty on line {', '.join(unassigned)}. "
+            "Fill it in on every row, or remove the column."
+        )
+    test = np.array([row.split == "test" for row in rows])
+    if test.all() or not test.any():
+        raise InputError(
+            f"{dataset.source}: `split` needs both train and test rows. "
+            "Add the missing side, or remove the column."
+        )
+    groups = numbered(row.group for row in rows)
+    straddling = np.isin(groups, np.intersect1d(groups[test], groups[~test]))
+    if straddling.any():
+        lines = ", ".join(str(rows[index].line) for index in np.flatnonzero(straddling))
+        raise InputError(
+            f"{dataset.source}: `split` puts rows of one group on both sides (lines {lines}). "
+            "Keep each group on one side."
+        )
+    if np.intersect1d(units[test], units[~test]).size:
+        warn(
+            "The table's split has the same people on both sides, so the accuracy is not that on "
+            "unseen people. Remove the `split` column to hold people out."
+        )
+    return test

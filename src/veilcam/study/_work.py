@@ -1,0 +1,64 @@
+"""Finished pieces of a study, kept so that a killed study resumes where it was."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from veilcam._errors import InputError
+from veilcam._files import staged
+from veilcam._keys import key
+from veilcam.audit import Arrays
+from veilcam.models import Model
+
+_TEXT = "text:"
+
+
+@dataclass(frozen=True)
+class Work:
+    """Pieces are named by all that they depend on, so one is either right or not found.
+
+    They hold weights and per-row successes: no frames, embeddings or attackers.
+    """
+
+    folder: Path
+    depends_on: tuple[object, ...] = ()
+
+    def also(self, *depends_on: object) -> "Work":
+        return Work(self.folder, (*self.depends_on, *depends_on))
+
+    def arrays(self, name: tuple[object, ...], job: Callable[[], Arrays]) -> Arrays:
+        file = self.folder / f"{key(self.depends_on, name)}.safetensors"
+        try:
+            return dict(_decode(*item) for item in load_file(file).items())
+        except (FileNotFoundError, SafetensorError):
+            arrays = job()
+        with staged(file) as draft:
+            draft.write_bytes(
+                save(dict(_encode(*item) for item in arrays.items()), {"format": "1"})
+            )
+        return arrays
+
+    def model(self, name: tuple[object, ...], job: Callable[[], Model]) -> Model:
+        folder = self.folder / key(self.depends_on, name)
+        try:
+            return Model.load(folder)
+        except InputError:
+            model = job()
+        model.save(folder)
+        return model
+
+
+def _encode(name: str, array: np.ndarray) -> tuple[str, np.ndarray]:
+    if array.dtype.kind == "U":
+        return _TEXT + name, np.frombuffer("\n".join(array).encode(), np.uint8)
+    return name, np.ascontiguousarray(array)
+
+
+def _decode(name: str, array: np.ndarray) -> tuple[str, np.ndarray]:
+    if name.startswith(_TEXT):
+        return name.removeprefix(_TEXT), np.array(array.tobytes().decode().split("\n"))
+    return name, array
