@@ -1,10 +1,12 @@
 """Run attackers on one surface, fold by fold. No attacker outlives its fold."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from veilcam._device import seeded
 from veilcam.audit._enrolment import Enrolment
@@ -16,6 +18,9 @@ from veilcam.audit._views import Views
 # Beyond these, enrolment is a sample: time then grows linearly and memory not at all.
 _MAX_ENROLLED_ROWS, _MAX_ENROLLED_VALUES = 20_000, 60_000_000
 _TEST_CHUNK = 512
+_MANY_ROWS = 2000
+
+_thread_pools = cache(ThreadpoolController)
 
 
 class Outcome(NamedTuple):
@@ -41,7 +46,9 @@ def attack(
 
     def run(left_out: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         held = np.isin(problem.folds, left_out)
-        with seeded(seed):
+        # NumPy's idle threads spin for longer than a small fit takes, which starves torch's.
+        threads = 1 if len(problem.rows) < _MANY_ROWS else None
+        with seeded(seed), _thread_pools().limit(limits=threads, user_api="blas"):
             return held, _ranks(views, tested_on or views, problem, ladder, held, seed)
 
     ranks = np.full((len(ladder), len(problem.rows)), problem.class_count, np.int32)

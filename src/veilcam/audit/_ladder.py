@@ -7,6 +7,7 @@ from veilcam._errors import warn
 from veilcam.audit import _networks as networks
 from veilcam.audit import _probes as probes
 from veilcam.audit._enrolment import Enrolment, Guess
+from veilcam.audit._foreground import foreground
 from veilcam.audit._resnet import load_resnet
 
 
@@ -30,6 +31,7 @@ ATTACKERS = {
     "motion": Attacker("motion", probes.pca_lda, "size and colours of whatever moves"),
     "resnet": Attacker("resnet", probes.linear, "logistic regression on frozen ResNet-18 features"),
     "cnn": Attacker("frames", networks.cnn, "a small convolutional network, trained from scratch"),
+    "foreground": Attacker("frames", foreground, "size and colours of what differs from the room"),
     "lookup": Attacker("tokens", probes.lookup, "the class in which a token is most frequent"),
 }
 

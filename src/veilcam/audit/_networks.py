@@ -34,7 +34,7 @@ def mlp(enrolled: Enrolment) -> Guess:
 
 def cnn(enrolled: Enrolment) -> Guess:
     """Learns from single frames of (rows, frames, channels, h, w); a clip's frames then vote."""
-    clips = torch.from_numpy(enrolled.values).to(pick_device())
+    clips = _with_motion(enrolled.values)
     count, frames, channels, height, width = clips.shape
     spread, level = torch.std_mean(clips, (0, 1, 3, 4), correction=0, keepdim=True)
     spread = spread + 1e-6
@@ -55,11 +55,18 @@ def cnn(enrolled: Enrolment) -> Guess:
     _train(network, shifted, enrolled.classes, 32, steps, 0.01)
 
     def guess(values: np.ndarray) -> np.ndarray:
-        pictures = (torch.from_numpy(values).to(clips.device) - level) / spread
+        pictures = (_with_motion(values) - level) / spread
         votes = _scores(network, pictures.flatten(0, 1))
         return np.asarray(votes.reshape(len(values), frames, -1).mean(1))
 
     return guess
+
+
+def _with_motion(values: np.ndarray) -> Tensor:
+    clips = torch.from_numpy(values).to(pick_device())
+    if clips.shape[1] == 1:
+        return clips
+    return torch.cat([clips, clips - clips.mean(1, keepdim=True)], 2)
 
 
 class _Pool(nn.Module):

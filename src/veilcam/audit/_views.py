@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from veilcam.audit._foreground import describe_figure, geometry
 from veilcam.audit._resnet import resnet_features
 
 PROBE_SIZE = 32
@@ -43,7 +44,7 @@ class Views:
                 "statistics": _geometry_and_intensity,
                 "colour": _colour,
                 "resnet": resnet_features,
-                "frames": _small_frames,
+                "frames": lambda clips: _shrink(clips, PROBE_SIZE),
             }
             if values.shape[1] > 1:
                 self._makers["motion"] = _what_moves
@@ -84,21 +85,10 @@ def _probe_vector(clips: Tensor) -> Tensor:
     return torch.cat([part.flatten(1) for part in parts], 1)
 
 
-def _geometry(mass: Tensor) -> list[Tensor]:
-    """Centroid and spread, across and down, of non-negative (..., height, width)."""
-    numbers = []
-    for profile in (mass.sum(-2) + 1e-12, mass.sum(-1) + 1e-12):
-        share = profile / profile.sum(-1, keepdim=True)
-        position = torch.linspace(0, 1, share.shape[-1])
-        centre = share @ position
-        numbers += [centre, (share * (position - centre[..., None]) ** 2).sum(-1).sqrt()]
-    return numbers
-
-
 def _geometry_and_intensity(clips: Tensor) -> Tensor:
     grey = clips.mean((1, 2))
     intensity = [grey.mean((1, 2)), grey.std((1, 2), correction=0)]
-    return torch.stack(intensity + _geometry(grey.abs()), 1)
+    return torch.stack(intensity + geometry(grey.abs()), 1)
 
 
 def _colour(clips: Tensor) -> Tensor:
@@ -110,21 +100,5 @@ def _deviation(clips: Tensor) -> Tensor:
 
 
 def _what_moves(clips: Tensor) -> Tensor:
-    """Size of whatever moves, and its colour in four bands from head to foot, at any position."""
     clips = _shrink(clips, 2 * PROBE_SIZE)
-    change = clips - clips.median(1, keepdim=True).values
-    mass = change.square().sum(2) + 1e-12
-    _, width, middle, height = _geometry(mass)
-    depth = (torch.linspace(0, 1, clips.shape[-2]) - middle[..., None]) / (height[..., None] + 1e-3)
-    bands = torch.exp(-2 * (depth[:, :, None] - torch.linspace(-1.5, 1.5, 4)[:, None]) ** 2)
-    weights = bands[..., None] * mass[:, :, None]
-    weights = weights / (weights.sum((1, 3, 4), keepdim=True) + 1e-20)
-    colours = torch.einsum("nfbhw,nfchw->nbc", weights, torch.cat([clips, change], 2))
-    presence = mass.sum((2, 3)) / mass.sum((1, 2, 3))[:, None]
-    shape = [(presence * size).sum(1, keepdim=True) for size in (width, middle, height)]
-    return torch.cat([colours.flatten(1), *shape], 1)
-
-
-def _small_frames(clips: Tensor) -> Tensor:
-    frames = _shrink(clips, PROBE_SIZE)
-    return torch.cat([frames, _deviation(frames)], 2) if clips.shape[1] > 1 else frames
+    return describe_figure(clips, clips.median(1, keepdim=True).values)

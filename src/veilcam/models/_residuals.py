@@ -18,7 +18,7 @@ class IFNS(nn.Module):
     def forward(
         self, current: Tensor, previous: Tensor, subsequent: Tensor, mean: Tensor
     ) -> Tensor:
-        return torch.stack([current - other for other in (previous, subsequent, mean)], -3).abs()
+        return torch.stack([current - other for other in (previous, subsequent, mean)], -3).abs_()
 
 
 class CFSA(nn.Module):
@@ -46,7 +46,8 @@ class CFSA(nn.Module):
         return residuals * weights[..., None, None]
 
     def mix(self, weighted: Tensor) -> Tensor:
-        mixed: Tensor = self.convolution(weighted.reshape(-1, *weighted.shape[-3:]))
+        pictures = weighted.reshape(-1, *weighted.shape[-3:])
+        mixed: Tensor = self.convolution(pictures.contiguous(memory_format=torch.channels_last))
         return mixed.reshape(weighted.shape)
 
     def forward(self, residuals: Tensor, before: Tensor, after: Tensor) -> Tensor:

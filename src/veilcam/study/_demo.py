@@ -11,13 +11,13 @@ def demo(out: str | Path = "veilcam-demo") -> Results:
     """Render mannequins into `out`/scenes and study them behind thin and thick film."""
     scenes = Path(out) / "scenes"
     if not is_rendered(scenes):
-        synth(scenes, rooms=3)
+        synth(scenes, people=10, rooms=2)
     # The pictures are of mannequins, so there is nobody to hide.
     return run_study(
         scenes,
         ["film:layers=1", "film:layers=10"],
         out=out,
-        steps=300,
+        steps=200,
         resnet=False,
         show_clear=True,
     )
