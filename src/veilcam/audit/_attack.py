@@ -135,7 +135,7 @@ def _rank(
     truth: np.ndarray,
 ) -> np.ndarray:
     scores = np.full((len(truth), problem.class_count), -np.inf)
-    scores[:, known] = np.nan_to_num(guess(values), nan=np.finfo(np.float32).min)
+    scores[:, known] = np.nan_to_num(guess(values), nan=-np.inf)
     own = scores[np.arange(len(truth)), truth][:, None]
     # A tie goes to the lower class, so an attacker that knows nothing scores exactly the baseline.
     ahead = (scores > own) | ((scores == own) & (np.arange(problem.class_count) < truth[:, None]))

@@ -8,6 +8,7 @@ import numpy as np
 
 from veilcam.audit._attack import Outcome, strongest, tally
 from veilcam.audit._folds import Problem
+from veilcam.audit._intervals import Tally
 from veilcam.audit._targets import Target
 from veilcam.formats import Control, Estimate, Leak, Verdict
 
@@ -20,7 +21,7 @@ class Evidence(NamedTuple):
 
     surface: str
     outcome: Outcome
-    shuffled: np.ndarray  # ranks
+    shuffled: np.ndarray  # ranks, for each shuffle
     off_the_shelf: np.ndarray | None  # ranks
     seen: np.ndarray | None
 
@@ -115,8 +116,13 @@ def _verdict(
     return ("leaks" if low > limit else "within-limit" if high < limit else "inconclusive"), []
 
 
-def _control(versions: Sequence[Evidence], shuffled: Problem, baseline: float) -> Control:
-    result = tally(np.mean([one.shuffled == 0 for one in versions], 0), shuffled)
+def _control(versions: Sequence[Evidence], shuffles: Sequence[Problem], baseline: float) -> Control:
+    correct = np.mean([one.shuffled == 0 for one in versions], 0)
+    parts = [
+        (hits[one.tested], one.units[one.tested], one.classes[one.tested])
+        for hits, one in zip(correct, shuffles, strict=True)
+    ]
+    result = Tally.of(*map(np.concatenate, zip(*parts, strict=True)))
     low, high = result.interval(_CONTROL_CONFIDENCE)
     return Control(value=result.value, interval=result.interval(), passed=low <= baseline <= high)
 

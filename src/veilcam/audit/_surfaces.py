@@ -95,8 +95,11 @@ def _gather(
 ) -> Arrays:
     outcome = attack(views(), target.problem, attackers, seed)
     best = str(outcome.attackers[outcome.merit.mean(1).argmax()])
-    control = attack(views(), target.shuffled, {best: attackers[best]}, seed, nested=False)
-    arrays = outcome._asdict() | {"shuffled": control.ranks[0]}
+    controls = [
+        attack(views(), shuffled, {best: attackers[best]}, seed, nested=False).ranks[0]
+        for shuffled in target.shuffled
+    ]
+    arrays = outcome._asdict() | {"shuffled": np.array(controls)}
     if surface.clear and target.name == "subject":
         view = "resnet" if "resnet" in attackers else "vector"
         stock = {"stock": Attacker(view, ATTACKERS["nearest"].enrol, "")}

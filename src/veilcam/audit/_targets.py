@@ -10,13 +10,14 @@ from veilcam.audit._folds import Problem, deal, deal_evenly_by_label, numbered, 
 from veilcam.data import Row
 
 _IDENTITY_FOLDS, _ATTRIBUTE_FOLDS = 5, 3
+_ROWS_FOR_ONE_SHUFFLE = 1000
 
 
 @dataclass(frozen=True)
 class Target:
     name: str
     problem: Problem
-    shuffled: Problem  # the same units with their classes swapped at random
+    shuffled: list[Problem]  # the same units with their classes swapped at random
     unit: str
     protocol: str
     notes: list[str]
@@ -86,15 +87,18 @@ def _target(
         folds = split(kept, classes)
         return Problem(kept, classes, units[kept], folds, tuple(np.unique(folds).tolist()))
 
-    real = problem(numbered(values[index] for index in kept))
+    real = problem(numbered(values[index] for index in kept.tolist()))
     protocol = f"{len(real.test_folds)} folds that hold out whole {held_out}"
     if not real.validation_pairs():
         notes.append("Two folds leave no rows to choose an attacker on, so the first one counts.")
-    return Target(name, real, problem(_shuffled(real, seed)), unit, protocol, notes)
+    # One shuffle of few units is too noisy a control.
+    shuffles = 3 if len(kept) < _ROWS_FOR_ONE_SHUFFLE else 1
+    controls = [problem(_shuffled(real, [seed, turn + 1])) for turn in range(shuffles)]
+    return Target(name, real, controls, unit, protocol, notes)
 
 
-def _shuffled(problem: Problem, seed: int) -> np.ndarray:
+def _shuffled(problem: Problem, seed: list[int]) -> np.ndarray:
     blocks = numbered(zip(problem.units.tolist(), problem.classes.tolist(), strict=True))
     classes = np.zeros(blocks.max() + 1, np.int64)
     classes[blocks] = problem.classes
-    return np.random.default_rng([seed, 1]).permutation(classes)[blocks]
+    return np.random.default_rng(seed).permutation(classes)[blocks]

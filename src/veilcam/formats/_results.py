@@ -69,6 +69,7 @@ class Setting(BaseModel):
     optic: str  # as typed
     model: str  # folder, relative to results.json
     simulated: bool  # False for `clean` and `captured`
+    hides_detail: bool = False  # from the eye, which says nothing of attackers
     utility: Utility
     leakage: Leakage  # empty where nothing could be audited
     identity: Literal["measured", "not measured"]

@@ -16,7 +16,7 @@ from scipy.optimize import brentq
 from veilcam.optics._halo import halo
 from veilcam.optics._sensor import REFERENCE_WIDTH_PX
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating]
 
 # The paper's measurements: a bare lens, then ten layers.
 _MEASURED_LAYERS = 10

@@ -23,22 +23,19 @@ def safe_intervals(
     settings: Sequence[Setting], optics: Sequence[Optic], min_accuracy: float
 ) -> list[SafeInterval]:
     """Equation 31 of the SP-VLM paper, on interval bounds, for every parameter that was swept."""
-    sweeps: dict[tuple[object, ...], dict[float, Setting]] = {}
-    families = {}
+    sweeps: dict[tuple[str, str, str], dict[float, Setting]] = {}
     for setting, optic in zip(settings, optics, strict=True):
         values = [element.model_dump() for element in optic.elements]
         for place, keys in enumerate(values):
             for parameter, value in keys.items():
                 if parameter != "seed" and type(value) in (int, float):
                     others = [*values[:place], keys | {parameter: None}, *values[place + 1 :]]
-                    family = _family(optic, place, parameter)
-                    sweep = (family, parameter, repr(others))
+                    sweep = (_family(optic, place, parameter), parameter, repr(others))
                     sweeps.setdefault(sweep, {})[value] = setting
-                    families[sweep] = (family, parameter)
     return [
         SafeInterval(
-            family=families[sweep][0],
-            parameter=families[sweep][1],
+            family=family,
+            parameter=parameter,
             surface=surface,
             tested=sorted(tested),
             safe=sorted(
@@ -48,14 +45,16 @@ def safe_intervals(
                 and _identity(setting, surface).verdict == "within-limit"
             ),
         )
-        for sweep, tested in sweeps.items()
+        for (family, parameter, _), tested in sweeps.items()
         if len(tested) > 1
         for surface in _audited(settings[0])
     ]
 
 
 def answer(settings: Sequence[Setting], min_accuracy: float) -> Answer:
-    """Prefer useful settings, then those that let more out, then a sensor that leaks less."""
+    """Prefer, in turn: a useful setting, more surfaces that may leave, a sensor that leaks
+    measurably less, pictures that the eye cannot read, and accuracy.
+    """
     if settings[0].identity == "not measured":
         best = max(settings, key=lambda setting: setting.utility.value)
         reason = (
@@ -72,13 +71,15 @@ def answer(settings: Sequence[Setting], min_accuracy: float) -> Answer:
             undecided=[],
         )
 
+    least_leaky = min(_identity(setting, "sensor").interval[1] for setting in settings)
+
     def preference(setting: Setting) -> tuple[float, ...]:
         useful = _useful(setting, min_accuracy)
         return (
             1 if useful else setting.utility.interval[0] - 1,
             len(_sort_surfaces(setting)["may_leave"]),
-            -round(_identity(setting, "sensor").value, 2),
-            setting.simulated,
+            _identity(setting, "sensor").interval[0] <= least_leaky,
+            setting.hides_detail,
             setting.utility.value,
         )
 

@@ -54,6 +54,7 @@ def run_study(
                 Setting(
                     model=folder,
                     simulated=experiment.optic.simulated,
+                    hides_detail=experiment.optic.hides_detail,
                     **model.settings.model_dump(
                         include={"optic", "utility", "leakage", "identity"}
                     ),
