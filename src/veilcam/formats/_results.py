@@ -22,6 +22,18 @@ class Control(Estimate):
     passed: bool
 
 
+class Analysis(BaseModel):
+    """A further question about one surface, answered by a few named figures."""
+
+    title: str
+    summary: str  # the method and what came of it, in plain words
+    figures: dict[str, Estimate]
+    # Lines of (x, y) to draw, by name: leakage against releases, or a ROC curve.
+    curves: dict[str, list[tuple[float, float]]] = {}
+    axes: tuple[str, str] | None = None  # what x and y are
+    releases_to_limit: int | None = None  # the fewest tested at which the figure is over the limit
+
+
 class Leak(Estimate):
     """Balanced accuracy of the attacker chosen on enrolment rows, for one surface and target."""
 
@@ -44,6 +56,10 @@ class Leak(Estimate):
     seen: Estimate | None = None  # people that the model behind the surface was trained on
     unseen: Estimate | None = None  # people that it never saw
     off_the_shelf: Estimate | None = None  # enrolled on clear pictures, shown degraded ones
+    top_k: dict[int, Estimate] = {}  # the true class is among the attacker's k best guesses
+    differences: dict[str, Estimate] = {}  # this surface minus another, paired by unit; in -1..1
+    # Those asked for, of: protocols, probes, residualised, pca, repeated, linking, keys.
+    analyses: dict[str, Analysis] = {}
     notes: list[str] = []
 
 
@@ -54,15 +70,16 @@ Leakage = dict[str, dict[str, Leak]]
 class Utility(Estimate):
     """How well the task is done on people (or groups) that the model never saw."""
 
-    metric: str
-    baseline: float  # always answering the commonest class
-    static_control: float  # a classifier given one still frame
+    metric: str  # "accuracy", or "degrees" of mean gaze error, where less is better
+    baseline: float  # always answering the commonest class, or the mean gaze
+    static_control: float  # given one still frame; for gaze, six summary numbers of it
     static_interval: tuple[float, float]
     still_gives_label_away: bool
     units: int
     unit: str
-    labels: list[str]
-    confusion: list[list[int]]  # [true][predicted], in the order of `labels`
+    labels: list[str] = []
+    confusion: list[list[int]] = []  # [true][predicted], in the order of `labels`
+    by_surface: dict[str, Estimate] = {}  # gaze: the error when only that surface is released
 
 
 class Setting(BaseModel):
@@ -112,10 +129,11 @@ class Method(BaseModel):
     steps: int
     folds: int
     protocol: str  # how the utility folds were made, in words
-    window_s: float
-    step_s: float
+    window_s: float | None = None  # these two: action only
+    step_s: float | None = None
     working_size: tuple[int, int]  # height and width of the audited sensor frames
     min_accuracy: float  # a setting is useful if the low end of its interval reaches this
+    max_degrees: float = 10.0  # for gaze: useful if the high end of its interval is at most this
     max_advantage: float
     attackers: dict[str, str]  # name -> one line on what it is
     device: str
