@@ -16,10 +16,21 @@ from veilcam.formats import (
     Setting,
     Utility,
 )
+from veilcam.formats._results import Analysis
 from veilcam.report import Preview
 
 ACTIONS = ["bend", "jack", "jump", "hop", "run", "side", "skip", "walk", "wave one", "wave two"]
 IDENTIFIED = {"sensor": 0.95, "residual": 0.6, "embedding": 0.3, "scores": 0.18, "label": 0.11}
+GAZE_IDENTIFIED = {
+    "sensor": 0.95,
+    "embedding": 0.9,
+    "pca-8": 0.85,
+    "bottleneck-8": 0.8,
+    "gaze": 0.4,
+    "token": 0.12,
+    "gaze-residual": 0.2,
+    "separate-8": 0.7,
+}
 ATTACKERS = {
     "statistics": "six summary statistics",
     "nearest": "nearest neighbour",
@@ -154,8 +165,84 @@ def crowded_study():
     return results
 
 
+def around(value, reach=0.05):
+    return Estimate(value=value, interval=(value - reach, value + reach))
+
+
+def analysed(found):
+    found.top_k = {3: around(0.45), 5: around(0.65)}
+    found.differences = {"gaze": around(-0.28), "gaze-residual": around(0.012)}
+    releases = [1, 2, 5, 10, 25, 50]
+    found.analyses = {
+        "repeated": Analysis(
+            title="Repeated releases",
+            summary="The attacker pools consecutive releases of one recording.",
+            figures={"1 release": around(0.12), "50 releases": around(0.61)},
+            curves={
+                name: [(count, 0.12 * count**power) for count in releases]
+                for name, power in [("histogram", 0.42), ("mean", 0.3), ("vote", 0.1)]
+            },
+            axes=("releases", "identity leakage"),
+            releases_to_limit=10,
+        ),
+        "linking": Analysis(
+            title="Linking strangers",
+            summary="Pairs of recordings are matched without enrolment.",
+            figures={"equal error rate": around(0.31), "area under the curve": around(0.75)},
+            curves={"cosine": [(x, x ** (1 / 3)) for x in np.linspace(0, 1, 50)]},
+            axes=("false matches", "true matches"),
+        ),
+        "protocols": Analysis(
+            title="Other splits", summary="Random rows flatter.", figures={"random": around(0.2)}
+        ),
+    }
+    return found
+
+
+def gaze_study():
+    results = study(["clean", "diffuser"])
+    results.task, results.data.labels = "gaze", 0
+    results.method.window_s = results.method.step_s = None
+    results.method.max_degrees = 6
+    for one, error in zip(results.settings, (3.2, 4.5), strict=True):
+        one.leakage = {
+            name: {"subject": leak(value, name)} for name, value in GAZE_IDENTIFIED.items()
+        }
+        one.utility = Utility(
+            **around(error, 0.6).model_dump(),
+            metric="degrees",
+            baseline=11.3,
+            static_control=9.4,
+            static_interval=(8.1, 10.7),
+            still_gives_label_away=False,
+            units=9,
+            unit="people",
+            by_surface={"gaze": around(error, 0.6), "token": around(12.5, 1.5)},
+        )
+    analysed(results.settings[1].leakage["token"]["subject"])
+    results.frontier = {name: ["clean"] for name in GAZE_IDENTIFIED}
+    results.answer.reason = "It follows gaze well enough, and one token stays within the limit."
+    results.answer.may_leave, results.answer.undecided = ["token"], ["gaze-residual"]
+    results.answer.must_not_leave = [name for name, share in GAZE_IDENTIFIED.items() if share > 0.3]
+    return results
+
+
+def gaze_previews(rng):
+    sizes = {"embedding": 192, "pca-8": 8, "bottleneck-8": 8}
+    return {
+        "sensor": Preview(rng.integers(90, 140, (1, 36, 60, 3), np.uint8), "One still"),
+        **{name: Preview(rng.normal(size=n), f"{n} numbers") for name, n in sizes.items()},
+        "gaze": Preview(np.array([12.34, -3.0]), "Yaw and pitch"),
+        "token": Preview(None, "Bin 77"),
+        "gaze-residual": Preview(np.array([0.4, -0.8]), "Yaw and pitch"),
+        "separate-8": Preview(rng.normal(size=8), "8 numbers"),
+    }
+
+
 def previews(results):
     rng = np.random.default_rng(0)
+    if results.task == "gaze":
+        return {setting.optic: gaze_previews(rng) for setting in results.settings}
     return {
         setting.optic: {
             "sensor": Preview(rng.integers(90, 140, (8, 24, 32, 3), np.uint8), "4 of 8 frames")
@@ -194,6 +281,16 @@ def make_study():
 @pytest.fixture
 def make_previews():
     return previews
+
+
+@pytest.fixture
+def gaze():
+    return gaze_study()
+
+
+@pytest.fixture
+def add_analyses():
+    return analysed
 
 
 @pytest.fixture

@@ -25,9 +25,9 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
-@pytest.mark.parametrize("kind", ["typical", "crowded", "audit"])
+@pytest.mark.parametrize("kind", ["typical", "crowded", "gaze", "audit"])
 def test_the_page_is_offline_whole_and_fits(
-    browser, tmp_path, make_study, make_previews, crowded, audit_results, kind
+    browser, tmp_path, make_study, make_previews, crowded, gaze, audit_results, kind
 ):
     path = tmp_path / "report.html"
     if kind == "audit":
@@ -35,7 +35,7 @@ def test_the_page_is_offline_whole_and_fits(
         audit_results.leakage["layer" * 30] = audit_results.leakage["tokens"]
         write_audit_report(audit_results, path)
     else:
-        results = crowded if kind == "crowded" else make_study()
+        results = {"typical": make_study(), "crowded": crowded, "gaze": gaze}[kind]
         write_study_report(results, make_previews(results), path)
 
     requests, complaints = [], []
@@ -48,6 +48,9 @@ def test_the_page_is_offline_whole_and_fits(
         for width in (1280, 768, 390, 360):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
+        page.set_viewport_size({"width": 1280, "height": 800})
+        overflows = "boxes => boxes.some(box => box.scrollWidth > box.clientWidth)"
+        assert not page.locator("#leakage .scroll").evaluate_all(overflows)
         widths = page.evaluate(
             "Promise.all([...document.images].map(i => i.decode().then(() => i.naturalWidth)))"
         )

@@ -10,6 +10,7 @@ import pytest
 
 from veilcam.formats import SafeInterval
 from veilcam.report import Preview, write_audit_report, write_study_report
+from veilcam.report._images import GREEN, RED
 
 ODD = '<script>alert("$\\frac{$")</script> & {{ 日本 }}'
 
@@ -135,7 +136,8 @@ def test_failed_controls_are_not_hidden(render, make_study):
         (None, 0),
         (np.zeros((1, 5, 7, 3), np.uint8), 1),
         (np.zeros((9, 300, 400, 3), np.uint8), 4),
-        (np.zeros(1), 1),
+        (np.zeros(1), 0),
+        (np.zeros(8), 1),
         (np.array([np.nan, np.inf, *range(2000)]), 1),
     ],
 )
@@ -172,6 +174,77 @@ def test_an_audit_opens_with_its_worst_verdict(audit_results, tmp_path, verdicts
     assert headline in re.search("<h1>(.*)</h1>", page)[1]
     assert "<script" not in page
     assert "private" not in page.lower()
+
+
+def charts(page, section):
+    found = re.findall(r'svg\+xml;base64,([^"]*)', markup(page, section))
+    return [base64.b64decode(chart).decode() for chart in found]
+
+
+def test_gaze_is_in_degrees_where_less_is_better(render, gaze):
+    page = render(gaze)
+    assert "gaze error, 3.9\N{EN DASH}5.1° 4.5°" in words(page, "answer")
+    assert "classes" not in words(page, "answer")
+    frontier = words(page, "frontier")
+    for said in ("Down and left", "error allowed, 6.0°", "always answering the mean gaze"):
+        assert said in frontier
+    assert "accuracy" not in frontier.lower()
+    assert len(charts(page, "frontier")) == 8
+    assert 'id="confusion"' not in page
+    assert "token 12.5° 11.0\N{EN DASH}14.0°" in words(page, "released")
+    # The scale runs to 1.1 x 14 degrees.
+    assert 'class="dot" style="left:81.2%"' in markup(page, "released")
+    assert "clean 9.4° 8.1\N{EN DASH}10.7° 3.2° 2.6\N{EN DASH}3.8° 11.3°" in words(page, "controls")
+    assert "12.3, -3 Yaw and pitch" in words(page, "surfaces")
+    assert "gaze error interval ends at 6.0° or less" in words(page, "method")
+    assert "windows" not in words(page, "method")
+    assert markup(page, "leakage").count('class="finding ') == 2 * 8
+    assert set(re.findall(r'href="#(\w+)"', page)) == set(re.findall(r' id="(\w+)"', page)) - {
+        "answer"
+    }
+
+
+def test_the_safe_corner_is_on_the_good_side_of_the_threshold(render, gaze, make_study):
+    for results, downwards in [(gaze, True), (make_study(), False)]:
+        chart = charts(render(results), "frontier")[0]
+        corners = re.search(rf'<path d="([^"]*)"[^>]*fill: {GREEN}', chart)[1]
+        at_threshold, _, at_best, _ = map(float, re.findall(r"[\d.]+", corners)[1::2])
+        assert (at_best > at_threshold) == downwards  # y runs down in SVG
+
+
+def test_further_findings_appear_only_when_present(render, gaze, make_study):
+    page = render(gaze)
+    leakage = words(page, "leakage").replace("\N{MINUS SIGN}", "-")
+    assert "Top 3: 45% 40\N{EN DASH}50% Top 5: 65%" in leakage
+    assert "Minus gaze, paired: -28.0 points (-33.0 to -23.0)" in leakage
+    assert "+1.2 points (-3.8 to +6.2)" in leakage
+    assert "identity is over the limit at 10 releases Must not" in words(page, "answer")
+    analyses = words(page, "analyses")
+    assert "2 diffuser Repeated releases token , identity" in analyses
+    assert "Over the limit at 10 releases" in analyses
+    assert "equal error rate 31% 26\N{EN DASH}36%" in analyses
+    assert analyses.count("limit, 24%") == 1
+    repeated, linking = charts(page, "analyses")
+    assert RED in repeated
+    assert RED not in linking
+    x = {n: float(re.search(rf'x="([\d.]+)"[^>]*>{n}</text>', repeated)[1]) for n in (1, 5, 25)}
+    assert x[25] - x[5] == pytest.approx(x[5] - x[1])
+    assert not re.search('analyses"|Top 3|paired', render(make_study()))
+
+
+def test_an_audit_shows_analyses_of_attributes_alone(audit_results, add_analyses, tmp_path):
+    leak = add_analyses(audit_results.leakage["tokens"]["attr_glasses"])
+    repeated = leak.analyses["repeated"]
+    repeated.title = repeated.summary = ODD
+    repeated.curves[ODD] = [(1, 0.5)]
+    repeated.figures[ODD] = leak.differences[ODD] = leak.top_k[3]
+    audit_results.leakage = {name: {"attr_glasses": leak} for name in (ODD, "items")}
+    write_audit_report(audit_results, tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<script" not in page
+    assert words(page, "analyses").count(ODD) == 2 * 4 + 3
+    assert f"Minus {ODD}, paired" in words(page, "leakage")
+    assert "identity not measured" in words(page, "answer")
 
 
 def test_needs_neither_torch_nor_pyplot():

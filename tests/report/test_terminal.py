@@ -1,6 +1,6 @@
 import pytest
 
-from veilcam.report import print_leakage, print_study
+from veilcam.report import print_leakage, print_study, print_utility
 
 
 @pytest.fixture
@@ -66,3 +66,32 @@ def test_almost_all_is_not_rounded_to_all(printed, audit_results):
     audit_results.leakage["layer 12"]["subject"].interval = (0.002, 0.997)
     print_leakage(audit_results.leakage)
     assert "0.2\N{EN DASH}99.7%" in printed()
+
+
+def test_a_gaze_study_is_in_degrees_and_prints_its_analyses(printed, gaze):
+    print_study(gaze)
+    out = printed()
+    assert "setting gaze error baseline six numbers" in out
+    assert "diffuser 4.5° (3.9\N{EN DASH}5.1°) 11.3° 9.4°" in out
+    assert "ends at 6.0° or less" in out
+    assert "token, identity: Repeated releases 1 release 12% (7\N{EN DASH}17%)" in out
+
+
+def test_an_audit_prints_analyses_but_not_top_k(printed, audit_results, add_analyses):
+    add_analyses(audit_results.leakage["tokens"]["attr_glasses"])
+    print_leakage(audit_results.leakage)
+    out = printed()
+    assert "tokens, glasses: Other splits random 20% (15\N{EN DASH}25%) Random rows flatter." in out
+    assert "65%" not in out
+
+
+def test_utility_is_one_line(capsys, make_study, gaze):
+    action = make_study().settings[0].utility
+    action.still_gives_label_away = True
+    print_utility(action)
+    print_utility(gaze.settings[0].utility)
+    assert capsys.readouterr().out.splitlines() == [
+        "accuracy 96% (66\N{EN DASH}99%) on 9 people; baseline 10%, "
+        "still frame 31% (gives the label away)",
+        "gaze error 3.2° (2.6\N{EN DASH}3.8°) on 9 people; baseline 11.3°, six numbers 9.4°",
+    ]

@@ -2,6 +2,13 @@
 
 from veilcam.report._html import write_audit_report, write_study_report
 from veilcam.report._preview import Preview
-from veilcam.report._terminal import print_leakage, print_study
+from veilcam.report._terminal import print_leakage, print_study, print_utility
 
-__all__ = ["Preview", "print_leakage", "print_study", "write_audit_report", "write_study_report"]
+__all__ = [
+    "Preview",
+    "print_leakage",
+    "print_study",
+    "print_utility",
+    "write_audit_report",
+    "write_study_report",
+]

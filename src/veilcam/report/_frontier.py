@@ -12,7 +12,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from veilcam.formats import Leak, Results, Utility
 from veilcam.report._grid import surfaces_of
-from veilcam.report._images import BLUE, GREEN, INK, MUTED, RED, styled_figure, svg_uri
+from veilcam.report._images import BLUE, GREEN, INK, draw_limit, styled_figure, svg_uri
+from veilcam.report._metric import Goal, Metric, goal_of, study_metric
 from veilcam.report._wording import IDENTITY, percent
 
 _OFF_FRONTIER = "#8b94a1"
@@ -49,6 +50,7 @@ class _Point:
 
 def frontier_panels(results: Results) -> list[Panel]:
     """No panels where identity was not measured."""
+    metric, goal = study_metric(results), goal_of(results)
     panels = []
     for surface in surfaces_of(results):
         points = [
@@ -60,47 +62,49 @@ def frontier_panels(results: Results) -> list[Panel]:
         ]
         if points:
             description = "; ".join(
-                f"setting {point.number}: accuracy {percent(point.utility.value)}, "
+                f"setting {point.number}: {metric.name} {metric.number(point.utility.value)}, "
                 f"identity {percent(point.leak.value)}"
                 for point in points
             )
-            panels.append(Panel(surface, _chart(points, results.method.min_accuracy), description))
+            panels.append(Panel(surface, _chart(points, metric, goal), description))
     return panels
 
 
-def _chart(points: list[_Point], min_accuracy: float) -> str:
+def _chart(points: list[_Point], metric: Metric, goal: Goal) -> str:
     with styled_figure(3.6, 3.0) as figure:
-        lowest = min(min_accuracy, *(point.utility.interval[0] for point in points))
+        lowest = min(goal.threshold, *(point.utility.interval[0] for point in points))
+        bottom = max(lowest - 0.12 * goal.top, _LEFT * goal.top)
         axes = figure.add_axes((0.19, 0.15, 0.77, 0.79))
-        axes.set(xlim=(_LEFT, _TOP), ylim=(max(lowest - 0.12, _LEFT), _TOP))
-        axes.set(xlabel="identity leakage", ylabel="accuracy")
+        axes.set(xlim=(_LEFT, _TOP), ylim=(bottom, _TOP * goal.top))
+        axes.set(xlabel="identity leakage", ylabel=metric.name)
         axes.set_xticks(np.linspace(0, 1, 5))
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_formatter(PercentFormatter(1, decimals=0))
-        _draw_thresholds(axes, points[0].leak, min_accuracy)
+        axes.yaxis.set_major_formatter(lambda value, _: metric.tick(value))
+        _draw_thresholds(axes, points[0].leak, metric, goal.threshold)
         for point in sorted(points, key=lambda point: point.on_frontier):
             _draw_point(axes, point)
         _draw_numbers(axes, points)
         return svg_uri(figure)
 
 
-def _draw_thresholds(axes: Axes, leak: Leak, min_accuracy: float) -> None:
-    goal = Rectangle((_LEFT, min_accuracy), leak.limit - _LEFT, _TOP - min_accuracy)
-    goal.set(facecolor=GREEN, alpha=0.11, linewidth=0)
-    axes.add_patch(goal)
-    axes.axvline(leak.baseline, color=MUTED, linewidth=0.8, linestyle=(0, (1, 2)))
-    axes.axvline(leak.limit, color=RED, linewidth=0.8, linestyle=(0, (4, 2.5)))
-    axes.axhline(min_accuracy, color=GREEN, linewidth=0.8, linestyle=(0, (7, 2, 1, 2)))
+def _draw_thresholds(axes: Axes, leak: Leak, metric: Metric, threshold: float) -> None:
+    bottom, top = axes.get_ylim()
+    best = bottom if metric.less_is_better else top
+    safe = Rectangle((_LEFT, threshold), leak.limit - _LEFT, best - threshold)
+    safe.set(facecolor=GREEN, alpha=0.11, linewidth=0)
+    axes.add_patch(safe)
+    draw_limit(axes.axvline, leak)
+    axes.axhline(threshold, color=GREEN, linewidth=0.8, linestyle=(0, (7, 2, 1, 2)))
 
 
 def _draw_point(axes: Axes, point: _Point) -> None:
     colour = BLUE if point.on_frontier else _OFF_FRONTIER
-    leakage, accuracy = point.position
-    axes.plot(point.leak.interval, [accuracy] * 2, color=colour, linewidth=1.2, alpha=0.55)
+    leakage, utility = point.position
+    axes.plot(point.leak.interval, [utility] * 2, color=colour, linewidth=1.2, alpha=0.55)
     axes.plot([leakage] * 2, point.utility.interval, color=colour, linewidth=1.2, alpha=0.55)
     fill = colour if point.on_frontier else "white"
-    axes.plot(leakage, accuracy, "o", color=colour, markerfacecolor=fill, markersize=5.5, zorder=3)
+    axes.plot(leakage, utility, "o", color=colour, markerfacecolor=fill, markersize=5.5, zorder=3)
 
 
 def _draw_numbers(axes: Axes, points: list[_Point]) -> None:

@@ -1,10 +1,13 @@
 """Findings arranged as tables, so that a study and a bare audit share their templates."""
 
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from veilcam.formats import Leak, Leakage, Results
 from veilcam.report._wording import IDENTITY, target_name
+
+_MAX_COLUMNS = 5  # more would not fit the page
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,21 @@ class Grid:
     @property
     def leaks(self) -> list[Leak]:
         return [cell.leak for row in self.rows for cell in row.cells if cell.leak]
+
+    @property
+    def bands(self) -> list["Grid"]:
+        """The columns, dealt evenly into as few tables as fit the page."""
+        count = len(self.columns)
+        width = math.ceil(count / math.ceil(count / _MAX_COLUMNS))
+        parts = [slice(start, start + width) for start in range(0, count, width)]
+        return [
+            replace(
+                self,
+                columns=self.columns[part],
+                rows=[replace(row, cells=row.cells[part]) for row in self.rows],
+            )
+            for part in parts
+        ]
 
 
 def surfaces_of(results: Results) -> list[str]:

@@ -9,9 +9,11 @@ from markupsafe import Markup
 from veilcam._files import write_text
 from veilcam.formats import AuditResults, Leak, Leakage, Results, Verdict
 from veilcam.report import _wording
+from veilcam.report._analyses import cards_of
 from veilcam.report._confusion import confusion_of
 from veilcam.report._frontier import frontier_panels
 from veilcam.report._grid import audit_grid, study_grids
+from veilcam.report._metric import goal_of, study_metric
 from veilcam.report._preview import Preview, draw
 
 
@@ -31,12 +33,20 @@ def write_study_report(
         "study.html",
         results=results,
         about=next((s for s in results.settings if s.optic == results.answer.about), None),
+        metric=study_metric(results),
+        goal=goal_of(results),
+        glosses=_wording.glosses(results.task),
         release_lists=_wording.release_lists(results.answer),
         caveat=_wording.realism_caveat(results),
         panels=frontier_panels(results),
         grids=study_grids(results),
         drawings=drawings,
-        confusions=[confusion_of(setting.utility) for setting in results.settings],
+        cards=[
+            (number, setting.optic, cards)
+            for number, setting in enumerate(results.settings, 1)
+            if (cards := cards_of(setting.leakage))
+        ],
+        confusions=[confusion_of(s.utility) for s in results.settings if s.utility.confusion],
     )
     write_text(path, page)
 
@@ -49,6 +59,7 @@ def write_audit_report(results: AuditResults, path: Path) -> None:
         headline=_audit_headline(results.leakage),
         verdicts={name: _worst(leaks) for name, leaks in results.leakage.items() if leaks},
         grids=[audit_grid(results.leakage)],
+        cards=cards_of(results.leakage),
     )
     write_text(path, page)
 
@@ -90,13 +101,13 @@ def _render(template: str, **context: object) -> str:
         listed=_wording.listed,
         percent=_wording.percent,
         safe_values=_wording.safe_values,
+        signed=_wording.signed,
         span=_wording.span,
         target_name=_wording.target_name,
     )
     environment.globals.update(
         FLOOR=_wording.FLOOR,
         IDENTITY=_wording.IDENTITY,
-        SURFACES=_wording.SURFACES,
         VERDICTS=_wording.VERDICTS,
     )
     return environment.get_template(template).render(context)

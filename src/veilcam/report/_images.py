@@ -2,12 +2,14 @@
 
 import base64
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import matplotlib.style
 from matplotlib.figure import Figure
 from PIL import Image
+
+from veilcam.formats import Leak
 
 INK = "#1c2430"
 MUTED = "#5a6472"
@@ -38,6 +40,12 @@ def styled_figure(width_in: float, height_in: float) -> Iterator[Figure]:
     """A figure untouched by the user's matplotlibrc. Draw and encode it inside the block."""
     with matplotlib.style.context(["default", _STYLE]):
         yield Figure(figsize=(width_in, height_in), dpi=72)
+
+
+def draw_limit(rule: Callable[..., object], leak: Leak) -> None:
+    """The baseline and the limit, alike in every chart. `rule` is `axhline` or `axvline`."""
+    rule(leak.baseline, color=MUTED, linewidth=0.8, linestyle=(0, (1, 2)))
+    rule(leak.limit, color=RED, linewidth=0.8, linestyle=(0, (4, 2.5)))
 
 
 def svg_uri(figure: Figure) -> str:

@@ -11,6 +11,7 @@ from veilcam.report._images import png_uri
 _MAX_FRAMES = 4
 _MAX_SIDE_PX = 224
 _MAX_BARS = 12
+_MAX_NUMBERS = 3  # so few are printed: their shades would say nothing
 _STRIP_CELLS = 256  # beyond this, cells would be thinner than a pixel, so the strip wraps
 
 
@@ -38,6 +39,7 @@ class Drawing:
     caption: str
     frames: list[str] = field(default_factory=list)
     heat_strip: str = ""
+    numbers: str = ""
     bars: list[Bar] = field(default_factory=list)
 
 
@@ -55,6 +57,8 @@ def draw(surface: str, preview: Preview, labels: list[str]) -> Drawing:
     vector = np.nan_to_num(values.astype(float), posinf=0, neginf=0)
     if surface == "scores" and len(vector) == len(labels):
         return Drawing(preview.caption, bars=_bars(vector, labels))
+    if len(vector) <= _MAX_NUMBERS:
+        return Drawing(preview.caption, numbers=", ".join(f"{value:z.3g}" for value in vector))
     return Drawing(preview.caption, heat_strip=_heat_strip(vector))
 
 

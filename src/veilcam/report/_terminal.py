@@ -5,8 +5,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from veilcam.formats import Leak, Leakage, Results, Verdict
+from veilcam.formats import Leak, Leakage, Results, Utility, Verdict
+from veilcam.formats._results import Analysis
 from veilcam.report import _wording
+from veilcam.report._metric import goal_of, metric_of, study_metric
 from veilcam.report._wording import percent, span
 
 _COLOURS: dict[Verdict, str] = {"leaks": "red", "inconclusive": "yellow", "within-limit": "green"}
@@ -16,10 +18,12 @@ _LEAKAGE_KEY = f"Leakage is balanced accuracy with its 95% interval. {_wording.F
 def print_study(results: Results) -> None:
     """Print utility, leakage per setting and warnings, and last the answer."""
     console = Console()
-    console.print(_utility_table(results), "")
+    console.print(_utility_table(results))
+    console.print(_text(f"A setting is useful if its {goal_of(results).rule}."), end="\n\n")
     for setting in results.settings:
         console.print(_text(f"Leakage under {setting.optic}", "bold"))
         _print_findings(console, setting.leakage)
+        _print_analyses(console, setting.leakage)
     if any(setting.leakage for setting in results.settings):
         console.print(_text(_LEAKAGE_KEY), end="\n\n")
     if results.safe_intervals:
@@ -30,14 +34,27 @@ def print_study(results: Results) -> None:
 
 
 def print_leakage(leakage: Leakage) -> None:
-    """Print one row per surface and target, with the findings' notes below."""
+    """Print one row per surface and target, with further analyses and notes below."""
     console = Console()
     _print_findings(console, leakage)
+    _print_analyses(console, leakage)
     for surface, leaks in leakage.items():
         for target, leak in leaks.items():
             if remarks := _remarks(leak):
                 console.print(_text(f"{surface}, {_wording.target_name(target)}: {remarks}"))
     console.print(_text(_LEAKAGE_KEY))
+
+
+def print_utility(utility: Utility) -> None:
+    """Print a model's utility on one line, beside its baseline and control."""
+    metric = metric_of(utility)
+    fault = f" ({metric.control_fault})" if utility.still_gives_label_away else ""
+    line = (
+        f"{metric.name} {metric.number(utility.value)} ({metric.span(utility.interval)}) "
+        f"on {utility.units} {utility.unit}; baseline {metric.number(utility.baseline)}, "
+        f"{metric.control} {metric.number(utility.static_control)}{fault}"
+    )
+    Console().print(_text(line), soft_wrap=True)
 
 
 def _print_findings(console: Console, leakage: Leakage) -> None:
@@ -79,22 +96,43 @@ def _findings_table(found: dict[str, Leak]) -> Table:
     return table
 
 
+def _print_analyses(console: Console, leakage: Leakage) -> None:
+    for surface, leaks in leakage.items():
+        for target, leak in leaks.items():
+            for analysis in leak.analyses.values():
+                title = f"{surface}, {_wording.target_name(target)}: {analysis.title}"
+                console.print(_text(title, "bold"))
+                if analysis.figures:
+                    console.print(_figures_table(analysis))
+                console.print(_text(analysis.summary), end="\n\n")
+
+
+def _figures_table(analysis: Analysis) -> Table:
+    table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
+    table.add_column(overflow="fold")
+    table.add_column(no_wrap=True)
+    for name, found in analysis.figures.items():
+        table.add_row(_text(name), _text(f"{percent(found.value):>4} ({span(found.interval)})"))
+    return table
+
+
 def _remarks(leak: Leak) -> str:
     settle = f"About {leak.units_to_settle} {leak.unit} in all would settle it."
     return " ".join([settle, *leak.notes] if leak.units_to_settle else leak.notes)
 
 
 def _utility_table(results: Results) -> Table:
-    table = _table("setting", "accuracy", "baseline", "still frame")
+    metric = study_metric(results)
+    table = _table("setting", metric.name, "baseline", metric.control)
     for column in table.columns[1:]:
         column.no_wrap = True
     for setting in results.settings:
         utility = setting.utility
         table.add_row(
             _text(setting.optic),
-            _text(f"{percent(utility.value):>4} ({span(utility.interval)})"),
-            _text(percent(utility.baseline)),
-            _text(percent(utility.static_control)),
+            _text(f"{metric.number(utility.value):>4} ({metric.span(utility.interval)})"),
+            _text(metric.number(utility.baseline)),
+            _text(metric.number(utility.static_control)),
         )
     return table
 

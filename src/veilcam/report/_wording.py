@@ -7,12 +7,22 @@ from veilcam.formats import Answer, Results, SafeInterval, Verdict
 IDENTITY = "subject"
 FLOOR = "An attack shows a floor on leakage, not a ceiling: a stronger attacker may learn more."
 
-SURFACES = {
+_ACTION_SURFACES = {
     "sensor": "the camera's stream",
     "residual": "frame differences (IFNS)",
     "embedding": "the model's features",
     "scores": "per-class scores",
     "label": "the winning class",
+}
+_GAZE_SURFACES = {
+    "sensor": "the camera's stream",
+    "embedding": "the autoencoder's class token",
+    "pca-8": "8 components of the embedding",
+    "bottleneck-8": "8-D, on the frozen backbone",
+    "gaze": "continuous yaw and pitch",
+    "token": "one of 16 \N{MULTIPLICATION SIGN} 8 gaze bins",
+    "gaze-residual": "gaze minus its bin's centre",
+    "separate-8": "8-D, from a separate network",
 }
 VERDICTS: dict[Verdict, str] = {
     "leaks": "leaks",
@@ -21,18 +31,29 @@ VERDICTS: dict[Verdict, str] = {
 }
 
 
+def glosses(task: str) -> dict[str, str]:
+    """A few words on each surface of a task's chain."""
+    return _GAZE_SURFACES if task == "gaze" else _ACTION_SURFACES
+
+
 def percent(share: float) -> str:
     return f"{_points(share)}%"
 
 
 def span(interval: tuple[float, float]) -> str:
-    return f"{_points(interval[0])}\N{EN DASH}{percent(interval[1])}"
+    joint = " to " if interval[0] < 0 else "\N{EN DASH}"  # a dash would read as another minus
+    return f"{_points(interval[0])}{joint}{percent(interval[1])}"
+
+
+def signed(difference: float) -> str:
+    """In percentage points."""
+    return f"{100 * difference:+z.1f}".replace("-", "\N{MINUS SIGN}")
 
 
 def _points(share: float) -> str:
     # "100%" and "0%" claim more than "almost", so those keep a decimal.
     almost = 0 < share < 0.0051 or 0.9949 < share < 1
-    return f"{100 * share:.{int(almost)}f}"
+    return f"{100 * share:z.{int(almost)}f}"
 
 
 def counted(count: int, singular: str, plural: str = "") -> str:
