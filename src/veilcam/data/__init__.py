@@ -9,7 +9,11 @@ from veilcam.data._cache import (
     decoded,
     media_key,
 )
+from veilcam.data._columns import rows_from_columns
 from veilcam.data._dataset import load_dataset
+from veilcam.data._features import read_features
+from veilcam.data._nuisance import numeric_columns
+from veilcam.data._stills import read_stills
 from veilcam.data._table import Dataset, Row, read_table
 
 __all__ = [
@@ -23,5 +27,9 @@ __all__ = [
     "decoded",
     "load_dataset",
     "media_key",
+    "numeric_columns",
+    "read_features",
+    "read_stills",
     "read_table",
+    "rows_from_columns",
 ]

@@ -7,16 +7,22 @@ from pathlib import Path
 
 from veilcam._errors import InputError, warn
 from veilcam._progress import track
+from veilcam.data import _mpiigaze, _openeds
 from veilcam.data._table import Dataset, Row, finish, parse_table, warn_of_odd_rows
 from veilcam.data._table_cells import Problem
 from veilcam.media import MEDIA_SUFFIXES, MediaInfo, probe, visible_entries
 
 _TABLE_NAME = "labels.csv"
 _SHOW_PROGRESS_FROM_FILES = 500
+_LAYOUTS = (
+    ("MPIIGaze", _mpiigaze.find_days, _mpiigaze.read_rows),
+    ("OpenEDS 2020", _openeds.find_sequences, _openeds.read_rows),
+)
+_LAYOUT_COLUMNS = ("path", "subject", "group", "yaw", "pitch", "time", "recording")
 
 
 def load_dataset(source: Path, *, require: Sequence[str] = ("label",)) -> Dataset:
-    """Load a folder with `labels.csv`, such a table, or a folder per class, and check every row.
+    """Load a folder with `labels.csv`, such a table, a public layout or a folder per class.
 
     Each column in `require` must be there and, except for `subject`, filled in every row.
     """
@@ -25,7 +31,8 @@ def load_dataset(source: Path, *, require: Sequence[str] = ("label",)) -> Datase
         entries = visible_entries(source)
         table = next((entry for entry in entries if entry.name.lower() == _TABLE_NAME), None)
         if table is None:
-            return _load_classes(source, [entry for entry in entries if entry.is_dir()], require)
+            folders = [entry for entry in entries if entry.is_dir()]
+            return _load_layout(source, require) or _load_classes(source, folders, require)
         source = table
     elif not source.exists():
         raise InputError(f"{source}: no such file or folder. Check the path.")
@@ -34,8 +41,27 @@ def load_dataset(source: Path, *, require: Sequence[str] = ("label",)) -> Datase
             f"{source}: one recording is not a data set. "
             f"Name a table, a folder with {_TABLE_NAME} or a folder per class."
         )
-    rows, problems = parse_table(source, ("path", *require))
-    return finish(source, rows, [*problems, *_media_problems(rows)])
+    dataset, problems = parse_table(source, ("path", *require))
+    return finish(dataset, [*problems, *_media_problems(dataset.rows)])
+
+
+def _load_layout(source: Path, require: Sequence[str]) -> Dataset | None:
+    for name, find, read in _LAYOUTS:
+        if not (parts := find(source)):
+            continue
+        missing = [column for column in require if column not in _LAYOUT_COLUMNS]
+        if missing:
+            raise InputError(
+                f"{source}: {name} gives gaze, and no {' or '.join(missing)}. Choose the gaze task."
+            )
+        rows = read(source, parts)
+        if not rows:
+            raise InputError(f"{source}: this copy of {name} holds no samples. Unpack it again.")
+        if "subject" in require and not any(row.subject for row in rows):
+            raise InputError(f"{source}: names no people. {_openeds.HOW_TO_ADD_SUBJECTS}")
+        warn_of_odd_rows(source, rows)
+        return Dataset(source, source.resolve().name, tuple(rows))
+    return None
 
 
 def _load_classes(source: Path, classes: list[Path], require: Sequence[str]) -> Dataset:

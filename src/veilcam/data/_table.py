@@ -1,26 +1,27 @@
 """Label tables: rows of text to checked, typed rows."""
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from veilcam._errors import InputError, warn
 from veilcam.data._table_cells import (
     ATTRIBUTE_PREFIX,
     COLUMNS,
     NUMBER_COLUMNS,
-    Cells,
     Problem,
     read_cells,
 )
-from veilcam.data._table_numbers import NumberReader
+from veilcam.data._table_numbers import NumberReader, usual_mark
 from veilcam.data._table_paths import PathFinder
 
 Split = Literal["train", "val", "test"]
 
-_SPLITS: dict[str, Split] = {
+SPLITS: dict[str, Split] = {
     "train": "train",
     "training": "train",
     "val": "val",
@@ -34,7 +35,7 @@ _PLACEHOLDERS = {"na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-", "?"
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    line: int  # in the table; for a folder per class, the row's number
+    line: int  # in the table; without one, the row's number from 1
     path: Path | None  # absolute
     group: str  # rows recorded together, never split apart
     label: str | None = None
@@ -49,6 +50,7 @@ class Row:
     split: Split | None = None
     attrs: dict[str, str] = field(default_factory=dict, hash=False)  # keys keep their `attr_`
     extra: dict[str, str] = field(default_factory=dict, hash=False)  # any other columns
+    sample: tuple[str, int] | None = None  # the eye and the index inside an MPIIGaze .mat
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class Dataset:
     source: Path  # the table, or the folder of classes
     name: str  # of the data's folder
     rows: tuple[Row, ...]
+    decimal_marks: str = "."  # of the table, for numbers in `Row.extra`
 
 
 def read_table(path: Path, *, require: Sequence[str] = ()) -> Dataset:
@@ -64,10 +67,10 @@ def read_table(path: Path, *, require: Sequence[str] = ()) -> Dataset:
     Each column in `require` must be there and, except for `subject`, filled in every row.
     """
     path = Path(path)
-    return finish(path, *parse_table(path, require))
+    return finish(*parse_table(path, require))
 
 
-def parse_table(path: Path, require: Sequence[str]) -> tuple[list[Row], list[Problem]]:
+def parse_table(path: Path, require: Sequence[str]) -> tuple[Dataset, list[Problem]]:
     """The rows, and all that is wrong with them. A bad cell reads as empty."""
     cells = read_cells(path)
     missing = [name for name in dict.fromkeys(require) if name not in cells.columns]
@@ -76,23 +79,31 @@ def parse_table(path: Path, require: Sequence[str]) -> tuple[list[Row], list[Pro
             f"{path}: no column named {' or '.join(map(repr, missing))}; it has "
             f"{', '.join(map(repr, cells.columns))}. Add or rename a column."
         )
-    parser = _RowParser(path, cells, require)
-    rows = [parser.parse(line, values) for line, values in cells.rows]
-    return rows, [*cells.problems, *parser.problems]
+    columns = {name: [values.get(name) for _, values in cells.rows] for name in cells.columns}
+    parser = RowParser([line for line, _ in cells.rows], columns, usual_mark(cells.delimiter))
+    rows = parser.parse(path.parent, require)
+    dataset = Dataset(path, path.parent.resolve().name, rows, parser.numbers.marks)
+    return dataset, [*cells.problems, *parser.problems]
 
 
-def finish(table: Path, rows: list[Row], problems: list[Problem]) -> Dataset:
+def finish(dataset: Dataset, problems: list[Problem], unit: str = "line") -> Dataset:
     """Refuse every bad row at once, or warn of what is merely odd."""
+    refuse(dataset.source, problems, unit)
+    if not dataset.rows:
+        raise InputError(
+            f"{dataset.source}: has no rows below its header. Add one for each recording."
+        )
+    warn_of_odd_rows(dataset.source, dataset.rows)
+    return dataset
+
+
+def refuse(table: Path, problems: list[Problem], unit: str = "line") -> None:
     if problems:
         count = len({line for line, _ in problems})
         listing = "".join(
-            f"\n  line {line}: {cause}" for line, cause in sorted(problems, key=lambda p: p[0])
+            f"\n  {unit} {line}: {cause}" for line, cause in sorted(problems, key=lambda p: p[0])
         )
         raise InputError(f"{table}: {count} bad row{'s' * (count != 1)} to correct:{listing}")
-    if not rows:
-        raise InputError(f"{table}: has no rows below its header. Add one for each recording.")
-    warn_of_odd_rows(table, rows)
-    return Dataset(table, table.parent.resolve().name, tuple(rows))
 
 
 def warn_of_odd_rows(source: Path, rows: Sequence[Row]) -> None:
@@ -128,70 +139,93 @@ def _own_group(line: int) -> str:
     return f"<line {line}>"
 
 
-class _RowParser:
-    def __init__(self, table: Path, cells: Cells, require: Sequence[str]) -> None:
+class RowParser:
+    """Columns to rows. A cell is text, None where empty, or a float in a column of numbers."""
+
+    def __init__(
+        self, lines: Sequence[int], columns: Mapping[str, Sequence[Any]], usual_marks: str
+    ) -> None:
         self.problems: list[Problem] = []
-        self._paths = PathFinder(table.parent)
+        self._lines = lines
+        self._columns = columns
+        cells = (cell for name in NUMBER_COLUMNS for cell in columns.get(name, ()))
+        self.numbers = NumberReader((cell for cell in cells if isinstance(cell, str)), usual_marks)
+
+    def parse(self, folder: Path, require: Sequence[str] = ()) -> tuple[Row, ...]:
         # A row without a subject shows an empty room.
-        self._required = [name for name in dict.fromkeys(require) if name != "subject"]
-        self._numeric = [name for name in cells.columns if name in NUMBER_COLUMNS]
-        self._attributes = [name for name in cells.columns if name.startswith(ATTRIBUTE_PREFIX)]
-        self._extra = [name for name in cells.columns if name not in (*COLUMNS, *self._attributes)]
-        self._numbers = NumberReader(
-            (values.get(name, "") for _, values in cells.rows for name in self._numeric),
-            cells.delimiter,
+        for name in dict.fromkeys(name for name in require if name != "subject"):
+            empty = (line for line, cell in self._numbered(name) if cell is None)
+            self.problems += [(line, f"{name} is empty; fill it in") for line in empty]
+        finder = PathFinder(folder)
+        found = [self._path(finder, line, cell) for line, cell in self._numbered("path")]
+        groups = (
+            group or file or _own_group(line)
+            for (line, group), (_, file) in zip(self._numbered("group"), found, strict=True)
         )
+        numbers = {name: self._read_numbers(name) for name in NUMBER_COLUMNS}
+        self._check_spans(numbers["start"], numbers["end"])
+        attributes = [name for name in self._columns if name.startswith(ATTRIBUTE_PREFIX)]
+        extra = [name for name in self._columns if name not in (*COLUMNS, *attributes)]
+        # In the order of Row's fields: keywords would be much slower for a million rows.
+        fields: list[Iterable[Any]] = [
+            self._lines,
+            (path for path, _ in found),
+            groups,
+            self._cells("label"),
+            self._cells("subject"),
+            *(numbers[name] for name in ("start", "end", "yaw", "pitch", "time")),
+            self._cells("recording"),
+            self._cells("camera"),
+            (cell and self._split(line, cell) for line, cell in self._numbered("split")),
+            self._filled(attributes),
+            self._filled(extra),
+        ]
+        return tuple(map(Row, *fields))
 
-    def parse(self, line: int, values: dict[str, str]) -> Row:
-        for name in self._required:
-            if name not in values:
-                self.problems.append((line, f"{name} is empty; fill it in"))
-        path, file = self._path(line, values.get("path"))
-        numbers = self._read_numbers(line, values)
-        return Row(
-            line=line,
-            path=path,
-            group=values.get("group") or file or _own_group(line),
-            label=values.get("label"),
-            subject=values.get("subject"),
-            start=numbers.get("start"),
-            end=numbers.get("end"),
-            yaw=numbers.get("yaw"),
-            pitch=numbers.get("pitch"),
-            time=numbers.get("time"),
-            recording=values.get("recording"),
-            camera=values.get("camera"),
-            split=self._split(line, values.get("split")),
-            attrs={name: values[name] for name in self._attributes if name in values},
-            extra={name: values[name] for name in self._extra if name in values},
-        )
+    def _cells(self, name: str) -> Iterable[Any]:
+        return self._columns.get(name, repeat(None, len(self._lines)))
 
-    def _path(self, line: int, cell: str | None) -> tuple[Path, str] | tuple[None, None]:
+    def _numbered(self, name: str) -> Iterable[tuple[int, Any]]:
+        return zip(self._lines, self._cells(name), strict=True)
+
+    def _filled(self, names: list[str]) -> list[dict[str, str]]:
+        filled: list[dict[str, str]] = [{} for _ in self._lines]
+        for name in names:
+            for cells, cell in zip(filled, self._columns[name], strict=True):
+                if cell is not None:
+                    cells[name] = cell
+        return filled
+
+    def _path(
+        self, finder: PathFinder, line: int, cell: str | None
+    ) -> tuple[Path, str] | tuple[None, None]:
         if cell and "\0" in cell:
             self.problems.append((line, f"path {cell!r} holds a NUL character; retype it"))
         elif cell:
-            return self._paths.find(cell)
+            return finder.find(cell)
         return None, None
 
-    def _read_numbers(self, line: int, values: dict[str, str]) -> dict[str, float]:
-        numbers = {}
-        for name in self._numeric:
-            if name in values:
+    def _read_numbers(self, name: str) -> list[float | None]:
+        numbers = list(self._cells(name))
+        for index, cell in enumerate(numbers):
+            if cell is not None and (isinstance(cell, str) or math.isinf(cell)):
                 try:
-                    numbers[name] = self._numbers.read(values[name])
+                    numbers[index] = self.numbers.read(str(cell))
                 except ValueError as error:
-                    self.problems.append((line, f"{name} {values[name]!r} {error}"))
-        start, end = numbers.get("start", 0.0), numbers.get("end")
-        if start < 0:
-            self.problems.append((line, f"start {start:g} is negative; count seconds from 0"))
-        elif end is not None and end <= start:
-            self.problems.append((line, f"end {end:g} must be later than start {start:g}"))
+                    numbers[index] = None
+                    self.problems.append((self._lines[index], f"{name} {cell!r} {error}"))
         return numbers
 
-    def _split(self, line: int, cell: str | None) -> Split | None:
-        if cell is None:
-            return None
-        split = _SPLITS.get(cell.lower())
+    def _check_spans(self, starts: list[float | None], ends: list[float | None]) -> None:
+        for line, given, end in zip(self._lines, starts, ends, strict=True):
+            start = given or 0.0
+            if start < 0:
+                self.problems.append((line, f"start {start:g} is negative; count seconds from 0"))
+            elif end is not None and end <= start:
+                self.problems.append((line, f"end {end:g} must be later than start {start:g}"))
+
+    def _split(self, line: int, cell: str) -> Split | None:
+        split = SPLITS.get(cell.lower())
         if split is None:
             self.problems.append((line, f"split {cell!r} is unknown; write train, val or test"))
         return split

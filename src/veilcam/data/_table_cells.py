@@ -34,7 +34,7 @@ class Cells:
 
 
 def read_cells(path: Path) -> Cells:
-    lines = io.StringIO(_read_text(path), newline="")
+    lines = io.StringIO(read_text(path), newline="")
     header_line, delimiter, header = _find_header(path, list(islice(lines, _HEADER_WITHIN_LINES)))
     columns = [name for name in header if name]
     repeated = [name for name, count in Counter(columns).items() if count > 1]
@@ -44,7 +44,7 @@ def read_cells(path: Path) -> Cells:
             f"{', '.join(map(repr, repeated))}. Rename or remove the others."
         )
     lines.seek(0)
-    records = _records(path, islice(lines, header_line, None), delimiter, header_line + 1)
+    records = read_records(path, islice(lines, header_line, None), delimiter, header_line + 1)
     needed = header.index(columns[-1]) + 1
     table = Cells(columns, delimiter, [], [])
     for line, record in records:
@@ -53,14 +53,14 @@ def read_cells(path: Path) -> Cells:
         if not any(cells) and not (len(header) == 1 and record == [""]):
             continue
         if len(cells) < needed or any(cells[len(header) :]):
-            table.problems.append((line, _ragged(len(cells), needed, delimiter)))
-        elif _column_name(cells[0]) != header[0] or list(map(_column_name, cells)) != header:
+            table.problems.append((line, ragged(len(cells), needed, delimiter)))
+        elif column_name(cells[0]) != header[0] or list(map(column_name, cells)) != header:
             named = {name: cell for name, cell in zip(header, cells, strict=False) if name and cell}
             table.rows.append((line, named))
     return table
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: over the limit of {MAX_BYTES:,} bytes. Split the table.")
@@ -96,7 +96,7 @@ def _header_cells(line: str, delimiter: str) -> list[str]:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     except csv.Error:
         return []
-    return [_column_name(cell) for cell in cells]
+    return [column_name(cell) for cell in cells]
 
 
 def _known_names(header: list[str]) -> int:
@@ -105,11 +105,11 @@ def _known_names(header: list[str]) -> int:
     return sum(name in COLUMNS or bool(attribute.fullmatch(name)) for name in header)
 
 
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
     return cell.strip().lower().replace("\N{NO-BREAK SPACE}", " ").replace(" ", "_")
 
 
-def _records(
+def read_records(
     path: Path, lines: Iterator[str], delimiter: str, first_line: int
 ) -> Iterator[tuple[int, list[str]]]:
     # Strict, or a quote left open would swallow the rows after it.
@@ -126,10 +126,10 @@ def _records(
         ) from error
 
 
-def _ragged(found: int, expected: int, delimiter: str) -> str:
+def ragged(found: int, expected: int, delimiter: str, norm: str = "the header has") -> str:
     fix = (
         f"put quotes around a cell that holds {delimiter!r}"
         if found > expected
         else "add the missing ones, even if empty, or remove the line"
     )
-    return f"{found} cell{'s' * (found != 1)} where the header has {expected}; {fix}"
+    return f"{found} cell{'s' * (found != 1)} where {norm} {expected}; {fix}"

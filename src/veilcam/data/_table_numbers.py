@@ -11,16 +11,8 @@ _MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 class NumberReader:
     """Reads a table's numbers. The others in the table settle what `1,234` or `1.234` means."""
 
-    def __init__(self, cells: Iterable[str], delimiter: str) -> None:
-        marks = {
-            mark
-            for cell in map(_plain_minus, set(cells))
-            if _NUMBER.fullmatch(cell) and not _MAY_BE_THOUSANDS.fullmatch(cell)
-            for mark in ".,"
-            if mark in cell
-        }
-        # Spreadsheets switch to semicolons where the comma is the decimal mark.
-        self._decimal_marks = marks or {"," if delimiter == ";" else "."}
+    def __init__(self, cells: Iterable[str], usual_marks: str) -> None:
+        self.marks = "".join(sorted(proven_marks(cells))) or usual_marks
 
     def read(self, cell: str) -> float:
         """Raises ValueError with the cause and the fix."""
@@ -28,9 +20,29 @@ class NumberReader:
         number = float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else math.nan
         if not math.isfinite(number):
             raise ValueError("is not a number; write it like 12.5, with no unit or separators")
-        if _MAY_BE_THOUSANDS.fullmatch(cell) and cell[-4] not in self._decimal_marks:
+        if _MAY_BE_THOUSANDS.fullmatch(cell) and cell[-4] not in self.marks:
             raise ValueError(f"is ambiguous; write {cell[:-4]}{cell[-3:]} or {cell}0")
         return number
+
+
+def proven_marks(cells: Iterable[str]) -> set[str]:
+    """The marks that are decimal marks beyond doubt in some cell."""
+    return {
+        mark
+        for cell in map(_plain_minus, set(cells))
+        if _NUMBER.fullmatch(cell) and not _MAY_BE_THOUSANDS.fullmatch(cell)
+        for mark in ".,"
+        if mark in cell
+    }
+
+
+def usual_mark(delimiter: str) -> str:
+    # Spreadsheets switch to semicolons where the comma is the decimal mark.
+    return "," if delimiter == ";" else "."
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(_plain_minus(cell)))
 
 
 def _plain_minus(cell: str) -> str:

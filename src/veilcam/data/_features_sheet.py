@@ -1,0 +1,217 @@
+"""The shape of a text file of features: its delimiter, its header and which lines are rows."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from veilcam._errors import InputError, warn
+from veilcam.data._features_join import is_answer
+from veilcam.data._table_cells import MAX_ROWS, ragged, read_records
+from veilcam.data._table_numbers import is_number
+from veilcam.data._tokens import is_text, is_word
+
+Record = tuple[int, list[str]]  # the line and its cells
+
+_HEAD_LINES = 60
+# With a space, as numpy.savetxt writes it: #N/A and #ff0000 are cells.
+_COMMENT = re.compile(r"#(\s|$)")
+_PANDAS_INDEX = re.compile(r"Unnamed: \d+(\.\d+)?")
+
+
+class Sheet:
+    """Reads the file afresh on each pass, so that its text is never all in memory."""
+
+    def __init__(self, path: Path, rows: int | None) -> None:
+        self.path = path
+        filled = list(islice(filter(str.strip, self._lines()), _HEAD_LINES))
+        if any("\0" in line for line in filled):
+            raise InputError(f"{path}: not UTF-8 text. Save the table as CSV UTF-8.")
+        self.delimiter = _delimiter([line for line in filled if not _COMMENT.match(line)])
+        head = list(islice((r for r in self._records() if _is_filled(r[1])), _HEAD_LINES))
+        if not head:
+            raise self._no_rows()
+        self._width = _commonest([len(cells) for _, cells in head])
+        while len(head) > 1 and _is_title(head[0][1], self._width):
+            del head[0]
+        self._first_line, first = head[0]
+        count, gaps, unused = self._survey()
+        header = _looks_like_header(first, [cells for _, cells in head[1:]])
+        if header is None:
+            header = self._settle(head, rows, count, gaps)
+        if count == header:
+            raise self._no_rows()
+        self._first_line += header
+        self._keep_gaps = self._gaps_count(gaps, None if rows is None else rows - count + header)
+        names = first if header else self._commented_names(filled)
+        self.names = [name.strip().lstrip("# ") for name in names] or [""] * self._width
+        # pandas leaves its index unnamed, and a trailing delimiter leaves an empty column.
+        self.columns = [
+            index
+            for index, name in enumerate(self.names)
+            if not _PANDAS_INDEX.fullmatch(name)
+            and (name or not (index in unused or (header and index == 0)))
+        ]
+
+    def rows(self) -> Iterator[Record]:
+        for line, cells in self._records():
+            if line < self._first_line:
+                continue
+            if _is_filled(cells):
+                yield line, cells
+            elif self._keep_gaps and self._is_gap(cells):
+                yield line, [""] * self._width
+
+    def place(self, line: int, column: int) -> str:
+        name = f" ({self.names[column]!r})" if self.names[column] else ""
+        return f"line {line}, column {column + 1}{name}"
+
+    def _lines(self) -> Iterator[str]:
+        try:
+            with self.path.open(encoding="utf-8-sig", newline="") as stream:
+                yield from stream
+        except UnicodeError as error:
+            raise InputError(
+                f"{self.path}: not UTF-8 text. Save the table as CSV UTF-8."
+            ) from error
+
+    def _records(self) -> Iterator[Record]:
+        lines = ("" if _COMMENT.match(line) else line for line in self._lines())
+        if self.delimiter == " ":
+            lines = (line.strip() for line in lines)
+        return read_records(self.path, lines, self.delimiter, 1)
+
+    def _is_gap(self, cells: list[str]) -> bool:
+        """Whether an empty record may be a row of empty cells, and not just a blank line."""
+        return len(cells) == self._width
+
+    def _survey(self) -> tuple[int, int, set[int]]:
+        """The number of filled rows and of empty ones, and the columns that nothing is in."""
+        count = gaps = 0
+        unused = set(range(self._width))
+        for line, cells in self._records():
+            if line < self._first_line:
+                continue
+            if not _is_filled(cells):
+                gaps += self._is_gap(cells)
+                continue
+            if len(cells) < self._width or _is_filled(cells[self._width :]):
+                cause = ragged(len(cells), self._width, self.delimiter, "most rows have")
+                raise InputError(f"{self.path}, line {line}: {cause}.")
+            unused = {index for index in unused if not cells[index].strip()}
+            count += 1
+            if count > MAX_ROWS + 1:
+                raise InputError(f"{self.path}: over the limit of {MAX_ROWS:,} rows. Split it.")
+        return count, gaps, unused
+
+    def _settle(self, head: list[Record], rows: int | None, count: int, gaps: int) -> bool:
+        """Whether a first line that could be either is a header."""
+        for total in (count, count + gaps):
+            if rows in (total, total - 1):
+                return rows == total - 1
+        (line, first), *body = head
+        if any(map(is_word, first)):
+            recurs = any(a == b for _, cells in body for a, b in zip(first, cells, strict=False))
+            header = bool(body) and not recurs and len(set(first)) == len(first)
+        else:
+            header = len(first) > 2 or not all(_is_whole(c) for _, cells in body for c in cells)
+        warn(
+            f"{self.path}: line {line} could be a header or a row, and is taken as a "
+            f"{'header' if header else 'row'}. Check that the file has one row for each label."
+        )
+        return header
+
+    def _gaps_count(self, gaps: int, wanted: int | None) -> bool:
+        if wanted is not None:
+            return wanted == gaps
+        if gaps and self._width > 1:
+            warn(f"{self.path}: {gaps} empty rows are skipped. Write NaN in any that count.")
+        return self._width == 1
+
+    def _commented_names(self, head: list[str]) -> list[str]:
+        for line in reversed([line[1:] for line in head if _COMMENT.match(line)]):
+            for names in (line.split(self.delimiter), re.findall(r"[^\s,;]+", line)):
+                if len(names) == self._width and names[0].strip():
+                    return names
+        return []
+
+    def _no_rows(self) -> InputError:
+        return InputError(f"{self.path}: has no rows. Save one for each row of the label table.")
+
+
+def _is_filled(cells: list[str]) -> bool:
+    return any(map(str.strip, cells))
+
+
+def _is_whole(cell: str) -> bool:
+    return cell.strip().lstrip("+-").isdecimal()
+
+
+def _commonest(widths: list[int]) -> int:
+    counts = Counter(widths)
+    return max(counts, key=lambda width: (counts[width], width), default=0)
+
+
+def _delimiter(lines: list[str]) -> str:
+    # The comma comes late, as it may be the decimal mark.
+    for delimiter in "\t;|, ":
+        try:
+            stripped = [line.strip() if delimiter == " " else line for line in lines]
+            records = list(csv.reader(stripped, delimiter=delimiter, skipinitialspace=True))
+        except csv.Error:
+            continue
+        if _commonest([len(cells) for cells in records]) < 2:
+            continue
+        if delimiter == "," and _is_one_column_of_decimals([line.strip() for line in lines]):
+            return ";"
+        if delimiter != " " or not is_text([cell for cells in records[-5:] for cell in cells]):
+            return delimiter
+    return ","
+
+
+def _is_one_column_of_decimals(lines: list[str]) -> bool:
+    """`0,25` is two whole numbers, unless a line has no comma or a leading zero after it."""
+    return all(is_number(line) and "." not in line for line in lines[1:]) and any(
+        "," not in line or re.search(r",0\d", line) for line in lines
+    )
+
+
+def _is_title(cells: list[str], width: int) -> bool:
+    cells = [cell.strip() for cell in cells]
+    if any(map(is_answer, cells)) or not is_text(cells):
+        return False
+    return len(cells) < width or (width > 2 and not any(cells[1:]))
+
+
+def _looks_like_header(first: list[str], body: list[list[str]]) -> bool | None:
+    """None where only the number of rows can tell."""
+    first = [cell.strip() for cell in first]
+    if any(map(is_answer, first)):
+        return True
+    numbers = [cell for cell in first if is_number(cell)]
+    # pandas numbers the columns that have no names.
+    counts_up = numbers == [str(index) for index in range(len(numbers))]
+    columns = [[cell.strip() for cell in column] for column in zip(*body, strict=False)]
+    over_numbers = [
+        cell
+        for cell, column in zip(first, columns, strict=False)
+        if any(map(is_number, column)) and not is_text(column)
+    ]
+    words = sum(map(is_word, over_numbers))
+    if words:
+        if counts_up or 2 * words > len(over_numbers):
+            return True
+        return None if all(map(_is_whole, numbers)) else False
+    if not numbers:
+        return None if is_text(first) and not over_numbers else False
+    if not counts_up:
+        return False
+    if any(is_number(c) and is_text(column) for c, column in zip(first, columns, strict=False)):
+        return True
+    if not first[0] and len(body) > 1 and all(columns[0]):
+        return True
+    if len(numbers) > 2 and any(is_number(c) and not _is_whole(c) for row in body for c in row):
+        return True
+    return None if len(numbers) == sum(map(bool, first)) else False
