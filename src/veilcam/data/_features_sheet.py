@@ -56,12 +56,10 @@ class Sheet:
         ]
 
     def rows(self) -> Iterator[Record]:
-        for line, cells in self._records():
-            if line < self._first_line:
-                continue
+        for line, cells in self._body():
             if _is_filled(cells):
                 yield line, cells
-            elif self._keep_gaps and self._is_gap(cells):
+            elif self._keep_gaps:
                 yield line, [""] * self._width
 
     def place(self, line: int, column: int) -> str:
@@ -83,19 +81,26 @@ class Sheet:
             lines = (line.strip() for line in lines)
         return read_records(self.path, lines, self.delimiter, 1)
 
-    def _is_gap(self, cells: list[str]) -> bool:
-        """Whether an empty record may be a row of empty cells, and not just a blank line."""
-        return len(cells) == self._width
+    def _body(self) -> Iterator[Record]:
+        """The filled records, and the empty ones that may be rows of empty cells."""
+        blank: list[Record] = []
+        for line, cells in self._records():
+            if line < self._first_line:
+                continue
+            if len(cells) == self._width or _is_filled(cells):
+                yield from blank
+                blank.clear()
+                yield line, cells
+            elif self._width == 1:  # here a spreadsheet saves an empty cell as a blank line
+                blank.append((line, cells))
 
     def _survey(self) -> tuple[int, int, set[int]]:
         """The number of filled rows and of empty ones, and the columns that nothing is in."""
         count = gaps = 0
         unused = set(range(self._width))
-        for line, cells in self._records():
-            if line < self._first_line:
-                continue
+        for line, cells in self._body():
             if not _is_filled(cells):
-                gaps += self._is_gap(cells)
+                gaps += 1
                 continue
             if len(cells) < self._width or _is_filled(cells[self._width :]):
                 cause = ragged(len(cells), self._width, self.delimiter, "most rows have")
@@ -108,9 +113,11 @@ class Sheet:
 
     def _settle(self, head: list[Record], rows: int | None, count: int, gaps: int) -> bool:
         """Whether a first line that could be either is a header."""
-        for total in (count, count + gaps):
-            if rows in (total, total - 1):
-                return rows == total - 1
+        fits = [
+            header for header in (False, True) if rows in (count - header, count - header + gaps)
+        ]
+        if len(fits) == 1:
+            return fits[0]
         (line, first), *body = head
         if any(map(is_word, first)):
             recurs = any(a == b for _, cells in body for a, b in zip(first, cells, strict=False))

@@ -19,7 +19,7 @@ def numeric_columns(dataset: Dataset, names: Sequence[str]) -> np.ndarray:
     texts = (cell for name in columns.keys() - _FIELDS for cell in columns[name] if cell)
     numbers = NumberReader(texts, dataset.decimal_marks)
     problems: list[Problem] = []
-    parts = [np.empty((len(dataset.rows), 0))]
+    parts: list[np.ndarray] = [np.empty((len(dataset.rows), 0))]
     for name, cells in columns.items():
         empty = [row.line for row, cell in zip(dataset.rows, cells, strict=True) if cell is None]
         if empty:

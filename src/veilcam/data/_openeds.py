@@ -28,8 +28,7 @@ def find_sequences(folder: Path) -> list[Path]:
             found += [
                 e for e in visible_entries(home) if e.is_dir() and e.name.lower() not in SPLITS
             ]
-    labelled = next((sequence for sequence in found if _labels(sequence)), None)
-    return found if labelled and _starts_with_gaze(labelled) else []
+    return found if any(map(_starts_with_gaze, found)) else []
 
 
 def read_rows(folder: Path, sequences: list[Path]) -> list[Row]:
@@ -102,7 +101,10 @@ def _starts_with_gaze(sequence: Path) -> bool:
     labels = _labels(sequence)
     if labels is None or not _frames(sequence):
         return False
-    return sequence.name.isdecimal() or read_text(labels).strip().partition("\n")[0].count(",") == 3
+    try:
+        return read_text(labels).strip().partition("\n")[0].count(",") == 3
+    except InputError:
+        return False
 
 
 def _read_gaze(path: Path) -> dict[int, tuple[float, float]]:
