@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from veilcam._errors import InputError, InputWarning
+from veilcam.data import _features_csv, read_features
+
+pytestmark = pytest.mark.filterwarnings("error::veilcam._errors.InputWarning")
+NAN = np.nan
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, rows=None):
+        (tmp_path / "f.csv").write_bytes(text.encode())
+        return read_features(tmp_path / "f.csv", rows)["f"]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.5,-1,2\n3,,0.25\n",
+        "\ufeffa,b,c\r\n0.5,-1,2\r\n3,NaN,0.25",
+        "0,1,2\n0.5,-1,2\n3,,0.25\n",
+        ",0,1,2\n0,0.5,-1,2\n1,3,,0.25\n",
+        "Unnamed: 0,a,b,c\n0,0.5,-1,2\n1,3,NA,0.25\n",
+        "Run 4;;\n\na;b;c\n0,5;\N{MINUS SIGN}1;2\n3;#N/A;0,25\n",
+        'a,b,c,\n"0,5",-1,2,\n3,,"0,25",\n',
+        "0.5\t-1\t2\n3\t\t0.25\n",
+        "# made today\n# a b c\n 5e-01  -1 2\n 3.0 nan 0.25\n# end\n",
+    ],
+)
+def test_spellings_of_one_table(read, text):
+    assert_array_equal(read(text), np.float32([[0.5, -1, 2], [3, NAN, 0.25]]), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "rows", "expected"),
+    [
+        ("0,1\n5,6\n", 1, [[5, 6]]),
+        ("0,1\n5,6\n", 2, [[0, 1], [5, 6]]),
+        ("0\n4\n", 2, [[0], [4]]),
+        (",0\n0,4\n1,5\n", None, [[4], [5]]),
+        (f"id\n{2**60 + 1}\n", None, [[2**60 + 1]]),
+        ("token\nlook up\nleft\n", 2, [["look up"], ["left"]]),
+        ("#ff0000,b\n1_2,c\n", 2, [["#ff0000", "b"], ["1_2", "c"]]),
+        ("x,kind\n3,up\n4,down\n", None, np.float32([[3, 0, 1], [4, 1, 0]])),
+        ("3,up\n4,down\n", None, np.float32([[3, 0, 1], [4, 1, 0]])),
+        ("x\n0,5\n1,25\n", None, np.float32([[0.5], [1.25]])),
+        ("1,234;2\n", None, np.float32([[1.234, 2]])),
+        ('x\n1\n""\n', None, np.float32([[1], [NAN]])),
+        ("x\n1\n\n2\n", 3, np.float32([[1], [NAN], [2]])),
+        ("1,2\n,\n3,4\n\n", 3, np.float32([[1, 2], [NAN, NAN], [3, 4]])),
+        ("1,2\n,\n3,4\n", 2, [[1, 2], [3, 4]]),
+    ],
+)
+def test_values_and_types(read, text, rows, expected):
+    assert_array_equal(read(text, rows), np.asarray(expected), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "said", "expected"),
+    [
+        ("Subject,x,attr_age\nann,1,30\n", "'Subject', 'attr_age'", [[1]]),
+        ("# subject x\n7 1\n8 2\n", "left out 'subject'", [[1], [2]]),
+        ("0,1,group\n4,5,6\n", "left out 'group'", [[4, 5]]),
+        ("up\ndown\nup\n", "taken as a row", [["up"], ["down"], ["up"]]),
+        ("0\n0.5\n", "taken as a header", [[0.5]]),
+        ("0,1,2\n4,5,6\n", "taken as a header", [[4, 5, 6]]),
+        ("".join(f"{i},7\n" for i in range(12)), "counts the rows", [[i, 7] for i in range(12)]),
+    ],
+)
+def test_oddities_are_pointed_out(read, text, said, expected):
+    with pytest.warns(InputWarning, match=said):
+        assert read(text).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a,b\n1,2\n3,oops\n5,6\n", r"line 3, column 2 \('b'\): 'oops' is not a number"),
+        ("0.5,oops,1.5\n1,2,3\n4,5,6\n", "line 1, column 2: 'oops'"),
+        ("x,id\n" + "".join(f"1,n{i}\n" for i in range(99)), "line 2, column 2 .*99 different"),
+        ('a,b\n0.5,"1,234"\n', "line 2, column 2 .*ambiguous"),
+        ("a;b\n1.234,5;2\n2.234,5;3\n", "line 2, column 1 .*not a number"),
+        ('e,x\n"[0.1, 0.2]",1\n', "packed into one cell"),
+        ("1,2,3\n4,5,6\n7,8", "line 3: 2 cells"),
+        ('1,2\n"3,4\n', "not closed"),
+        ("subject,group\na,b\n", "no columns of features"),
+        ("\n\n", "no rows"),
+        ("1\0,\0002\0", "not UTF-8"),
+    ],
+)
+def test_refusals(read, text, cause):
+    with pytest.raises(InputError, match=f"f.csv.*{cause}"):
+        read(text)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_any_saved_matrix_comes_back(read, monkeypatch, seed):
+    monkeypatch.setattr(_features_csv, "_BLOCK_CELLS", 8)
+    rng = np.random.default_rng(seed)
+    shape = rng.integers(2, 10), rng.integers(1, 7)
+    values = rng.integers(3, 99, shape)
+    if rng.random() < 0.7:
+        values = (rng.normal(size=shape) * 10.0 ** rng.integers(-6, 6)).astype(np.float32)
+        values[1:][rng.random(values[1:].shape) < 0.1] = NAN
+    delimiter = rng.choice(list(",;\t "))
+    lines = [[str(value) for value in row] for row in values.tolist()]
+    style = rng.choice(["none", "names", "numbers", "index"])
+    if style != "none":
+        lines.insert(0, [f"f{i}" if style == "names" else str(i) for i in range(shape[1])])
+    if style == "index" and delimiter != " ":
+        lines = [[str(i) if i >= 0 else "", *line] for i, line in enumerate(lines, -1)]
+    text = "\n".join(delimiter.join(line) for line in lines)
+    if delimiter == ";" and shape[1] > 1:
+        text = text.replace(".", ",").replace("nan", "")
+    assert_array_equal(read(text, shape[0]), values, strict=True)
