@@ -10,21 +10,24 @@ from veilcam._errors import InputError, InputWarning
 
 if TYPE_CHECKING:
     from veilcam.data import clear_cache
-    from veilcam.data.synth import synth
+    from veilcam.data.synth import synth, synth_eyes
     from veilcam.models import CFSA, IFNS, predict, tap
     from veilcam.optics import simulate
-    from veilcam.study import demo, run_study, train
+    from veilcam.study import audit_features, audit_module, demo, run_study, train
 
 # Imported on first use, so that `veilcam --help` does not wait for torch.
 _HOMES = {
     "CFSA": "models",
     "IFNS": "models",
+    "audit_features": "study",
+    "audit_module": "study",
     "clear_cache": "data",
     "demo": "study",
     "predict": "models",
     "run_study": "study",
     "simulate": "optics",
     "synth": "data.synth",
+    "synth_eyes": "data.synth",
     "tap": "models",
     "train": "study",
 }
@@ -34,12 +37,15 @@ __all__ = [
     "IFNS",
     "InputError",
     "InputWarning",
+    "audit_features",
+    "audit_module",
     "clear_cache",
     "demo",
     "predict",
     "run_study",
     "simulate",
     "synth",
+    "synth_eyes",
     "tap",
     "train",
 ]

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from veilcam import InputWarning
-from veilcam.audit import Surface, Views, attack, audit_surfaces, find_targets, ladder, people_units
+from veilcam.audit import Audit, Surface, Views, attack, find_targets, ladder, people_units
 from veilcam.audit._resnet import load_resnet
 from veilcam.data import Row
 
@@ -31,7 +31,7 @@ def table(people=6, groups=15, frames=1, labelled=False, attrs=lambda person: {}
 
 
 def run(rows, *surfaces, attackers=QUICK):
-    return audit_surfaces(surfaces, find_targets(rows, 0), attackers, max_advantage=0.15, seed=0)
+    return Audit(rows, attackers).run(surfaces)
 
 
 def surface(values, name="x", **options):
@@ -148,7 +148,15 @@ def test_every_attacker_finds_an_obvious_leak(name):
     if name == "foreground":
         clips = np.stack([np.roll(clip, row * 5, 2) for row, clip in enumerate(clips)])
     attackers = {name: ladder(name == "resnet")[name]}
-    views = Views(person if name == "lookup" else clips)
+    special = {
+        "lookup": person,
+        "bag": person[:, None] * [1, 1] + [0, 3],
+        "pooled": clips[:, :, 5, :],
+    }
+    special["products"] = np.stack(
+        [(-1) ** np.arange(30), (-1) ** np.arange(30) * (person - 1.0)], 1
+    )
+    views = Views(special.get(name, clips))
     ranks = attack(views, find_targets(rows, 0)[0].problem, attackers, 0, nested=False).ranks
     assert (ranks == 0).mean() >= 0.9
 

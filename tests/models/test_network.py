@@ -6,6 +6,7 @@ from torchvision.models.video import r3d_18
 
 from veilcam import CFSA, IFNS
 from veilcam._device import seeded
+from veilcam.formats import ModelSettings
 from veilcam.models import MODELS
 from veilcam.models._blocks import InterFrameBlock
 from veilcam.models._focus import Focus
@@ -74,10 +75,10 @@ def test_focus_follows_a_moving_blob_whatever_its_contrast():
     torch.testing.assert_close(Focus(33).eval()(residuals / 4)[0], crops, atol=0.02, rtol=0.02)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].task == "action"])
 def test_every_model_scores_clips_independently_and_trains_every_weight(name):
     shape = MODELS[name]
-    network = shape.build(["a", "b", "c"], shape.frames)
+    network = shape.build(ModelSettings.model_construct(labels=["a", "b", "c"]), shape)
     residuals = torch.rand(3, shape.frames, 3, *shape.input_size) ** 8
     residuals[2] = 0
     torch.nn.functional.cross_entropy(network(residuals), torch.arange(3)).backward()

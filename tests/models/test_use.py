@@ -8,7 +8,7 @@ import pytest
 
 import veilcam
 from veilcam.data import load_dataset
-from veilcam.models import Model
+from veilcam.models import load_model
 
 
 @pytest.fixture(scope="module")
@@ -45,10 +45,10 @@ def test_tapped_surfaces_follow_from_one_another_row_by_row(trained, scenes, tmp
         out = tmp_path / f"{surface}.npy"
         assert cli("tap", trained, scenes, "--surface", surface, "--out", out, "--simulate")[0] == 0
         tapped[surface] = np.load(out)
-    assert tapped["sensor"].shape == tapped["residual"].shape[:2] + (96, 128, 3)
+    assert tapped["sensor"].shape == (18, 8, 96, 128, 3)
     assert tapped["residual"].shape == (18, 8, 48, 64, 3)
     np.testing.assert_allclose(
-        Model.load(trained).score(tapped["embedding"]), tapped["scores"], atol=1e-4
+        load_model(trained).score(tapped["embedding"]), tapped["scores"], atol=1e-4
     )
     labels = json.loads((tmp_path / "label.json").read_text())["labels"]
     predicted = veilcam.predict(

@@ -91,3 +91,8 @@ def test_the_core_changes_with_place_age_and_seed_only():
     assert change("film", 70, 70) > 0.2
     assert change("film:age_days=30") > 0.2
     assert change("film:seed=1") > 0.2
+
+
+def test_an_even_field_stays_even_to_the_edges():
+    flat = transmit("film:layers=30", torch.ones(23, 41))
+    torch.testing.assert_close(flat, flat[..., :1, :1].expand_as(flat))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from veilcam.formats import (
+    Analysis,
     Answer,
     AuditResults,
     Control,
@@ -16,7 +17,6 @@ from veilcam.formats import (
     Setting,
     Utility,
 )
-from veilcam.formats._results import Analysis
 from veilcam.report import Preview
 
 ACTIONS = ["bend", "jack", "jump", "hop", "run", "side", "skip", "walk", "wave one", "wave two"]

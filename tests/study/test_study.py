@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import veilcam
+from veilcam.audit import Audit
 from veilcam.study import _experiment
 
 SURFACES = ["sensor", "residual", "embedding", "scores", "label"]
@@ -101,12 +102,12 @@ def test_no_model_is_tested_on_a_person_it_was_trained_on(people, tmp_path, monk
     trained_on = []
     fit = _experiment.Experiment.fit
 
-    def spy(self, rows, name):
+    def spy(self, rows, *more):
         trained_on.append({self.footage[index].row.subject for index in np.flatnonzero(rows)})
-        return fit(self, rows, name)
+        return fit(self, rows, *more)
 
     monkeypatch.setattr(_experiment.Experiment, "fit", spy)
-    monkeypatch.setattr(_experiment, "audit_surfaces", lambda *_, **__: {})
+    monkeypatch.setattr(Audit, "run", lambda *_: {})
     settings = veilcam.train(people, "clean", out=tmp_path / "model", steps=1, resnet=False)
     *folds, everybody = trained_on
     assert sorted(name for fold in folds for name in everybody - fold) == sorted(everybody)
@@ -145,7 +146,7 @@ def test_a_supplied_split_is_used_and_shared_people_are_called_out(scenes, tmp_p
             "split": "test" if test else "train",
         }
 
-    monkeypatch.setattr(_experiment, "audit_surfaces", lambda *_, **__: {})
+    monkeypatch.setattr(Audit, "run", lambda *_: {})
     with pytest.warns(veilcam.InputWarning, match="same people on both sides"):
         results = veilcam.run_study(
             rewritten(scenes, tmp_path, row), "clean", out=tmp_path / "out", steps=1, resnet=False

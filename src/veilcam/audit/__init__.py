@@ -1,28 +1,36 @@
 """Arrays and labels to leakage. The audit knows nothing of optics or models."""
 
+from veilcam.audit._analyses import chosen_analyses
 from veilcam.audit._attack import attack, strongest
+from veilcam.audit._context import Load, Variant
 from veilcam.audit._folds import Problem, deal, numbered, people_units
+from veilcam.audit._hooks import layer_outputs
 from veilcam.audit._intervals import Tally
-from veilcam.audit._ladder import Attacker, ladder
-from veilcam.audit._surfaces import Arrays, Surface, audit_surfaces
-from veilcam.audit._targets import Target, find_targets
-from veilcam.audit._views import Views, spill
+from veilcam.audit._ladder import Attacker, describe, ladder
+from veilcam.audit._protocols import Protocol
+from veilcam.audit._surfaces import Arrays, Audit, Surface
+from veilcam.audit._targets import find_targets
+from veilcam.audit._views import Views
 
 __all__ = [
     "Arrays",
     "Attacker",
+    "Audit",
+    "Load",
     "Problem",
+    "Protocol",
     "Surface",
     "Tally",
-    "Target",
+    "Variant",
     "Views",
     "attack",
-    "audit_surfaces",
+    "chosen_analyses",
     "deal",
+    "describe",
     "find_targets",
     "ladder",
+    "layer_outputs",
     "numbered",
     "people_units",
-    "spill",
     "strongest",
 ]

@@ -1,24 +1,23 @@
 """Run attackers on one surface, fold by fold. No attacker outlives its fold."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from veilcam._device import seeded
-from veilcam.audit._enrolment import Enrolment
-from veilcam.audit._folds import Problem
+from veilcam.audit._enrolment import Enrolment, sample_evenly
+from veilcam.audit._folds import MANY_ROWS, Problem
 from veilcam.audit._intervals import Tally
-from veilcam.audit._ladder import Attacker
+from veilcam.audit._ladder import COMMITTEE, Attacker
 from veilcam.audit._views import Views
 
 # Beyond these, enrolment is a sample: time then grows linearly and memory not at all.
-_MAX_ENROLLED_ROWS, _MAX_ENROLLED_VALUES = 20_000, 60_000_000
+_MAX_ENROLLED_ROWS, _MAX_ENROLLED_VALUES = 100_000, 60_000_000
 _TEST_CHUNK = 512
-_MANY_ROWS = 2000
+_SMALLEST_COMMITTEE = 4
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -43,15 +42,18 @@ def attack(
     """`tested_on` shows the attackers another surface than the one they enrolled on."""
     usable = {name: one for name, one in attackers.items() if one.view in views}
     ladder = list(usable.values())
+    names = [COMMITTEE, *usable] if len(usable) >= _SMALLEST_COMMITTEE else list(usable)
 
     def run(left_out: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         held = np.isin(problem.folds, left_out)
         # NumPy's idle threads spin for longer than a small fit takes, which starves torch's.
-        threads = 1 if len(problem.rows) < _MANY_ROWS else None
-        with seeded(seed), _thread_pools().limit(limits=threads, user_api="blas"):
-            return held, _ranks(views, tested_on or views, problem, ladder, held, seed)
+        threads = 1 if len(problem.rows) < MANY_ROWS else None
+        with _thread_pools().limit(limits=threads, user_api="blas"):
+            return held, _ranks(views, tested_on or views, problem, ladder, held, seed)[
+                -len(names) :
+            ]
 
-    ranks = np.full((len(ladder), len(problem.rows)), problem.class_count, np.int32)
+    ranks = np.full((len(names), len(problem.rows)), problem.class_count, np.int32)
     for fold in problem.test_folds:
         held, found = run([fold])
         ranks[:, held] = found
@@ -64,7 +66,7 @@ def attack(
                 other = problem.folds != fold
                 validation[position][:, held & other] = found[:, other[held]]
     merit = [[_merit(row, problem.classes) for row in fold] for fold in validation]
-    return Outcome(np.array(list(usable)), ranks, np.array(merit).T)
+    return Outcome(np.array(names), ranks, np.array(merit).T)
 
 
 def strongest(outcomes: Sequence[Outcome], problem: Problem) -> tuple[np.ndarray, list[int]]:
@@ -81,6 +83,12 @@ def tally(correct: np.ndarray, problem: Problem, among: np.ndarray | None = None
     """Balanced accuracy over the tested rows."""
     rows = problem.tested if among is None else problem.tested & among
     return Tally.of(correct[rows], problem.units[rows], problem.classes[rows])
+
+
+def best_single(outcome: Outcome) -> str:
+    """The one attacker that did best on enrolment rows, for checks that cannot afford them all."""
+    merit = np.where(outcome.attackers == COMMITTEE, -1, outcome.merit.mean(1))
+    return str(outcome.attackers[merit.argmax()])
 
 
 def _merit(ranks: np.ndarray, classes: np.ndarray) -> float:
@@ -100,53 +108,46 @@ def _ranks(
     held: np.ndarray,
     seed: int,
 ) -> np.ndarray:
-    """Enrol every attacker on the rows that are not held out, and rank the rest."""
+    """Enrol on the rows that are not held out, and rank the rest: the committee, then each."""
     rows, truth = problem.rows[held], problem.classes[held]
-    found = []
-    for view, attackers in groupby(ladder, lambda attacker: attacker.view):
-        limit = min(_MAX_ENROLLED_ROWS, _MAX_ENROLLED_VALUES // views[view][0].size)
-        chosen = _sample(np.flatnonzero(~held), problem.classes, limit, seed)
-        known, classes = np.unique(problem.classes[chosen], return_inverse=True)
-        enrolled = Enrolment(np.array(views[view][problem.rows[chosen]]), classes)
-        for attacker in attackers:
+    votes = np.zeros((len(rows), problem.class_count), np.float32)
+    found = np.zeros((1 + len(ladder), len(rows)), np.int32)
+    enrolments: dict[str, tuple[np.ndarray, Enrolment]] = {}
+    for rung, attacker in enumerate(ladder, 1):
+        if attacker.view not in enrolments:  # only one view is held at a time
+            enrolments = {attacker.view: _enrol(views[attacker.view], problem, ~held, seed)}
+        known, enrolled = enrolments[attacker.view]
+        with seeded(seed):
             guess = attacker.enrol(enrolled) if len(known) > 1 else _only_class
-            chunks = _chunks(tested_on[view], rows, truth)
-            found.append(np.concatenate([_rank(guess, known, problem, *one) for one in chunks]))
-    return np.array(found)
+        for first in range(0, len(rows), _TEST_CHUNK):
+            part = slice(first, first + _TEST_CHUNK)
+            scores = np.full(votes[part].shape, -np.inf)
+            guessed = guess(np.array(tested_on[attacker.view][rows[part]]))
+            scores[:, known] = np.nan_to_num(guessed, nan=-np.inf)
+            places = _places(scores)
+            found[rung, part] = places[np.arange(len(places)), truth[part]]
+            votes[part] += 1 / (1 + places)
+    found[0] = _places(votes)[np.arange(len(rows)), truth]
+    return found
+
+
+def _enrol(
+    view: np.ndarray, problem: Problem, allowed: np.ndarray, seed: int
+) -> tuple[np.ndarray, Enrolment]:
+    limit = min(_MAX_ENROLLED_ROWS, _MAX_ENROLLED_VALUES // view[0].size)
+    chosen = np.flatnonzero(allowed)
+    chosen = chosen[sample_evenly(problem.classes[chosen], limit, seed)]
+    known, classes = np.unique(problem.classes[chosen], return_inverse=True)
+    return known, Enrolment(np.array(view[problem.rows[chosen]]), classes)
 
 
 def _only_class(values: np.ndarray) -> np.ndarray:
     return np.zeros((len(values), 1))
 
 
-def _chunks(
-    view: np.ndarray, rows: np.ndarray, truth: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    for first in range(0, len(rows), _TEST_CHUNK):
-        part = slice(first, first + _TEST_CHUNK)
-        yield np.array(view[rows[part]]), truth[part]
-
-
-def _rank(
-    guess: Callable[[np.ndarray], np.ndarray],
-    known: np.ndarray,
-    problem: Problem,
-    values: np.ndarray,
-    truth: np.ndarray,
-) -> np.ndarray:
-    scores = np.full((len(truth), problem.class_count), -np.inf)
-    scores[:, known] = np.nan_to_num(guess(values), nan=-np.inf)
-    own = scores[np.arange(len(truth)), truth][:, None]
-    # A tie goes to the lower class, so an attacker that knows nothing scores exactly the baseline.
-    ahead = (scores > own) | ((scores == own) & (np.arange(problem.class_count) < truth[:, None]))
-    return np.asarray(ahead.sum(1))
-
-
-def _sample(candidates: np.ndarray, classes: np.ndarray, limit: int, seed: int) -> np.ndarray:
-    """At most `limit` candidates, taken from each class in turn, but at least one from each."""
-    if len(candidates) <= limit:
-        return candidates
-    order = np.random.default_rng(seed).permutation(candidates)
-    order = order[np.argsort(classes[order], kind="stable")]
-    turn = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
-    return np.sort(order[np.argsort(turn, kind="stable")[: max(limit, (turn == 0).sum())]])
+def _places(scores: np.ndarray) -> np.ndarray:
+    """A tie goes to the lower class, so an attacker that knows nothing gets just the baseline."""
+    order = np.argsort(-scores, axis=1, kind="stable")
+    places = np.empty_like(order)
+    np.put_along_axis(places, order, np.arange(scores.shape[1]), axis=1)
+    return places

@@ -10,10 +10,11 @@ from veilcam.audit._attack import Outcome, strongest, tally
 from veilcam.audit._folds import Problem
 from veilcam.audit._intervals import Tally
 from veilcam.audit._targets import Target
-from veilcam.formats import Control, Estimate, Leak, Verdict
+from veilcam.formats import Analysis, Control, Estimate, Leak, Verdict
 
 # A study runs dozens of controls; at 95%, some would fail by chance every time.
 _CONTROL_CONFIDENCE = 0.999
+_TOP_K = (2, 3, 5)
 
 
 class Evidence(NamedTuple):
@@ -24,22 +25,29 @@ class Evidence(NamedTuple):
     shuffled: np.ndarray  # ranks, for each shuffle
     off_the_shelf: np.ndarray | None  # ranks
     seen: np.ndarray | None
+    analyses: dict[str, Analysis]
 
 
-def finding(pool: Sequence[Sequence[Evidence]], target: Target, max_advantage: float) -> Leak:
+class Finding(NamedTuple):
+    leak: Leak
+    hits: np.ndarray  # (models, rows)
+
+
+def finding(pool: Sequence[Sequence[Evidence]], target: Target, max_advantage: float) -> Finding:
     """`pool` holds the versions of a surface, then those of each of its descendants."""
     problem, own = target.problem, pool[0]
-    hits, winners = [], Counter[tuple[int, str]]()
+    all_ranks, winners = [], Counter[tuple[int, str]]()
     # Each model is attacked on its own, and the figures are averaged: pooled features of
     # different models would tell the attacker which fold a person is in.
     for version in range(max(map(len, pool))):
         outcomes = [versions[version % len(versions)].outcome for versions in pool]
         rungs = [(place, str(name)) for place, one in enumerate(outcomes) for name in one.attackers]
         ranks, chosen = strongest(outcomes, problem)
-        hits.append(ranks == 0)
+        all_ranks.append(ranks)
         winners.update(rungs[index] for index in chosen)
     place, attacker = winners.most_common(1)[0][0]
-    correct = np.mean(hits, 0)
+    hits = np.array(all_ranks) == 0
+    correct = hits.mean(0)
     result = tally(correct, problem)
 
     tested = problem.classes[problem.tested]
@@ -49,7 +57,7 @@ def finding(pool: Sequence[Sequence[Evidence]], target: Target, max_advantage: f
     verdict, faults = _verdict(result.interval(), baseline, limit, control)
     ladder = np.mean([one.outcome.ranks == 0 for one in own], 0)
     stock = own[0].off_the_shelf
-    return Leak(
+    leak = Leak(
         value=result.value,
         interval=result.interval(),
         baseline=baseline,
@@ -76,27 +84,43 @@ def finding(pool: Sequence[Sequence[Evidence]], target: Target, max_advantage: f
         seen=_among(hits, [one.seen for one in own], problem),
         unseen=_among(hits, [None if one.seen is None else ~one.seen for one in own], problem),
         off_the_shelf=None if stock is None else tally(stock == 0, problem).estimate(),
+        top_k={
+            k: tally((np.array(all_ranks) < k).mean(0), problem).estimate()
+            for k in _TOP_K
+            if k < problem.class_count
+        },
         notes=[*target.notes, *faults],
     )
+    return Finding(leak, hits)
 
 
-def inherit(own: Leak, below: Sequence[Leak]) -> Leak:
+def difference(one: Finding, other: Finding, problem: Problem) -> Estimate:
+    """Paired by row, so that units which are easy on both surfaces do not widen the interval."""
+    halfway = tally((1 + one.hits.mean(0) - other.hits.mean(0)) / 2, problem)
+    low, high = halfway.interval()
+    return Estimate(value=2 * halfway.value - 1, interval=(2 * low - 1, 2 * high - 1))
+
+
+def inherit(own: Finding, below: Sequence[Finding]) -> Finding:
     """A surface is never judged more kindly than one that can be computed from it."""
     rank = {"within-limit": 0, "inconclusive": 1, "leaks": 2}
     worse = [
-        leak
-        for leak in below
-        if rank[leak.verdict] > rank[own.verdict] and leak.interval[1] >= leak.limit
+        one
+        for one in below
+        if rank[one.leak.verdict] > rank[own.leak.verdict]
+        and one.leak.interval[1] >= one.leak.limit
     ]
     if not worse:
         return own
-    worst = max(worse, key=lambda leak: (rank[leak.verdict], leak.value))
+    worst = max(worse, key=lambda one: (rank[one.leak.verdict], one.leak.value))
     note = (
-        f"The attacker chosen for this surface reached {own.value:.0%}. "
+        f"The attacker chosen for this surface reached {own.leak.value:.0%}. "
         "The figure is that of a surface computed from it, whose verdict is worse."
     )
-    kept = {"ladder": own.ladder, "off_the_shelf": own.off_the_shelf, "notes": [*own.notes, note]}
-    return worst.model_copy(update=kept)
+    kept = {name: getattr(own.leak, name) for name in ("ladder", "off_the_shelf", "seen", "unseen")}
+    return Finding(
+        worst.leak.model_copy(update=kept | {"notes": [*own.leak.notes, note]}), worst.hits
+    )
 
 
 def _verdict(
@@ -128,7 +152,7 @@ def _control(versions: Sequence[Evidence], shuffles: Sequence[Problem], baseline
 
 
 def _among(
-    hits: Sequence[np.ndarray], masks: Sequence[np.ndarray | None], problem: Problem
+    hits: np.ndarray, masks: Sequence[np.ndarray | None], problem: Problem
 ) -> Estimate | None:
     """The figure when each row counts only under the models that its mask picks."""
     if masks[0] is None:
@@ -137,5 +161,5 @@ def _among(
     counts = picked.sum(0)
     if not (problem.tested & (counts > 0)).any():
         return None
-    correct = (np.array(hits) * picked).sum(0) / counts.clip(min=1)
+    correct = (hits * picked).sum(0) / counts.clip(min=1)
     return tally(correct, problem, counts > 0).estimate()

@@ -1,9 +1,10 @@
 """Who may be compared with whom: units, folds, and the fits that a nested choice needs."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
+from typing import Self
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -12,6 +13,8 @@ from scipy.sparse.csgraph import connected_components
 from veilcam.data import Row
 
 MIXED = -1
+MANY_ROWS = 2000
+_DESIGNED_SHARE = 0.8
 
 
 def numbered(values: Iterable[Hashable]) -> np.ndarray:
@@ -45,30 +48,39 @@ def deal(units: np.ndarray, strata: np.ndarray, count: int, seed: int) -> np.nda
     return folds[units]
 
 
-def deal_evenly_by_label(
-    groups: np.ndarray, people: np.ndarray, labels: np.ndarray, count: int, seed: int
+def takes_per_label(groups: np.ndarray, people: np.ndarray, labels: np.ndarray) -> int | None:
+    """How many groups a person has of each label, where the data was designed that way."""
+    present = np.unique(groups)
+    person_of, label_of = per_unit(people, groups)[present], per_unit(labels, groups)[present]
+    cells = Counter(zip(person_of.tolist(), label_of.tolist(), strict=True))
+    [(takes, count)] = Counter(cells.values()).most_common(1)
+    label_count = len(set(label_of.tolist()))
+    complete = count >= _DESIGNED_SHARE * len(set(person_of.tolist())) * label_count
+    return takes if label_count > 1 and (complete or max(cells.values()) == 1) else None
+
+
+def deal_by_label(
+    groups: np.ndarray, people: np.ndarray, labels: np.ndarray, takes: int, count: int, seed: int
 ) -> np.ndarray:
     """Each row's fold, such that a fold takes the same labels from everybody.
 
     Otherwise the one person who lacks a label in enrolment is the one tested on it, and attackers
-    fall below chance. With one group per person and label, this holds out whole labels.
+    fall below chance. With one take per label, this holds out whole labels.
     """
-    random = np.random.default_rng(seed)
     person_of, label_of = per_unit(people, groups), per_unit(labels, groups)
-    cells: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for group in random.permutation(np.unique(groups)):
-        cells[label_of[group]][person_of[group]].append(group)
     folds = np.zeros(groups.max() + 1, np.int64)
-    dealt = 0
-    for by_person in cells.values():
-        for members in by_person.values():
-            folds[members] = (dealt + np.arange(len(members))) % count
-        dealt += max(map(len, by_person.values()))
+    places: dict[int, int] = {}
+    dealt = Counter[tuple[int, int]]()
+    for group in np.random.default_rng(seed).permutation(np.unique(groups)):
+        cell = (person_of[group], label_of[group])
+        place = places.setdefault(cell[1], len(places))
+        folds[group] = (place * takes + dealt[cell] % takes) % count
+        dealt[cell] += 1
     # Someone with few groups may have had them all dealt to one fold, and so never be enrolled.
     for person in np.flatnonzero(per_unit(folds[groups], people) != MIXED):
         moved = groups[people == person][-1]
         folds[moved] = (folds[moved] + 1) % count
-    return numbered(folds[groups].tolist())
+    return folds[groups]
 
 
 @dataclass(frozen=True)
@@ -80,6 +92,13 @@ class Problem:
     units: np.ndarray
     folds: np.ndarray
     test_folds: tuple[int, ...]
+
+    @classmethod
+    def rotating(
+        cls, rows: np.ndarray, classes: np.ndarray, units: np.ndarray, folds: np.ndarray
+    ) -> Self:
+        """Every fold is the test fold once."""
+        return cls(rows, classes, units, folds, tuple(np.unique(folds).tolist()))
 
     @property
     def class_count(self) -> int:
@@ -98,4 +117,7 @@ class Problem:
         present = np.unique(self.folds).tolist()
         if len(present) < 3:
             return []
-        return [pair for pair in combinations(present, 2) if set(pair) & set(self.test_folds)]
+        pairs = list(combinations(present, 2))
+        if len(self.rows) >= MANY_ROWS:  # then two folds are plenty to choose on
+            pairs = list(pairwise([*present, present[0]]))
+        return [pair for pair in pairs if set(pair) & set(self.test_folds)]

@@ -1,6 +1,6 @@
 """The ladder of attackers. On equal enrolment scores, the earlier one counts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from veilcam._errors import warn
@@ -9,6 +9,9 @@ from veilcam.audit import _probes as probes
 from veilcam.audit._enrolment import Enrolment, Guess
 from veilcam.audit._foreground import foreground
 from veilcam.audit._resnet import load_resnet
+from veilcam.formats import Leakage
+
+COMMITTEE = "committee"
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,11 @@ ATTACKERS = {
     "nearest": Attacker("vector", probes.nearest, "the nearest enrolled row"),
     "gaussian": Attacker("vector", probes.gaussian, "naive Bayes, with a variance for each class"),
     "mlp": Attacker("vector", networks.mlp, "a two-layer perceptron"),
+    "products": Attacker("vector", probes.products, "the most telling products of two columns"),
+    "pooled": Attacker(
+        "pooled", probes.linear, "logistic regression on means and spreads along each axis"
+    ),
+    "bag": Attacker("bag", probes.linear, "logistic regression on which tokens occur, and where"),
     "statistics": Attacker("statistics", probes.pca_lda, "six summary statistics of a row"),
     "colour": Attacker("colour", probes.pca_lda, "mean and spread of each colour channel"),
     "motion": Attacker("motion", probes.pca_lda, "size and colours of whatever moves"),
@@ -34,6 +42,20 @@ ATTACKERS = {
     "foreground": Attacker("frames", foreground, "size and colours of what differs from the room"),
     "lookup": Attacker("tokens", probes.lookup, "the class in which a token is most frequent"),
 }
+
+
+def describe(attackers: Mapping[str, Attacker], leakages: Iterable[Leakage]) -> dict[str, str]:
+    """What each attacker that took part is."""
+    lines = {COMMITTEE: "a vote of all the others, each weighing its guesses by 1 / rank"}
+    lines |= {name: attacker.description for name, attacker in attackers.items()}
+    used = {
+        name
+        for leakage in leakages
+        for leaks in leakage.values()
+        for leak in leaks.values()
+        for name in leak.ladder
+    }
+    return {name: line for name, line in lines.items() if name in used}
 
 
 def ladder(pretrained: bool) -> dict[str, Attacker]:

@@ -27,7 +27,7 @@ def mlp(enrolled: Enrolment) -> Guess:
         nn.Linear(rows.shape[1], 128), nn.GELU(), nn.Linear(128, enrolled.class_count)
     )
     batch = min(len(rows), 256)
-    steps = int(np.clip(40 * len(rows) // batch, 80, 1500))
+    steps = int(np.clip(30 * len(rows) // batch, 80, 3000))
     _train(network, lambda chosen: rows[chosen], enrolled.classes, batch, steps, 0.01)
     return lambda values: _scores(network, prepare(values))
 

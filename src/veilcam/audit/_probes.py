@@ -8,7 +8,10 @@ from sklearn.covariance import ledoit_wolf
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from veilcam.audit._enrolment import Enrolment, Guess
+from veilcam.audit._enrolment import MAX_COMPONENTS, Enrolment, Guess, sample_evenly
+
+_LARGEST_GALLERY = 10_000
+_PRODUCTS = 32
 
 
 def lookup(enrolled: Enrolment) -> Guess:
@@ -22,7 +25,8 @@ def lookup(enrolled: Enrolment) -> Guess:
 
 
 def nearest(enrolled: Enrolment) -> Guess:
-    order = np.argsort(enrolled.classes, kind="stable")
+    order = sample_evenly(enrolled.classes, _LARGEST_GALLERY)
+    order = order[np.argsort(enrolled.classes[order], kind="stable")]
     starts = np.searchsorted(enrolled.classes[order], np.arange(enrolled.class_count))
     gallery = enrolled.components[order]
     lengths = (gallery**2).sum(1) / 2
@@ -52,15 +56,21 @@ def linear(enrolled: Enrolment) -> Guess:
 
 def pca_lda(enrolled: Enrolment) -> Guess:
     """Nearest class mean, in components whitened by the shrunk within-class covariance."""
+    scale, means, within = within_class_covariance(enrolled)
+    directions = np.linalg.solve(within, means.T)
+    offsets = (means * directions.T).sum(1) / 2
+    return lambda values: enrolled.project(values)[:, : len(scale)] / scale @ directions - offsets
+
+
+def within_class_covariance(enrolled: Enrolment) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The scale of the leading components; then, in that scale, class means and covariance."""
     kept = max(enrolled.class_count, len(enrolled.classes) // 2)
     components = enrolled.components[:, :kept].astype(np.float64)
     scale = components.std(0) + 1e-6
     components /= scale
     means = _class_means(components, enrolled.classes)
     within = ledoit_wolf(components - means[enrolled.classes], assume_centered=True)[0]
-    directions = np.linalg.solve(within + 1e-6 * np.eye(len(within)), means.T)
-    offsets = (means * directions.T).sum(1) / 2
-    return lambda values: enrolled.project(values)[:, :kept] / scale @ directions - offsets
+    return scale, means, within + 1e-6 * np.eye(len(within))
 
 
 def gaussian(enrolled: Enrolment) -> Guess:
@@ -78,6 +88,30 @@ def gaussian(enrolled: Enrolment) -> Guess:
         return np.asarray(offsets + 2 * rows @ (means * precisions).T - rows**2 @ precisions.T)
 
     return guess
+
+
+def products(enrolled: Enrolment) -> Guess:
+    """Finds what shows only in two columns together, such as their XOR, among many columns."""
+    prepare = (
+        enrolled.standardise if enrolled.values.shape[1] <= MAX_COMPONENTS else enrolled.project
+    )
+    rows = prepare(enrolled.values)
+    overall = rows.T @ rows / len(rows)
+    between = np.zeros_like(overall)
+    for members in (rows[enrolled.classes == one] for one in range(enrolled.class_count)):
+        between += len(members) * (members.T @ members / len(members) - overall) ** 2
+    variance = (rows**2).T @ rows**2 / len(rows) - overall**2
+    first, second = np.triu_indices(len(overall))
+    telling = (between / (variance.clip(min=0) + 1e-6))[first, second]
+    best = np.argsort(-telling, kind="stable")[:_PRODUCTS]
+    # Products that tell far less than the best are most likely noise.
+    best = best[telling[best] >= telling[best[0]] / 4]
+
+    def multiply(rows: np.ndarray) -> np.ndarray:
+        return np.asarray(rows[:, first[best]] * rows[:, second[best]])
+
+    guess = pca_lda(Enrolment(multiply(rows), enrolled.classes))
+    return lambda values: guess(multiply(prepare(values)))
 
 
 def _class_means(rows: np.ndarray, classes: np.ndarray) -> np.ndarray:

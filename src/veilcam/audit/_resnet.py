@@ -33,7 +33,7 @@ def resnet_features(clips: Tensor) -> Tensor:
     """Every stage's mean activation over a few frames of (rows, frames, channels, h, w)."""
     network = load_resnet()
     assert network is not None
-    clips = clips[:, :: max(1, clips.shape[1] // _FRAMES)]
+    clips = clips[:, :: -(-clips.shape[1] // _FRAMES)]
     if clips.shape[2] != 3:
         clips = clips.mean(2, keepdim=True).expand(-1, -1, 3, -1, -1)
     # Stretching the contrast is the first thing anyone does with a hazy picture.

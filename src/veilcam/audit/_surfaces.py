@@ -1,18 +1,25 @@
 """Attack a chain of surfaces, and turn the outcomes into findings."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache, partial
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
 
 import numpy as np
 
+from veilcam._errors import warn
+from veilcam._keys import key
 from veilcam._progress import track
-from veilcam.audit._attack import Outcome, attack
-from veilcam.audit._findings import Evidence, finding, inherit
+from veilcam.audit._analyses import ANALYSES, averaged
+from veilcam.audit._attack import Outcome, attack, best_single, tally
+from veilcam.audit._context import Context, Load, Variant
+from veilcam.audit._findings import Evidence, Finding, difference, finding, inherit
 from veilcam.audit._ladder import ATTACKERS, Attacker
-from veilcam.audit._targets import Target
+from veilcam.audit._protocols import Protocol
+from veilcam.audit._repeated import conclude
+from veilcam.audit._targets import IDENTITY, Target, find_targets, target_names
 from veilcam.audit._views import Views
-from veilcam.formats import Leakage
+from veilcam.data import Row
+from veilcam.formats import Analysis, Leakage
 
 Arrays = dict[str, np.ndarray]
 # Given a name and a job, return the job's arrays; a study remembers them, to be able to resume.
@@ -23,90 +30,176 @@ Remember = Callable[[tuple[object, ...], Callable[[], Arrays]], Arrays]
 class Surface:
     name: str
     # The values, loaded when needed: one version, or one for each model behind the surface.
-    versions: Sequence[Callable[[], np.ndarray]]
+    versions: Sequence[Load]
     parent: str | None = None
-    # For each version, whether its model was trained on the row's person.
-    seen: Sequence[np.ndarray] = field(default_factory=list)
+    # For each version: whether its model was trained on the row's person, and that model's seed.
+    seen: Sequence[np.ndarray] = ()
+    seeds: Sequence[int] = ()
     # The same rows before the optic, to enrol an off-the-shelf recogniser on.
-    clear: Callable[[], np.ndarray] | None = None
+    clear: Load | None = None
+    variants: Mapping[str, Variant] = field(default_factory=dict)
 
 
-def audit_surfaces(
-    surfaces: Sequence[Surface],
-    targets: Sequence[Target],
-    attackers: Mapping[str, Attacker],
-    *,
-    max_advantage: float,
-    seed: int,
-    remember: Remember = lambda _, job: job(),
-    description: str = "Attacking",
-) -> Leakage:
-    """Audit `surfaces`, listed with parents first, under the rules in docs/audit.md."""
-    if not targets:
-        return {}
-    evidence: dict[tuple[str, str], list[Evidence]] = {}
-    total = len(targets) * sum(len(surface.versions) for surface in surfaces)
-    for surface, version, views, target in track(_jobs(surfaces, targets), description, total):
-        job = partial(_gather, surface, views, target, attackers, seed)
-        arrays = remember((surface.name, version, target.name), job)
-        seen = surface.seen[version][target.problem.rows] if surface.seen else None
-        evidence.setdefault((surface.name, target.name), []).append(
-            Evidence(
-                surface.name,
-                Outcome(arrays["attackers"], arrays["ranks"], arrays["merit"]),
-                arrays["shuffled"],
-                arrays.get("off_the_shelf"),
-                seen,
+@dataclass(frozen=True)
+class Audit:
+    """The rows, and how they are attacked; the rules are those of docs/audit.md."""
+
+    rows: Sequence[Row]
+    attackers: Mapping[str, Attacker]
+    max_advantage: float = 0.15
+    seed: int = 0
+    protocol: Protocol = "groups"
+    analyses: Sequence[str] = ()
+    nuisance: np.ndarray | None = None  # by default, six numbers from the first pictures
+
+    @cached_property
+    def targets(self) -> list[Target]:
+        return find_targets(self.rows, self.seed, self.protocol)
+
+    @property
+    def not_measured(self) -> list[str]:
+        measured = {target.name for target in self.targets}
+        return [name for name in target_names(self.rows) if name not in measured]
+
+    @cached_property
+    def key(self) -> str:
+        """Changes with anything that the attacks, though not the verdicts, depend on."""
+        rows = [
+            (row.subject, row.group, row.label, row.recording, row.time, row.attrs)
+            for row in self.rows
+        ]
+        nuisance = None if self.nuisance is None else self.nuisance.tobytes()
+        return key(rows, list(self.attackers), self.seed, self.protocol, nuisance)
+
+    def run(
+        self,
+        surfaces: Sequence[Surface],
+        remember: Remember = lambda _, job: job(),
+        description: str = "Attacking",
+    ) -> Leakage:
+        """`surfaces` lists parents first."""
+        if not self.targets:
+            return {}
+        nuisance = cache(partial(self._nuisance, surfaces))
+        evidence: dict[tuple[str, str], list[Evidence]] = {}
+        total = len(self.targets) * sum(len(surface.versions) for surface in surfaces)
+        for surface, version, views, target in track(self._jobs(surfaces), description, total):
+            name = (surface.name, version, target.name)
+            arrays = remember(name, partial(self._attack, surface, views, target))
+            analyses = {}
+            for analysis in self.analyses if target.name == IDENTITY else ():
+                job = partial(self._analyse, analysis, surface, views, target, nuisance)
+                for text in remember((*name, analysis), job).values():
+                    analyses[analysis] = Analysis.model_validate_json(text.item())
+            evidence.setdefault((surface.name, target.name), []).append(
+                Evidence(
+                    surface.name,
+                    Outcome(arrays["attackers"], arrays["ranks"], arrays["merit"]),
+                    arrays["shuffled"],
+                    arrays.get("off_the_shelf"),
+                    surface.seen[version][target.problem.rows] if surface.seen else None,
+                    analyses,
+                )
             )
+        done = {name for versions in evidence.values() for name in versions[0].analyses}
+        for analysis in sorted(set(self.analyses) - done):
+            needs = ANALYSES[analysis][1] or "a `subject` column"
+            warn(f"The {analysis} analysis is left out: it needs {needs}.")
+        return self._conclude(surfaces, evidence)
+
+    def _jobs(
+        self, surfaces: Sequence[Surface]
+    ) -> Iterator[tuple[Surface, int, Callable[[], Views], Target]]:
+        for surface in surfaces:
+            for version, load in enumerate(surface.versions):
+                views = cache(partial(_views, load))
+                for target in self.targets:
+                    yield surface, version, views, target
+
+    def _attack(self, surface: Surface, views: Callable[[], Views], target: Target) -> Arrays:
+        outcome = attack(views(), target.problem, self.attackers, self.seed)
+        best = best_single(outcome)
+        controls = [
+            attack(views(), shuffled, {best: self.attackers[best]}, self.seed, nested=False).ranks[
+                0
+            ]
+            for shuffled in target.shuffled
+        ]
+        arrays = outcome._asdict() | {"shuffled": np.array(controls)}
+        if surface.clear and target.name == IDENTITY:
+            view = "resnet" if "resnet" in self.attackers else "vector"
+            stock = {"stock": replace(ATTACKERS["nearest"], view=view)}
+            clear = Views(surface.clear())
+            fed = attack(clear, target.problem, stock, self.seed, tested_on=views(), nested=False)
+            arrays["off_the_shelf"] = fed.ranks[0]
+        return arrays
+
+    def _analyse(
+        self,
+        name: str,
+        surface: Surface,
+        views: Callable[[], Views],
+        target: Target,
+        nuisance: Callable[[], np.ndarray | None],
+    ) -> Arrays:
+        context = Context(views(), self.rows, target.problem, self.seed, nuisance, surface.variants)
+        found = ANALYSES[name][0](context)
+        return {"analysis": np.array([found.model_dump_json()])} if found else {}
+
+    def _nuisance(self, surfaces: Sequence[Surface]) -> np.ndarray | None:
+        if self.nuisance is not None:
+            return self.nuisance
+        every = (Views(surface.versions[0]()) for surface in surfaces)
+        return next((views["statistics"] for views in every if "frames" in views), None)
+
+    def _conclude(
+        self, surfaces: Sequence[Surface], evidence: Mapping[tuple[str, str], list[Evidence]]
+    ) -> Leakage:
+        leakage: Leakage = {surface.name: {} for surface in surfaces}
+        for target in self.targets:
+            found: dict[str, Finding] = {}
+            for surface in reversed(surfaces):
+                below = _descendants(surface.name, surfaces)
+                pool = [evidence[name, target.name] for name in (surface.name, *below)]
+                own = finding(pool, target, self.max_advantage)
+                found[surface.name] = inherit(own, [found[name] for name in below])
+            for surface in surfaces:
+                own = found[surface.name]
+                differences = {
+                    name: difference(own, found[name], target.problem)
+                    for name in leakage
+                    if name != surface.name
+                }
+                analyses = _analyses(surface, evidence[surface.name, target.name], own, target)
+                update = {"differences": differences, "analyses": analyses}
+                leakage[surface.name][target.name] = own.leak.model_copy(update=update)
+        return leakage
+
+
+def _analyses(
+    surface: Surface, versions: Sequence[Evidence], found: Finding, target: Target
+) -> dict[str, Analysis]:
+    analyses = {
+        name: averaged([one.analyses[name] for one in versions if name in one.analyses])
+        for name in versions[0].analyses
+    }
+    if "repeated" in analyses:
+        analyses["repeated"] = conclude(analyses["repeated"], found.leak)
+    if len(set(surface.seeds)) > 1:
+        seeds = np.array(surface.seeds)
+        analyses["encoders"] = Analysis(
+            title="Encoder seeds",
+            summary="Each fold's model is trained from several seeds. The headline is their mean.",
+            figures={
+                f"seed {seed}": tally(found.hits[seeds == seed].mean(0), target.problem).estimate()
+                for seed in dict.fromkeys(surface.seeds)
+            },
         )
-
-    leakage: Leakage = {surface.name: {} for surface in surfaces}
-    for surface in reversed(surfaces):
-        below = _descendants(surface.name, surfaces)
-        for target in targets:
-            pool = [evidence[name, target.name] for name in (surface.name, *below)]
-            own = finding(pool, target, max_advantage)
-            leakage[surface.name][target.name] = inherit(
-                own, [leakage[name][target.name] for name in below]
-            )
-    return leakage
+    return analyses
 
 
-def _jobs(
-    surfaces: Sequence[Surface], targets: Sequence[Target]
-) -> Iterator[tuple[Surface, int, Callable[[], Views], Target]]:
-    for surface in surfaces:
-        for version, load in enumerate(surface.versions):
-            views = cache(partial(_views, load))
-            for target in targets:
-                yield surface, version, views, target
-
-
-def _views(load: Callable[[], np.ndarray]) -> Views:
+def _views(load: Load) -> Views:
     return Views(load())
-
-
-def _gather(
-    surface: Surface,
-    views: Callable[[], Views],
-    target: Target,
-    attackers: Mapping[str, Attacker],
-    seed: int,
-) -> Arrays:
-    outcome = attack(views(), target.problem, attackers, seed)
-    best = str(outcome.attackers[outcome.merit.mean(1).argmax()])
-    controls = [
-        attack(views(), shuffled, {best: attackers[best]}, seed, nested=False).ranks[0]
-        for shuffled in target.shuffled
-    ]
-    arrays = outcome._asdict() | {"shuffled": np.array(controls)}
-    if surface.clear and target.name == "subject":
-        view = "resnet" if "resnet" in attackers else "vector"
-        stock = {"stock": Attacker(view, ATTACKERS["nearest"].enrol, "")}
-        clear = Views(surface.clear())
-        fed = attack(clear, target.problem, stock, seed, tested_on=views(), nested=False)
-        arrays["off_the_shelf"] = fed.ranks[0]
-    return arrays
 
 
 def _descendants(name: str, surfaces: Sequence[Surface]) -> list[str]:

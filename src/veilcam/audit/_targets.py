@@ -1,16 +1,23 @@
-"""What an attacker tries to learn, identity or an attribute, and how each is split."""
+"""What an attacker tries to learn, identity or an attribute, and the rows that can show it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from veilcam._errors import warn
-from veilcam.audit._folds import Problem, deal, deal_evenly_by_label, numbered, people_units
+from veilcam.audit._folds import MIXED, Problem, deal, numbered, people_units, per_unit
+from veilcam.audit._protocols import PROTOCOLS, Protocol, Split
 from veilcam.data import Row
 
-_IDENTITY_FOLDS, _ATTRIBUTE_FOLDS = 5, 3
+IDENTITY = "subject"
+
+_ATTRIBUTE_FOLDS = 3
 _ROWS_FOR_ONE_SHUFFLE = 1000
+
+
+class Unmeasurable(Exception):
+    """The rows are too few for a target; the message says what is missing."""
 
 
 @dataclass(frozen=True)
@@ -23,82 +30,105 @@ class Target:
     notes: list[str]
 
 
-def find_targets(rows: Sequence[Row], seed: int) -> list[Target]:
+def target_names(rows: Sequence[Row]) -> list[str]:
+    attributes = dict.fromkeys(name for row in rows for name in row.attrs)
+    return [IDENTITY] * any(row.subject for row in rows) + list(attributes)
+
+
+def find_targets(rows: Sequence[Row], seed: int, protocol: Protocol = "groups") -> list[Target]:
     """`subject` and every `attr_*` column that has enough data to be attacked."""
-    names = dict.fromkeys(name for row in rows for name in row.attrs)
-    found = [_identity(rows, seed), *(_attribute(rows, name, seed) for name in names)]
-    return [target for target in found if target]
+    targets = []
+    for name in target_names(rows):
+        try:
+            target = (
+                identity(rows, seed, protocol) if name == IDENTITY else _attribute(rows, name, seed)
+            )
+        except Unmeasurable as error:
+            warn(f"{name} is not measured: {error}")
+            continue
+        for note in target.notes:
+            warn(f"{name}: {note}")
+        targets.append(target)
+    return targets
 
 
-def _identity(rows: Sequence[Row], seed: int) -> Target | None:
-    groups = numbered(row.group for row in rows)
-    labels = numbered(row.label for row in rows)
+def identity(rows: Sequence[Row], seed: int, protocol: Protocol) -> Target:
+    splitter = PROTOCOLS[protocol]
+    pieces = [splitter.pieces(row, index) for index, row in enumerate(rows)]
+    advice = " For one long recording per person, use --protocol blocks." * (protocol == "groups")
+    kept, people, notes = _usable(
+        [row.subject for row in rows], pieces, splitter.needs, splitter.least, advice
+    )
+    split = splitter.split([rows[index] for index in kept.tolist()], kept, people, seed)
+    groups = numbered(rows[index].group for index in split.problem.rows.tolist())
+    sides = np.where(split.problem.tested, split.problem.folds, split.problem.folds.max() + 1)
+    if cut := (per_unit(sides, groups) == MIXED).sum():
+        notes.append(
+            f"This protocol cuts {cut} groups between enrolment and test, so the figure includes "
+            "whatever identifies the recording rather than the person."
+        )
+    return _target(IDENTITY, split, notes, seed)
 
-    def split(kept: np.ndarray, people: np.ndarray) -> np.ndarray:
-        return deal_evenly_by_label(groups[kept], people, labels[kept], _IDENTITY_FOLDS, seed)
 
-    cells = {(row.subject, row.label, row.group) for row in rows if row.subject}
-    whole_labels = len(cells) == len({cell[:2] for cell in cells}) == len({c[2] for c in cells})
-    held_out = "labels, since each person has one group per label" if whole_labels else "groups"
-    people = [row.subject for row in rows]
-    return _target("subject", people, groups, "groups", held_out, split, seed)
-
-
-def _attribute(rows: Sequence[Row], name: str, seed: int) -> Target | None:
+def _attribute(rows: Sequence[Row], name: str, seed: int) -> Target:
     units = people_units(rows)
     unit = "people" if any(row.subject for row in rows) else "groups"
+    kept, classes, notes = _usable([row.attrs.get(name) for row in rows], units.tolist(), unit)
+    folds = deal(units[kept], classes, _ATTRIBUTE_FOLDS, seed)
+    problem = Problem.rotating(kept, classes, units[kept], folds)
+    words = f"{len(problem.test_folds)} folds that hold out whole {unit}"
+    return _target(name, Split(problem, unit, words), notes, seed)
 
-    def split(kept: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        return deal(units[kept], classes, _ATTRIBUTE_FOLDS, seed)
 
-    return _target(name, [row.attrs.get(name) for row in rows], units, unit, unit, split, seed)
-
-
-def _target(
-    name: str,
+def _usable(
     values: Sequence[str | None],
-    units: np.ndarray,
-    unit: str,
-    held_out: str,
-    split: Callable[[np.ndarray, np.ndarray], np.ndarray],
-    seed: int,
-) -> Target | None:
-    homes: dict[str, set[int]] = {}
-    for value, home in zip(values, units.tolist(), strict=True):
+    pieces: Sequence[Hashable],
+    piece_name: str,
+    least: int = 2,
+    advice: str = "",
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """The rows whose value can be both enrolled and tested, their classes, and notes."""
+    homes: dict[str | None, set[Hashable]] = {}
+    for value, piece in zip(values, pieces, strict=True):
         if value:
-            homes.setdefault(value, set()).add(home)
-    if not homes:
-        return None
-    lonely = [value for value in homes if len(homes[value]) < 2]
+            homes.setdefault(value, set()).add(piece)
+    lonely = [str(value) for value in homes if len(homes[value] - {None}) < least]
     if len(homes) - len(lonely) < 2:
-        warn(
-            f"{name} is not measured: an attacker must enrol on some {unit} and be tested on "
-            f"others, which takes at least two values, each in at least two {unit}."
+        raise Unmeasurable(
+            f"an attacker must enrol on some {piece_name} and be tested on others, which takes "
+            f"two or more values that each occur in at least {least} {piece_name}.{advice}"
         )
-        return None
-    notes = []
-    if lonely:
-        listed = ", ".join(lonely[:10]) + (" and more" if len(lonely) > 10 else "")
-        notes.append(f"Left out, since each occurs in only one of the {unit}: {listed}.")
-        warn(f"{name}: {notes[0]}")
-    kept = np.flatnonzero([bool(value) and len(homes[value or ""]) > 1 for value in values])
+    usable = homes.keys() - set(lonely)
+    kept = np.flatnonzero(
+        [value in usable and piece is not None for value, piece in zip(values, pieces, strict=True)]
+    )
+    listed = ", ".join(lonely[:10]) + (" and more" if len(lonely) > 10 else "")
+    notes = [f"Left out, with fewer than {least} {piece_name} each: {listed}."] if lonely else []
+    return kept, numbered(values[index] for index in kept.tolist()), notes
 
-    def problem(classes: np.ndarray) -> Problem:
-        folds = split(kept, classes)
-        return Problem(kept, classes, units[kept], folds, tuple(np.unique(folds).tolist()))
 
-    real = problem(numbered(values[index] for index in kept.tolist()))
-    protocol = f"{len(real.test_folds)} folds that hold out whole {held_out}"
-    if not real.validation_pairs():
-        notes.append("Two folds leave no rows to choose an attacker on, so the first one counts.")
+def _target(name: str, split: Split, notes: list[str], seed: int) -> Target:
+    problem = split.problem
+    if len(np.unique(problem.folds)) < 2:
+        raise Unmeasurable(f"all its rows fall in one fold. Add more {split.unit}.")
+    words = split.words
+    if not problem.validation_pairs():
+        words += "; with no rows to choose an attacker on, the first on the ladder counts"
     # One shuffle of few units is too noisy a control.
-    shuffles = 3 if len(kept) < _ROWS_FOR_ONE_SHUFFLE else 1
-    controls = [problem(_shuffled(real, [seed, turn + 1])) for turn in range(shuffles)]
-    return Target(name, real, controls, unit, protocol, notes)
+    shuffles = 3 if len(problem.rows) < _ROWS_FOR_ONE_SHUFFLE else 1
+    controls = [_shuffled(split, [seed, turn + 1]) for turn in range(shuffles)]
+    return Target(name, problem, controls, split.unit, words, notes)
 
 
-def _shuffled(problem: Problem, seed: list[int]) -> np.ndarray:
-    blocks = numbered(zip(problem.units.tolist(), problem.classes.tolist(), strict=True))
-    classes = np.zeros(blocks.max() + 1, np.int64)
-    classes[blocks] = problem.classes
-    return np.random.default_rng(seed).permutation(classes)[blocks]
+def _shuffled(split: Split, seed: list[int]) -> Problem:
+    """Swap classes among the units of a fold, which leaves the design of the data as it was."""
+    problem = split.problem
+    blocks = numbered(
+        zip(problem.units.tolist(), problem.classes.tolist(), problem.folds.tolist(), strict=True)
+    )
+    strata = np.zeros_like(blocks) if split.strata is None else split.strata
+    cell = (per_unit(strata, blocks), per_unit(problem.folds, blocks))
+    classes = per_unit(problem.classes, blocks)
+    lots = np.random.default_rng(seed).random(len(classes))
+    classes[np.lexsort(cell)] = classes[np.lexsort((lots, *cell))]
+    return replace(problem, classes=classes[blocks])

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-SPEC_HELP = "clean, captured, or film:layers=10,age_days=0."
+SPEC_HELP = "clean, captured, film:layers=10,age_days=0, or psf:file=PATH."
 
 Data = Annotated[Path, Argument(help="A folder with labels.csv, a table, or a folder per class.")]
 ModelFolder = Annotated[Path, Argument(help="A folder made by train or study.")]
@@ -15,6 +15,21 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Simulate = Annotated[
     bool, Option("--simulate", help="The input is clear: pass it through the model's optic first.")
 ]
+Task = Annotated[str | None, Option(help="action or gaze. [default: action]")]
+MaxAdvantage = Annotated[float | None, Option(help="The limit on leakage. [default: 0.15]")]
+Resnet = Annotated[bool | None, Option(help="Download the ResNet-18 attacker. [default: yes]")]
+Protocol = Annotated[
+    str | None,
+    Option(help="groups, blocks, leave-one-block-out, max-gap or recordings. [default: groups]"),
+]
+Analyses = Annotated[
+    list[str] | None,
+    Option(
+        "--analysis",
+        help="all, protocols, probes, residualised, pca, repeated, linking or keys. Repeat it.",
+    ),
+]
+Nuisance = Annotated[list[str] | None, Option(help="A column to residualise against. Repeat it.")]
 
 
 def given(**options: Any) -> dict[str, Any]:

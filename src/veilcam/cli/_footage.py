@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import veilcam
-from veilcam.cli._arguments import Seed, Spec, given
+from veilcam.cli._arguments import Seed, Spec, Task, given
 
 
 def simulate(
@@ -24,6 +24,7 @@ def simulate(
 
 def synth(
     directory: Annotated[Path, Argument(metavar="DIR", help="A new folder.")],
+    task: Task = None,
     people: Annotated[int | None, Option(help="Figures in the cast. [default: 12]")] = None,
     takes: Annotated[int | None, Option(help="Clips per person and action. [default: 1]")] = None,
     actions: Annotated[str | None, Option(help="Such as walk,fall. [default: all]")] = None,
@@ -34,11 +35,18 @@ def synth(
     rooms: Annotated[int | None, Option(help="Rooms to share. [default: one per clip]")] = None,
     seed: Seed = None,
 ) -> None:
-    """Render labelled clips of mannequins."""
+    """Render labelled clips of mannequins, or sequences of their eyes.
+
+    For gaze the defaults are 6 takes of 5 seconds, at 10 frames a second and 60 x 36 pixels.
+    """
+    if task not in (None, "action", "gaze"):
+        raise veilcam.InputError(f"task {task!r} is unknown. Use action or gaze.")
+    if task == "gaze" and given(actions=actions, rooms=rooms):
+        raise veilcam.InputError("Eyes have no actions or rooms. Leave those options out.")
     names = None if actions is None else [name.strip() for name in actions.split(",")]
     options = given(people=people, takes=takes, actions=names, seconds=seconds, fps=fps)
     options |= given(width=width, height=height, rooms=rooms, seed=seed)
-    print(veilcam.synth(directory, **options))
+    print((veilcam.synth_eyes if task == "gaze" else veilcam.synth)(directory, **options))
 
 
 def cache(clear: Annotated[bool, Option("--clear", help="Remove every frame.")] = False) -> None:

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from veilcam._errors import InputError, InputWarning
-from veilcam.cli import _footage, _models, _studies
+from veilcam.cli import _audit, _footage, _models, _studies
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -21,6 +21,7 @@ app = typer.Typer(
 for command in (
     _studies.demo,
     _studies.study,
+    _audit.audit,
     _studies.train,
     _models.predict,
     _models.tap,

@@ -16,19 +16,22 @@ def predict(
     simulate: Simulate = False,
     as_json: Json = False,
 ) -> None:
-    """Label recordings with a model."""
+    """Label recordings, or estimate gaze, with a model."""
     for one in veilcam.predict(model, inputs, simulate=simulate):
         line = {"path": one.path, "label": one.label, "score": one.score}
-        print(json.dumps(line) if as_json else f"{one.path}\t{one.label}\t{one.score:.3f}")
+        if one.score is None:
+            line |= {"yaw": one.yaw, "pitch": one.pitch}
+        figures = f"{one.yaw:.1f}\t{one.pitch:.1f}" if one.score is None else f"{one.score:.3f}"
+        print(json.dumps(line) if as_json else f"{one.path}\t{one.label}\t{figures}")
 
 
 def tap(
     model: ModelFolder,
     data: Data,
-    surface: Annotated[str, Option(help="sensor, residual, embedding, scores or label.")],
+    surface: Annotated[str, Option(help="Such as sensor, embedding or label.")],
     out: Annotated[Path, Option(metavar="FILE.npy", help="Gets a row for each row of DATA.")],
     simulate: Simulate = False,
 ) -> None:
     """Write out what one stage of a model discloses."""
-    veilcam.tap(model, data, surface, out, simulate=simulate)
+    veilcam.tap(model, data, surface, out=out, simulate=simulate)
     print(out)

@@ -6,21 +6,31 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import veilcam
-from veilcam.cli._arguments import SPEC_HELP, Data, Seed, Spec, given
+from veilcam.cli._arguments import (
+    SPEC_HELP,
+    Analyses,
+    Data,
+    MaxAdvantage,
+    Nuisance,
+    Protocol,
+    Resnet,
+    Seed,
+    Spec,
+    Task,
+    given,
+)
 
 if TYPE_CHECKING:
     from veilcam.formats import Results
 
 Out = Annotated[Path, Option(metavar="DIR", help="Gets results.json, report.html and models/.")]
-Task = Annotated[str | None, Option(help="[default: action]")]
-Model = Annotated[str | None, Option(help="[default: mspnet-small]")]
+Model = Annotated[str | None, Option(help="mspnet-small; for gaze, gaze-small or gaze-vit-tiny.")]
 Steps = Annotated[int | None, Option(help="Training steps. [default: grows with the data]")]
 Folds = Annotated[int | None, Option(help="Folds of held-out people. [default: 3]")]
 Window = Annotated[float | None, Option(help="Seconds seen at once. [default: from the clips]")]
 Step = Annotated[float | None, Option(help="Seconds between subtracted frames. [default: 0.133]")]
 Mirror = Annotated[bool | None, Option(help="Left and right mean the same. [default: yes]")]
-MaxAdvantage = Annotated[float | None, Option(help="The limit on leakage. [default: 0.15]")]
-Resnet = Annotated[bool | None, Option(help="Download the ResNet-18 attacker. [default: yes]")]
+EncoderSeeds = Annotated[int | None, Option(help="Models audited per fold. [default: 1]")]
 
 
 def demo(out: Out = Path("veilcam-demo")) -> None:
@@ -44,7 +54,12 @@ def study(
     mirror: Mirror = None,
     min_accuracy: Annotated[float | None, Option(help="What is useful. [default: 0.65]")] = None,
     max_advantage: MaxAdvantage = None,
+    protocol: Protocol = None,
     resnet: Resnet = None,
+    max_degrees: Annotated[float | None, Option(help="The same for gaze. [default: 10]")] = None,
+    analyses: Analyses = None,
+    nuisance: Nuisance = None,
+    encoder_seeds: EncoderSeeds = None,
     show_clear: Annotated[bool | None, Option(help="Put clear frames in the report.")] = None,
 ) -> None:
     """Compare optics: how well the task is done, and who can still be identified.
@@ -53,7 +68,9 @@ def study(
     """
     options = given(task=task, model=model, seed=seed, steps=steps, folds=folds, mirror=mirror)
     options |= given(window_s=window_s, step_s=step_s, resnet=resnet, show_clear=show_clear)
-    options |= given(min_accuracy=min_accuracy, max_advantage=max_advantage)
+    options |= given(min_accuracy=min_accuracy, max_degrees=max_degrees, protocol=protocol)
+    options |= given(max_advantage=max_advantage, analyses=analyses, nuisance=nuisance)
+    options |= given(encoder_seeds=encoder_seeds)
     _print_results(veilcam.run_study(data, optic or (), out=out, **options), out)
 
 
@@ -71,17 +88,18 @@ def train(
     step_s: Step = None,
     mirror: Mirror = None,
     max_advantage: MaxAdvantage = None,
+    protocol: Protocol = None,
     resnet: Resnet = None,
 ) -> None:
     """Train a model for one optic."""
-    from veilcam.report import print_leakage
+    from veilcam.report import print_leakage, print_utility
 
     options = given(task=task, model=model, seed=seed, steps=steps, folds=folds, mirror=mirror)
     options |= given(window_s=window_s, step_s=step_s, resnet=resnet, max_advantage=max_advantage)
+    options |= given(protocol=protocol)
     settings = veilcam.train(data, optic, out=out, measure=measure, **options)
-    if utility := settings.utility:
-        low, high = utility.interval
-        print(f"Accuracy on held-out {utility.unit}: {utility.value:.0%} ({low:.0%} to {high:.0%})")
+    if settings.utility:
+        print_utility(settings.utility)
         print_leakage(settings.leakage)
     print(f"Model: {out}")
 

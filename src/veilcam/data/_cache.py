@@ -68,7 +68,7 @@ def media_key(row: Row) -> str:
         for file in (*files, sidecar_path(row.path))
         if file.exists() and (status := file.stat())
     ]
-    return key(states, row.start, row.end, code_key("media"))
+    return key(states, row.start, row.end, row.sample, code_key("media"))
 
 
 def decoded(row: Row, longest_side: int, max_fps: float) -> CachedClip:

@@ -3,6 +3,7 @@
 from veilcam.formats._measurement import Measurement
 from veilcam.formats._model import ModelSettings, Tapped
 from veilcam.formats._results import (
+    Analysis,
     Answer,
     AuditResults,
     Control,
@@ -21,6 +22,7 @@ from veilcam.formats._stored import Stored, explain
 from veilcam.formats._synth import SynthSettings
 
 __all__ = [
+    "Analysis",
     "Answer",
     "AuditResults",
     "Control",

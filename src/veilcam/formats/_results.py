@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from veilcam.formats._stored import Stored
 
@@ -17,7 +17,7 @@ class Estimate(BaseModel):
 
 
 class Control(Estimate):
-    """The winning attacker, run again on labels shuffled by group. It should match the baseline."""
+    """The best single attacker, on labels shuffled by group. It should match the baseline."""
 
     passed: bool
 
@@ -158,3 +158,4 @@ class AuditResults(Stored):
     max_advantage: float
     attackers: dict[str, str]
     warnings: list[str]
+    not_measured: list[str] = Field(default_factory=list)  # columns with too few rows to attack

@@ -1,6 +1,7 @@
 """Files to frames and back: video, images, folders of frames and `.npy` arrays."""
 
 from veilcam.media._frame import Frame, MediaInfo, resize
+from veilcam.media._image import read_image
 from veilcam.media._paths import MEDIA_SUFFIXES, sidecar_path, visible_entries
 from veilcam.media._read import probe, read_frames
 from veilcam.media._windows import Clip, Sample, nearest, sample, windows
@@ -15,6 +16,7 @@ __all__ = [
     "nearest",
     "probe",
     "read_frames",
+    "read_image",
     "resize",
     "sample",
     "sidecar_path",

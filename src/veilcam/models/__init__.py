@@ -1,23 +1,33 @@
-"""Measurement to label: networks, model folders, and the surfaces along the way."""
+"""Measurement to task output: networks, model folders, and the surfaces along the way."""
 
+from veilcam.models._action import ActionModel, residual_stills, weighted_residuals
+from veilcam.models._autoencoder import MaskedAutoencoder
 from veilcam.models._footage import Footage
-from veilcam.models._model import Model, residual_stills, weighted_residuals
-from veilcam.models._registry import MODELS, architecture
+from veilcam.models._gaze import GazeModel, measurements
+from veilcam.models._gaze_network import normalise
+from veilcam.models._model import Model, Prediction
+from veilcam.models._registry import MODELS, model_for
 from veilcam.models._residuals import CFSA, IFNS
-from veilcam.models._use import SURFACES, Prediction, predict, surface_of, tap
+from veilcam.models._unmixing import unmixing_matrix
+from veilcam.models._use import load_model, predict, tap
 
 __all__ = [
     "CFSA",
     "IFNS",
     "MODELS",
-    "SURFACES",
+    "ActionModel",
     "Footage",
+    "GazeModel",
+    "MaskedAutoencoder",
     "Model",
     "Prediction",
-    "architecture",
+    "load_model",
+    "measurements",
+    "model_for",
+    "normalise",
     "predict",
     "residual_stills",
-    "surface_of",
     "tap",
+    "unmixing_matrix",
     "weighted_residuals",
 ]

@@ -1,7 +1,15 @@
-"""MSPNet's transformer blocks (section IV-E), for a frame encoder of any width."""
+"""Building blocks: a convolution, and MSPNet's transformers (section IV-E) at any width."""
 
 import torch
 from torch import Tensor, nn
+
+
+def convolution(inputs: int, outputs: int, kernel: int, stride: int) -> list[nn.Module]:
+    return [
+        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    ]
 
 
 def _feed_forward(width: int, expansion: int) -> nn.Sequential:

@@ -31,7 +31,7 @@ class Footage:
         wants = self.architecture
         shapes = (wants.frames, wants.input_size, wants.working_size, wants.max_fps)
         code = code_key("optics", "models")
-        return key(media_key(self.row), self.optic.spec, self.seed, shapes, code)
+        return key(media_key(self.row), self.optic.key, self.seed, shapes, code)
 
     @cached_property
     def grey(self) -> CachedClip:
@@ -41,10 +41,6 @@ class Footage:
     def sensor_stills(self) -> np.ndarray:
         """Colour frames spread from the first to the last: (frames, height, width, 3)."""
         return self._stack(cached(f"{self.key}-stills", lambda: self._stills(self._record())))
-
-    def clear_stills(self) -> np.ndarray:
-        """The same moments before the optic."""
-        return self._stack(self._stills(self._scene))
 
     @cached_property
     def _scene(self) -> CachedClip:

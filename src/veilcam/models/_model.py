@@ -1,72 +1,79 @@
-"""A recogniser with its settings: the chain from grey frames to a label, and its folder."""
+"""What every model is: settings, a network and an optic, and the folder that holds them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Generic, Self, TypeVar, cast
 
 import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
-from torch import Tensor
+from torch import nn
 
 from veilcam._device import pick_device, seeded
 from veilcam._errors import InputError
 from veilcam._files import staged
-from veilcam.data import CachedClip
+from veilcam.data import Row
 from veilcam.formats import ModelSettings
-from veilcam.media import Frame, Sample, nearest, sample, windows
-from veilcam.models._mspnet import MSPNet
-from veilcam.models._registry import Architecture, architecture
-from veilcam.models._residuals import CFSA, IFNS
+from veilcam.models._registry import MODELS, Architecture, model_for
+from veilcam.optics import PACKED_PREFIX, Optic, create_optic
+
+Network = TypeVar("Network", bound=nn.Module)
 
 _SETTINGS, _WEIGHTS = "model.json", "weights.safetensors"
-_WINDOWS_PER_BATCH = 16
-_OVERLAP = 4  # windows that each moment falls in
-
-
-def weighted_residuals(samples: Sequence[Sample], device: torch.device) -> Tensor:
-    """Equations 3 and 4, which have no weights to learn: (samples, frames, 3, height, width)."""
-    *frames, before, after = (
-        torch.from_numpy(np.stack(arrays)).to(device) for arrays in zip(*samples, strict=True)
-    )
-    return CFSA.weigh(IFNS()(*frames), before, after)
-
-
-def residual_stills(clip: CachedClip, settings: ModelSettings) -> np.ndarray:
-    """Residuals spread over a clip, each as its own window gives it: (frames, height, width, 3)."""
-    count = architecture(settings.model).frames
-    latest_start = max(clip.times[0], clip.times[-1] - settings.window_s)
-    samples = []
-    for start in np.linspace(clip.times[0], latest_start, count):
-        first, last = nearest(clip.times, np.array([start, start + settings.window_s]))
-        samples.append(sample(clip.read(first, last + 1), np.full(count, 0.5), settings.step_s))
-    residuals = weighted_residuals(samples, torch.device("cpu"))
-    return residuals[range(count), range(count)].permute(0, 2, 3, 1).numpy()
 
 
 @dataclass(frozen=True)
-class Model:
+class Prediction:
+    path: str
+    label: str  # for gaze, the token
+    score: float | None  # None for gaze
+    scores: dict[str, float] = field(default_factory=dict)
+    yaw: float | None = None  # degrees
+    pitch: float | None = None
+
+
+def read_settings(folder: Path) -> ModelSettings:
+    if not (folder / _SETTINGS).is_file():
+        raise InputError(
+            f"{folder}: has no {_SETTINGS}. Name a folder made by `veilcam train`, "
+            "or one inside a study's models folder."
+        )
+    settings = ModelSettings.load(folder / _SETTINGS)
+    model_for(settings.task, settings.model)
+    return settings
+
+
+@dataclass(frozen=True)
+class Model(ABC, Generic[Network]):
+    # Each surface of the chain with the one that it is computed from, parents first.
+    SURFACES: ClassVar[dict[str, str | None]]
+
     settings: ModelSettings
-    network: MSPNet
+    network: Network
+    optic: Optic
+
+    @abstractmethod
+    def tap(self, surface: str, rows: Sequence[Row], optic: Optic) -> Iterator[np.ndarray]:
+        """The surface for each row, as seen through `optic`."""
+
+    @abstractmethod
+    def predict(self, path: str, optic: Optic) -> Prediction:
+        """For one recording, without caching it."""
 
     @classmethod
-    def create(cls, settings: ModelSettings) -> Self:
-        shape = architecture(settings.model)
-        with seeded(settings.seed):
-            network = shape.build(settings.labels, shape.frames)
-        return cls(settings, network.to(pick_device()).eval())
+    def create(cls, settings: ModelSettings, optic: Optic, seed: int) -> Self:
+        shape = MODELS[settings.model]
+        with seeded(seed):
+            network = shape.build(settings, shape)
+        return cls(settings, cast(Network, network.to(pick_device()).eval()), optic)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        if not (folder / _SETTINGS).is_file():
-            raise InputError(
-                f"{folder}: has no {_SETTINGS}. Name a folder made by `veilcam train`, "
-                "or one inside a study's models folder."
-            )
-        model = cls.create(ModelSettings.load(folder / _SETTINGS))
+        settings = read_settings(folder)
+        model = cls.create(settings, create_optic(settings.resolved_optic, folder=folder), seed=0)
         try:
             model.network.load_state_dict(load_file(folder / _WEIGHTS))
         except (OSError, SafetensorError, RuntimeError) as error:
@@ -79,7 +86,9 @@ class Model:
     @staticmethod
     def refuse_to_replace_others(folder: Path) -> None:
         """Raise unless `folder` is free or holds nothing but a model."""
-        if folder.is_file() or {file.name for file in folder.glob("*")} - {_SETTINGS, _WEIGHTS}:
+        names = {file.name for file in folder.glob("*")}
+        own = {_SETTINGS, _WEIGHTS, *(name for name in names if name.startswith(PACKED_PREFIX))}
+        if folder.is_file() or names - own or (names and _SETTINGS not in names):
             raise InputError(f"{folder}: exists and is not just a model. Choose another folder.")
         ModelSettings.refuse_to_replace_others(folder / _SETTINGS)
 
@@ -88,38 +97,14 @@ class Model:
         weights = {name: value.contiguous() for name, value in self.network.state_dict().items()}
         with staged(folder) as draft:
             draft.mkdir()
-            self.settings.save(draft / _SETTINGS)
+            packed = {"resolved_optic": self.optic.pack(draft)}
+            self.settings.model_copy(update=packed).save(draft / _SETTINGS)
             (draft / _WEIGHTS).write_bytes(save(weights, {"format": "pt"}))
 
     @property
     def architecture(self) -> Architecture:
-        return architecture(self.settings.model)
+        return MODELS[self.settings.model]
 
     @property
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
-
-    @torch.inference_mode()
-    def embed(self, grey: Iterable[Frame]) -> np.ndarray:
-        """The mean embedding of a stream's overlapping windows, in constant memory."""
-        window_s, step_s = self.settings.window_s, self.settings.step_s
-        middles = np.full(self.architecture.frames, 0.5)
-        samples = (
-            sample(window, middles, step_s)
-            for window in windows(grey, window_s, window_s / _OVERLAP)
-        )
-        total, count = torch.zeros((), device=self.device), 0
-        while batch := list(islice(samples, _WINDOWS_PER_BATCH)):
-            residuals = weighted_residuals(batch, self.device)
-            if self.settings.mirror:
-                residuals = torch.cat([residuals, residuals.flip(-1)])
-            total = total + self.network.embed(residuals).sum(0)
-            count += len(residuals)
-        return (total / count).cpu().numpy()
-
-    @torch.inference_mode()
-    def score(self, embeddings: np.ndarray) -> np.ndarray:
-        """One row of shares that sum to 1 for each embedding, in the order of the labels."""
-        batches = torch.from_numpy(embeddings).split(256)
-        scores = [self.network.score(batch.to(self.device)).softmax(1).cpu() for batch in batches]
-        return torch.cat(scores).numpy()

@@ -3,24 +3,51 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from torch import nn
+
 from veilcam._errors import InputError
-from veilcam.models._mspnet import MSPNet
+from veilcam.formats import ModelSettings
+from veilcam.models._gaze_network import gaze_small, gaze_vit_tiny
 from veilcam.models._small import mspnet_small
 
 
 @dataclass(frozen=True)
 class Architecture:
-    build: Callable[[list[str], int], MSPNet]  # from the labels and `frames`
-    frames: int  # sampled from each window
-    input_size: tuple[int, int]  # height and width of the grey frames that IFNS subtracts
+    task: str
+    build: Callable[[ModelSettings, "Architecture"], nn.Module]
+    input_size: tuple[int, int]  # height and width of what the network's first stage takes
     working_size: tuple[int, int]  # of audited sensor frames; footage is decoded to the longer side
+    frames: int = 1  # sampled from each window
     max_fps: float = 30.0
+    unmixes: bool = False  # whether it can start with a layer that undoes a known optic
 
 
-MODELS = {"mspnet-small": Architecture(mspnet_small, 8, (48, 64), (96, 128))}
+# A task's first model is its default.
+MODELS = {
+    "mspnet-small": Architecture(
+        "action",
+        lambda settings, shape: mspnet_small(settings.labels, shape.frames),
+        (48, 64),
+        (96, 128),
+        frames=8,
+    ),
+    "gaze-small": Architecture(
+        "gaze",
+        lambda settings, shape: gaze_small(settings, shape.input_size[0]),
+        (48, 48),
+        (64, 64),
+        unmixes=True,
+    ),
+    "gaze-vit-tiny": Architecture(
+        "gaze", lambda _, shape: gaze_vit_tiny(shape.input_size[0]), (224, 224), (224, 224)
+    ),
+}
 
 
-def architecture(name: str) -> Architecture:
-    if name not in MODELS:
-        raise InputError(f"model {name!r} is unknown. Use one of {', '.join(MODELS)}.")
-    return MODELS[name]
+def model_for(task: str, name: str | None) -> str:
+    """`name` if it is a model for `task`; without one, the task's default."""
+    names = [known for known, shape in MODELS.items() if shape.task == task]
+    if not names or (name and name not in names):
+        known = ", ".join(names) or "a newer veilcam"
+        raise InputError(f"model {name!r} is unknown for the task {task!r}. Use {known}.")
+    return name or names[0]

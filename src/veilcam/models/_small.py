@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from veilcam.models._blocks import InterFrameBlock
+from veilcam.models._blocks import InterFrameBlock, convolution
 from veilcam.models._focus import Focus
 from veilcam.models._mspnet import MSPNet
 from veilcam.models._residuals import CFSA
@@ -15,14 +15,6 @@ def mspnet_small(labels: list[str], frames: int) -> MSPNet:
     return MSPNet(_LightEncoder(), _LearnedClasses(len(labels)), frames, _WIDTH, _HEADS)
 
 
-def _convolution(inputs: int, outputs: int, kernel: int, stride: int) -> list[nn.Module]:
-    return [
-        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    ]
-
-
 class _LightEncoder(nn.Module):
     """Convolutions make the patch tokens; their maximum stands in for a class token."""
 
@@ -31,10 +23,10 @@ class _LightEncoder(nn.Module):
         self.focus = Focus(32)
         self.cfsa = CFSA()
         self.patches = nn.Sequential(
-            *_convolution(3, 24, kernel=5, stride=2),
-            *_convolution(24, 48, kernel=3, stride=2),
-            *_convolution(48, 48, kernel=3, stride=1),
-            *_convolution(48, _WIDTH, kernel=3, stride=2),
+            *convolution(3, 24, kernel=5, stride=2),
+            *convolution(24, 48, kernel=3, stride=2),
+            *convolution(48, 48, kernel=3, stride=1),
+            *convolution(48, _WIDTH, kernel=3, stride=2),
         )
         self.travel = nn.Linear(3, _WIDTH)
         self.interaction = InterFrameBlock(_WIDTH, _HEADS, expansion=2)

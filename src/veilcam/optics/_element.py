@@ -1,6 +1,6 @@
 """What every link of an optic has in common, and the two that change nothing."""
 
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor
@@ -17,9 +17,16 @@ class Element(BaseModel):
     name: ClassVar[str]
     seed: int = Field(0, ge=0)
 
+    def check(self) -> None:
+        """Raise InputError now if a file that it needs is unusable."""
+
     def transmit(self, light: Tensor) -> Tensor:
         """Noise-free linear light at the sensor, from (frames, 3, height, width) in the scene."""
         return light
+
+    def rekeyed(self, key: int) -> Self:
+        """Another specimen of the same hardware, for each `key` from 1 on."""
+        return self.model_copy(update={"seed": self.seed + key})
 
     @property
     def hides_detail(self) -> bool:

@@ -13,14 +13,14 @@ from torch.nn import functional
 from veilcam.optics import _film_fit as fit
 from veilcam.optics._element import Element
 from veilcam.optics._halo import halo
-from veilcam.optics._sensor import Sensor
+from veilcam.optics._sensor import PhotonSensor
 
 # The core is computed on the coarsest grid that still has this many pixels per grain sigma.
 _PIXELS_PER_SIGMA = 1.5
 _LAYERS_THAT_HIDE_DETAIL = 5
 
 
-class Film(Sensor, Element):
+class Film(PhotonSensor, Element):
     """y = T [(1 - h) sum_k w_k (core_k * x) + h halo(x)], per colour, in linear light.
 
     T is the transmittance and h the halo's share. The weights w_k blend the cores of the centre

@@ -1,10 +1,13 @@
 """An optic: a chain of elements, made from a spec such as `film:layers=10`."""
 
 import re
+import shutil
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -13,14 +16,18 @@ from torch import Tensor
 
 from veilcam._device import pick_device
 from veilcam._errors import InputError
+from veilcam._keys import key
 from veilcam.formats import explain
 from veilcam.media import Frame
 from veilcam.optics._colour import to_linear
 from veilcam.optics._element import Captured, Clean, Element
 from veilcam.optics._film import Film
+from veilcam.optics._psf import Psf
 from veilcam.optics._sensor import Recording, Sensor
 
-ELEMENTS: dict[str, type[Element]] = {kind.name: kind for kind in (Clean, Captured, Film)}
+ELEMENTS: dict[str, type[Element]] = {kind.name: kind for kind in (Clean, Captured, Film, Psf)}
+
+PACKED_PREFIX = "optic-"
 
 _BATCH_PIXELS = 200_000
 
@@ -35,9 +42,40 @@ class Optic:
     def spec(self) -> str:
         """The spec with every key written out, so that it outlives a change of defaults."""
         return "+".join(
-            f"{element.name}:" + ",".join(f"{key}={value}" for key, value in element)
+            f"{element.name}:"
+            + ",".join(f"{name}={value}" for name, value in element if value is not None)
             for element in self.elements
         )
+
+    @property
+    def files(self) -> list[Path]:
+        return [value for one in self.elements for _, value in one if isinstance(value, Path)]
+
+    @cached_property
+    def key(self) -> str:
+        """Changes with the settings and with the content of the files that they name."""
+        return key(
+            [
+                (element.name, name, value.read_bytes() if isinstance(value, Path) else value)
+                for element in self.elements
+                for name, value in element
+            ]
+        )
+
+    def pack(self, folder: Path) -> str:
+        """Copy the optic's files into `folder`; returns a spec that finds them from there."""
+        packed = []
+        for place, element in enumerate(self.elements):
+            copies = {}
+            for name, value in element:
+                if isinstance(value, Path):
+                    copies[name] = Path(f"{PACKED_PREFIX}{place}-{name}{value.suffix}")
+                    shutil.copyfile(value, folder / copies[name])
+            packed.append(element.model_copy(update=copies))
+        return Optic(tuple(packed)).spec
+
+    def rekeyed(self, key: int) -> "Optic":
+        return Optic(tuple(element.rekeyed(key) for element in self.elements))
 
     @property
     def sensor(self) -> Sensor | None:
@@ -79,32 +117,40 @@ class Optic:
             yield from map(Frame, times, recorded.cpu().numpy())
 
 
-def create_optic(spec: str, *, seed: int = 0) -> Optic:
+def create_optic(spec: str, *, seed: int = 0, folder: Path = Path()) -> Optic:
     """Make an optic from `name:key=value,...`; `seed` is the hardware's, unless the spec has one.
+
+    Files that the spec names are relative to `folder`.
 
     >>> create_optic("film:layers=8").elements[0].layers
     8
     """
-    # A plus sign starts a new link only before a name, so `electrons=1e+4` stays whole.
-    links = re.split(r"\+(?=\s*[A-Za-z])", spec)
-    return Optic(tuple(_element(link, seed, spec) for link in links))
+    # Paths and exponents may hold a plus sign, so it starts a link only before an optic's name.
+    links = re.split(rf"\+(?=\s*(?:{'|'.join(map(re.escape, ELEMENTS))})\s*(?:[:+]|$))", spec)
+    return Optic(tuple(_element(link, seed, spec, folder) for link in links))
 
 
-def _element(link: str, seed: int, spec: str) -> Element:
+def _element(link: str, seed: int, spec: str, folder: Path) -> Element:
     name, _, arguments = (part.strip() for part in link.partition(":"))
     if name not in ELEMENTS:
         raise InputError(f"optic {spec!r}: {name!r} is unknown. Use one of {', '.join(ELEMENTS)}.")
     kind = ELEMENTS[name]
-    values: dict[str, str] = {}
-    for pair in filter(str.strip, arguments.split(",")):
-        key, equals, value = (part.strip() for part in pair.partition("="))
-        if not equals or key in values:
+    values: dict[str, object] = {}
+    # Likewise, a comma starts a new pair only before a key.
+    for pair in filter(str.strip, re.split(r",(?=\s*(?:\w+\s*=|$))", arguments)):
+        field, equals, value = (part.strip() for part in pair.partition("="))
+        if not equals or field in values:
             cause = "is given twice" if equals else "is not key=value"
-            raise InputError(f"optic {spec!r}: {key!r} {cause}. Write it as film:layers=10,seed=1.")
-        values[key] = value
+            raise InputError(
+                f"optic {spec!r}: {field!r} {cause}. Write it as film:layers=10,seed=1."
+            )
+        is_file = field == "file"
+        values[field] = (folder / Path(value).expanduser()).absolute() if is_file else value
     try:
-        return kind.model_validate({"seed": seed} | values)
+        element = kind.model_validate({"seed": seed} | values)
     except ValidationError as error:
         raise InputError(
             f"optic {spec!r}: {explain(error)}. {name} takes {', '.join(kind.model_fields)}."
         ) from error
+    element.check()
+    return element

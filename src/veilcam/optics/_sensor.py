@@ -1,6 +1,7 @@
 """The image sensor behind an optic: auto-exposure, shot and read noise, quantisation."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Sequence
 
 import torch
@@ -22,11 +23,29 @@ class Sensor(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    bits: int = Field(8, ge=1, le=16)
+    auto_exposure: bool = True
+
+    @abstractmethod
+    def noise_sigma(self, light: Tensor) -> Tensor | float:
+        """The noise's standard deviation at each value of linear light, before any gain."""
+
+
+class PhotonSensor(Sensor):
+    """Shot and read noise, as Gaussian noise of their variance."""
+
     electrons: float = Field(2000.0, gt=0)  # per reference pixel, from unobstructed white
     read_noise: float = Field(3.0, ge=0)  # electrons, RMS
     noise: bool = True
-    bits: int = Field(8, ge=1, le=16)
-    auto_exposure: bool = True
+
+    def noise_sigma(self, light: Tensor) -> Tensor | float:
+        if not self.noise:
+            return 0.0
+        # A narrower frame is the same sensor with its pixels binned. Noise therefore agrees
+        # whether footage is shrunk before or after it is simulated.
+        binned = (REFERENCE_WIDTH_PX / light.shape[-1]) ** 2
+        variance = (light * self.electrons + self.read_noise**2) / binned
+        return variance.sqrt() / self.electrons
 
 
 class Recording:
@@ -43,8 +62,8 @@ class Recording:
         """Turn linear light (frames, 3, height, width) into quantised sRGB values in 0..1."""
         light = light.clamp_min(0)
         gains = self._gains(light, times_s) if self._sensor.auto_exposure else 1.0
-        if self._sensor.noise:
-            light = self._add_noise(light)
+        draws = torch.stack([torch.randn(frame.shape, generator=self._random) for frame in light])
+        light = light + self._sensor.noise_sigma(light) * draws.to(light.device)
         levels = 2**self._sensor.bits - 1
         return (to_srgb(light * gains) * levels).round() / levels
 
@@ -57,12 +76,3 @@ class Recording:
             self._time_s = time_s
             gains.append(_MID_GREY / max(self._metered, _MID_GREY / _MAX_GAIN))
         return light.new_tensor(gains).view(-1, 1, 1, 1)
-
-    def _add_noise(self, light: Tensor) -> Tensor:
-        # A narrower frame is the same sensor with its pixels binned. Noise therefore agrees
-        # whether footage is shrunk before or after it is simulated.
-        binned = (REFERENCE_WIDTH_PX / light.shape[-1]) ** 2
-        electrons = self._sensor.electrons
-        variance = (light * electrons + self._sensor.read_noise**2) / binned
-        draws = torch.stack([torch.randn(frame.shape, generator=self._random) for frame in light])
-        return light + variance.sqrt() / electrons * draws.to(light.device)

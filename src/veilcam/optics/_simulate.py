@@ -18,7 +18,7 @@ def simulate(source: str | Path, output: str | Path, optic: str, *, seed: int = 
     camera = create_optic(optic, seed=seed)
     info = probe(source)
     sidecar = sidecar_path(output)
-    refuse_to_overwrite(output, [source])
+    refuse_to_overwrite(output, [source, *camera.files])
     refuse_to_overwrite(sidecar, [sidecar_path(source)])
     Measurement.refuse_to_replace_others(sidecar)
 

@@ -9,8 +9,7 @@ from itertools import cycle
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from veilcam.formats import Leak, Leakage
-from veilcam.formats._results import Analysis
+from veilcam.formats import Analysis, Leak, Leakage
 from veilcam.report._images import BLUE, GREEN, INK, MUTED, draw_limit, styled_figure, svg_uri
 
 _COLOURS = (BLUE, "#c26a00", GREEN, "#8a4fa8", INK, "#1b93a8")

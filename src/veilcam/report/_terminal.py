@@ -5,8 +5,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from veilcam.formats import Leak, Leakage, Results, Utility, Verdict
-from veilcam.formats._results import Analysis
+from veilcam.formats import Analysis, Leak, Leakage, Results, Utility, Verdict
 from veilcam.report import _wording
 from veilcam.report._metric import goal_of, metric_of, study_metric
 from veilcam.report._wording import percent, span

@@ -1,6 +1,7 @@
 """Data, optics and a task to results: utility, leakage, the frontier and the answer."""
 
 from veilcam.study._demo import demo
+from veilcam.study._review import audit_features, audit_module
 from veilcam.study._run import run_study, train
 
-__all__ = ["demo", "run_study", "train"]
+__all__ = ["audit_features", "audit_module", "demo", "run_study", "train"]

@@ -1,4 +1,7 @@
-"""What the measured settings add up to: frontier, safe intervals and the answer."""
+"""What the measured settings add up to: frontier, safe intervals and the answer.
+
+`bar` is the utility asked for: the least accuracy, or the most degrees of error.
+"""
 
 from collections.abc import Sequence
 
@@ -7,10 +10,10 @@ from veilcam.optics import Optic
 
 
 def frontier(settings: Sequence[Setting]) -> dict[str, list[str]]:
-    """Per surface, the settings that no other beats on both accuracy and identity."""
+    """Per surface, the settings that no other beats on both utility and identity."""
     found = {}
     for surface in _audited(settings[0]):
-        points = [(one.utility.value, -_identity(one, surface).value) for one in settings]
+        points = [(_merit(one)[0], -_identity(one, surface).value) for one in settings]
         found[surface] = [
             setting.optic
             for setting, point in zip(settings, points, strict=True)
@@ -20,7 +23,7 @@ def frontier(settings: Sequence[Setting]) -> dict[str, list[str]]:
 
 
 def safe_intervals(
-    settings: Sequence[Setting], optics: Sequence[Optic], min_accuracy: float
+    settings: Sequence[Setting], optics: Sequence[Optic], bar: float
 ) -> list[SafeInterval]:
     """Equation 31 of the SP-VLM paper, on interval bounds, for every parameter that was swept."""
     sweeps: dict[tuple[str, str, str], dict[float, Setting]] = {}
@@ -41,8 +44,7 @@ def safe_intervals(
             safe=sorted(
                 value
                 for value, setting in tested.items()
-                if _useful(setting, min_accuracy)
-                and _identity(setting, surface).verdict == "within-limit"
+                if _useful(setting, bar) and _identity(setting, surface).verdict == "within-limit"
             ),
         )
         for (family, parameter, _), tested in sweeps.items()
@@ -51,16 +53,15 @@ def safe_intervals(
     ]
 
 
-def answer(settings: Sequence[Setting], min_accuracy: float) -> Answer:
+def answer(settings: Sequence[Setting], bar: float) -> Answer:
     """Prefer, in turn: a useful setting, more surfaces that may leave, a sensor that leaks
     measurably less, pictures that the eye cannot read, and accuracy.
     """
     if settings[0].identity == "not measured":
-        best = max(settings, key=lambda setting: setting.utility.value)
+        best = max(settings, key=_merit)
         reason = (
             "Identity leakage is not measured: that takes a `subject` column, with at least two "
-            f"people who each appear in two groups. The most accurate setting is {best.optic}, "
-            f"at {best.utility.value:.0%}."
+            f"people who each appear in two groups. {_on_utility(best, bar)}"
         )
         return Answer(
             recommended=None,
@@ -74,19 +75,20 @@ def answer(settings: Sequence[Setting], min_accuracy: float) -> Answer:
     least_leaky = min(_identity(setting, "sensor").interval[1] for setting in settings)
 
     def preference(setting: Setting) -> tuple[float, ...]:
-        useful = _useful(setting, min_accuracy)
+        useful = _useful(setting, bar)
         return (
-            1 if useful else setting.utility.interval[0] - 1,
+            useful,
+            0 if useful else _merit(setting)[1],
             len(_sort_surfaces(setting)["may_leave"]),
             _identity(setting, "sensor").interval[0] <= least_leaky,
             setting.hides_detail,
-            setting.utility.value,
+            _merit(setting)[0],
         )
 
     best = max(settings, key=preference)
     surfaces = _sort_surfaces(best)
-    works = _useful(best, min_accuracy) and bool(surfaces["may_leave"])
-    sentences = [_on_accuracy(best, min_accuracy), _on_the_sensor(best, settings)]
+    works = _useful(best, bar) and bool(surfaces["may_leave"])
+    sentences = [_on_utility(best, bar), _on_the_sensor(best, settings)]
     if not surfaces["may_leave"]:
         sentences.append("No surface is shown to stay within the limit.")
     return Answer(
@@ -97,18 +99,45 @@ def answer(settings: Sequence[Setting], min_accuracy: float) -> Answer:
     )
 
 
-def _on_accuracy(setting: Setting, min_accuracy: float) -> str:
+def giveaways(settings: Sequence[Setting]) -> list[str]:
+    """Warnings that the task can be done without looking at what it is about."""
+    warnings = []
+    for setting in settings:
+        utility = setting.utility
+        if utility.still_gives_label_away and utility.metric == "degrees":
+            warnings.append(
+                f"Six summary numbers give the gaze away with {setting.optic}: from them alone the "
+                f"error is {utility.static_control:.1f}°. Framing or brightness follows the gaze."
+            )
+        elif utility.still_gives_label_away:
+            warnings.append(
+                f"A still frame gives the label away with {setting.optic}: the first frame alone "
+                f"gets {utility.static_control:.0%} right (guessing: {utility.baseline:.0%}). The "
+                "room, the framing or the pose differs between labels, so the model's accuracy "
+                "may not hold elsewhere. Record every label in the same places."
+            )
+    return warnings
+
+
+def _on_utility(setting: Setting, bar: float) -> str:
     utility = setting.utility
-    low = utility.interval[0]
+    low, high = utility.interval
+    if utility.metric == "degrees":
+        said = (
+            f"With {setting.optic}, gaze is off by {utility.value:.1f}° on held-out {utility.unit} "
+            f"(at most {high:.1f}°; always answering the mean is off by {utility.baseline:.1f}°)"
+        )
+        short = f", which is not shown to beat both that and the {bar:g}° asked for"
+        return f"{said}{'' if _useful(setting, bar) else short}."
     said = f"With {setting.optic}, {utility.value:.0%} of held-out clips get the right label"
-    if _useful(setting, min_accuracy):
+    if _useful(setting, bar):
         return f"{said} (at least {low:.0%}; guessing gets {utility.baseline:.0%})."
     if low <= utility.baseline:
         return f"{said}, which is not clearly above the {utility.baseline:.0%} of guessing."
-    if utility.value < min_accuracy:
-        return f"{said}, short of the {min_accuracy:.0%} asked for."
+    if utility.value < bar:
+        return f"{said}, short of the {bar:.0%} asked for."
     return (
-        f"{said}, but {utility.units} {utility.unit} are too few to show the {min_accuracy:.0%} "
+        f"{said}, but {utility.units} {utility.unit} are too few to show the {bar:.0%} "
         f"asked for: it may be as low as {low:.1%}."
     )
 
@@ -138,9 +167,18 @@ def _sort_surfaces(setting: Setting) -> dict[str, list[str]]:
     return lists
 
 
-def _useful(setting: Setting, min_accuracy: float) -> bool:
-    low = setting.utility.interval[0]
-    return low >= min_accuracy and low > setting.utility.baseline
+def _merit(setting: Setting) -> tuple[float, float]:
+    """The utility and the worse end of its interval, signed so that more is better."""
+    utility = setting.utility
+    if utility.metric == "degrees":
+        return -utility.value, -utility.interval[1]
+    return utility.value, utility.interval[0]
+
+
+def _useful(setting: Setting, bar: float) -> bool:
+    sign = -1 if setting.utility.metric == "degrees" else 1
+    worst = _merit(setting)[1]
+    return worst >= sign * bar and worst > sign * setting.utility.baseline
 
 
 def _audited(setting: Setting) -> list[str]:

@@ -1,160 +1,170 @@
-"""One optic on one data set: record, train, test and attack."""
+"""One optic on one data set: record, train, test and attack. Each task fills in its own steps."""
 
-from collections.abc import Callable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from importlib.metadata import version
+from typing import Any, ClassVar, Generic
 
 import numpy as np
-from natsort import natsorted
 
-from veilcam._errors import InputError
 from veilcam._keys import code_key, key
-from veilcam._progress import track
-from veilcam.audit import (
-    Arrays,
-    Attacker,
-    Surface,
-    Target,
-    Views,
-    attack,
-    audit_surfaces,
-    spill,
-    strongest,
-)
-from veilcam.data import Dataset
+from veilcam.audit import Arrays, Audit, Load, Surface, Variant, numbered
+from veilcam.data import Dataset, media_key
 from veilcam.formats import ModelSettings, Utility
-from veilcam.models import SURFACES, Footage, Model, architecture, residual_stills
-from veilcam.optics import create_optic
+from veilcam.models import MODELS, model_for
+from veilcam.optics import Optic, create_optic
+from veilcam.report import Preview
 from veilcam.study._options import Options
 from veilcam.study._splits import Split
-from veilcam.study._utility import action_utility
-from veilcam.study._work import Work
-from veilcam.training import default_steps, default_window_s, fit_action
+from veilcam.study._work import Kind, Work
+
+_RESIMULATIONS = 3
 
 
-def action_classes(dataset: Dataset) -> tuple[list[str], np.ndarray]:
-    """The labels, and each row's index into them."""
-    labels = natsorted(dict.fromkeys(row.label or "" for row in dataset.rows))
-    if len(labels) < 2:
-        raise InputError(
-            f"{dataset.source}: every row has the label {labels[0]!r}. Give at least two labels."
-        )
-    index = {label: number for number, label in enumerate(labels)}
-    return labels, np.array([index[row.label or ""] for row in dataset.rows])
-
-
-class Experiment:
+class Experiment(ABC, Generic[Kind]):
     """Making one only checks its settings; the long work happens on demand, and once."""
 
-    def __init__(self, dataset: Dataset, spec: str, options: Options, work: Work) -> None:
-        self.spec, self.options = spec, options
-        self.optic = create_optic(spec, seed=options.seed)
-        self.labels, self.classes = action_classes(dataset)
-        shape = architecture(options.model)
-        self.footage = [Footage(row, self.optic, shape, options.seed) for row in dataset.rows]
+    COLUMNS: ClassVar[tuple[str, ...]]  # that every row must fill
+    kind: type[Kind]
+    truth: np.ndarray  # what the model should say for each row
+    strata: np.ndarray  # classes to spread evenly over the folds
+
+    def __init__(
+        self, dataset: Dataset, spec: str, optic: Optic, options: Options, work: Work
+    ) -> None:
+        self.rows, self.spec, self.options = dataset.rows, spec, options
+        self.optic = optic
+        self.model_name = model_for(options.task, options.model)
+        self.shape = MODELS[self.model_name]
         self._all_work = work
+
+    @abstractmethod
+    def previews(self, model: Kind, row: int) -> dict[str, Preview]:
+        """One row at every surface, for the report."""
+
+    @abstractmethod
+    def _task_settings(self) -> dict[str, Any]:
+        """The model settings that depend on the task or the footage."""
+
+    @abstractmethod
+    def _train(self, model: Kind, rows: np.ndarray, seed: int, description: str) -> None: ...
+
+    @abstractmethod
+    def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
+        """The sensor surface, with an optic for each row and `seed` for the noise."""
+
+    @abstractmethod
+    def _outputs(self, model: Kind) -> Arrays:
+        """For every row: each surface that depends on the model, and what `_utility` needs."""
+
+    @abstractmethod
+    def _utility(
+        self, split: Split, held_out: Callable[[str], np.ndarray], audit: Audit, work: Work
+    ) -> Utility:
+        """`held_out` gives one of the outputs, each row's from the model that never saw it."""
+
+    def _fixed_surfaces(self) -> dict[str, Load]:
+        """The surfaces after the sensor that no weights go into."""
+        return {}
+
+    def check(self, split: Split) -> None:
+        """Warn of what will spoil the utility figure."""
 
     @cached_property
     def settings(self) -> ModelSettings:
-        options = self.options
-        recording = track(self.footage, f"{self.spec}: recording", len(self.footage))
-        clips = [footage.grey for footage in recording]
         return ModelSettings(
-            model=options.model,
-            task=options.task,
-            labels=self.labels,
+            model=self.model_name,
+            task=self.options.task,
             optic=self.spec,
             resolved_optic=self.optic.spec,
-            seed=options.seed,
-            window_s=options.window_s or default_window_s(clips),
-            step_s=options.step_s,
-            mirror=options.mirror,
-            steps=options.steps or default_steps(len(clips)),
+            seed=self.options.seed,
             version=version("veilcam"),
+            **self._task_settings(),
         )
 
-    def fit(self, trained_on: np.ndarray, name: str) -> Model:
-        def job() -> Model:
-            clips = [self.footage[index].grey for index in np.flatnonzero(trained_on)]
-            description = f"{self.spec}: training {name}"
-            return fit_action(self.settings, clips, self.classes[trained_on], description)
+    def fit(self, trained_on: np.ndarray, name: str, repeat: int = 0) -> Kind:
+        def job() -> Kind:
+            seed = self.options.seed + repeat
+            model = self.kind.create(self.settings, self.optic, seed)
+            self._train(model, np.flatnonzero(trained_on), seed, f"{self.spec}: training {name}")
+            return model
 
-        return self._work.model((trained_on.tobytes(),), job)
+        return self._work.model((trained_on.tobytes(), repeat), self.kind, job)
 
-    def measure(
-        self, split: Split, targets: Sequence[Target], attackers: Mapping[str, Attacker]
-    ) -> Model:
+    def measure(self, split: Split, audit: Audit) -> Kind:
         """The model to use, with the utility and leakage of its like on held-out folds."""
         problem = split.problem
         sides = [problem.folds != fold for fold in problem.test_folds]
-        models = [self.fit(side, f"fold {n} of {len(sides)}") for n, side in enumerate(sides, 1)]
+        repeats = range(self.options.encoder_seeds)
+        models = [
+            self.fit(side, f"fold {number} of {len(sides)}", repeat)
+            for repeat in repeats
+            for number, side in enumerate(sides, 1)
+        ]
         final = models[0] if split.supplied else self.fit(np.ones_like(sides[0]), "on all rows")
         outputs = [cache(partial(self._outputs, model)) for model in models]
-        people = key([(one.row.subject, one.row.group, one.row.attrs) for one in self.footage])
-        work = self._work.also(
-            key(problem.folds.tobytes()), people, list(attackers), code_key("audit")
-        )
+        work = self._work.also(key(problem.folds.tobytes(), audit.key), code_key("audit"))
 
-        def taps(name: str) -> list[Callable[[], np.ndarray]]:
-            return [partial(lambda output: output()[name], output) for output in outputs]
+        def held_out(name: str) -> np.ndarray:
+            def job() -> Arrays:
+                found = np.array(outputs[0]()[name])
+                for output, side in zip(outputs, sides, strict=False):
+                    found[~side] = output()[name][~side]
+                return {name: found}
 
-        seen = [np.isin(problem.units, problem.units[side]) for side in sides]
-        clear = partial(self._stack, Footage.clear_stills) if self.optic.simulated else None
-        surfaces = [
-            Surface("sensor", [partial(self._stack, Footage.sensor_stills)], clear=clear),
-            Surface("residual", [partial(self._stack, self._residuals)], SURFACES["residual"]),
-            *(Surface(name, taps(name), SURFACES[name], seen) for name in list(SURFACES)[2:]),
-        ]
-        utility = self._utility(split, taps("label"), attackers, work)
-        leakage = audit_surfaces(
-            surfaces,
-            targets,
-            attackers,
-            max_advantage=self.options.max_advantage,
-            seed=self.options.seed,
-            remember=work.arrays,
-            description=f"{self.spec}: attacking",
-        )
+            return work.arrays(("held out", name), job)[name]
+
+        seen = [np.isin(problem.units, problem.units[side]) for _ in repeats for side in sides]
+        seeds = [self.options.seed + repeat for repeat in repeats for _ in sides]
+        fixed = self._fixed_surfaces()
+        surfaces = [self._sensor_surface()]
+        for name, parent in list(self.kind.SURFACES.items())[1:]:
+            taps = [partial(_pick, output, name) for output in outputs]
+            surfaces.append(
+                Surface(name, [fixed[name]], parent)
+                if name in fixed
+                else Surface(name, taps, parent, seen, seeds)
+            )
+        utility = self._utility(split, held_out, audit, work)
+        leakage = audit.run(surfaces, work.arrays, f"{self.spec}: attacking")
         identity = "measured" if "subject" in leakage.get("sensor", {}) else "not measured"
         measured = {"utility": utility, "leakage": leakage, "identity": identity}
-        return Model(self.settings.model_copy(update=measured), final.network)
+        return replace(final, settings=self.settings.model_copy(update=measured), optic=self.optic)
+
+    @cached_property
+    def _media_key(self) -> str:
+        return key([media_key(row) for row in self.rows])
 
     @cached_property
     def _work(self) -> Work:
         return self._all_work.also(
-            key([footage.key for footage in self.footage], self.classes.tobytes()),
-            self.settings.model_dump_json(exclude={"optic"}),
-            code_key("training"),
+            key(self._media_key, self.truth.tobytes(), self.optic.key),
+            self.settings.model_dump_json(exclude={"optic", "resolved_optic"}),
+            code_key("optics", "models", "training"),
         )
 
-    def _utility(
-        self,
-        split: Split,
-        fold_labels: Sequence[Callable[[], np.ndarray]],
-        attackers: Mapping[str, Attacker],
-        work: Work,
-    ) -> Utility:
-        problem = split.problem
+    def _through(self, optic: Optic, noise: int = 0) -> np.ndarray:
+        return self._sensor([optic] * len(self.rows), self.options.seed + noise)
 
-        def job() -> Arrays:
-            predicted = np.zeros_like(self.classes)
-            for fold, labels in zip(problem.test_folds, fold_labels, strict=True):
-                predicted[problem.folds == fold] = labels()[problem.folds == fold]
-            first_frames = Views(self._stack(lambda footage: footage.sensor_stills()[:1]))
-            outcome = attack(first_frames, problem, attackers, self.options.seed)
-            return {"predicted": predicted, "still_ranks": strongest([outcome], problem)[0]}
+    def _sensor_surface(self) -> Surface:
+        own = [partial(self._through, self.optic)]
+        if not self.optic.simulated:
+            return Surface("sensor", own)
+        groups = numbered(row.group for row in self.rows).tolist()
+        keys = [self.optic.rekeyed(1 + group) for group in range(max(groups) + 1)]
+        changing = partial(self._sensor, [keys[group] for group in groups], self.options.seed)
+        variants: dict[str, Variant] = {
+            "unknown key: enrolled on others": (changing, None),
+            "a new key for every group": (changing, changing),
+        }
+        for noise in range(1, 1 + _RESIMULATIONS):
+            again = partial(self._through, self.optic, noise)
+            variants[f"same key, simulated again ({noise})"] = (again, again)
+        clear = partial(self._through, create_optic("clean", seed=self.options.seed))
+        return Surface("sensor", own, clear=clear, variants=variants)
 
-        found = work.arrays(("utility",), job)
-        return action_utility(split, self.labels, found["predicted"], found["still_ranks"] == 0)
 
-    def _outputs(self, model: Model) -> Arrays:
-        rows = track(self.footage, f"{self.spec}: running a fold's model", len(self.footage))
-        embeddings = np.stack([model.embed(footage.grey) for footage in rows])
-        scores = model.score(embeddings)
-        return {"embedding": embeddings, "scores": scores, "label": scores.argmax(1)}
-
-    def _residuals(self, footage: Footage) -> np.ndarray:
-        return residual_stills(footage.grey, self.settings)
-
-    def _stack(self, read: Callable[[Footage], np.ndarray]) -> np.ndarray:
-        return spill(read(footage)[None] for footage in self.footage)
+def _pick(outputs: Callable[[], Arrays], name: str) -> np.ndarray:
+    return outputs()[name]

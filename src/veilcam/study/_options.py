@@ -1,35 +1,50 @@
-"""The settings of a study, from arguments or a TOML file."""
+"""The settings of an audit or a study, from arguments or a TOML file."""
 
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from veilcam._errors import InputError
+from veilcam.audit import Audit, Protocol, chosen_analyses, ladder
+from veilcam.data import Dataset, numeric_columns
 from veilcam.formats import explain
 from veilcam.training import STEP_S
 
 Seconds = Annotated[float, Field(gt=0, le=60)]
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
+]
 
 
-class Options(BaseModel):
-    """Each field is a flag of `veilcam study`, a key of a study file and a Python argument."""
+class AuditOptions(BaseModel):
+    """Each field is a flag of the command line, a key of a study file and a Python argument."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    task: Literal["action"] = "action"
-    model: str = "mspnet-small"
-    seed: int = Field(0, ge=0, lt=2**32)
-    steps: int | None = Field(None, ge=1)
-    folds: int = Field(3, ge=2)
-    window_s: Seconds | None = None
-    step_s: Seconds = STEP_S
-    mirror: bool = True
-    min_accuracy: float = Field(0.65, gt=0, lt=1)  # "practical utility" in Liu et al., V-D
+    seed: int = Field(0, ge=0, lt=2**31)
     max_advantage: float = Field(0.15, gt=0, lt=1)
+    protocol: Protocol = "groups"
+    analyses: Names = ()
+    nuisance: Names = ()
     resnet: bool = True
-    show_clear: bool = False
+
+    def audit(self, dataset: Dataset, *, pictures: bool = True, also: Sequence[str] = ()) -> Audit:
+        """Naming nuisance columns asks for the analysis that uses them."""
+        analyses = chosen_analyses([*self.analyses, *also, *["residualised"] * bool(self.nuisance)])
+        nuisance = numeric_columns(dataset, self.nuisance) if self.nuisance else None
+        attackers = ladder(self.resnet and pictures)
+        return Audit(
+            dataset.rows,
+            attackers,
+            self.max_advantage,
+            self.seed,
+            self.protocol,
+            analyses,
+            nuisance,
+        )
 
     @classmethod
     def checked(cls, values: dict[str, Any], source: str = "options") -> Self:
@@ -38,6 +53,20 @@ class Options(BaseModel):
         except ValidationError as error:
             known = ", ".join(cls.model_fields)
             raise InputError(f"{source}: {explain(error)}. The settings are {known}.") from error
+
+
+class Options(AuditOptions):
+    task: Literal["action", "gaze"] = "action"
+    model: str | None = None
+    steps: int | None = Field(None, ge=1)
+    folds: int = Field(3, ge=2)
+    encoder_seeds: int = Field(1, ge=1)
+    window_s: Seconds | None = None
+    step_s: Seconds = STEP_S
+    mirror: bool = True
+    min_accuracy: float = Field(0.65, gt=0, lt=1)  # "practical utility" in Liu et al., V-D
+    max_degrees: float = Field(10.0, gt=0)
+    show_clear: bool = False
 
 
 class _StudyFile(Options):

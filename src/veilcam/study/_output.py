@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from veilcam._errors import InputError
 from veilcam._files import PARTIAL_PREFIX
-from veilcam.formats import Results
+from veilcam.formats import Results, Stored
 from veilcam.models import Model
 
 RESULTS, REPORT, WORK = "results.json", "report.html", "work"
@@ -26,12 +26,18 @@ def model_folders(specs: Sequence[str]) -> list[str]:
     return folders
 
 
+def refuse_foreign_output(out: Path, kind: type[Stored]) -> None:
+    if out.is_file():
+        raise InputError(f"{out}: is a file, and the output is a folder. Choose another name.")
+    kind.refuse_to_replace_others(out / RESULTS)
+    if (out / REPORT).exists() and not (out / RESULTS).exists():
+        raise InputError(f"{out / REPORT}: is not from veilcam. Choose another output folder.")
+
+
 @contextmanager
 def claimed(out: Path, models: Sequence[str]) -> Iterator[None]:
     """Hold `out` for one study, having checked that it will replace only a study's files."""
-    Results.refuse_to_replace_others(out / RESULTS)
-    if (out / REPORT).exists() and not (out / RESULTS).exists():
-        raise InputError(f"{out / REPORT}: is not from a study. Choose another output folder.")
+    refuse_foreign_output(out, Results)
     for model in models:
         Model.refuse_to_replace_others(out / model)
     try:

@@ -9,20 +9,24 @@ from typing import Any
 import numpy as np
 
 from veilcam._device import pick_device
-from veilcam._errors import InputError, noting_warnings, warn
-from veilcam.audit import Attacker, find_targets, ladder
+from veilcam._errors import InputError, noting_warnings
+from veilcam.audit import Audit, describe
 from veilcam.data import Dataset, load_dataset
 from veilcam.data.synth import is_rendered
 from veilcam.formats import DataSummary, Method, ModelSettings, Results, Setting
 from veilcam.models import Model
+from veilcam.optics import create_optic
 from veilcam.report import write_study_report
-from veilcam.study._conclusions import answer, frontier, safe_intervals
+from veilcam.study._action import ActionExperiment
+from veilcam.study._conclusions import answer, frontier, giveaways, safe_intervals
 from veilcam.study._experiment import Experiment
+from veilcam.study._gaze import GazeExperiment
 from veilcam.study._options import Options, read_study_file
 from veilcam.study._output import REPORT, RESULTS, WORK, claimed, model_folders
-from veilcam.study._previews import previews
 from veilcam.study._splits import Split, split_for_utility
 from veilcam.study._work import Work
+
+_TASKS: dict[str, type[Experiment[Any]]] = {"action": ActionExperiment, "gaze": GazeExperiment}
 
 
 def run_study(
@@ -35,51 +39,44 @@ def run_study(
     """
     data, out = Path(data), Path(out)
     specs = [optics] if isinstance(optics, str) else list(optics)
+    folder = Path()  # that the specs' files are relative to
     if data.suffix.lower() == ".toml":
+        folder = folder if specs else data.parent
         data, listed, stated = read_study_file(data)
         specs, options = specs or listed, stated | options
     chosen = Options.checked(options)
     if not specs:
         raise InputError("No optic was given. Add one, such as --optic film:layers=10.")
 
+    task = _TASKS[chosen.task]
     with noting_warnings() as warnings:
-        dataset = load_dataset(data)
+        typed = {spec: create_optic(spec, seed=chosen.seed, folder=folder) for spec in specs}
+        dataset = load_dataset(data, require=task.COLUMNS)
         work = Work(out / WORK)
-        experiments = [Experiment(dataset, spec, chosen, work) for spec in dict.fromkeys(specs)]
-        split = split_for_utility(dataset, experiments[0].classes, chosen.folds, chosen.seed)
-        folders = model_folders([experiment.spec for experiment in experiments])
+        experiments = [task(dataset, spec, optic, chosen, work) for spec, optic in typed.items()]
+        split, audit = _plan(dataset, experiments[0])
+        folders = model_folders(list(typed))
         with claimed(out, folders):
-            models, attackers = _measure(dataset, experiments, split)
-            settings = [
-                Setting(
-                    model=folder,
-                    simulated=experiment.optic.simulated,
-                    hides_detail=experiment.optic.hides_detail,
-                    **model.settings.model_dump(
-                        include={"optic", "utility", "leakage", "identity"}
-                    ),
-                )
-                for experiment, model, folder in zip(experiments, models, folders, strict=True)
-            ]
+            models = [experiment.measure(split, audit) for experiment in experiments]
+            settings = [_setting(model, name) for model, name in zip(models, folders, strict=True)]
+            bar = chosen.max_degrees if chosen.task == "gaze" else chosen.min_accuracy
             results = Results(
                 task=chosen.task,
                 settings=settings,
-                answer=answer(settings, chosen.min_accuracy),
+                answer=answer(settings, bar),
                 frontier=frontier(settings),
-                safe_intervals=safe_intervals(
-                    settings, [one.optic for one in experiments], chosen.min_accuracy
-                ),
-                warnings=_giveaways(settings) + _shortened(warnings),
+                safe_intervals=safe_intervals(settings, list(typed.values()), bar),
+                warnings=giveaways(settings) + _shortened(warnings),
                 data=_summary(dataset),
-                method=_method(chosen, models[0], split, attackers),
+                method=_method(chosen, models, split, audit),
             )
             example = next((n for n, row in enumerate(dataset.rows) if row.subject), 0)
             shown = {
-                experiment.spec: previews(model, experiment.footage[example], chosen.show_clear)
+                experiment.spec: experiment.previews(model, example)
                 for experiment, model in zip(experiments, models, strict=True)
             }
-            for model, folder in zip(models, folders, strict=True):
-                model.save(out / folder)
+            for model, name in zip(models, folders, strict=True):
+                model.save(out / name)
             results.save(out / RESULTS)
             write_study_report(results, shown, out / REPORT)
     return results
@@ -94,12 +91,12 @@ def train(
     """
     out, chosen = Path(out), Options.checked(options)
     Model.refuse_to_replace_others(out)
-    dataset = load_dataset(Path(data))
+    task, camera = _TASKS[chosen.task], create_optic(optic, seed=chosen.seed)
+    dataset = load_dataset(Path(data), require=task.COLUMNS)
     with tempfile.TemporaryDirectory() as work:
-        experiment = Experiment(dataset, optic, chosen, Work(Path(work)))
+        experiment = task(dataset, optic, camera, chosen, Work(Path(work)))
         if measure:
-            split = split_for_utility(dataset, experiment.classes, chosen.folds, chosen.seed)
-            [model], _ = _measure(dataset, [experiment], split)
+            model = experiment.measure(*_plan(dataset, experiment))
         else:
             trained_on = np.array([row.split != "test" for row in dataset.rows])
             if not trained_on.any():
@@ -109,30 +106,23 @@ def train(
     return model.settings
 
 
-def _measure(
-    dataset: Dataset, experiments: Sequence[Experiment], split: Split
-) -> tuple[list[Model], dict[str, Attacker]]:
-    options, problem = experiments[0].options, split.problem
-    for number, label in enumerate(experiments[0].labels):
-        folds = set(problem.folds[problem.classes == number].tolist())
-        if len(folds) == 1 and folds <= set(problem.test_folds):
-            warn(
-                f"The label {label!r} is never trained on when it is tested, so it counts as wrong."
-            )
-    targets = find_targets(dataset.rows, options.seed)
-    attackers = ladder(options.resnet)
-    return [one.measure(split, targets, attackers) for one in experiments], attackers
+def _plan(dataset: Dataset, experiment: Experiment[Any]) -> tuple[Split, Audit]:
+    """The folds and the audit that every optic shares."""
+    options = experiment.options
+    split = split_for_utility(dataset, experiment.strata, options.folds, options.seed)
+    experiment.check(split)
+    audit = options.audit(dataset)
+    _ = audit.targets  # so that what cannot be audited is said before the long work
+    return split, audit
 
 
-def _giveaways(settings: Sequence[Setting]) -> list[str]:
-    return [
-        f"A still frame gives the label away with {setting.optic}: the first frame alone gets "
-        f"{setting.utility.static_control:.0%} right (guessing: {setting.utility.baseline:.0%}). "
-        "The room or the framing differs between labels, so the model's accuracy may not hold "
-        "elsewhere. Record every label in the same places."
-        for setting in settings
-        if setting.utility.still_gives_label_away
-    ]
+def _setting(model: Model[Any], folder: str) -> Setting:
+    return Setting(
+        model=folder,
+        simulated=model.optic.simulated,
+        hides_detail=model.optic.hides_detail,
+        **model.settings.model_dump(include={"optic", "utility", "leakage", "identity"}),
+    )
 
 
 def _shortened(warnings: Sequence[str], most: int = 8) -> list[str]:
@@ -152,15 +142,17 @@ def _summary(dataset: Dataset) -> DataSummary:
     )
 
 
-def _method(options: Options, model: Model, split: Split, attackers: dict[str, Attacker]) -> Method:
+def _method(options: Options, models: Sequence[Model[Any]], split: Split, audit: Audit) -> Method:
+    model = models[0]
     return Method(
         version=version("veilcam"),
         folds=len(split.problem.test_folds),
         protocol=split.protocol,
         working_size=model.architecture.working_size,
         min_accuracy=options.min_accuracy,
+        max_degrees=options.max_degrees,
         max_advantage=options.max_advantage,
-        attackers={name: attacker.description for name, attacker in attackers.items()},
+        attackers=describe(audit.attackers, [one.settings.leakage for one in models]),
         device=pick_device().type,
         **model.settings.model_dump(include={"model", "seed", "steps", "window_s", "step_s"}),
     )

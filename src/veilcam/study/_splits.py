@@ -8,6 +8,9 @@ from veilcam._errors import InputError, warn
 from veilcam.audit import Problem, deal, numbered, people_units
 from veilcam.data import Dataset
 
+# A control "gives the answer away" if it gets this share of the way from guessing to perfect.
+GIVEAWAY_ADVANTAGE = 0.5
+
 
 @dataclass(frozen=True)
 class Split:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 from safetensors import SafetensorError
@@ -14,6 +15,8 @@ from veilcam._keys import key
 from veilcam.audit import Arrays
 from veilcam.models import Model
 
+Kind = TypeVar("Kind", bound=Model[Any])
+
 _TEXT = "text:"
 
 
@@ -21,7 +24,7 @@ _TEXT = "text:"
 class Work:
     """Pieces are named by all that they depend on, so one is either right or not found.
 
-    They hold weights and per-row successes: no frames, embeddings or attackers.
+    They hold weights, predictions and per-row successes: no frames, embeddings or attackers.
     """
 
     folder: Path
@@ -42,10 +45,10 @@ class Work:
             )
         return arrays
 
-    def model(self, name: tuple[object, ...], job: Callable[[], Model]) -> Model:
+    def model(self, name: tuple[object, ...], kind: type[Kind], job: Callable[[], Kind]) -> Kind:
         folder = self.folder / key(self.depends_on, name)
         try:
-            return Model.load(folder)
+            return kind.load(folder)
         except InputError:
             model = job()
         model.save(folder)

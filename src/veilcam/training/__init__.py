@@ -1,5 +1,13 @@
 """Fitting models to data."""
 
-from veilcam.training._action import STEP_S, default_steps, default_window_s, fit_action
+from veilcam.training._action import STEP_S, default_action_steps, default_window_s, fit_action
+from veilcam.training._gaze import default_gaze_steps, fit_gaze
 
-__all__ = ["STEP_S", "default_steps", "default_window_s", "fit_action"]
+__all__ = [
+    "STEP_S",
+    "default_action_steps",
+    "default_gaze_steps",
+    "default_window_s",
+    "fit_action",
+    "fit_gaze",
+]

@@ -10,9 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from veilcam.data import CachedClip
-from veilcam.formats import ModelSettings
 from veilcam.media import Sample, nearest, sample
-from veilcam.models import Model, weighted_residuals
+from veilcam.models import ActionModel, weighted_residuals
 from veilcam.training._loop import optimise
 
 # Four frames at 30 a second: the best step in Table XII of Liu et al.
@@ -23,7 +22,7 @@ _LEARNING_RATE = 3e-3
 _WINDOW_JITTER, _STEP_JITTER = 0.25, 0.15  # natural logarithms of the largest change
 
 
-def default_steps(rows: int) -> int:
+def default_action_steps(rows: int) -> int:
     return round(100 * math.sqrt(rows))
 
 
@@ -34,11 +33,16 @@ def default_window_s(clips: Sequence[CachedClip]) -> float:
 
 
 def fit_action(
-    settings: ModelSettings, clips: Sequence[CachedClip], classes: np.ndarray, description: str
-) -> Model:
-    """`classes` holds each clip's index into the settings' labels."""
-    model = Model.create(settings)
-    random = np.random.default_rng(settings.seed)
+    model: ActionModel,
+    clips: Sequence[CachedClip],
+    classes: np.ndarray,
+    *,
+    seed: int,
+    description: str,
+) -> None:
+    """`classes` holds each clip's index into the model's labels."""
+    settings = model.settings
+    random = np.random.default_rng(seed)
     order = _epochs(len(clips), random)
     counts = np.bincount(classes, minlength=len(settings.labels)).clip(min=1)
     # Halfway to balanced: a rare class such as a fall is learnt, without being over-called.
@@ -61,10 +65,9 @@ def fit_action(
         next_loss,
         steps=settings.steps,
         learning_rate=_LEARNING_RATE,
-        seed=settings.seed,
+        seed=seed,
         description=description,
     )
-    return model
 
 
 def _epochs(count: int, random: np.random.Generator) -> Iterator[int]:
@@ -72,7 +75,8 @@ def _epochs(count: int, random: np.random.Generator) -> Iterator[int]:
         yield from random.permutation(count).tolist()
 
 
-def _draw(clip: CachedClip, model: Model, random: np.random.Generator) -> Sample:
+def _draw(clip: CachedClip, model: ActionModel, random: np.random.Generator) -> Sample:
+    assert model.settings.window_s and model.settings.step_s
     duration_s = clip.times[-1] - clip.times[0]
     stretch, pace = np.exp(random.uniform(-1, 1, 2) * (_WINDOW_JITTER, _STEP_JITTER))
     window_s = min(duration_s, min(duration_s, model.settings.window_s) * stretch)

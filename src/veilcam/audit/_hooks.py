@@ -1,0 +1,82 @@
+"""The outputs of a torch module's named layers, as arrays with a row for each input."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from veilcam._errors import InputError
+
+_BATCH = 64
+
+
+def layer_outputs(
+    module: nn.Module, inputs: Tensor | np.ndarray | Iterable[Any], layers: Sequence[str]
+) -> dict[str, np.ndarray]:
+    """Run `module` in evaluation mode, and leave it as it was."""
+    known = dict(module.named_modules(remove_duplicate=False))
+    for name in layers:
+        if name not in known:
+            near = get_close_matches(name, known, 5, 0.3) or list(known)[1:6]
+            raise InputError(
+                f"The module has no layer {name!r}. Some that it has: {', '.join(near)}."
+            )
+    if isinstance(inputs, Tensor | np.ndarray):
+        inputs = torch.as_tensor(inputs).split(_BATCH)
+    weight = next(module.parameters(), torch.zeros(0))
+    outputs: dict[str, list[np.ndarray]] = {name: [] for name in layers}
+
+    def keep(name: str, _layer: nn.Module, _arguments: object, output: object) -> None:
+        # A copy, since a later layer may work in place.
+        tensor = _first_tensor(output, name).detach().to("cpu", copy=True)
+        outputs[name].append((tensor.float() if tensor.is_floating_point() else tensor).numpy())
+
+    def move(value: Any) -> Any:
+        if not isinstance(value, Tensor | np.ndarray):
+            return value
+        tensor = torch.as_tensor(value)
+        return tensor.to(weight) if tensor.is_floating_point() else tensor.to(weight.device)
+
+    modes = {part: part.training for part in module.modules()}
+    hooks = [known[name].register_forward_hook(partial(keep, name)) for name in outputs]
+    try:
+        module.eval()
+        with torch.no_grad():
+            for count, batch in enumerate(inputs, 1):
+                if isinstance(batch, Mapping):
+                    module(**{key: move(value) for key, value in batch.items()})
+                else:
+                    module(move(batch[0] if isinstance(batch, list | tuple) else batch))
+                if odd := [name for name in outputs if len(outputs[name]) != count]:
+                    raise InputError(
+                        f"The layer {odd[0]!r} does not run exactly once in a forward pass. "
+                        "Name one that does, such as the block around it."
+                    )
+    finally:
+        for hook in hooks:
+            hook.remove()
+        for part, training in modes.items():
+            part.training = training
+    return {name: _joined(name, parts) for name, parts in outputs.items()}
+
+
+def _first_tensor(output: object, name: str) -> Tensor:
+    while isinstance(output, list | tuple | Mapping) and output:
+        output = next(iter(output.values() if isinstance(output, Mapping) else output))
+    if not isinstance(output, Tensor):
+        raise InputError(f"The layer {name!r} does not return a tensor. Name another.")
+    return output
+
+
+def _joined(name: str, parts: list[np.ndarray]) -> np.ndarray:
+    try:
+        return np.concatenate(parts)
+    except ValueError as error:
+        raise InputError(
+            f"The outputs of {name!r} cannot be joined ({error}). Give at least one batch, of "
+            "inputs of one size, and name a layer whose first axis is the batch."
+        ) from error

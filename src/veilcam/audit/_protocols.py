@@ -1,0 +1,104 @@
+"""The ways of splitting each person's rows into enrolment and test."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from veilcam.audit._folds import Problem, deal, deal_by_label, numbered, takes_per_label
+from veilcam.data import Row
+
+Protocol = Literal["groups", "blocks", "leave-one-block-out", "max-gap", "recordings"]
+
+_FOLDS, _BLOCKS = 5, 4
+
+
+@dataclass(frozen=True)
+class Split:
+    problem: Problem
+    unit: str
+    words: str
+    # Rows are exchangeable, for the shuffled control, only within a fold and one of these.
+    strata: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Splitter:
+    needs: str  # what a person must have two or more of
+    pieces: Callable[[Row, int], object]  # a row and its index -> which of those it belongs to
+    split: Callable[[Sequence[Row], np.ndarray, np.ndarray, int], Split]
+    least: int = 2
+
+
+def _by_groups(rows: Sequence[Row], kept: np.ndarray, people: np.ndarray, seed: int) -> Split:
+    groups, labels = numbered(row.group for row in rows), numbered(row.label for row in rows)
+    takes = takes_per_label(groups, people, labels)
+    if takes is None:
+        folds = deal(groups, people, _FOLDS, seed)
+    else:
+        folds = deal_by_label(groups, people, labels, takes, _FOLDS, seed)
+    problem = Problem.rotating(kept, people, groups, folds)
+    held = "labels, since each person has one group per label" if takes == 1 else "groups"
+    words = f"{len(problem.test_folds)} folds that hold out whole {held}"
+    return Split(problem, "groups", words, labels if takes else None)
+
+
+def _by_recordings(rows: Sequence[Row], kept: np.ndarray, people: np.ndarray, seed: int) -> Split:
+    recordings = numbered(row.recording for row in rows)
+    units = numbered((row.subject, row.recording) for row in rows)
+    problem = Problem.rotating(kept, people, units, deal(recordings, people, _FOLDS, seed))
+    words = f"{len(problem.test_folds)} folds that enrol in some recordings and test in others"
+    return Split(problem, "recordings", words)
+
+
+def in_time_order(rows: Sequence[Row]) -> np.ndarray:
+    """Group after group, by `time`, else `start`, else the table's order."""
+    times = np.array([(row.start or 0) if row.time is None else row.time for row in rows], float)
+    groups = numbered(row.group for row in rows)
+    began = np.full(groups.max() + 1, np.inf)
+    np.minimum.at(began, groups, times)
+    return np.lexsort((times, groups, began[groups]))
+
+
+def _by_blocks(
+    rows: Sequence[Row], kept: np.ndarray, people: np.ndarray, seed: int, *, tested: str
+) -> Split:
+    timelines = defaultdict(list)
+    for index in in_time_order(rows).tolist():
+        timelines[people[index]].append(index)
+    blocks, halves = np.zeros((2, len(rows)), np.int64)
+    for timeline in timelines.values():
+        # Whole groups where there are enough; one long recording is cut, as the paper cuts it.
+        steps = numbered(rows[index].group for index in timeline)
+        steps = steps if steps.max() + 1 >= _BLOCKS else np.arange(len(timeline))
+        blocks[timeline] = steps * _BLOCKS // (steps.max() + 1)
+        first = np.array(timeline)[blocks[timeline] == 0]
+        halves[first[len(first) // 2 :]] = 1
+    problem = Problem.rotating(kept, people, people * _BLOCKS + blocks, blocks)
+    words = f"each person's rows in {_BLOCKS} consecutive blocks"
+    if tested == "each":
+        return Split(problem, "blocks", f"{words}, each tested once")
+    if tested == "last":
+        last = replace(problem, test_folds=(_BLOCKS - 1,))
+        return Split(last, "blocks", f"{words}: three enrol, the last is tested")
+    ends = (blocks == 0) | (blocks == _BLOCKS - 1)
+    # The enrolled block is halved, so that an attacker can be chosen within it.
+    folds = np.where(blocks == 0, halves, blocks)
+    apart = Problem(kept[ends], people[ends], problem.units[ends], folds[ends], (_BLOCKS - 1,))
+    return Split(apart, "blocks", f"{words}: the first enrols, the last is tested")
+
+
+def _blocks(tested: str) -> Splitter:
+    return Splitter("rows", lambda _, index: index, partial(_by_blocks, tested=tested), _BLOCKS)
+
+
+PROTOCOLS: dict[Protocol, Splitter] = {
+    "groups": Splitter("groups", lambda row, _: row.group, _by_groups),
+    "blocks": _blocks("last"),
+    "leave-one-block-out": _blocks("each"),
+    "max-gap": _blocks("far"),
+    "recordings": Splitter("recordings", lambda row, _: row.recording, _by_recordings),
+}

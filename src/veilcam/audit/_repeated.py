@@ -1,0 +1,128 @@
+"""Repeated release: what an attacker learns from several outputs in a row."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from veilcam._spill import spill
+from veilcam.audit._attack import Outcome, attack, strongest, tally
+from veilcam.audit._checks import one_hot
+from veilcam.audit._context import Context
+from veilcam.audit._enrolment import Enrolment, Guess
+from veilcam.audit._folds import MIXED, Problem, per_unit
+from veilcam.audit._ladder import Attacker
+from veilcam.audit._probes import linear, pca_lda
+from veilcam.audit._protocols import in_time_order
+from veilcam.audit._views import Views
+from veilcam.data import Row
+from veilcam.formats import Analysis, Leak
+
+_RELEASES = (1, 2, 5, 10, 25, 50, 100)
+_STRONGEST = "strongest"
+
+# Tiles (tiles, releases, values) -> one row per tile. On tokens, the mean is their histogram.
+_SUMMARIES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "mean": lambda tiles: tiles.mean(1),
+    "mean and spread": lambda tiles: np.hstack([tiles.mean(1), tiles.std(1)]),
+    "mean and change": lambda tiles: np.hstack(
+        [tiles.mean(1), np.abs(np.diff(tiles, axis=1, prepend=tiles[:, :1])).mean(1)]
+    ),
+}
+
+
+def repeated(context: Context) -> Analysis | None:
+    view = context.views.probe if "tokens" not in context.views else None
+    values = context.views[view] if view else one_hot(context.views["tokens"])
+    whole = context.problem
+    runs = runs_of_releases([context.rows[index] for index in whole.rows.tolist()], whole)
+    figures = {}
+    curves: dict[str, list[tuple[float, float]]] = {}
+    for count in _RELEASES:
+        tiles = [run[: len(run) // count * count].reshape(-1, count) for run in runs]
+        members = np.concatenate(tiles)
+        if not (problem := _tile_problem(members[:, 0], whole)):
+            break
+        outcomes = _aggregate(values, whole.rows[members], problem, context.seed)
+        best = tally(strongest(list(outcomes.values()), problem)[0] == 0, problem).estimate()
+        figures[f"{count} release{'s' * (count > 1)}"] = best
+        curves.setdefault(_STRONGEST, []).append((count, best.value))
+        for name, outcome in outcomes.items():
+            curves.setdefault(name, []).append((count, tally(outcome.ranks[0] == 0, problem).value))
+    if not figures:
+        return None
+    return Analysis(
+        title="Repeated release",
+        summary="The attacker sees consecutive outputs of one person, in tiles that share no "
+        "source frame, and chooses an aggregator on enrolment rows.",
+        figures=figures,
+        curves=curves,
+        axes=("releases seen", "identity leakage"),
+    )
+
+
+def conclude(analysis: Analysis, leak: Leak) -> Analysis:
+    counts = [int(count) for count, _ in analysis.curves[_STRONGEST]]
+    found = list(zip(counts, analysis.figures.values(), strict=True))
+    over = next((count for count, one in found if one.value > leak.limit), None)
+    surely = next((count for count, one in found if one.interval[0] > leak.limit), None)
+    if over is None:
+        said = f"It stays under the limit up to {counts[-1]}, the most that the groups allow."
+    elif surely is None:
+        said = f"It passes the limit at {over}, though never with its whole interval."
+    else:
+        said = f"It passes the limit at {over}, and with its whole interval at {surely}."
+    update = {"summary": f"{analysis.summary} {said}", "releases_to_limit": over}
+    return analysis.model_copy(update=update)
+
+
+def runs_of_releases(rows: Sequence[Row], problem: Problem) -> list[np.ndarray]:
+    """Positions in `problem`, in time order, of each person in each unit, without overlaps."""
+    runs: dict[tuple[int, ...], list[int]] = {}
+    used_until: dict[object, float] = {}
+    for position in in_time_order(rows).tolist():
+        row = rows[position]
+        if row.path and row.start is not None and row.end is not None:
+            if row.start < used_until.get((row.path, row.subject), -np.inf):
+                continue
+            used_until[row.path, row.subject] = row.end
+        home = (problem.units[position], problem.folds[position], problem.classes[position])
+        runs.setdefault(home, []).append(position)
+    return [np.array(run) for run in runs.values()]
+
+
+def _tile_problem(firsts: np.ndarray, whole: Problem) -> Problem | None:
+    """None unless everybody is still enrolled and tested, so that the baseline stays the same."""
+    classes, folds = whole.classes[firsts], whole.folds[firsts]
+    tested = np.isin(folds, whole.test_folds)
+    if len(set(classes[tested])) < whole.class_count or (per_unit(folds, classes) != MIXED).any():
+        return None
+    test_folds = tuple(np.unique(folds[tested]).tolist())
+    return Problem(np.arange(len(firsts)), classes, whole.units[firsts], folds, test_folds)
+
+
+def _aggregate(
+    values: np.ndarray, members: np.ndarray, problem: Problem, seed: int
+) -> dict[str, Outcome]:
+    parts = np.array_split(members, 1 + members.size * values.shape[1] // 4_000_000)
+    tiles = spill(np.asarray(values[part], np.float32) for part in parts)
+    attackers = {name: _summarising(summary) for name, summary in _SUMMARIES.items()}
+    views = Views.of_vectors(tiles)
+    return {
+        name: attack(views, problem, {name: Attacker("vector", enrol, "")}, seed)
+        for name, enrol in (attackers | {"vote": _vote}).items()
+    }
+
+
+def _summarising(summary: Callable[[np.ndarray], np.ndarray]) -> Callable[[Enrolment], Guess]:
+    def enrol(enrolled: Enrolment) -> Guess:
+        guess = pca_lda(Enrolment(summary(enrolled.values), enrolled.classes))
+        return lambda tiles: guess(summary(tiles))
+
+    return enrol
+
+
+def _vote(enrolled: Enrolment) -> Guess:
+    """Enrols on single releases, and adds up the evidence of a tile's."""
+    _, count, width = enrolled.values.shape
+    guess = linear(Enrolment(enrolled.values.reshape(-1, width), enrolled.classes.repeat(count)))
+    return lambda tiles: guess(tiles.reshape(-1, width)).reshape(len(tiles), count, -1).sum(1)

@@ -1,0 +1,170 @@
+"""The gaze task: angular error on unseen people, for each surface that could be released."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.stats import t as student
+from sklearn.ensemble import ExtraTreesRegressor
+
+from veilcam._errors import warn
+from veilcam._keys import code_key, key
+from veilcam._progress import track
+from veilcam._spill import chunks, spill
+from veilcam.audit import Arrays, Audit, Views
+from veilcam.data import Dataset, cached, read_stills
+from veilcam.formats import Estimate, Utility
+from veilcam.media import Frame
+from veilcam.models import GazeModel, measurements, unmixing_matrix
+from veilcam.optics import Optic
+from veilcam.report import Preview
+from veilcam.study._experiment import Experiment
+from veilcam.study._options import Options
+from veilcam.study._previews import WITHHELD, pictures
+from veilcam.study._splits import GIVEAWAY_ADVANTAGE, Split
+from veilcam.study._work import Work
+from veilcam.training import default_gaze_steps, fit_gaze
+
+_RELEASABLE = ("pca-8", "bottleneck-8", "gaze", "token", "separate-8")
+_ROWS_PER_READ = 256
+
+
+class GazeExperiment(Experiment[GazeModel]):
+    COLUMNS = ("yaw", "pitch")
+    kind = GazeModel
+
+    def __init__(
+        self, dataset: Dataset, spec: str, optic: Optic, options: Options, work: Work
+    ) -> None:
+        super().__init__(dataset, spec, optic, options, work)
+        self.truth = np.array([(row.yaw, row.pitch) for row in self.rows], float)
+        self.strata = np.zeros(len(self.rows), np.int64)
+        if np.abs(self.truth).max() < np.pi:
+            warn(f"{dataset.source}: all angles are small. They are read as degrees, not radians.")
+        self._unmix = self.optic.simulated and self.shape.unmixes
+        # A coded measurement cannot be mirrored or turned as a picture of the eye can.
+        self._upright = self._unmix or all(one.name == "clean" for one in self.optic.elements)
+
+    def previews(self, model: GazeModel, row: int) -> dict[str, Preview]:
+        tapped = {
+            name: next(model.tap(name, [self.rows[row]], self.optic)) for name in model.SURFACES
+        }
+        shown = {
+            name: Preview(values, f"{values.size} numbers.") for name, values in tapped.items()
+        }
+        visible = self.options.show_clear or self.optic.hides_detail
+        return shown | {
+            "sensor": pictures(tapped["sensor"][None], "One measurement.") if visible else WITHHELD,
+            "gaze": Preview(tapped["gaze"], "Yaw and pitch, in degrees."),
+            "token": Preview(None, f"Bin {tapped['token']} of 128"),
+            "gaze-residual": Preview(tapped["gaze-residual"], "Degrees from the bin's centre."),
+        }
+
+    def _task_settings(self) -> dict[str, Any]:
+        return {
+            "unmix": self._unmix,
+            "mirror": self.options.mirror and self._upright,
+            "steps": self.options.steps or default_gaze_steps(len(self.rows)),
+        }
+
+    def _train(self, model: GazeModel, rows: np.ndarray, seed: int, description: str) -> None:
+        if model.network.unmixing is not None:
+            model.network.unmixing.copy_(self._unmixing)
+        fit_gaze(
+            model,
+            spill(batch.half().cpu().numpy() for batch in self._batches(model)),
+            self.truth,
+            rows,
+            upright=self._upright,
+            seed=seed,
+            description=description,
+        )
+
+    def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
+        def record() -> Iterator[Frame]:
+            shots = measurements(self.rows, optics, self.shape, seed)
+            shots = track(shots, f"{self.spec}: recording", len(self.rows))
+            return (Frame(index, shot) for index, shot in enumerate(shots))
+
+        code = code_key("optics", "models")
+        name = key(
+            self._media_key, [one.key for one in optics], seed, self.shape.working_size, code
+        )
+        clip = cached(name, record)
+        firsts = range(0, len(self.rows), _ROWS_PER_READ)
+        return spill(clip.read(first, first + _ROWS_PER_READ).pixels for first in firsts)
+
+    def _outputs(self, model: GazeModel) -> Arrays:
+        parts = []
+        for batch in self._batches(model):
+            surfaces, gazes = model.outputs(batch)
+            parts.append(surfaces | {f"from {name}": values for name, values in gazes.items()})
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _utility(
+        self, split: Split, held_out: Callable[[str], np.ndarray], audit: Audit, work: Work
+    ) -> Utility:
+        problem, tested = split.problem, split.problem.tested
+
+        def controls() -> Arrays:
+            summary = np.array(Views(self._own_sensor)["statistics"])
+            mean, guessed = np.zeros((2, *self.truth.shape))
+            for test in (problem.folds == fold for fold in problem.test_folds):
+                trees = ExtraTreesRegressor(min_samples_leaf=20, random_state=audit.seed)
+                guessed[test] = trees.fit(summary[~test], self.truth[~test]).predict(summary[test])
+                mean[test] = self.truth[~test].mean(0)
+            return {"mean": mean, "guessed": guessed}
+
+        def error(gaze: np.ndarray) -> Estimate:
+            return mean_by_unit(degrees_between(gaze, self.truth)[tested], problem.units[tested])
+
+        by_surface = {name: error(held_out(f"from {name}")) for name in _RELEASABLE}
+        found = work.arrays(("controls",), controls)
+        baseline, control = error(found["mean"]).value, error(found["guessed"])
+        return Utility(
+            metric="degrees",
+            value=by_surface["gaze"].value,
+            interval=by_surface["gaze"].interval,
+            baseline=baseline,
+            static_control=control.value,
+            static_interval=control.interval,
+            still_gives_label_away=control.value < (1 - GIVEAWAY_ADVANTAGE) * baseline,
+            units=len(np.unique(problem.units[tested])),
+            unit=split.unit,
+            by_surface=by_surface,
+        )
+
+    @cached_property
+    def _own_sensor(self) -> np.ndarray:
+        return self._through(self.optic)
+
+    @cached_property
+    def _unmixing(self) -> torch.Tensor:
+        height, width, _ = next(read_stills(self.rows[:1], max(self.shape.working_size))).shape
+        return unmixing_matrix(self.optic, (height, width), self.shape.input_size[0])
+
+    def _batches(self, model: GazeModel) -> Iterator[torch.Tensor]:
+        return model.batches(row for chunk in chunks(self._own_sensor) for row in chunk)
+
+
+def degrees_between(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The angle between two gazes, each (..., 2) as yaw and pitch in degrees."""
+    (yaw, pitch), (other_yaw, other_pitch) = (
+        np.radians(np.moveaxis(g, -1, 0), dtype=float) for g in (one, other)
+    )
+    across = np.cos(pitch) * np.cos(other_pitch) * np.sin((yaw - other_yaw) / 2) ** 2
+    haversine = np.sin((pitch - other_pitch) / 2) ** 2 + across
+    return np.asarray(np.degrees(2 * np.arcsin(np.sqrt(haversine.clip(0, 1)))))
+
+
+def mean_by_unit(errors: np.ndarray, units: np.ndarray) -> Estimate:
+    """The mean over rows, with Student's interval on the spread between units."""
+    mean = errors.mean()
+    shares = np.bincount(np.unique(units, return_inverse=True)[1], errors - mean) / len(errors)
+    count = len(shares)
+    if count < 2:
+        return Estimate(value=mean, interval=(0, 180))
+    reach = student.ppf(0.975, count - 1) * np.sqrt(shares @ shares * count / (count - 1))
+    return Estimate(value=mean, interval=(max(0, mean - reach), min(180, mean + reach)))
