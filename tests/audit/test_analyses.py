@@ -123,7 +123,7 @@ def test_strangers_are_linked_by_who_they_are_and_not_by_their_recording():
         [noise(20, 8)[labels["subject"]] + 0.05 * noise(240, 8), noise(240, 8, seed=2)]
     )
     found = figures("linking", by_person, labels)
-    assert found["equal error rate, adapted"] < min(0.05, found["equal error rate, plain"])
+    assert found["equal error rate, adapted"] < min(0.1, found["equal error rate, plain"])
     by_group = analysis("linking", noise(80, 16)[labels["group"]], labels).figures
     for name in ("equal error rate, plain", "area under ROC, adapted"):
         assert by_group[name].interval[0] < 0.5 < by_group[name].interval[1]

@@ -101,7 +101,7 @@ def test_what_cannot_be_audited_is_explained(values, labels, cause):
 
 def test_several_surfaces_from_the_command_line(table, tmp_path, cli):
     np.savez(tmp_path / "f.npz", name=PEOPLE, raw=np.zeros(120) + np.arange(120) % 2)
-    arguments = ["audit", tmp_path / "f.npz", "--labels", table, "--json"]
+    arguments = ["audit", tmp_path / "f.npz", "--labels", table, "--json", "--max-advantage", 0.3]
     status, out, _ = cli(*arguments, "--out", tmp_path / "out")
     found = json.loads(out)
     assert status == 0
@@ -131,7 +131,7 @@ def test_layers_are_audited_through_hooks_and_the_module_is_left_alone():
     module[0].weight.data = torch.tensor([[-1.0, 0], [0, 1]])
     inputs = torch.tensor(np.stack([1 + PEOPLE, np.arange(120) % 2], 1))
     loader = DataLoader(TensorDataset(inputs.double(), inputs), batch_size=50)
-    found = audit_module(module, loader, LABELS, layers=["0", ""]).leakage
+    found = audit_module(module, loader, LABELS, layers=["0", ""], max_advantage=0.3).leakage
     assert found["0"]["subject"].value == 1
     assert found["output"]["subject"].verdict == "within-limit"
     assert module[2].training

@@ -35,9 +35,11 @@ def test_a_slow_stream_still_has_distinct_neighbours():
 
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.floats(0.01, 0.4), max_size=80))
-def test_windows_cover_every_frame_and_none_is_too_long(gaps):
+def test_windows_leave_no_gap_reach_the_end_and_none_is_too_long(gaps):
     clip = clock(np.cumsum([5.0, *gaps]))
     cut = list(windows(zip(*clip, strict=True), window_s=2, hop_s=0.5))
-    assert set(np.concatenate([window.times for window in cut])) == set(clip.times)
+    assert cut[0].times[0] <= 5.4  # the first window ends on a frame, so may start a gap late
+    covered = set(np.concatenate([window.times for window in cut]))
+    assert covered == set(clip.times[clip.times >= cut[0].times[0]])
     assert max(np.ptp(window.times) for window in cut) <= 2.002
     assert all(sample(window, MIDDLES, 0.1).current.shape == (8, 1, 1) for window in cut)

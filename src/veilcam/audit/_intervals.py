@@ -34,7 +34,7 @@ class Tally:
 
     @property
     def value(self) -> float:
-        return float(np.clip(self.weights @ self.rates, 0, 1))
+        return round(float(self.weights @ self.rates), 12)  # so that 72 of 90 is 0.8 exactly
 
     def estimate(self) -> Estimate:
         return Estimate(value=self.value, interval=self.interval())
