@@ -1,6 +1,7 @@
 """Run attackers on one surface, fold by fold. No attacker outlives its fold."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from veilcam.audit._views import Views
 _MAX_ENROLLED_ROWS, _MAX_ENROLLED_VALUES = 100_000, 60_000_000
 _TEST_CHUNK = 512
 _SMALLEST_COMMITTEE = 4
+_COMMITTEE_LEAD = 0.4
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -65,8 +67,13 @@ def attack(
             if fold in pair:
                 other = problem.folds != fold
                 validation[position][:, held & other] = found[:, other[held]]
-    merit = [[_merit(row, problem.classes) for row in fold] for fold in validation]
-    return Outcome(np.array(names), ranks, np.array(merit).T)
+    merit = np.array([[_merit(row, problem.classes) for row in fold] for fold in validation]).T
+    if names[0] == COMMITTEE:
+        # The best of many noisy scores is mostly luck, so a single attacker must beat the
+        # committee by about a standard error.
+        units = [len(np.unique(problem.units[fold[0] >= 0])) for fold in validation]
+        merit[0] += _COMMITTEE_LEAD / np.sqrt(np.maximum(units, 1))
+    return Outcome(np.array(names), ranks, merit)
 
 
 def strongest(outcomes: Sequence[Outcome], problem: Problem) -> tuple[np.ndarray, list[int]]:
@@ -82,7 +89,8 @@ def strongest(outcomes: Sequence[Outcome], problem: Problem) -> tuple[np.ndarray
 def tally(correct: np.ndarray, problem: Problem, among: np.ndarray | None = None) -> Tally:
     """Balanced accuracy over the tested rows."""
     rows = problem.tested if among is None else problem.tested & among
-    return Tally.of(correct[rows], problem.units[rows], problem.classes[rows])
+    counted = Tally.of(correct[rows], problem.units[rows], problem.classes[rows])
+    return replace(counted, worth=problem.unit_worth)
 
 
 def best_single(outcome: Outcome) -> str:

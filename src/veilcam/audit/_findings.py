@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from veilcam.formats import Analysis, Control, Estimate, Leak, Verdict
 
 # A study runs dozens of controls; at 95%, some would fail by chance every time.
 _CONTROL_CONFIDENCE = 0.999
+_AMPLE_UNITS_PER_CLASS = 100
 _TOP_K = (2, 3, 5)
 
 
@@ -89,7 +91,7 @@ def finding(pool: Sequence[Sequence[Evidence]], target: Target, max_advantage: f
             for k in _TOP_K
             if k < problem.class_count
         },
-        notes=[*target.notes, *faults],
+        notes=[*target.notes, *faults, *_little_enrolment(verdict, target)],
     )
     return Finding(leak, hits)
 
@@ -140,6 +142,16 @@ def _verdict(
     return ("leaks" if low > limit else "within-limit" if high < limit else "inconclusive"), []
 
 
+def _little_enrolment(verdict: Verdict, target: Target) -> list[str]:
+    each = len(np.unique(target.problem.units)) // target.problem.class_count
+    if verdict != "within-limit" or each >= _AMPLE_UNITS_PER_CLASS:
+        return []
+    return [
+        f"The attacker had only about {each} {target.unit} of each class to learn from. "
+        "One with more may pass the limit."
+    ]
+
+
 def _control(versions: Sequence[Evidence], shuffles: Sequence[Problem], baseline: float) -> Control:
     correct = np.mean([one.shuffled == 0 for one in versions], 0)
     parts = [
@@ -147,6 +159,7 @@ def _control(versions: Sequence[Evidence], shuffles: Sequence[Problem], baseline
         for hits, one in zip(correct, shuffles, strict=True)
     ]
     result = Tally.of(*map(np.concatenate, zip(*parts, strict=True)))
+    result = replace(result, worth=shuffles[0].unit_worth)
     low, high = result.interval(_CONTROL_CONFIDENCE)
     return Control(value=result.value, interval=result.interval(), passed=low <= baseline <= high)
 

@@ -105,6 +105,15 @@ class Problem:
         return int(self.classes.max()) + 1
 
     @property
+    def unit_worth(self) -> float:
+        """A unit that is tested in one fold and enrolled in the others counts for less than one.
+
+        Two units that happen to be alike each help the other, which near the baseline makes the
+        variance up to 1.6 times that of independent tests.
+        """
+        return 0.6 if len(self.test_folds) > 1 else 1.0
+
+    @property
     def tested(self) -> np.ndarray:
         return np.isin(self.folds, self.test_folds)
 

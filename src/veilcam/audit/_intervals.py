@@ -21,6 +21,7 @@ class Tally:
 
     weights: np.ndarray  # summing to 1
     rates: np.ndarray
+    worth: float = 1.0  # of each unit, where they are not quite independent
 
     @classmethod
     def of(cls, correct: np.ndarray, units: np.ndarray, classes: np.ndarray | None = None) -> Self:
@@ -58,6 +59,7 @@ class Tally:
     def _low_end(self, rates: np.ndarray, tail: float, copies: float) -> float:
         # Unequal weights are worth fewer units (Kish's effective sample size).
         effective = 1 / (self.weights @ self.weights)
+        copies *= self.worth
         count = copies * effective
         mean = count * (self.weights @ rates) / (count + 1)
         if mean < 1e-12:

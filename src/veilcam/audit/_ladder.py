@@ -27,6 +27,7 @@ ATTACKERS = {
         "vector", probes.pca_lda, "principal components, then linear discriminants"
     ),
     "nearest": Attacker("vector", probes.nearest, "the nearest enrolled row"),
+    "centroid": Attacker("vector", probes.centroid, "the nearest class mean"),
     "gaussian": Attacker("vector", probes.gaussian, "naive Bayes, with a variance for each class"),
     "mlp": Attacker("vector", networks.mlp, "a two-layer perceptron"),
     "products": Attacker("vector", probes.products, "the most telling products of two columns"),

@@ -35,6 +35,12 @@ def nearest(enrolled: Enrolment) -> Guess:
     )
 
 
+def centroid(enrolled: Enrolment) -> Guess:
+    """With so little to estimate, it is the first to pick up a weak leak from few groups."""
+    means = _class_means(enrolled.standardised, enrolled.classes)
+    return lambda values: enrolled.standardise(values) @ means.T - (means**2).sum(1) / 2
+
+
 def linear(enrolled: Enrolment) -> Guess:
     # With few rows, their principal components lose nothing and are far fewer than the columns.
     lossless = enrolled.components.shape[1] >= len(enrolled.classes) - 1
