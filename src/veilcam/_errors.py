@@ -1,5 +1,6 @@
 """The one exception and the one warning that users are meant to see."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +17,17 @@ class InputWarning(UserWarning):
     """Input that can be used, but not quite as the user may expect."""
 
 
+def printable(text: str) -> str:
+    r"""Text that can be stored and shown, even if it holds a file name that is not UTF-8.
+
+    >>> print(printable("caf\udce9"))
+    caf\xe9
+    """
+    return re.sub(r"[\ud800-\udfff]", lambda byte: f"\\x{ord(byte[0]) & 0xFF:02x}", text)
+
+
 def warn(message: str) -> None:
+    message = printable(message)
     for said in _listeners.get():
         if message not in said:
             said.append(message)

@@ -1,5 +1,6 @@
 """Output that appears whole or not at all, and never over an input."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -11,29 +12,65 @@ from veilcam._errors import InputError
 PARTIAL_PREFIX = ".veilcam-partial-"
 
 
+def expand_home(path: str) -> Path:
+    """As in a shell, a `~` that names nobody's home is part of the file's name."""
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        return Path(path)
+
+
+def check_writable(target: Path) -> None:
+    """Raise now if `staged` could not write `target` after the long work. Leaves nothing behind."""
+    place = _place(target)
+    with _writing(target):
+        nearest = next(folder for folder in place.parents if folder.exists())
+        Path(tempfile.mkdtemp(prefix=PARTIAL_PREFIX, dir=nearest)).rmdir()
+
+
+def _place(target: Path) -> Path:
+    """Where `target` is written: through any links, which stay as they are."""
+    with _writing(target):
+        place = Path(os.path.realpath(target))
+        if place.is_dir():
+            if Path.cwd().is_relative_to(place):
+                raise InputError(
+                    f"{target}: the current folder cannot be replaced. Name a new folder."
+                )
+        elif os.path.lexists(place) and not place.is_file():
+            raise InputError(f"{target}: is neither a file nor a folder. Choose another name.")
+    return place
+
+
+@contextmanager
+def _writing(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"{target}: cannot write here ({error.strerror}). Choose another place."
+        ) from error
+
+
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
     """Yield a path to make a file or folder at; it becomes `target` only if the block succeeds.
 
     A folder replaces an existing folder, so callers check first that the old one is theirs.
     """
-    target = target.absolute()
+    place = _place(target)
+    with _writing(target):
+        place.parent.mkdir(parents=True, exist_ok=True)
+        staging = Path(tempfile.mkdtemp(prefix=PARTIAL_PREFIX, dir=place.parent))
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        staging = Path(tempfile.mkdtemp(prefix=PARTIAL_PREFIX, dir=target.parent))
-    except OSError as error:
-        raise InputError(
-            f"{target}: cannot write here ({error.strerror}). Choose another place."
-        ) from error
-    try:
-        draft = staging / target.name
+        draft = staging / f"new{target.suffix}"
         yield draft
-        if target.exists() and draft.is_dir() != target.is_dir():
-            kind = "folder" if target.is_dir() else "file"
+        if place.exists() and draft.is_dir() != place.is_dir():
+            kind = "folder" if place.is_dir() else "file"
             raise InputError(f"{target}: a {kind} of this name exists. Choose another name.")
-        if target.is_dir():
-            target.rename(staging / f"{target.name}.old")
-        draft.replace(target)
+        if place.is_dir():
+            place.rename(staging / "old")
+        draft.replace(place)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
 

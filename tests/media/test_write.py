@@ -104,17 +104,16 @@ def test_unknown_suffix(tmp_path):
         write_frames(tmp_path / "a.xyz", untouchable(), fps=1)
 
 
-def test_only_a_folder_of_frames_is_replaced(tmp_path):
+def test_a_folder_of_unknown_frames_is_kept(tmp_path):
     folder = tmp_path / "frames"
-    write_frames(folder, flat([0, 1, 2]), fps=1)
+    folder.mkdir()
     write_frames(folder, flat([0, 1]), fps=1)
     assert sorted(file.name for file in folder.iterdir()) == ["000000.png", "000001.png"]
-    (folder / "holiday 1.png").touch()
-    with pytest.raises(InputError, match=r"holiday 1\.png"):
+    with pytest.raises(InputError, match="holds other files"):
         write_frames(folder, untouchable(), fps=1)
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.npy", "a"])
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.npy"])
 def test_failure_leaves_the_old_output(tmp_path, name):
     def interrupted():
         yield from flat([0, 1, 2])

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from veilcam._errors import InputError, warn
+from veilcam._errors import InputError, printable, warn
 from veilcam._progress import track
 from veilcam.data import _mpiigaze, _openeds
 from veilcam.data._table import Dataset, Row, finish, parse_table, warn_of_odd_rows
@@ -14,6 +14,8 @@ from veilcam.media import MEDIA_SUFFIXES, MediaInfo, probe, visible_entries
 
 _TABLE_NAME = "labels.csv"
 _SHOW_PROGRESS_FROM_FILES = 500
+_MODEL_FILES = {"model.json", "weights.safetensors"}
+_OUTPUT_NAMES = {"results.json", "models", "work"}
 _LAYOUTS = (
     ("MPIIGaze", _mpiigaze.find_days, _mpiigaze.read_rows),
     ("OpenEDS 2020", _openeds.find_sequences, _openeds.read_rows),
@@ -65,7 +67,7 @@ def _load_layout(source: Path, require: Sequence[str]) -> Dataset | None:
 
 
 def _load_classes(source: Path, classes: list[Path], require: Sequence[str]) -> Dataset:
-    recordings = {folder: _recordings(folder) for folder in classes}
+    recordings = {folder: _recordings(folder) for folder in classes if not _is_output(folder)}
     if not any(recordings.values()):
         raise InputError(
             f"{source}: has neither {_TABLE_NAME} nor folders of recordings. "
@@ -81,7 +83,7 @@ def _load_classes(source: Path, classes: list[Path], require: Sequence[str]) -> 
     for folder, paths in recordings.items():
         if not paths:
             warn(f"{folder}: holds no recordings, so it is not a class.")
-        label = unicodedata.normalize("NFC", folder.name)
+        label = unicodedata.normalize("NFC", printable(folder.name))
         for path in paths:
             rows.append(Row(len(rows) + 1, path, group=os.path.realpath(path), label=label))
     listing = "".join(f"\n  {cause}" for _, cause in _media_problems(rows))
@@ -95,8 +97,20 @@ def _recordings(folder: Path) -> list[Path]:
     return [
         entry
         for entry in visible_entries(folder.resolve())
-        if entry.suffix.lower() in MEDIA_SUFFIXES or entry.is_dir()
+        if entry.suffix.lower() in MEDIA_SUFFIXES or (entry.is_dir() and not _is_output(entry))
     ]
+
+
+def _is_output(folder: Path) -> bool:
+    """Whether a folder holds a study, a model or an audit, at any depth, and no recordings."""
+    names = {folder.name}
+    for _, folders, files in os.walk(folder, followlinks=True):
+        if _MODEL_FILES.issubset(files):  # whose pictures are its optic's
+            names.add("models")
+        elif any(Path(name).suffix.lower() in MEDIA_SUFFIXES for name in files):
+            return False
+        names.update(folders, files)
+    return not names.isdisjoint(_OUTPUT_NAMES)
 
 
 def _media_problems(rows: Sequence[Row]) -> Iterator[Problem]:

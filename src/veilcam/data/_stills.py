@@ -10,10 +10,8 @@ import numpy as np
 from veilcam._errors import InputError
 from veilcam.data._mpiigaze import read_day
 from veilcam.data._table import Row
-from veilcam.media import Frame, probe, read_frames, resize
+from veilcam.media import TIME_SLACK_S, Frame, probe, read_frames, resize
 
-# As in `read_frames`: many containers round frame times to the millisecond.
-_TIME_SLACK_S = 0.0005
 # Further ahead than this, seeking is quicker than decoding on.
 _SEEK_FROM_S = 3.0
 
@@ -51,7 +49,7 @@ def _frames(path: Path, rows: Iterable[Row], longest_side: int | None) -> Iterat
         if frame is None or not previous <= start <= frame.time + _SEEK_FROM_S:
             frames = read_frames(path, start=_within(path, start), longest_side=longest_side)
             frame = next(frames)
-        while frame.time < start - _TIME_SLACK_S:
+        while frame.time < start - TIME_SLACK_S:
             following = next(frames, None)
             if following is None:
                 _within(path, start)

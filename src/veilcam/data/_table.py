@@ -8,7 +8,7 @@ from itertools import repeat
 from pathlib import Path
 from typing import Any, Literal
 
-from veilcam._errors import InputError, warn
+from veilcam._errors import InputError, printable, warn
 from veilcam.data._table_cells import (
     ATTRIBUTE_PREFIX,
     COLUMNS,
@@ -59,6 +59,9 @@ class Dataset:
     name: str  # of the data's folder
     rows: tuple[Row, ...]
     decimal_marks: str = "."  # of the table, for numbers in `Row.extra`
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", printable(self.name))
 
 
 def read_table(path: Path, *, require: Sequence[str] = ()) -> Dataset:

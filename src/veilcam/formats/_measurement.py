@@ -1,11 +1,23 @@
 """The JSON file that stands beside simulated footage."""
 
+from pathlib import Path
+
 from veilcam.formats._stored import Stored
 
 
 class Measurement(Stored):
+    output: str = ""  # the name of the file or folder that this describes
     spec: str  # as typed
     resolved_spec: str = ""  # with every default and the hardware's seed written out
     seed: int
     fps: float
     times: list[float] | None = None  # seconds, for outputs that cannot hold them
+
+    def described(self, sidecar: Path) -> Path | None:
+        """The output beside `sidecar`, if stated. The two may have been renamed together."""
+        return sidecar.with_suffix(Path(self.output).suffix) if self.output else None
+
+    def describes(self, sidecar: Path, path: Path) -> bool:
+        """Outputs with one stem, such as `a.npy` and `a.mp4`, have one name for their sidecar."""
+        described = self.described(sidecar) or path
+        return described.exists() and path.exists() and described.samefile(path)

@@ -12,7 +12,7 @@ from veilcam.media._sequence import FrameArray, FrameFolder
 from veilcam.media._video import VideoFile
 
 # Many containers round frame times to the millisecond.
-_TIME_SLACK_S = 0.0005
+TIME_SLACK_S = 0.0005
 # Later than any recording, and early enough for FFmpeg's 64-bit clock.
 _LATEST_START_S = 1e9
 
@@ -97,9 +97,9 @@ def _select(
     if start < end:
         for count, pending in enumerate(source.frames(start), 1):
             check_frames(path, count)
-            if pending.time >= end - _TIME_SLACK_S:
+            if pending.time >= end - TIME_SLACK_S:
                 break
-            if pending.time < start - _TIME_SLACK_S or not throttle.admits(pending.time):
+            if pending.time < start - TIME_SLACK_S or not throttle.admits(pending.time):
                 continue
             if (pixels := pending.render(*size)) is not None:
                 kept += 1

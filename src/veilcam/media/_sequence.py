@@ -45,6 +45,8 @@ class _Clock:
             # Data sets often keep annotations of their own under this name.
             warn(f"{sidecar}: holds no frame times for {path.name}; {self._fps:g} fps is assumed.")
             return
+        if not stored.describes(sidecar, path):
+            return
         if 0 < stored.fps < np.inf:
             self._fps = stored.fps
         if stored.times is None:

@@ -1,7 +1,6 @@
 """Frames to a video, an image, a folder of images or a `.npy` array."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -13,7 +12,9 @@ import numpy as np
 
 from veilcam._errors import InputError
 from veilcam._files import staged
+from veilcam.formats import Measurement
 from veilcam.media._frame import Frame, to_samples
+from veilcam.media._paths import sidecar_path
 from veilcam.media._write_video import ENCODINGS, write_video
 
 _IMAGE_DEPTHS: dict[str, type[np.unsignedinteger]] = {
@@ -23,7 +24,8 @@ _IMAGE_DEPTHS: dict[str, type[np.unsignedinteger]] = {
     ".jpg": np.uint8,
     ".jpeg": np.uint8,
 }
-_REPLACEABLE = re.compile(r"\d+\.png|\.DS_Store|Thumbs\.db")
+_FRAME_NAME = "{:06d}.png"
+_LITTER = {".DS_Store", "Thumbs.db"}
 
 
 def write_frames(path: Path, frames: Iterable[Frame], *, fps: float) -> list[float]:
@@ -69,14 +71,25 @@ def _refuse_foreign_folder(path: Path) -> None:
         raise InputError(f"{path}: a file of this name exists. Choose another name.")
     if not path.is_dir():
         return
-    if Path.cwd().is_relative_to(path.resolve()):
-        raise InputError(f"{path}: the current folder cannot be replaced. Name a new folder.")
+    own = _LITTER | _earlier_frames(path)
     for entry in path.iterdir():
-        if not (entry.is_file() and _REPLACEABLE.fullmatch(entry.name)):
+        if not (entry.is_file() and entry.name in own):
             raise InputError(
                 f"{path}: this folder holds other files, such as {entry.name}. "
                 "Name a new or empty folder."
             )
+
+
+def _earlier_frames(folder: Path) -> set[str]:
+    """The names that, by the JSON beside it, veilcam wrote into `folder`."""
+    sidecar = sidecar_path(folder)
+    try:
+        stored = Measurement.load(sidecar)
+    except InputError:
+        return set()
+    if not (stored.output and stored.describes(sidecar, folder)):
+        return set()
+    return set(map(_FRAME_NAME.format, range(len(stored.times or ()))))
 
 
 def _checked(path: Path, frames: Iterable[Frame]) -> Iterator[Frame]:
@@ -124,7 +137,7 @@ def _write_folder(path: Path, frames: Iterator[Frame]) -> list[float]:
     path.mkdir()
     times = []
     for index, frame in enumerate(frames):
-        _write_image(path / f"{index:06d}.png", frame.pixels)
+        _write_image(path / _FRAME_NAME.format(index), frame.pixels)
         times.append(frame.time)
     return times
 

@@ -1,5 +1,6 @@
 """What every model is: settings, a network and an optic, and the folder that holds them."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,12 +10,12 @@ from typing import ClassVar, Generic, Self, TypeVar, cast
 import numpy as np
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.torch import load, save
 from torch import nn
 
 from veilcam._device import pick_device, seeded
 from veilcam._errors import InputError
-from veilcam._files import staged
+from veilcam._files import check_writable, staged
 from veilcam.data import Row
 from veilcam.formats import ModelSettings
 from veilcam.models._registry import MODELS, Architecture, model_for
@@ -75,7 +76,7 @@ class Model(ABC, Generic[Network]):
         settings = read_settings(folder)
         model = cls.create(settings, create_optic(settings.resolved_optic, folder=folder), seed=0)
         try:
-            model.network.load_state_dict(load_file(folder / _WEIGHTS))
+            model.network.load_state_dict(load((folder / _WEIGHTS).read_bytes()))
         except (OSError, SafetensorError, RuntimeError) as error:
             raise InputError(
                 f"{folder / _WEIGHTS}: missing, damaged or not of this model. Copy the whole "
@@ -85,12 +86,17 @@ class Model(ABC, Generic[Network]):
 
     @staticmethod
     def refuse_to_replace_others(folder: Path) -> None:
-        """Raise unless `folder` is free or holds nothing but a model."""
-        names = {file.name for file in folder.glob("*")}
-        own = {_SETTINGS, _WEIGHTS, *(name for name in names if name.startswith(PACKED_PREFIX))}
-        if folder.is_file() or names - own or (names and _SETTINGS not in names):
-            raise InputError(f"{folder}: exists and is not just a model. Choose another folder.")
+        """Raise unless `folder` can be written, and is free or holds nothing but a model."""
+        check_writable(folder)
         ModelSettings.refuse_to_replace_others(folder / _SETTINGS)
+        own = set()
+        if (folder / _SETTINGS).exists():
+            spec = ModelSettings.load(folder / _SETTINGS).resolved_optic
+            own = {_SETTINGS, _WEIGHTS, *re.findall(rf"=({PACKED_PREFIX}[^,+]+)", spec)}
+        if folder.is_file() or not all(
+            one.name in own and one.is_file() for one in folder.glob("*")
+        ):
+            raise InputError(f"{folder}: exists and is not just a model. Choose another folder.")
 
     def save(self, folder: Path) -> None:
         self.refuse_to_replace_others(folder)

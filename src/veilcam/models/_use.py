@@ -1,13 +1,14 @@
 """Use a trained model: predict, or tap a surface of its chain."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from veilcam._errors import InputError
-from veilcam._files import refuse_to_overwrite, staged
+from veilcam._errors import InputError, printable
+from veilcam._files import check_writable, refuse_to_overwrite, staged
 from veilcam._progress import track
 from veilcam.data import load_dataset
 from veilcam.formats import Tapped
@@ -35,7 +36,10 @@ def predict(
     paths = [str(inputs)] if isinstance(inputs, str | Path) else [str(one) for one in inputs]
     _check_inputs(paths)
     optic = _optic(loaded, simulate)
-    return [loaded.predict(path, optic) for path in track(paths, "Predicting", len(paths))]
+    return [
+        replace(loaded.predict(path, optic), path=printable(path))
+        for path in track(paths, "Predicting", len(paths))
+    ]
 
 
 def tap(
@@ -51,6 +55,7 @@ def tap(
     rows, settings = dataset.rows, loaded.settings
     recordings = {row.path for row in rows if row.path}
     refuse_to_overwrite(out, [dataset.source, *loaded.optic.files, *recordings])
+    check_writable(out)
     Tapped.refuse_to_replace_others(sidecar_path(out))
 
     tapped = loaded.tap(surface, rows, _optic(loaded, simulate))

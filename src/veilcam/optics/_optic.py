@@ -16,6 +16,7 @@ from torch import Tensor
 
 from veilcam._device import pick_device
 from veilcam._errors import InputError
+from veilcam._files import expand_home
 from veilcam._keys import key
 from veilcam.formats import explain
 from veilcam.media import Frame
@@ -145,7 +146,7 @@ def _element(link: str, seed: int, spec: str, folder: Path) -> Element:
                 f"optic {spec!r}: {field!r} {cause}. Write it as film:layers=10,seed=1."
             )
         is_file = field == "file"
-        values[field] = (folder / Path(value).expanduser()).absolute() if is_file else value
+        values[field] = (folder / expand_home(value)).absolute() if is_file else value
     try:
         element = kind.model_validate({"seed": seed} | values)
     except ValidationError as error:

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from veilcam._files import refuse_to_overwrite
+from veilcam._errors import InputError, printable
+from veilcam._files import check_writable, refuse_to_overwrite
 from veilcam._progress import track
 from veilcam.formats import Measurement
 from veilcam.media import probe, read_frames, sidecar_path, write_frames
@@ -18,17 +19,34 @@ def simulate(source: str | Path, output: str | Path, optic: str, *, seed: int = 
     camera = create_optic(optic, seed=seed)
     info = probe(source)
     sidecar = sidecar_path(output)
-    refuse_to_overwrite(output, [source, *camera.files])
-    refuse_to_overwrite(sidecar, [sidecar_path(source)])
-    Measurement.refuse_to_replace_others(sidecar)
+    for target in (output, sidecar):
+        refuse_to_overwrite(target, [source, *camera.files])
+        check_writable(target)
+    _refuse_anothers_sidecar(sidecar, output, source)
 
     frames = camera.record(read_frames(source), seed=seed, clip=source.name)
     times = write_frames(output, track(frames, "Simulating", info.frames), fps=info.fps)
     holds_times = output.suffix.lower() not in ("", ".npy")
     Measurement(
-        spec=optic,
-        resolved_spec=camera.spec,
+        output=printable(output.name),
+        spec=printable(optic),
+        resolved_spec=printable(camera.spec),
         seed=seed,
         fps=info.fps,
         times=None if holds_times else times,
     ).save(sidecar)
+
+
+def _refuse_anothers_sidecar(sidecar: Path, output: Path, source: Path) -> None:
+    Measurement.refuse_to_replace_others(sidecar)
+    if not sidecar.exists():
+        return
+    earlier = Measurement.load(sidecar)
+    described = earlier.described(sidecar)
+    if described is None:
+        refuse_to_overwrite(sidecar, [sidecar_path(source)])
+    elif described.exists() and not earlier.describes(sidecar, output):
+        raise InputError(
+            f"{output}: would replace {sidecar.name}, which describes {described.name}. "
+            "Choose a name that differs before the suffix."
+        )

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from veilcam._errors import InputError
+from veilcam._files import expand_home
 from veilcam.audit import Audit, Protocol, chosen_analyses, ladder
 from veilcam.data import Dataset, numeric_columns
 from veilcam.formats import explain
@@ -70,7 +71,7 @@ class Options(AuditOptions):
 
 
 class _StudyFile(Options):
-    data: str
+    data: str = Field(min_length=1)
     optics: list[str]
 
     @field_validator("data")
@@ -89,4 +90,4 @@ def read_study_file(path: Path) -> tuple[Path, list[str], dict[str, Any]]:
         raise InputError(f"{path}: is not TOML in UTF-8 ({error}). Correct it.") from error
     file = _StudyFile.checked(values, str(path))
     options = file.model_dump(exclude={"data", "optics"}, exclude_unset=True)
-    return path.parent / Path(file.data).expanduser(), file.optics, options
+    return path.parent / expand_home(file.data), file.optics, options

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from veilcam._errors import InputError
-from veilcam._files import PARTIAL_PREFIX
+from veilcam._files import PARTIAL_PREFIX, check_writable
 from veilcam.formats import Results, Stored
 from veilcam.models import Model
 
@@ -29,6 +29,8 @@ def model_folders(specs: Sequence[str]) -> list[str]:
 def refuse_foreign_output(out: Path, kind: type[Stored]) -> None:
     if out.is_file():
         raise InputError(f"{out}: is a file, and the output is a folder. Choose another name.")
+    for name in (RESULTS, REPORT):
+        check_writable(out / name)
     kind.refuse_to_replace_others(out / RESULTS)
     if (out / REPORT).exists() and not (out / RESULTS).exists():
         raise InputError(f"{out / REPORT}: is not from veilcam. Choose another output folder.")

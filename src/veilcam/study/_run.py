@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from veilcam._device import pick_device
-from veilcam._errors import InputError, noting_warnings
+from veilcam._errors import InputError, noting_warnings, printable
 from veilcam.audit import Audit, describe
 from veilcam.data import Dataset, load_dataset
 from veilcam.data.synth import is_rendered
@@ -50,7 +50,9 @@ def run_study(
 
     task = _TASKS[chosen.task]
     with noting_warnings() as warnings:
-        typed = {spec: create_optic(spec, seed=chosen.seed, folder=folder) for spec in specs}
+        typed = {
+            printable(spec): create_optic(spec, seed=chosen.seed, folder=folder) for spec in specs
+        }
         dataset = load_dataset(data, require=task.COLUMNS)
         work = Work(out / WORK)
         experiments = [task(dataset, spec, optic, chosen, work) for spec, optic in typed.items()]
@@ -94,7 +96,7 @@ def train(
     task, camera = _TASKS[chosen.task], create_optic(optic, seed=chosen.seed)
     dataset = load_dataset(Path(data), require=task.COLUMNS)
     with tempfile.TemporaryDirectory() as work:
-        experiment = task(dataset, optic, camera, chosen, Work(Path(work)))
+        experiment = task(dataset, printable(optic), camera, chosen, Work(Path(work)))
         if measure:
             model = experiment.measure(*_plan(dataset, experiment))
         else:
@@ -137,7 +139,7 @@ def _summary(dataset: Dataset) -> DataSummary:
         rows=len(rows),
         groups=len({row.group for row in rows}),
         people=len({row.subject for row in rows if row.subject}),
-        labels=len({row.label for row in rows}),
+        labels=len({row.label for row in rows if row.label}),
         rendered=is_rendered(source if source.is_dir() else source.parent),
     )
 

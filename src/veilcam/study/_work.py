@@ -1,5 +1,6 @@
 """Finished pieces of a study, kept so that a killed study resumes where it was."""
 
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load, save
 
 from veilcam._errors import InputError
 from veilcam._files import staged
@@ -36,7 +37,7 @@ class Work:
     def arrays(self, name: tuple[object, ...], job: Callable[[], Arrays]) -> Arrays:
         file = self.folder / f"{key(self.depends_on, name)}.safetensors"
         try:
-            return dict(_decode(*item) for item in load_file(file).items())
+            return dict(_decode(*item) for item in load(file.read_bytes()).items())
         except (FileNotFoundError, SafetensorError):
             arrays = job()
         with staged(file) as draft:
@@ -51,6 +52,7 @@ class Work:
             return kind.load(folder)
         except InputError:
             model = job()
+        shutil.rmtree(folder, ignore_errors=True)  # a damaged one, which `save` would not replace
         model.save(folder)
         return model
 

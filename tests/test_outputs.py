@@ -1,0 +1,159 @@
+"""Outputs replace only veilcam's own files, and are refused before the long work."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import veilcam
+from veilcam._errors import InputError, InputWarning, noting_warnings
+from veilcam._files import write_text
+from veilcam.data import load_dataset
+from veilcam.formats import AuditResults
+from veilcam.media import Frame, probe, write_frames
+from veilcam.models import Model, load_model
+from veilcam.optics import create_optic, simulate
+from veilcam.study._options import read_study_file
+from veilcam.study._output import refuse_foreign_output
+from veilcam.study._run import _summary
+from veilcam.study._work import Work
+
+
+def record(path, count=4):
+    frames = [Frame(index / 10, np.full((16, 16, 3), index / 20)) for index in range(count)]
+    write_frames(Path(path), frames, fps=10)
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    record("v.mp4")
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    """Trained behind a PSF, which its folder holds."""
+    data = tmp_path_factory.mktemp("classes")
+    for name in ("walk/a.mp4", "wave/a.mp4"):
+        record(data / name, 12)
+    np.save(data / "psf.npy", np.pad([[1.0]], 7))
+    veilcam.train(data, f"psf:file={data / 'psf.npy'}", out=data / "model", measure=False, steps=1)
+    return data / "model"
+
+
+def test_simulate_replaces_only_its_own_folder():
+    record("mine")
+    simulate("v.mp4", "mine.npy", "clean")
+    Path("mine.npy").unlink()
+    for _ in ("beside another output's JSON", "beside none"):
+        with pytest.raises(InputError, match="holds other files"):
+            simulate("v.mp4", "mine", "clean")
+        Path("mine.json").unlink(missing_ok=True)
+    for _ in range(2):
+        simulate("v.mp4", "frames", "clean")
+    Path("frames/000099.png").touch()
+    with pytest.raises(InputError, match="000099"):
+        simulate("v.mp4", "frames", "clean")
+
+
+def test_a_sidecar_belongs_to_one_output():
+    for _ in range(2):
+        simulate("v.mp4", "v.npy", "clean")
+    for source in ("v.mp4", "v.npy"):
+        with pytest.raises(InputError, match=r"describes v\.npy"):
+            simulate(source, "v.mkv", "clean")
+    record("v")
+    assert (probe(Path("v.npy")).fps, probe(Path("v")).fps) == (10, 30)
+    for suffix in (".npy", ".json"):
+        Path(f"v{suffix}").rename(f"renamed{suffix}")
+    assert probe(Path("renamed.npy")).fps == 10
+
+
+@pytest.mark.parametrize("out", ["out", "runs/may/first", "walk", "."])
+def test_outputs_inside_the_data_are_not_classes(out, model):
+    for name in ("walk/a.mp4", "work/a"):
+        record(name)
+    before = load_dataset(Path()).rows
+    Path(out, "work").mkdir(parents=True, exist_ok=True)
+    assert load_dataset(Path()).rows == before
+    for name in (f"{out}/work/0123", f"{out}/models/psf", "trained"):
+        shutil.copytree(model, name)
+    for name in (f"{out}/results.json", "audits/first/results.json"):
+        write_text(Path(name), "{}")
+    with noting_warnings() as said:
+        assert load_dataset(Path()).rows == before
+    assert not said
+
+
+def test_an_unwritable_output_is_refused_first():
+    with pytest.raises(InputError, match="cannot write here"):
+        veilcam.train("no data", "clean", out="v.mp4/in/model")
+    with pytest.raises(InputError, match="cannot write here"):
+        refuse_foreign_output(Path("v.mp4/audit"), AuditResults)
+    refuse_foreign_output(Path("new/audit"), AuditResults)
+    assert list(Path().iterdir()) == [Path("v.mp4")]
+
+
+def test_the_current_folder_is_not_replaced(tmp_path, monkeypatch):
+    Path("empty").mkdir()
+    monkeypatch.chdir("empty")
+    with pytest.raises(InputError, match="current folder"):
+        veilcam.train("no data", "clean", out=".")
+    with pytest.raises(InputError, match="current folder"):
+        simulate(tmp_path / "v.mp4", ".", "clean")
+
+
+def test_a_model_replaces_only_the_files_that_it_names(model):
+    loaded = load_model(model)
+    for _ in range(2):
+        loaded.save(Path("model"))
+    Path("model/optic-notes.txt").touch()
+    with pytest.raises(InputError, match="not just a model"):
+        Model.refuse_to_replace_others(Path("model"))
+
+
+def test_output_goes_through_a_link(model):
+    Path("disk").mkdir()
+    Path("link").symlink_to("disk")
+    load_model(model).save(Path("link"))
+    assert Path("link").is_symlink()
+    assert Path("disk/model.json").is_file()
+
+
+def test_damaged_work_is_done_again(model):
+    loaded, work = load_model(model), Work(Path("work"))
+    work.model(("fold",), type(loaded), lambda: loaded)
+    next(Path("work").glob("*/model.json")).write_text("{")
+    assert work.model(("fold",), type(loaded), lambda: loaded) is loaded
+    work.model(("fold",), type(loaded), pytest.fail)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_are_not_utf8():
+    odd = Path(os.fsdecode(b"caf\xe9"))
+    for folder in (odd, "walk"):
+        record(odd / folder / f"{odd}.mp4", 12)
+    (odd / "empty").mkdir()
+    with pytest.warns(InputWarning, match=r"caf\\xe9/empty"):
+        summary = _summary(load_dataset(odd))
+    assert summary.name == r"caf\xe9"
+    (odd / "empty").rmdir()
+    veilcam.train(odd, "clean", out=odd / "model", measure=False, steps=1)
+    assert load_model(odd / "model").settings.labels == [r"caf\xe9", "walk"]
+    for _ in range(2):
+        simulate("v.mp4", f"{odd}.npy", "clean")
+
+
+def test_a_tilde_that_names_no_home_is_part_of_the_name():
+    np.save("~psf.npy", np.pad([[1.0]], 7))
+    assert create_optic("psf:file=~psf.npy").files == [Path("~psf.npy").absolute()]
+    Path("s.toml").write_text('data = "~x"\noptics = ["clean"]')
+    assert read_study_file(Path("s.toml"))[0] == Path("~x")
+
+
+def test_rows_without_labels_count_none():
+    Path("labels.csv").write_text("path,yaw,pitch\nv.mp4,1,2\n")
+    assert _summary(load_dataset(Path(), require=())).labels == 0
