@@ -43,6 +43,5 @@ if __name__ == "__main__":
             seconds, found = measure(rows, Path(folder))
         first_s = first_s or seconds
         peak_gb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
-        print(
-            f"{rows} rows: {seconds:.0f} s ({seconds / first_s:.1f}x), {peak_gb:.1f} GB, {found:.0%} found"
-        )
+        growth = seconds / first_s
+        print(f"{rows} rows: {seconds:.0f} s ({growth:.1f}x), {peak_gb:.1f} GB, {found:.0%} found")

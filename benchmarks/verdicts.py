@@ -6,8 +6,9 @@ A frame is its person's mean, plus an offset shared by its whole group, plus a l
 group's frames correlate at 0.9. People have unequal numbers of groups, and groups of frames.
 """
 
+import multiprocessing
+import os
 import sys
-import warnings
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
@@ -17,7 +18,6 @@ from scipy.integrate import quad
 from scipy.optimize import brentq
 from scipy.stats import norm
 
-from veilcam import InputWarning
 from veilcam.audit import Audit, Problem, Surface, Views, attack, ladder
 from veilcam.data import rows_from_columns
 
@@ -59,7 +59,12 @@ def trial(seed, attackers):
 
     audit = Audit(rows_from_columns({"subject": owner[group], "group": group}).rows, attackers)
     kept = {}
-    remember = lambda name, job: kept[name] if name in kept else kept.setdefault(name, job())  # noqa: E731
+
+    def remember(name, job):
+        if name not in kept:
+            kept[name] = job()
+        return kept[name]
+
     surfaces = [Surface("x", [lambda: values])]
     leak = audit.run(surfaces, remember)["x"]["subject"]
 
@@ -88,7 +93,10 @@ def true_accuracy(audit, arrays, values, fresh):
         classes = np.concatenate([problem.classes[enrolled], fresh])
         is_new = np.arange(len(rows)) >= enrolled.sum()
         extended = Problem(rows, classes, rows, is_new.astype(int), (1,))
-        hits = attack(Views(values), extended, audit.attackers, audit.seed).ranks[winner] == 0
+        hits = (
+            attack(Views(values), extended, audit.attackers, audit.seed, nested=False).ranks[winner]
+            == 0
+        )
         recall = np.bincount(fresh, hits[is_new]) / FRESH_ROWS_PER_PERSON
         truth += weights[~enrolled] @ recall[problem.classes[~enrolled]]
     return truth
@@ -104,9 +112,10 @@ def summary(trials):
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore", InputWarning)
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 200
-    trials = list(map(partial(trial, attackers=ladder(pretrained=False)), range(count)))
+    os.environ["OMP_NUM_THREADS"] = "1"  # in the workers, one to a core
+    with multiprocessing.get_context("spawn").Pool() as pool:
+        trials = pool.map(partial(trial, attackers=ladder(pretrained=False)), range(count), 1)
     for design in (*DESIGNS, "all"):
         chosen = [one for one in trials if design in (one.design, "all")]
         print(design, ", ".join(f"{name} {share:.1%}" for name, share in summary(chosen).items()))

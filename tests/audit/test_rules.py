@@ -156,7 +156,7 @@ def test_every_attacker_finds_an_obvious_leak(name):
     special["products"] = np.stack(
         [(-1) ** np.arange(30), (-1) ** np.arange(30) * (person - 1.0)], 1
     )
-    views = Views(special.get(name, clips))
+    views = Views(special.get(name, clips), np.arange(30) % 2)
     ranks = attack(views, find_targets(rows, 0)[0].problem, attackers, 0, nested=False).ranks
     assert (ranks == 0).mean() >= 0.9
 

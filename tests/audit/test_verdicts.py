@@ -1,4 +1,4 @@
-"""A quick run of benchmarks/verdicts.py: fewer data sets, and the attackers that need no network."""
+"""A quick run of benchmarks/verdicts.py: fewer data sets, and two attackers."""
 
 import runpy
 from pathlib import Path
@@ -9,7 +9,7 @@ benchmark = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "verdicts.
 
 
 def test_intervals_cover_the_truth_and_verdicts_at_the_limit_are_rare():
-    attackers = {name: ladder(False)[name] for name in ("pca-lda", "gaussian")}
+    attackers = {name: ladder(False)[name] for name in ("centroid", "gaussian")}
     shares = benchmark["summary"]([benchmark["trial"](seed, attackers) for seed in range(60)])
     assert shares["covered"] >= 0.92
     assert shares["leaks at_attackers_limit"] <= 0.05

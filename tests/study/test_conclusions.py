@@ -11,7 +11,7 @@ def setting(optic, accuracy, **identity):
 
     def leak(value):
         verdict = "leaks" if value > 0.3 else "within-limit" if value < 0.2 else "inconclusive"
-        return Leak.model_construct(verdict=verdict, **around(value))
+        return Leak.model_construct(verdict=verdict, limit=0.25, **around(value))
 
     return Setting.model_construct(
         optic=optic,

@@ -18,7 +18,7 @@ ANALYSES: dict[str, tuple[Callable[[Context], Analysis | None], str]] = {
     "residualised": (checks.residualised, "a surface of pictures, or --nuisance columns"),
     "pca": (checks.pca, "a surface of more than two numbers"),
     "repeated": (repeated, "rows of each person in two folds"),
-    "linking": (linking, "at least four people"),
+    "linking": (linking, "at least four people, each in two groups"),
     "keys": (checks.keys, "a simulated optic, or --enrol-on"),
 }
 

@@ -19,7 +19,7 @@ from veilcam.audit._views import Views
 _MAX_ENROLLED_ROWS, _MAX_ENROLLED_VALUES = 100_000, 60_000_000
 _TEST_CHUNK = 512
 _SMALLEST_COMMITTEE = 4
-_COMMITTEE_LEAD = 0.4
+_LEAD = 0.4
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -46,33 +46,30 @@ def attack(
     ladder = list(usable.values())
     names = [COMMITTEE, *usable] if len(usable) >= _SMALLEST_COMMITTEE else list(usable)
 
-    def run(left_out: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        held = np.isin(problem.folds, left_out)
+    def run(held: np.ndarray) -> np.ndarray:
         # NumPy's idle threads spin for longer than a small fit takes, which starves torch's.
         threads = 1 if len(problem.rows) < MANY_ROWS else None
         with _thread_pools().limit(limits=threads, user_api="blas"):
-            return held, _ranks(views, tested_on or views, problem, ladder, held, seed)[
-                -len(names) :
-            ]
+            return _ranks(views, tested_on or views, problem, ladder, held, seed)[-len(names) :]
 
     ranks = np.full((len(names), len(problem.rows)), problem.class_count, np.int32)
     for fold in problem.test_folds:
-        held, found = run([fold])
-        ranks[:, held] = found
+        ranks[:, problem.folds == fold] = run(problem.folds == fold)
 
     validation = np.full((len(problem.test_folds), *ranks.shape), -1, np.int32)
-    for pair in problem.validation_pairs() if nested else []:
-        held, found = run(pair)
-        for position, fold in enumerate(problem.test_folds):
-            if fold in pair:
-                other = problem.folds != fold
-                validation[position][:, held & other] = found[:, other[held]]
+    for held, informed in problem.validations() if nested else []:
+        found = run(held)
+        for fold in informed:
+            other = problem.folds != fold
+            validation[problem.test_folds.index(fold)][:, held & other] = found[:, other[held]]
     merit = np.array([[_merit(row, problem.classes) for row in fold] for fold in validation]).T
     if names[0] == COMMITTEE:
-        # The best of many noisy scores is mostly luck, so a single attacker must beat the
-        # committee by about a standard error.
+        # The best of many noisy scores is mostly luck, so another attacker must beat the
+        # committee (on tokens, the lookup) by about a standard error.
         units = [len(np.unique(problem.units[fold[0] >= 0])) for fold in validation]
-        merit[0] += _COMMITTEE_LEAD / np.sqrt(np.maximum(units, 1))
+        merit[names.index("lookup") if "lookup" in names else 0] += _LEAD / np.sqrt(
+            np.maximum(units, 1)
+        )
     return Outcome(np.array(names), ranks, merit)
 
 
@@ -142,7 +139,7 @@ def _ranks(
 def _enrol(
     view: np.ndarray, problem: Problem, allowed: np.ndarray, seed: int
 ) -> tuple[np.ndarray, Enrolment]:
-    limit = min(_MAX_ENROLLED_ROWS, _MAX_ENROLLED_VALUES // view[0].size)
+    limit = min(_MAX_ENROLLED_ROWS, _MAX_ENROLLED_VALUES // max(view[0].size, problem.class_count))
     chosen = np.flatnonzero(allowed)
     chosen = chosen[sample_evenly(problem.classes[chosen], limit, seed)]
     known, classes = np.unique(problem.classes[chosen], return_inverse=True)

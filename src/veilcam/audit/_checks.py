@@ -46,12 +46,11 @@ def protocols(context: Context) -> Analysis:
 
 
 def probes(context: Context) -> Analysis:
-    view = context.views.probe
-    views = context.views if view else Views(one_hot(context.views["tokens"]))
+    views = Views.of_vectors(context.views.plain)
 
     def hits(name: str, seed: int) -> np.ndarray:
-        probe = {name: replace(ATTACKERS[name], view=view or "vector")}
-        return np.asarray(attack(views, context.problem, probe, seed, nested=False).ranks[0] == 0)
+        outcome = attack(views, context.problem, {name: ATTACKERS[name]}, seed, nested=False)
+        return np.asarray(outcome.ranks[0] == 0)
 
     by_seed = {f"mlp, seed {n + 1}": hits("mlp", context.seed + n) for n in range(_PROBE_SEEDS)}
     found = {"linear": hits("linear", context.seed), "mlp": np.mean(list(by_seed.values()), 0)}
@@ -66,8 +65,8 @@ def probes(context: Context) -> Analysis:
 
 
 def residualised(context: Context) -> Analysis | None:
-    nuisance, view = context.nuisance(), context.views.probe
-    if nuisance is None or view is None:
+    nuisance = context.nuisance()
+    if nuisance is None:
         return None
     count = nuisance.shape[1]
 
@@ -80,13 +79,13 @@ def residualised(context: Context) -> Analysis | None:
         return lambda rows: real * (rows[:, count:] - fitted.predict(rows[:, :count]))
 
     scaled = (nuisance - nuisance.mean(0)) / (nuisance.std(0) + 1e-30)
-    both = np.hstack([scaled, context.views[view]], dtype=np.float32)
+    both = np.hstack([scaled, context.views.plain], dtype=np.float32)
     return Analysis(
         title="Without the nuisance",
         summary=f"What {count} nuisance numbers (framing and brightness, or the columns named) "
         "explain linearly is removed, by least squares fitted on enrolment rows only.",
         figures={
-            "as it is": context.figure(Views.of_vectors(context.views[view])),
+            "as it is": context.figure(Views.of_vectors(context.views.plain)),
             "nuisance alone": context.figure(Views.of_vectors(scaled)),
             "residualised": context.figure(
                 Views.of_vectors(both), attackers=_after(remove_nuisance)
@@ -96,9 +95,8 @@ def residualised(context: Context) -> Analysis | None:
 
 
 def pca(context: Context) -> Analysis | None:
-    view = context.views.probe
-    widths = [width for width in _PCA_WIDTHS if view and width < context.views[view].shape[1]]
-    if not view or not widths:
+    widths = [width for width in _PCA_WIDTHS if width < context.views.plain.shape[1]]
+    if not widths or "tokens" in context.views:
         return None
 
     def leading(width: int, enrolled: np.ndarray) -> Transform:
@@ -106,7 +104,7 @@ def pca(context: Context) -> Analysis | None:
             fitted = PCA(min(width, len(enrolled)), random_state=0).fit(enrolled)
         return lambda rows: np.asarray(fitted.transform(rows))
 
-    views = Views.of_vectors(context.views[view])
+    views = Views.of_vectors(context.views.plain)
     return Analysis(
         title="Fewer dimensions",
         summary="Principal components fitted on enrolment rows only. If few of them leak about as "
@@ -121,20 +119,19 @@ def pca(context: Context) -> Analysis | None:
 def keys(context: Context) -> Analysis | None:
     if not context.variants:
         return None
-    figures = {"as it is": context.figure()}
+    figures = {"as it is": context.figure(Views.of_vectors(context.views.plain))}
     for name, loads in context.variants.items():
-        enrolled, tested = (Views(load()) if load else context.views for load in loads)
+        sides = [(load or context.load)() for load in loads]
+        # Viewed together, so that a token or a gap means the same on both sides.
+        kind = np.result_type(*sides)
+        both = Views(spill(chunk.astype(kind) for side in sides for chunk in chunks(side))).plain
+        enrolled, tested = map(Views.of_vectors, np.split(both, 2))
         figures[name] = context.figure(enrolled, tested_on=tested)
     return Analysis(
         title="Another key or simulation",
         summary="The same rows, enrolled or tested through other optics or with other noise.",
         figures=figures,
     )
-
-
-def one_hot(tokens: np.ndarray, most: int = 1024) -> np.ndarray:
-    columns = np.eye(min(most, int(tokens.max()) + 2), dtype=np.float32)
-    return spill(columns[chunk[:, 0] % most] for chunk in chunks(tokens, len(columns)))
 
 
 def _after(fit: Callable[[np.ndarray], Transform]) -> dict[str, Attacker]:

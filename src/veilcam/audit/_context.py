@@ -27,6 +27,7 @@ class Context:
     problem: Problem  # identity, under the audit's own protocol
     seed: int
     nuisance: Callable[[], np.ndarray | None]  # a row of numbers for each row
+    load: Load
     variants: Mapping[str, Variant]
 
     def figure(

@@ -14,6 +14,7 @@ from veilcam._device import seeded
 Guess = Callable[[np.ndarray], np.ndarray]
 
 MAX_COMPONENTS = 256
+_BULK, _FAR = 3.0, 20.0  # in robust standard deviations
 _ROWS_FOR_COMPONENTS = 10_000
 
 
@@ -45,15 +46,40 @@ class Enrolment:
         return self.standardised @ self._axes
 
     def standardise(self, values: np.ndarray) -> np.ndarray:
-        return np.asarray((values - self._scaler.mean_) / self._scaler.scale_, np.float32)
+        return np.asarray(
+            (self._tamed(values) - self._scaler.mean_) / self._scaler.scale_, np.float32
+        )
 
     def project(self, values: np.ndarray) -> np.ndarray:
         """Leading principal components, strongest first."""
         return np.asarray(self.standardise(values) @ self._axes)
 
+    def _tamed(self, values: np.ndarray) -> np.ndarray:
+        """Pull far outliers in, keeping their order, so that a few cannot set a column's scale."""
+        wild, centre, spread = self._outliers
+        if not len(wild):
+            return values
+        distance = (values[:, wild] - centre) / spread
+        excess = (np.abs(distance) - _BULK).clip(min=0)
+        tamed = np.array(values, np.result_type(values, np.float32))
+        tamed[:, wild] = distance.clip(-_BULK, _BULK) + np.sign(distance) * np.log1p(
+            np.log1p(excess)
+        )
+        return tamed
+
+    @cached_property
+    def _outliers(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The columns that have far outliers, with the centre and spread of their bulk."""
+        ordered = np.sort(self.values[:: 1 + len(self.values) // 500], axis=0)
+        low, centre, high = ordered[(np.array([0.16, 0.5, 0.84]) * len(ordered)).astype(int)]
+        spread = (high - low) / 2
+        reach = np.maximum(self.values.max(0) - centre, centre - self.values.min(0))
+        wild = np.flatnonzero((spread > 0) & (reach > _FAR * spread))
+        return wild, centre[wild], spread[wild]
+
     @cached_property
     def _scaler(self) -> StandardScaler:
-        return StandardScaler().fit(self.values)
+        return StandardScaler().fit(self._tamed(self.values))
 
     @cached_property
     def _axes(self) -> np.ndarray:

@@ -58,6 +58,8 @@ def finding(pool: Sequence[Sequence[Evidence]], target: Target, max_advantage: f
     control = _control(pool[place], target.shuffled, baseline)
     verdict, faults = _verdict(result.interval(), baseline, limit, control)
     ladder = np.mean([one.outcome.ranks == 0 for one in own], 0)
+    if verdict == "within-limit" and (faults := _dissent(own[0], ladder, problem, limit)):
+        verdict = "inconclusive"
     stock = own[0].off_the_shelf
     leak = Leak(
         value=result.value,
@@ -132,7 +134,7 @@ def _verdict(
     if not control.passed:
         return "inconclusive", [
             "Shuffled labels do not match the baseline, so this figure cannot be trusted. "
-            "Check that rows recorded together share a group."
+            "Try another seed; if it fails again, the folds favour some classes."
         ]
     if high < baseline:
         return "inconclusive", [
@@ -140,6 +142,16 @@ def _verdict(
             "enrolment and test rows differ in some systematic way. Check `group` and `label`."
         ]
     return ("leaks" if low > limit else "within-limit" if high < limit else "inconclusive"), []
+
+
+def _dissent(own: Evidence, ladder: np.ndarray, problem: Problem, limit: float) -> list[str]:
+    """The choice can go wrong on few rows. Allowing for their number, do the others show it?"""
+    confidence = 1 - 0.05 / len(ladder)
+    return [
+        f"The {name} attacker, which was not the one chosen, is clearly over the limit."
+        for name, hits in zip(own.outcome.attackers, ladder, strict=True)
+        if tally(hits, problem).interval(confidence)[0] > limit
+    ][:1]
 
 
 def _little_enrolment(verdict: Verdict, target: Target) -> list[str]:

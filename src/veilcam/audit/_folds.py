@@ -1,7 +1,7 @@
 """Who may be compared with whom: units, folds, and the fits that a nested choice needs."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 from typing import Self
@@ -56,7 +56,8 @@ def takes_per_label(groups: np.ndarray, people: np.ndarray, labels: np.ndarray) 
     [(takes, count)] = Counter(cells.values()).most_common(1)
     label_count = len(set(label_of.tolist()))
     complete = count >= _DESIGNED_SHARE * len(set(person_of.tolist())) * label_count
-    return takes if label_count > 1 and (complete or max(cells.values()) == 1) else None
+    single = takes == 1 and count >= _DESIGNED_SHARE * len(cells)
+    return takes if label_count > 1 and (complete or single) else None
 
 
 def deal_by_label(
@@ -76,11 +77,20 @@ def deal_by_label(
         place = places.setdefault(cell[1], len(places))
         folds[group] = (place * takes + dealt[cell] % takes) % count
         dealt[cell] += 1
-    # Someone with few groups may have had them all dealt to one fold, and so never be enrolled.
-    for person in np.flatnonzero(per_unit(folds[groups], people) != MIXED):
-        moved = groups[people == person][-1]
-        folds[moved] = (folds[moved] + 1) % count
     return folds[groups]
+
+
+def spread_people(folds: np.ndarray, units: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """Move a unit of anyone who was dealt to a single fold, and so would never be enrolled."""
+    folds, count = folds.copy(), max(2, folds.max() + 1)
+    # A moved unit may be shared with somebody else, who then needs a turn.
+    for turn in range(count):
+        for person in np.flatnonzero(per_unit(folds, people) != MIXED):
+            own = people == person
+            if len(set(folds[own])) == 1:
+                moved = units == units[own][-1 - turn % own.sum()]
+                folds[moved] = (folds[moved] + 1) % count
+    return folds
 
 
 @dataclass(frozen=True)
@@ -117,16 +127,36 @@ class Problem:
     def tested(self) -> np.ndarray:
         return np.isin(self.folds, self.test_folds)
 
-    def validation_pairs(self) -> list[tuple[int, int]]:
-        """Pairs of folds to leave out together, so that an attacker is chosen without the test.
+    def validations(self) -> Iterator[tuple[np.ndarray, list[int]]]:
+        """Rows to leave out of a fit, and the test folds among them whose choice it informs.
 
         A fit without folds a and b, scored on b, informs the choice for test fold a, and the other
-        way round.
+        way round. With only two folds, half of the enrolled one takes the place of b.
         """
         present = np.unique(self.folds).tolist()
         if len(present) < 3:
-            return []
+            later = self._later_halves()
+            for fold in self.test_folds:
+                if (later & (self.folds != fold)).any():
+                    yield later | (self.folds == fold), [fold]
+            return
         pairs = list(combinations(present, 2))
         if len(self.rows) >= MANY_ROWS:  # then two folds are plenty to choose on
             pairs = list(pairwise([*present, present[0]]))
-        return [pair for pair in pairs if set(pair) & set(self.test_folds)]
+        for pair in pairs:
+            if informed := [fold for fold in pair if fold in self.test_folds]:
+                yield np.isin(self.folds, pair), informed
+
+    def _later_halves(self) -> np.ndarray:
+        """Of each class in each fold: its later units or, if it has only one, its later rows."""
+        cells = defaultdict(list)
+        for position, cell in enumerate(
+            zip(self.folds.tolist(), self.classes.tolist(), strict=True)
+        ):
+            cells[cell].append(position)
+        later = np.zeros(len(self.rows), bool)
+        for members in cells.values():
+            steps = numbered(self.units[members].tolist())
+            steps = steps if steps.max() else np.arange(len(members))
+            later[members] = steps > steps.max() / 2
+        return later

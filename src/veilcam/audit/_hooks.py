@@ -1,6 +1,6 @@
 """The outputs of a torch module's named layers, as arrays with a row for each input."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial
 from typing import Any
@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.data import RandomSampler, SubsetRandomSampler, WeightedRandomSampler
 
-from veilcam._errors import InputError
+from veilcam._errors import InputError, warn
 
 _BATCH = 64
 
@@ -25,15 +26,34 @@ def layer_outputs(
             raise InputError(
                 f"The module has no layer {name!r}. Some that it has: {', '.join(near)}."
             )
+    if isinstance(
+        getattr(inputs, "sampler", None),
+        RandomSampler | SubsetRandomSampler | WeightedRandomSampler,
+    ):
+        raise InputError(
+            "The batches are shuffled, so they do not match the labels. Set shuffle=False."
+        )
     if isinstance(inputs, Tensor | np.ndarray):
         inputs = torch.as_tensor(inputs).split(_BATCH)
     weight = next(module.parameters(), torch.zeros(0))
-    outputs: dict[str, list[np.ndarray]] = {name: [] for name in layers}
+    outputs: dict[str, list[np.ndarray]] = {}
+    calls = dict.fromkeys(layers, 0)
 
     def keep(name: str, _layer: nn.Module, _arguments: object, output: object) -> None:
-        # A copy, since a later layer may work in place.
-        tensor = _first_tensor(output, name).detach().to("cpu", copy=True)
-        outputs[name].append((tensor.float() if tensor.is_floating_point() else tensor).numpy())
+        calls[name] += 1
+        tensors = dict(_tensors(output, name or "output"))
+        if not tensors:
+            raise InputError(f"The layer {name!r} does not return a tensor. Name another.")
+        batch = next(iter(tensors.values())).shape[:1]
+        for part, tensor in tensors.items():
+            if tensor.shape[:1] != batch:
+                warn(f"{part} is not audited: its first axis is not the batch.")
+                continue
+            # A copy, since a later layer may work in place.
+            copy = tensor.detach().to("cpu", copy=True)
+            outputs.setdefault(part, []).append(
+                (copy.float() if copy.is_floating_point() else copy).numpy()
+            )
 
     def move(value: Any) -> Any:
         if not isinstance(value, Tensor | np.ndarray):
@@ -42,7 +62,7 @@ def layer_outputs(
         return tensor.to(weight) if tensor.is_floating_point() else tensor.to(weight.device)
 
     modes = {part: part.training for part in module.modules()}
-    hooks = [known[name].register_forward_hook(partial(keep, name)) for name in outputs]
+    hooks = [known[name].register_forward_hook(partial(keep, name)) for name in calls]
     try:
         module.eval()
         with torch.no_grad():
@@ -51,7 +71,7 @@ def layer_outputs(
                     module(**{key: move(value) for key, value in batch.items()})
                 else:
                     module(move(batch[0] if isinstance(batch, list | tuple) else batch))
-                if odd := [name for name in outputs if len(outputs[name]) != count]:
+                if odd := [name for name in calls if calls[name] != count]:
                     raise InputError(
                         f"The layer {odd[0]!r} does not run exactly once in a forward pass. "
                         "Name one that does, such as the block around it."
@@ -64,12 +84,13 @@ def layer_outputs(
     return {name: _joined(name, parts) for name, parts in outputs.items()}
 
 
-def _first_tensor(output: object, name: str) -> Tensor:
-    while isinstance(output, list | tuple | Mapping) and output:
-        output = next(iter(output.values() if isinstance(output, Mapping) else output))
-    if not isinstance(output, Tensor):
-        raise InputError(f"The layer {name!r} does not return a tensor. Name another.")
-    return output
+def _tensors(output: object, name: str) -> Iterator[tuple[str, Tensor]]:
+    """Every tensor that a layer returns, since any of them may be the one that leaks."""
+    if isinstance(output, Tensor):
+        yield name, output
+    elif isinstance(output, list | tuple | Mapping):
+        for place, part in output.items() if isinstance(output, Mapping) else enumerate(output):
+            yield from _tensors(part, f"{name}[{place}]")
 
 
 def _joined(name: str, parts: list[np.ndarray]) -> np.ndarray:
@@ -77,6 +98,6 @@ def _joined(name: str, parts: list[np.ndarray]) -> np.ndarray:
         return np.concatenate(parts)
     except ValueError as error:
         raise InputError(
-            f"The outputs of {name!r} cannot be joined ({error}). Give at least one batch, of "
+            f"The outputs of {name!r} cannot be joined ({error}). Give "
             "inputs of one size, and name a layer whose first axis is the batch."
         ) from error

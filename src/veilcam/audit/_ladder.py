@@ -31,6 +31,8 @@ ATTACKERS = {
     "gaussian": Attacker("vector", probes.gaussian, "naive Bayes, with a variance for each class"),
     "mlp": Attacker("vector", networks.mlp, "a two-layer perceptron"),
     "products": Attacker("vector", probes.products, "the most telling products of two columns"),
+    "centred": Attacker("centred", probes.pca_lda, "pca-lda after subtracting each label's mean"),
+    "detail": Attacker("detail", probes.pca_lda, "pca-lda on pictures at their full size"),
     "pooled": Attacker(
         "pooled", probes.linear, "logistic regression on means and spreads along each axis"
     ),

@@ -3,31 +3,34 @@
 import numpy as np
 from sklearn.metrics import auc, roc_curve
 
-from veilcam.audit._checks import one_hot
 from veilcam.audit._context import Context
 from veilcam.audit._enrolment import Enrolment, sample_evenly
 from veilcam.audit._probes import within_class_covariance
 from veilcam.formats import Analysis, Estimate
 
 _TRAINING_ROWS, _COMPARED_ROWS = 10_000, 600
+_COMPARED_PEOPLE = 100
 _RESAMPLES = 200
 _FALSE_LINK_RATES = np.linspace(0, 1, 51)
 
 
 def linking(context: Context) -> Analysis | None:
-    problem, view = context.problem, context.views.probe
+    problem, values = context.problem, context.views.plain
     if problem.class_count < 4:
         return None
-    values = context.views[view] if view else one_hot(context.views["tokens"])
     random = np.random.default_rng(context.seed)
-    half = (random.permutation(problem.class_count) % 2)[problem.classes]
+    lot = random.permutation(problem.class_count)[problem.classes]
+    half, compared = lot % 2, lot < 2 * _COMPARED_PEOPLE
 
     scores: dict[str, list[np.ndarray]] = {"plain": [], "adapted": []}
     pairs = []
     for side in (0, 1):
         known, strangers = (
             np.flatnonzero(among)[sample_evenly(problem.classes[among], most, context.seed)]
-            for among, most in ((half != side, _TRAINING_ROWS), (half == side, _COMPARED_ROWS))
+            for among, most in (
+                (half != side, _TRAINING_ROWS),
+                (compared & (half == side), _COMPARED_ROWS),
+            )
         )
         classes = np.unique(problem.classes[known], return_inverse=True)[1]
         enrolled = Enrolment(np.array(values[problem.rows[known]]), classes)

@@ -8,7 +8,14 @@ from typing import Literal
 
 import numpy as np
 
-from veilcam.audit._folds import Problem, deal, deal_by_label, numbered, takes_per_label
+from veilcam.audit._folds import (
+    Problem,
+    deal,
+    deal_by_label,
+    numbered,
+    spread_people,
+    takes_per_label,
+)
 from veilcam.data import Row
 
 Protocol = Literal["groups", "blocks", "leave-one-block-out", "max-gap", "recordings"]
@@ -40,7 +47,7 @@ def _by_groups(rows: Sequence[Row], kept: np.ndarray, people: np.ndarray, seed: 
         folds = deal(groups, people, _FOLDS, seed)
     else:
         folds = deal_by_label(groups, people, labels, takes, _FOLDS, seed)
-    problem = Problem.rotating(kept, people, groups, folds)
+    problem = Problem.rotating(kept, people, groups, spread_people(folds, groups, people))
     held = "labels, since each person has one group per label" if takes == 1 else "groups"
     words = f"{len(problem.test_folds)} folds that hold out whole {held}"
     return Split(problem, "groups", words, labels if takes else None)
@@ -49,7 +56,8 @@ def _by_groups(rows: Sequence[Row], kept: np.ndarray, people: np.ndarray, seed: 
 def _by_recordings(rows: Sequence[Row], kept: np.ndarray, people: np.ndarray, seed: int) -> Split:
     recordings = numbered(row.recording for row in rows)
     units = numbered((row.subject, row.recording) for row in rows)
-    problem = Problem.rotating(kept, people, units, deal(recordings, people, _FOLDS, seed))
+    folds = spread_people(deal(recordings, people, _FOLDS, seed), recordings, people)
+    problem = Problem.rotating(kept, people, units, folds)
     words = f"{len(problem.test_folds)} folds that enrol in some recordings and test in others"
     return Split(problem, "recordings", words)
 
@@ -69,15 +77,15 @@ def _by_blocks(
     timelines = defaultdict(list)
     for index in in_time_order(rows).tolist():
         timelines[people[index]].append(index)
-    blocks, halves = np.zeros((2, len(rows)), np.int64)
-    for timeline in timelines.values():
-        # Whole groups where there are enough; one long recording is cut, as the paper cuts it.
-        steps = numbered(rows[index].group for index in timeline)
-        steps = steps if steps.max() + 1 >= _BLOCKS else np.arange(len(timeline))
-        blocks[timeline] = steps * _BLOCKS // (steps.max() + 1)
-        first = np.array(timeline)[blocks[timeline] == 0]
-        halves[first[len(first) // 2 :]] = 1
-    problem = Problem.rotating(kept, people, people * _BLOCKS + blocks, blocks)
+    blocks, units = np.zeros((2, len(rows)), np.int64)
+    for person, timeline in timelines.items():
+        groups = numbered(rows[index].group for index in timeline)
+        # Groups stay whole. One long recording is cut, as the paper cuts it, but is still one unit.
+        steps = groups if groups.max() else np.arange(len(timeline))
+        spread = max(steps.max() + 1, _BLOCKS)
+        blocks[timeline] = steps * (spread - 1) // steps.max() * _BLOCKS // spread
+        units[timeline] = person * _BLOCKS + blocks[timeline] * bool(groups.max())
+    problem = Problem.rotating(kept, people, units, blocks)
     words = f"each person's rows in {_BLOCKS} consecutive blocks"
     if tested == "each":
         return Split(problem, "blocks", f"{words}, each tested once")
@@ -85,9 +93,7 @@ def _by_blocks(
         last = replace(problem, test_folds=(_BLOCKS - 1,))
         return Split(last, "blocks", f"{words}: three enrol, the last is tested")
     ends = (blocks == 0) | (blocks == _BLOCKS - 1)
-    # The enrolled block is halved, so that an attacker can be chosen within it.
-    folds = np.where(blocks == 0, halves, blocks)
-    apart = Problem(kept[ends], people[ends], problem.units[ends], folds[ends], (_BLOCKS - 1,))
+    apart = Problem(kept[ends], people[ends], problem.units[ends], blocks[ends], (_BLOCKS - 1,))
     return Split(apart, "blocks", f"{words}: the first enrols, the last is tested")
 
 

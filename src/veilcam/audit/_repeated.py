@@ -6,10 +6,9 @@ import numpy as np
 
 from veilcam._spill import spill
 from veilcam.audit._attack import Outcome, attack, strongest, tally
-from veilcam.audit._checks import one_hot
 from veilcam.audit._context import Context
 from veilcam.audit._enrolment import Enrolment, Guess
-from veilcam.audit._folds import MIXED, Problem, per_unit
+from veilcam.audit._folds import Problem
 from veilcam.audit._ladder import Attacker
 from veilcam.audit._probes import linear, pca_lda
 from veilcam.audit._protocols import in_time_order
@@ -18,6 +17,7 @@ from veilcam.data import Row
 from veilcam.formats import Analysis, Leak
 
 _RELEASES = (1, 2, 5, 10, 25, 50, 100)
+_LEAST_SHARE_OF_PEOPLE = 0.8  # with fewer, the baseline would no longer be comparable
 _STRONGEST = "strongest"
 
 # Tiles (tiles, releases, values) -> one row per tile. On tokens, the mean is their histogram.
@@ -31,8 +31,7 @@ _SUMMARIES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 
 def repeated(context: Context) -> Analysis | None:
-    view = context.views.probe if "tokens" not in context.views else None
-    values = context.views[view] if view else one_hot(context.views["tokens"])
+    values = context.views.plain
     whole = context.problem
     runs = runs_of_releases([context.rows[index] for index in whole.rows.tolist()], whole)
     figures = {}
@@ -40,11 +39,14 @@ def repeated(context: Context) -> Analysis | None:
     for count in _RELEASES:
         tiles = [run[: len(run) // count * count].reshape(-1, count) for run in runs]
         members = np.concatenate(tiles)
-        if not (problem := _tile_problem(members[:, 0], whole)):
+        members = members[_of_people_still_covered(members[:, 0], whole)]
+        problem = _tile_problem(members[:, 0], whole)
+        if not len(members) or problem.class_count < _LEAST_SHARE_OF_PEOPLE * whole.class_count:
             break
         outcomes = _aggregate(values, whole.rows[members], problem, context.seed)
         best = tally(strongest(list(outcomes.values()), problem)[0] == 0, problem).estimate()
-        figures[f"{count} release{'s' * (count > 1)}"] = best
+        fewer = f" ({problem.class_count} people)" * (problem.class_count < whole.class_count)
+        figures[f"{count} release{'s' * (count > 1)}{fewer}"] = best
         curves.setdefault(_STRONGEST, []).append((count, best.value))
         for name, outcome in outcomes.items():
             curves.setdefault(name, []).append((count, tally(outcome.ranks[0] == 0, problem).value))
@@ -66,7 +68,9 @@ def conclude(analysis: Analysis, leak: Leak) -> Analysis:
     over = next((count for count, one in found if one.value > leak.limit), None)
     surely = next((count for count, one in found if one.interval[0] > leak.limit), None)
     if over is None:
-        said = f"It stays under the limit up to {counts[-1]}, the most that the groups allow."
+        sure = all(one.interval[1] < leak.limit for _, one in found)
+        said = f"It stays under the limit up to {counts[-1]}, the most that the groups allow"
+        said += "." if sure else ", though not with its whole interval."
     elif surely is None:
         said = f"It passes the limit at {over}, though never with its whole interval."
     else:
@@ -90,13 +94,17 @@ def runs_of_releases(rows: Sequence[Row], problem: Problem) -> list[np.ndarray]:
     return [np.array(run) for run in runs.values()]
 
 
-def _tile_problem(firsts: np.ndarray, whole: Problem) -> Problem | None:
-    """None unless everybody is still enrolled and tested, so that the baseline stays the same."""
+def _of_people_still_covered(firsts: np.ndarray, whole: Problem) -> np.ndarray:
+    """Which tiles are of people whose groups are long enough to be both enrolled and tested."""
     classes, folds = whole.classes[firsts], whole.folds[firsts]
-    tested = np.isin(folds, whole.test_folds)
-    if len(set(classes[tested])) < whole.class_count or (per_unit(folds, classes) != MIXED).any():
-        return None
-    test_folds = tuple(np.unique(folds[tested]).tolist())
+    homes = np.zeros((whole.class_count, whole.folds.max() + 1), bool)
+    homes[classes, folds] = True
+    return np.asarray(((homes.sum(1) > 1) & homes[:, whole.test_folds].any(1))[classes])
+
+
+def _tile_problem(firsts: np.ndarray, whole: Problem) -> Problem:
+    classes, folds = np.unique(whole.classes[firsts], return_inverse=True)[1], whole.folds[firsts]
+    test_folds = tuple(fold for fold in whole.test_folds if fold in folds)
     return Problem(np.arange(len(firsts)), classes, whole.units[firsts], folds, test_folds)
 
 

@@ -13,6 +13,7 @@ from veilcam.audit._analyses import ANALYSES, averaged
 from veilcam.audit._attack import Outcome, attack, best_single, tally
 from veilcam.audit._context import Context, Load, Variant
 from veilcam.audit._findings import Evidence, Finding, difference, finding, inherit
+from veilcam.audit._folds import numbered
 from veilcam.audit._ladder import ATTACKERS, Attacker
 from veilcam.audit._protocols import Protocol
 from veilcam.audit._repeated import conclude
@@ -112,9 +113,12 @@ class Audit:
     ) -> Iterator[tuple[Surface, int, Callable[[], Views], Target]]:
         for surface in surfaces:
             for version, load in enumerate(surface.versions):
-                views = cache(partial(_views, load))
+                views = cache(partial(self._views, load))
                 for target in self.targets:
                     yield surface, version, views, target
+
+    def _views(self, load: Load) -> Views:
+        return Views(load(), numbered(row.label for row in self.rows))
 
     def _attack(self, surface: Surface, views: Callable[[], Views], target: Target) -> Arrays:
         outcome = attack(views(), target.problem, self.attackers, self.seed)
@@ -142,7 +146,15 @@ class Audit:
         target: Target,
         nuisance: Callable[[], np.ndarray | None],
     ) -> Arrays:
-        context = Context(views(), self.rows, target.problem, self.seed, nuisance, surface.variants)
+        context = Context(
+            views(),
+            self.rows,
+            target.problem,
+            self.seed,
+            nuisance,
+            surface.versions[0],
+            surface.variants,
+        )
         found = ANALYSES[name][0](context)
         return {"analysis": np.array([found.model_dump_json()])} if found else {}
 
@@ -196,10 +208,6 @@ def _analyses(
             },
         )
     return analyses
-
-
-def _views(load: Load) -> Views:
-    return Views(load())
 
 
 def _descendants(name: str, surfaces: Sequence[Surface]) -> list[str]:

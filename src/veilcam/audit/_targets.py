@@ -13,6 +13,7 @@ from veilcam.data import Row
 IDENTITY = "subject"
 
 _ATTRIBUTE_FOLDS = 3
+_MOST_NUMBERED_CLASSES, _BANDS = 10, 4
 _ROWS_FOR_ONE_SHUFFLE = 1000
 
 
@@ -73,11 +74,32 @@ def identity(rows: Sequence[Row], seed: int, protocol: Protocol) -> Target:
 def _attribute(rows: Sequence[Row], name: str, seed: int) -> Target:
     units = people_units(rows)
     unit = "people" if any(row.subject for row in rows) else "groups"
-    kept, classes, notes = _usable([row.attrs.get(name) for row in rows], units.tolist(), unit)
+    values = [row.attrs.get(name) for row in rows]
+    bands = _bands(values)
+    kept, classes, notes = _usable(bands or values, units.tolist(), unit)
+    if bands:
+        notes.append(f"Its many numbers are audited as {_BANDS} bands of about equal size.")
     folds = deal(units[kept], classes, _ATTRIBUTE_FOLDS, seed)
     problem = Problem.rotating(kept, classes, units[kept], folds)
     words = f"{len(problem.test_folds)} folds that hold out whole {unit}"
     return _target(name, Split(problem, unit, words), notes, seed)
+
+
+def _bands(values: Sequence[str | None]) -> list[str | None] | None:
+    """For a quantity such as age: naming its exact value is too much to ask of an attacker."""
+    try:
+        numbers = {value: float(value.replace(",", ".")) for value in set(values) if value}
+    except ValueError:
+        return None
+    if len(numbers) <= _MOST_NUMBERED_CLASSES or not np.isfinite(list(numbers.values())).all():
+        return None
+    edges = np.quantile(
+        [numbers[value] for value in values if value], np.arange(1, _BANDS) / _BANDS
+    )
+    band = {
+        value: f"band {np.searchsorted(edges, number) + 1}" for value, number in numbers.items()
+    }
+    return [band.get(value or "") for value in values]
 
 
 def _usable(
@@ -112,7 +134,7 @@ def _target(name: str, split: Split, notes: list[str], seed: int) -> Target:
     if len(np.unique(problem.folds)) < 2:
         raise Unmeasurable(f"all its rows fall in one fold. Add more {split.unit}.")
     words = split.words
-    if not problem.validation_pairs():
+    if not any(problem.validations()):
         words += "; with no rows to choose an attacker on, the first on the ladder counts"
     # One shuffle of few units is too noisy a control.
     shuffles = 3 if len(problem.rows) < _ROWS_FOR_ONE_SHUFFLE else 1

@@ -18,6 +18,7 @@ class ModelSettings(Stored):
     window_s: float | None = Field(None, gt=0)  # these two: action only
     step_s: float | None = Field(None, gt=0)  # from a frame to the neighbours that IFNS subtracts
     mirror: bool  # whether left and right mean the same
+    picture_size: tuple[int, int] | None = None  # gaze only: what pictures have at the optic
     unmix: bool = False  # gaze only: whether a fixed first layer undoes the optic
     steps: int
     version: str  # of veilcam
@@ -29,6 +30,8 @@ class ModelSettings(Stored):
     def _is_complete(self) -> Self:
         if self.task == "action" and not (self.labels and self.window_s and self.step_s):
             raise ValueError("an action model needs labels, window_s and step_s")
+        if self.task == "gaze" and not self.picture_size:
+            raise ValueError("a gaze model needs picture_size")
         return self
 
 

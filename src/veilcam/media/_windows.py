@@ -35,7 +35,8 @@ def windows(
     pending = False
     for time_s, pixels in frames:
         held.append((time_s, pixels))
-        while time_s - held[0][0] > window_s + _SLACK_S:
+        # Two frames are kept however far apart, or sparse footage would show no motion at all.
+        while len(held) > 2 and time_s - held[0][0] > window_s + _SLACK_S:
             held.popleft()
         if due_s is None:
             due_s = time_s + window_s

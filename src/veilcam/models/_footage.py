@@ -30,7 +30,7 @@ class Footage:
     def key(self) -> str:
         wants = self.architecture
         shapes = (wants.frames, wants.input_size, wants.working_size, wants.max_fps)
-        code = code_key("optics", "models")
+        code = code_key("data", "optics", "models")
         return key(media_key(self.row), self.optic.key, self.seed, shapes, code)
 
     @cached_property

@@ -11,10 +11,11 @@ from torch import Tensor
 
 from veilcam._errors import warn
 from veilcam.data import Row, read_stills
+from veilcam.formats import ModelSettings
 from veilcam.media import Frame, probe, resize
 from veilcam.models._gaze_network import GazeNetwork, normalise
 from veilcam.models._model import Model, Prediction
-from veilcam.models._registry import Architecture
+from veilcam.models._registry import MODELS
 from veilcam.models._unmixing import resized
 from veilcam.optics import Optic
 
@@ -22,15 +23,21 @@ _BATCH_PIXELS = 1_000_000
 
 
 def measurements(
-    rows: Sequence[Row], optics: Iterable[Optic], shape: Architecture, seed: int
+    rows: Sequence[Row], optics: Iterable[Optic], settings: ModelSettings, seed: int
 ) -> Iterator[np.ndarray]:
     """The sensor surface, (height, width, 3), of each row through its optic."""
-    stills = read_stills(rows, max(shape.working_size))
-    for row, optic, still in zip(rows, optics, stills, strict=False):
+    assert settings.picture_size
+    height, width = settings.picture_size
+    size = MODELS[settings.model].working_size
+    for row, optic, still in zip(rows, optics, read_stills(rows, max(size)), strict=True):
         assert row.path is not None
+        if abs(still.shape[0] * width / (still.shape[1] * height) - 1) > 0.05:
+            warn(f"Some pictures are stretched to the model's shape, {width} x {height}.")
+        # A camera has one shape, and what its optic does depends on that shape.
+        scene = Frame(0.0, resize(still, height, width))
         name = f"{row.path.name} {row.start}" if row.start else row.path.name
-        [shot] = optic.record([Frame(0.0, still)], seed=seed, clip=name)
-        yield resize(shot.pixels, *shape.working_size)
+        [shot] = optic.record([scene], seed=seed, clip=name)
+        yield resize(shot.pixels, *size)
 
 
 class GazeModel(Model[GazeNetwork]):
@@ -71,7 +78,7 @@ class GazeModel(Model[GazeNetwork]):
         return _arrays(surfaces), _arrays(gazes)
 
     def tap(self, surface: str, rows: Sequence[Row], optic: Optic) -> Iterator[np.ndarray]:
-        sensor = measurements(rows, [optic] * len(rows), self.architecture, self.settings.seed)
+        sensor = measurements(rows, [optic] * len(rows), self.settings, self.settings.seed)
         if surface == "sensor":
             return sensor
         return (row for batch in self.batches(sensor) for row in self.outputs(batch)[0][surface])

@@ -44,7 +44,7 @@ def safe_intervals(
             safe=sorted(
                 value
                 for value, setting in tested.items()
-                if _useful(setting, bar) and _identity(setting, surface).verdict == "within-limit"
+                if _useful(setting, bar) and surface in _sort_surfaces(setting)["may_leave"]
             ),
         )
         for (family, parameter, _), tested in sweeps.items()
@@ -155,16 +155,20 @@ def _on_the_sensor(setting: Setting, settings: Sequence[Setting]) -> str:
 
 
 def _sort_surfaces(setting: Setting) -> dict[str, list[str]]:
-    """A surface may leave if identity is within the limit and no attribute is shown to leak."""
+    """A surface may leave if identity is within the limit and no other figure is over its own."""
     lists: dict[str, list[str]] = {"may_leave": [], "must_not_leave": [], "undecided": []}
     for surface, leaks in setting.leakage.items():
         if any(leak.verdict == "leaks" for leak in leaks.values()):
             lists["must_not_leave"].append(surface)
-        elif leaks["subject"].verdict == "within-limit":
+        elif leaks["subject"].verdict == "within-limit" and not any(map(_over, leaks.values())):
             lists["may_leave"].append(surface)
         else:
             lists["undecided"].append(surface)
     return lists
+
+
+def _over(leak: Leak) -> bool:
+    return leak.value > leak.limit or any(one.releases_to_limit for one in leak.analyses.values())
 
 
 def _merit(setting: Setting) -> tuple[float, float]:

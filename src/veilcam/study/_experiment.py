@@ -135,14 +135,16 @@ class Experiment(ABC, Generic[Kind]):
 
     @cached_property
     def _media_key(self) -> str:
-        return key([media_key(row) for row in self.rows])
+        files = {row.path: row for row in self.rows}  # many rows may share one large folder
+        parts = [(row.path, row.start, row.end, row.sample) for row in self.rows]
+        return key([media_key(row) for row in files.values()], parts)
 
     @cached_property
     def _work(self) -> Work:
         return self._all_work.also(
             key(self._media_key, self.truth.tobytes(), self.optic.key),
             self.settings.model_dump_json(exclude={"optic", "resolved_optic"}),
-            code_key("optics", "models", "training"),
+            code_key("data", "optics", "models", "training", "study"),
         )
 
     def _through(self, optic: Optic, noise: int = 0) -> np.ndarray:

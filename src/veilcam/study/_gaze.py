@@ -63,7 +63,9 @@ class GazeExperiment(Experiment[GazeModel]):
         }
 
     def _task_settings(self) -> dict[str, Any]:
+        first = next(read_stills(self.rows[:1], max(self.shape.working_size)))
         return {
+            "picture_size": first.shape[:2],
             "unmix": self._unmix,
             "mirror": self.options.mirror and self._upright,
             "steps": self.options.steps or default_gaze_steps(len(self.rows)),
@@ -84,11 +86,11 @@ class GazeExperiment(Experiment[GazeModel]):
 
     def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
         def record() -> Iterator[Frame]:
-            shots = measurements(self.rows, optics, self.shape, seed)
+            shots = measurements(self.rows, optics, self.settings, seed)
             shots = track(shots, f"{self.spec}: recording", len(self.rows))
             return (Frame(index, shot) for index, shot in enumerate(shots))
 
-        code = code_key("optics", "models")
+        code = code_key("data", "optics", "models")
         name = key(
             self._media_key, [one.key for one in optics], seed, self.shape.working_size, code
         )
@@ -109,7 +111,7 @@ class GazeExperiment(Experiment[GazeModel]):
         problem, tested = split.problem, split.problem.tested
 
         def controls() -> Arrays:
-            summary = np.array(Views(self._own_sensor)["statistics"])
+            summary = np.array(Views(self._through(self.optic))["statistics"])
             mean, guessed = np.zeros((2, *self.truth.shape))
             for test in (problem.folds == fold for fold in problem.test_folds):
                 trees = ExtraTreesRegressor(min_samples_leaf=20, random_state=audit.seed)
@@ -137,16 +139,12 @@ class GazeExperiment(Experiment[GazeModel]):
         )
 
     @cached_property
-    def _own_sensor(self) -> np.ndarray:
-        return self._through(self.optic)
-
-    @cached_property
     def _unmixing(self) -> torch.Tensor:
-        height, width, _ = next(read_stills(self.rows[:1], max(self.shape.working_size))).shape
-        return unmixing_matrix(self.optic, (height, width), self.shape.input_size[0])
+        assert self.settings.picture_size
+        return unmixing_matrix(self.optic, self.settings.picture_size, self.shape.input_size[0])
 
     def _batches(self, model: GazeModel) -> Iterator[torch.Tensor]:
-        return model.batches(row for chunk in chunks(self._own_sensor) for row in chunk)
+        return model.batches(row for chunk in chunks(self._through(self.optic)) for row in chunk)
 
 
 def degrees_between(one: np.ndarray, other: np.ndarray) -> np.ndarray:

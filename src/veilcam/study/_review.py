@@ -110,8 +110,7 @@ def audit_module(
     The other arguments are those of `audit_features`.
     """
     outputs = layer_outputs(module, inputs, [layers] if isinstance(layers, str) else layers)
-    named = {name or "output": values for name, values in outputs.items()}
-    return audit_features(named, labels, **options)
+    return audit_features(outputs, labels, **options)
 
 
 def _arrays(features: Features, dataset: Dataset) -> dict[str, np.ndarray]:
@@ -162,7 +161,13 @@ def _matching(
 ) -> dict[str, np.ndarray]:
     if len(others) == len(arrays) == 1:
         others = dict(zip(arrays, others.values(), strict=True))
-    shapes = [{name: one.shape for name, one in side.items()} for side in (others, arrays)]
+    shapes = [
+        {
+            name: (one.shape, "text" if one.dtype.kind in "US" else "numbers")
+            for name, one in side.items()
+        }
+        for side in (others, arrays)
+    ]
     if shapes[0] != shapes[1]:
         raise InputError(f"The features to enrol on are {shapes[0]}. They must be {shapes[1]}.")
     return others
