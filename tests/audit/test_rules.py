@@ -197,3 +197,12 @@ def test_no_group_or_person_sits_on_both_sides(cells):
         for problem in (target.problem, *target.shuffled):
             names = [getattr(rows[index], column) for index in problem.rows]
             assert len(set(zip(names, problem.folds, strict=True))) == len(set(names))
+
+
+def test_encoder_seeds_are_shown_apart_and_averaged():
+    rows, person = table()
+    versions = [lambda: person, lambda: 0 * person]
+    leak = run(rows, Surface("x", versions, seeds=[4, 5]))["x"]["subject"]
+    by_seed = {name: one.value for name, one in leak.analyses["encoders"].figures.items()}
+    assert by_seed == pytest.approx({"seed 4": 1, "seed 5": 1 / 6})
+    assert leak.value == pytest.approx(7 / 12)

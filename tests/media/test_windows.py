@@ -43,3 +43,8 @@ def test_windows_leave_no_gap_reach_the_end_and_none_is_too_long(gaps):
     assert covered == set(clip.times[clip.times >= cut[0].times[0]])
     assert max(np.ptp(window.times) for window in cut) <= 2.002
     assert all(sample(window, MIDDLES, 0.1).current.shape == (8, 1, 1) for window in cut)
+
+
+def test_frames_further_apart_than_a_window_still_meet():
+    cut = windows(zip(*clock([0, 3, 6]), strict=True), window_s=1, hop_s=0.25)
+    assert [window.times.tolist() for window in cut] == [[0, 3], [3, 6]]

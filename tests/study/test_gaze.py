@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from scipy.spatial.transform import Rotation
 from scipy.stats import ttest_1samp
 
@@ -146,3 +147,11 @@ def test_the_error_interval_counts_people():
     assert found.interval == pytest.approx(
         tuple(ttest_1samp(errors.mean(1), 0).confidence_interval())
     )
+
+
+def test_a_picture_of_another_shape_meets_the_optic_at_the_models_own(studied, eyes, tmp_path):
+    model, picture = eyes / "out" / studied.model, eyes / "eyes/p01-01/000000.png"
+    Image.open(picture).resize((60, 60)).save(tmp_path / "square.png")
+    with pytest.warns(veilcam.InputWarning, match="stretched"):
+        own, other = veilcam.predict(model, [picture, tmp_path / "square.png"], simulate=True)
+    assert (other.yaw, other.pitch) == pytest.approx((own.yaw, own.pitch), abs=1.5)

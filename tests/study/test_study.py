@@ -179,3 +179,13 @@ def test_a_study_replaces_only_a_studys_files(name, people, tmp_path, cli):
     (tmp_path / name).write_text("mine")
     assert cli("study", people, "--optic", "clean", "--out", tmp_path)[0] == 2
     assert (tmp_path / name).read_text() == "mine"
+
+
+def test_each_encoder_seed_is_another_model_for_every_fold(people, tmp_path, monkeypatch):
+    audited = []
+    monkeypatch.setattr(Audit, "run", lambda _, surfaces, *more: audited.extend(surfaces) or {})
+    options = {"steps": 1, "folds": 2, "encoder_seeds": 3, "resnet": False}
+    veilcam.train(people, "clean", out=tmp_path / "model", **options)
+    embedding = audited[2]
+    assert embedding.seeds == [0, 0, 1, 1, 2, 2]
+    assert len({load().tobytes() for load in embedding.versions}) == 6

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from veilcam._errors import InputError, noting_warnings, warn
+from veilcam._errors import InputError, noting_warnings, printable, warn
 from veilcam._files import refuse_to_overwrite
 from veilcam._spill import chunks
 from veilcam.audit import Surface, Views, describe, layer_outputs
@@ -83,7 +83,7 @@ def audit_features(
         ]
         leakage = audit.run(surfaces)
     results = AuditResults(
-        source=Path(source).name,
+        source=printable(Path(source).name),
         leakage=leakage,
         max_advantage=chosen.max_advantage,
         attackers=describe(audit.attackers, [leakage]),
@@ -120,7 +120,10 @@ def _arrays(features: Features, dataset: Dataset) -> dict[str, np.ndarray]:
     named = given if isinstance(given, Mapping) else {"features": given}
     if not named:
         raise InputError(f"{source}there are no arrays to audit. Give at least one.")
-    return {str(name): _checked(one, f"{source}{name!r}", dataset) for name, one in named.items()}
+    return {
+        printable(str(name)): _checked(one, f"{source}{name!r}", dataset)
+        for name, one in named.items()
+    }
 
 
 def _checked(given: Any, what: str, dataset: Dataset) -> np.ndarray:
