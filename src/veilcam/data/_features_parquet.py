@@ -17,7 +17,7 @@ def read_parquet(path: Path) -> np.ndarray:
     except ImportError as error:
         raise InputError(
             f"{path}: Parquet needs pyarrow. "
-            "Install the parquet extra: pip install 'veilcam[parquet]'."
+            "Install the parquet extra, or: pip install pyarrow."
         ) from error
     with path.open("rb") as stream:
         try:
