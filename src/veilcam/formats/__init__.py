@@ -2,6 +2,7 @@
 
 from veilcam.formats._measurement import Measurement
 from veilcam.formats._model import ModelSettings, Tapped
+from veilcam.formats._quality import FaceMatch, Quality
 from veilcam.formats._results import (
     Analysis,
     Answer,
@@ -12,6 +13,7 @@ from veilcam.formats._results import (
     Leak,
     Leakage,
     Method,
+    Reconstruction,
     Results,
     SafeInterval,
     Setting,
@@ -28,11 +30,14 @@ __all__ = [
     "Control",
     "DataSummary",
     "Estimate",
+    "FaceMatch",
     "Leak",
     "Leakage",
     "Measurement",
     "Method",
     "ModelSettings",
+    "Quality",
+    "Reconstruction",
     "Results",
     "SafeInterval",
     "Setting",

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from veilcam.formats._quality import FaceMatch, Quality
 from veilcam.formats._stored import Stored
 
 Verdict = Literal["leaks", "within-limit", "inconclusive"]
@@ -82,14 +83,29 @@ class Utility(Estimate):
     by_surface: dict[str, Estimate] = {}  # gaze: the error when only that surface is released
 
 
+class Reconstruction(BaseModel):
+    """A row of Table VII in Liu et al.: an attack, or the pictures that attacks are set against."""
+
+    name: str  # "clear", "sensor", or the attack; `via` names an attack in the same way
+    level: Literal["A", "B", "C"] | None  # blind, known optic, paired data; None for no attack
+    description: str
+    tested_on: str | None = None  # another optic than the setting's, so not part of its leakage
+    quality: Quality
+    accuracy: Estimate | None = None  # of the setting's own action models, on held-out people
+    identity: Leak | None = None  # by attackers trained on these pictures
+    faces: FaceMatch | None = None
+
+
 class Setting(BaseModel):
     optic: str  # as typed
-    model: str  # folder, relative to results.json
+    model: str | None  # folder, relative to results.json; None for the `identity` task
     simulated: bool  # False for `clean` and `captured`
     hides_detail: bool = False  # from the eye, which says nothing of attackers
-    utility: Utility
+    utility: Utility | None  # None for the `identity` task
     leakage: Leakage  # empty where nothing could be audited
     identity: Literal["measured", "not measured"]
+    quality: Quality | None = None  # of the sensor's pictures; None for `captured`
+    attacks: list[Reconstruction] = []
 
 
 class SafeInterval(BaseModel):
@@ -124,11 +140,11 @@ class DataSummary(BaseModel):
 
 class Method(BaseModel):
     version: str  # of veilcam
-    model: str
     seed: int
-    steps: int
-    folds: int
-    protocol: str  # how the utility folds were made, in words
+    model: str | None = None  # these four: None for the `identity` task
+    steps: int | None = None
+    folds: int | None = None
+    protocol: str | None = None  # how the utility folds were made, in words
     window_s: float | None = None  # these two: action only
     step_s: float | None = None
     working_size: tuple[int, int]  # height and width of the audited sensor frames

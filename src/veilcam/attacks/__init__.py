@@ -1,0 +1,1 @@
+"""Reconstruction attacks, and how near their pictures come to the clear ones."""

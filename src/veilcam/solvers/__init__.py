@@ -1,0 +1,1 @@
+"""Measurement to picture, where the optic is known or estimated."""
