@@ -1,10 +1,12 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import veilcam
 from veilcam.cli import main
+from veilcam.formats import CameraProfile, PointSpread, Reading
 
 
 @pytest.fixture(scope="session")
@@ -36,6 +38,34 @@ def trained(scenes, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained") / "model"
     veilcam.train(scenes, "film:layers=10", out=folder, measure=False, steps=60)
     return folder
+
+
+@pytest.fixture(scope="session")
+def profile_file(tmp_path_factory):
+    """A camera whose blur is Gaussian at the centre, and wider and oblong at the top left."""
+
+    def spread(x, y, sigma_x, sigma_y):
+        along_x, along_y = (
+            np.exp(-((np.arange(-16, 17) * 0.005 / sigma) ** 2) / 2) for sigma in (sigma_x, sigma_y)
+        )
+        mtf50 = Reading(value=0.1874 / sigma_x, error=1)
+        kernel = np.stack([np.outer(along_y, along_x)] * 3)
+        return PointSpread.of(kernel, x=x, y=y, mtf50=mtf50, pitch=0.005)
+
+    centre = spread(0.5, 0.5, 0.012, 0.012)
+    path = tmp_path_factory.mktemp("profile") / "camera.json"
+    CameraProfile(
+        width=640,
+        height=360,
+        mtf50=centre.mtf50,
+        glare=Reading(value=0.5, error=0.01),
+        glare_rgb=(0.46, 0.5, 0.55),
+        transmittance=Reading(value=0.6, error=0.02),
+        transmittance_rgb=(0.63, 0.6, 0.54),
+        edge_psf=centre,
+        psfs={"centre": centre, "top-left": spread(0.15, 0.2, 0.018, 0.014)},
+    ).save(path)
+    return path
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 from veilcam.formats._measurement import Measurement
 from veilcam.formats._model import ModelSettings, Tapped
+from veilcam.formats._profile import CameraProfile, Change, Drift, PointSpread, Reading
 from veilcam.formats._quality import FaceMatch, Quality
 from veilcam.formats._results import (
     Analysis,
@@ -27,8 +28,11 @@ __all__ = [
     "Analysis",
     "Answer",
     "AuditResults",
+    "CameraProfile",
+    "Change",
     "Control",
     "DataSummary",
+    "Drift",
     "Estimate",
     "FaceMatch",
     "Leak",
@@ -36,7 +40,9 @@ __all__ = [
     "Measurement",
     "Method",
     "ModelSettings",
+    "PointSpread",
     "Quality",
+    "Reading",
     "Reconstruction",
     "Results",
     "SafeInterval",

@@ -1,0 +1,110 @@
+"""A real camera, as `calibrate` measured it."""
+
+import math
+from functools import lru_cache
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from pydantic import Field
+from scipy.fft import next_fast_len
+from torch import Tensor
+from torch.nn import functional
+
+from veilcam.formats import CameraProfile
+from veilcam.optics._element import Element
+from veilcam.optics._halo import halo
+from veilcam.optics._profile_fit import Fit, blend, fit
+from veilcam.optics._sensor import PhotonSensor
+
+# Cycles per frame width. Five layers of simulated film pass both tests, and four do not.
+_MTF50_THAT_HIDES_DETAIL = 20.0
+_FINE_DETAIL = np.linspace(60, 120, 7)
+_FINE_CONTRAST_THAT_HIDES = 0.1
+
+
+class Profile(PhotonSensor, Element):
+    """y = T [(1 - h) sum_k w_k (core_k * x) + h halo(x)], as for film, with measured terms.
+
+    The weights w_k blend the cores by their distance from where each was measured.
+    """
+
+    name = "profile"
+    file: Path
+    key: int = Field(0, ge=0)  # other than 0: each core turned, as another piece of the film
+
+    def check(self) -> None:
+        _fitted(self.file, self.key, self._version)
+
+    def rekeyed(self, key: int) -> Self:
+        return self.model_copy(update={"key": self.key + key})
+
+    @property
+    def hides_detail(self) -> bool:
+        # MTF50 alone is not enough: one bare corner, or a sharp spike on a wide core, shows detail.
+        fitted, flat = _fitted(self.file, self.key, self._version), np.zeros(1)
+        fine = max(
+            np.abs(core.transfer(*axes)[1]).mean()
+            for core in fitted.cores
+            for axes in ((flat, _FINE_DETAIL), (_FINE_DETAIL, flat))
+        )
+        blurred = fitted.profile.mtf50.value <= _MTF50_THAT_HIDES_DETAIL
+        return bool(blurred and fine < _FINE_CONTRAST_THAT_HIDES)
+
+    def transmit(self, light: Tensor) -> Tensor:
+        fitted = _fitted(self.file, self.key, self._version)
+        share = light.new_tensor(fitted.halo_share).view(3, 1, 1)
+        passed = light.new_tensor(fitted.profile.transmittance_rgb or (1, 1, 1)).view(3, 1, 1)
+        return passed * torch.lerp(_blurred(light, fitted), halo(light), share)
+
+    @property
+    def _version(self) -> int:
+        return self.file.stat().st_mtime_ns if self.file.is_file() else 0
+
+
+@lru_cache(maxsize=8)
+def _fitted(file: Path, key: int, _file_version: int) -> Fit:
+    return fit(CameraProfile.load(file), key)
+
+
+def _blurred(light: Tensor, fitted: Fit) -> Tensor:
+    """The cores act on the coarsest grid that holds their bandwidth."""
+    height, width = light.shape[-2:]
+    scale = min(1.0, 3 * max(core.bandwidth for core in fitted.cores) / width)
+    rows, columns = math.ceil(height * scale), math.ceil(width * scale)
+    ys, xs, transfers, weights = _plan(fitted, rows, columns, height / width, light.device)
+
+    spectrum = torch.fft.rfft2(_resample(light, rows, columns)[..., ys, :][..., xs])
+    blurred = light.new_zeros((*light.shape[:-2], rows, columns))
+    for transfer, weight in zip(transfers, weights, strict=True):
+        padded = torch.fft.irfft2(spectrum * transfer, s=(len(ys), len(xs)))
+        blurred = blurred.addcmul(weight, padded[..., :rows, :columns])
+    return _resample(blurred, height, width)
+
+
+def _resample(light: Tensor, height: int, width: int) -> Tensor:
+    if light.shape[-2:] == (height, width):
+        return light
+    return functional.interpolate(light, (height, width), mode="bicubic", antialias=True)
+
+
+@lru_cache(maxsize=4)
+def _plan(
+    fitted: Fit, rows: int, columns: int, aspect: float, device: torch.device
+) -> tuple[Tensor, ...]:
+    """For one grid: padded row and column indices, each core's transfer function, their blend."""
+    reach = max(core.reach for core in fitted.cores)
+    ys = _mirrored(rows, math.ceil(reach * rows / aspect))
+    xs = _mirrored(columns, math.ceil(reach * columns))
+    fy, fx = np.fft.fftfreq(len(ys), aspect / rows), np.fft.rfftfreq(len(xs), 1 / columns)
+    transfers = np.array([core.transfer(fy, fx) for core in fitted.cores], np.complex64)
+    centres = ((np.arange(size) + 0.5) / size for size in (rows, columns))
+    weights = blend(fitted.cores, *centres).astype(np.float32)
+    return tuple(torch.from_numpy(part).to(device) for part in (ys, xs, transfers, weights))
+
+
+def _mirrored(size: int, margin: int) -> np.ndarray:
+    """Indices of an axis with mirrored margins; the leading one wraps round to the end."""
+    padding = next_fast_len(size + 2 * margin, real=True) - size
+    return np.roll(np.pad(np.arange(size), (margin, padding - margin), mode="symmetric"), -margin)
