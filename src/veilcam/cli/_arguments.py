@@ -5,7 +5,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-SPEC_HELP = "clean, captured, film:layers=10,age_days=0, or psf:file=PATH."
+SPEC_HELP = (
+    "clean, captured, film:layers=10,age_days=0, blur:sigma=10, lowres:factor=8, coded-aperture, "
+    "diffuser, dypp, psf:file=PATH or profile:file=PATH. Chain them with +."
+)
 
 Data = Annotated[Path, Argument(help="A folder with labels.csv, a table, or a folder per class.")]
 ModelFolder = Annotated[Path, Argument(help="A folder made by train or study.")]

@@ -69,10 +69,12 @@ class ActionModel(Model[MSPNet]):
 
     def predict(self, path: str, optic: Optic) -> Prediction:
         file, shape = Path(path), self.architecture
-        if probe(file).still:
+        info = probe(file)
+        if info.still:
             warn(f"{path}: a still has no motion to recognise, so its label means little.")
         frames = read_frames(file, longest_side=max(shape.working_size), max_fps=shape.max_fps)
-        sensor = optic.record(frames, seed=self.settings.seed, clip=file.name)
+        camera = optic.at_source_width(info.width)
+        sensor = camera.record(frames, seed=self.settings.seed, clip=file.name)
         shares = self.score(self.embed(to_grey(sensor, shape.input_size))[None])[0]
         scores = dict(zip(self.settings.labels, shares.tolist(), strict=True))
         label = self.settings.labels[shares.argmax()]

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from veilcam._keys import code_key, key
-from veilcam.data import CachedClip, Row, cached, decoded, media_key
-from veilcam.media import Frame, nearest, resize
+from veilcam.data import CachedClip, Row, cached, decoded, media_key, read_stills
+from veilcam.media import Frame, nearest, probe, resize
 from veilcam.models._registry import Architecture
 from veilcam.optics import Optic
 
@@ -17,6 +17,17 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 
 def to_grey(frames: Iterable[Frame], size: tuple[int, int]) -> Iterator[Frame]:
     return (Frame(time, resize(pixels @ _LUMA, *size)) for time, pixels in frames)
+
+
+def source_width(row: Row) -> int:
+    """The width of the row's pictures before they are shrunk."""
+    assert row.path is not None
+    return probe(row.path).width if row.sample is None else next(read_stills([row])).shape[1]
+
+
+def camera_for(row: Row, optic: Optic) -> Optic:
+    """The optic that does to the row's shrunk pictures what `optic` does to its file."""
+    return optic.at_source_width(source_width(row)) if optic.needs_source_width else optic
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,10 @@ class Footage:
         shapes = (wants.frames, wants.input_size, wants.working_size, wants.max_fps)
         code = code_key("data", "optics", "models")
         return key(media_key(self.row), self.optic.key, self.seed, shapes, code)
+
+    @cached_property
+    def camera(self) -> Optic:
+        return camera_for(self.row, self.optic)
 
     @cached_property
     def grey(self) -> CachedClip:
@@ -54,7 +69,7 @@ class Footage:
 
     def _record(self) -> Iterator[Frame]:
         assert self.row.path is not None
-        return self.optic.record(self._scene, seed=self.seed, clip=self.row.path.name)
+        return self.camera.record(self._scene, seed=self.seed, clip=self.row.path.name)
 
     def _record_grey(self) -> Iterator[Frame]:
         """Also stores the stills, so that the optic runs once."""

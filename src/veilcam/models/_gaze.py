@@ -13,6 +13,7 @@ from veilcam._errors import warn
 from veilcam.data import Row, read_stills
 from veilcam.formats import ModelSettings
 from veilcam.media import Frame, probe, resize
+from veilcam.models._footage import source_width
 from veilcam.models._gaze_network import GazeNetwork, normalise
 from veilcam.models._model import Model, Prediction
 from veilcam.models._registry import MODELS
@@ -29,10 +30,15 @@ def measurements(
     assert settings.picture_size
     height, width = settings.picture_size
     size = MODELS[settings.model].working_size
+    widths: dict[Path, int] = {}
     for row, optic, still in zip(rows, optics, read_stills(rows, max(size)), strict=True):
         assert row.path is not None
         if abs(still.shape[0] * width / (still.shape[1] * height) - 1) > 0.05:
             warn(f"Some pictures are stretched to the model's shape, {width} x {height}.")
+        if optic.needs_source_width:
+            if row.path not in widths:
+                widths[row.path] = source_width(row)
+            optic = optic.at_source_width(widths[row.path])
         # A camera has one shape, and what its optic does depends on that shape.
         scene = Frame(0.0, resize(still, height, width))
         name = f"{row.path.name} {row.start}" if row.start else row.path.name

@@ -4,6 +4,8 @@ A lensless measurement spreads each point over the whole sensor, which convoluti
 are slow to learn. Being the same for everybody, the layer changes nothing about what leaks.
 """
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -17,18 +19,21 @@ from veilcam.optics import Optic, to_linear
 _MEAN_VARIANCE, _DETAIL_VARIANCE, _DETAIL_REACH = 0.1, 0.01, 0.2  # the reach in frame widths
 _NOISE_MARGIN = 1.3
 _LEAST_NOISE = 1e-4
+_DRAWS = 4  # averaged, of an optic that changes between frames
 
 
 def unmixing_matrix(optic: Optic, native: tuple[int, int], size: int) -> Tensor:
     """W = (A C A' + s^2 I)^-1 A C, so that `measurement @ W` is the least-squares scene.
 
     A is the optic between grey pictures of `size` x `size`, found by passing it every pixel at the
-    footage's `native` size. C is the prior and s the sensor's noise.
+    footage's `native` size. C is the prior and s the sensor's noise. If the footage was shrunk
+    to that size, give the optic at its source width.
     """
     device = pick_device()
     impulses = torch.eye(size * size, device=device).view(-1, 1, size, size)
+    transmit = optic.transmit if optic.fixed else partial(_mean_transmission, optic)
     responses = [
-        resized(optic.transmit(resized(part, native).expand(-1, 3, -1, -1)), (size, size)).mean(1)
+        resized(transmit(resized(part, native).expand(-1, 3, -1, -1)), (size, size)).mean(1)
         for part in impulses.split(64)
     ]
     forward = torch.cat(responses).flatten(1).T.double()
@@ -47,6 +52,11 @@ def unmixing_matrix(optic: Optic, native: tuple[int, int], size: int) -> Tensor:
     cross = forward @ prior
     covariance = cross @ forward.T + noise**2 * torch.eye(size * size, device=device)
     return torch.linalg.solve(covariance, cross).float()
+
+
+def _mean_transmission(optic: Optic, scenes: Tensor) -> Tensor:
+    """Every scene meets the same draws; how a frame differs from their mean counts as noise."""
+    return torch.stack([optic.transmit(one.expand(_DRAWS, -1, -1, -1)).mean(0) for one in scenes])
 
 
 def resized(pictures: Tensor, size: tuple[int, int]) -> Tensor:

@@ -1,7 +1,20 @@
 """Scene to measurement: optics, and the sensor behind them."""
 
 from veilcam.optics._colour import to_linear, to_srgb
-from veilcam.optics._optic import ELEMENTS, PACKED_PREFIX, Optic, create_optic
+from veilcam.optics._element import LinearOptic
+from veilcam.optics._optic import PACKED_PREFIX, Optic, create_optic
+from veilcam.optics._physics import linear_physics
+from veilcam.optics._registry import ELEMENTS
 from veilcam.optics._simulate import simulate
 
-__all__ = ["ELEMENTS", "PACKED_PREFIX", "Optic", "create_optic", "simulate", "to_linear", "to_srgb"]
+__all__ = [
+    "ELEMENTS",
+    "PACKED_PREFIX",
+    "LinearOptic",
+    "Optic",
+    "create_optic",
+    "linear_physics",
+    "simulate",
+    "to_linear",
+    "to_srgb",
+]

@@ -1,9 +1,13 @@
 """What every link of an optic has in common, and the two that change nothing."""
 
+from abc import abstractmethod
+from pathlib import Path
 from typing import ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor
+
+from veilcam.optics._sensor import Sensor
 
 
 class Element(BaseModel):
@@ -15,7 +19,17 @@ class Element(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     name: ClassVar[str]
+    fixed: ClassVar[bool] = True  # False if it changes between frames: see `transmit_clip`
     seed: int = Field(0, ge=0)
+
+    @property
+    def files(self) -> list[Path]:
+        return [value for _, value in self if isinstance(value, Path)]
+
+    @property
+    def needs_source_width(self) -> bool:
+        """Whether it counts in pixels of the input file, and its key `width` is still unset."""
+        return False
 
     def check(self) -> None:
         """Raise InputError now if a file that it needs is unusable."""
@@ -23,6 +37,10 @@ class Element(BaseModel):
     def transmit(self, light: Tensor) -> Tensor:
         """Noise-free linear light at the sensor, from (frames, 3, height, width) in the scene."""
         return light
+
+    def transmit_clip(self, light: Tensor, clip: int, first: int) -> Tensor:
+        """As `transmit`, for the frames from number `first` on of the clip that `clip` seeds."""
+        return self.transmit(light)
 
     def rekeyed(self, key: int) -> Self:
         """Another specimen of the same hardware, for each `key` from 1 on."""
@@ -32,6 +50,24 @@ class Element(BaseModel):
     def hides_detail(self) -> bool:
         """Whether a report may show the output without showing a clear frame."""
         return False
+
+
+class LinearOptic(Sensor, Element):
+    """Subclass this for an optic of your own: set `name`, add keys as fields, write `transmit`.
+
+    Its sensor adds Gaussian noise of standard deviation `noise`, where white is 1.
+    """
+
+    noise: float = Field(0.0, ge=0)
+    bits: int = Field(16, ge=1, le=16)
+    auto_exposure: bool = False
+
+    @abstractmethod
+    def transmit(self, light: Tensor) -> Tensor:
+        """A linear map in torch operations that keeps the shape (frames, 3, height, width)."""
+
+    def noise_sigma(self, light: Tensor) -> float:
+        return self.noise
 
 
 class Clean(Element):

@@ -6,11 +6,11 @@ from functools import lru_cache
 import numpy as np
 import torch
 from pydantic import Field
-from scipy.fft import next_fast_len
 from torch import Tensor
 from torch.nn import functional
 
 from veilcam.optics import _film_fit as fit
+from veilcam.optics._convolution import mirrored
 from veilcam.optics._element import Element
 from veilcam.optics._halo import halo
 from veilcam.optics._sensor import PhotonSensor
@@ -71,8 +71,8 @@ def _plan(
     reach = 4 * fit.lens_sigma() + fit.SCATTERING.max() * max(
         np.abs(core.offsets).max() + 3 * core.grain_sigma.max() for core in cores
     )
-    ys = _mirrored(rows, math.ceil(reach * rows / aspect))
-    xs = _mirrored(columns, math.ceil(reach * columns))
+    ys = mirrored(rows, math.ceil(reach * rows / aspect))
+    xs = mirrored(columns, math.ceil(reach * columns))
     fy = np.fft.fftfreq(len(ys), aspect / rows)
     fx = np.fft.rfftfreq(len(xs), 1 / columns)
     transfers = np.array(
@@ -81,13 +81,6 @@ def _plan(
     )
     blend = _blend(rows, columns) if len(cores) > 1 else torch.ones(1, 1, 1)
     return ys.to(device), xs.to(device), torch.from_numpy(transfers).to(device), blend.to(device)
-
-
-def _mirrored(size: int, margin: int) -> Tensor:
-    """Indices of an axis with mirrored margins; the leading one wraps round to the end."""
-    padding = next_fast_len(size + 2 * margin, real=True) - size
-    indices = np.pad(np.arange(size), (margin, padding - margin), mode="symmetric")
-    return torch.from_numpy(np.roll(indices, -margin))
 
 
 def _transfer(core: fit.Core, stretch: float, fy: fit.Floats, fx: fit.Floats) -> np.ndarray:

@@ -4,6 +4,7 @@ import re
 import shutil
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
@@ -20,17 +21,15 @@ from veilcam._files import expand_home
 from veilcam._keys import key
 from veilcam.formats import explain
 from veilcam.media import Frame
-from veilcam.optics._colour import to_linear
-from veilcam.optics._element import Captured, Clean, Element
-from veilcam.optics._film import Film
-from veilcam.optics._psf import Psf
+from veilcam.optics._colour import LUMINANCE, to_linear
+from veilcam.optics._element import Element
+from veilcam.optics._registry import element_type, optic_names
 from veilcam.optics._sensor import Recording, Sensor
-
-ELEMENTS: dict[str, type[Element]] = {kind.name: kind for kind in (Clean, Captured, Film, Psf)}
 
 PACKED_PREFIX = "optic-"
 
 _BATCH_PIXELS = 200_000
+_PATH_TYPES = (Path, Path | None)
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Optic:
 
     @property
     def files(self) -> list[Path]:
-        return [value for one in self.elements for _, value in one if isinstance(value, Path)]
+        return [file for element in self.elements for file in element.files]
 
     @cached_property
     def key(self) -> str:
@@ -79,6 +78,26 @@ class Optic:
         return Optic(tuple(element.rekeyed(key) for element in self.elements))
 
     @property
+    def needs_source_width(self) -> bool:
+        return any(element.needs_source_width for element in self.elements)
+
+    def at_source_width(self, width: int) -> "Optic":
+        """For footage that was `width` pixels wide before it was shrunk."""
+        if not self.needs_source_width:
+            return self
+        return Optic(
+            tuple(
+                one.model_copy(update={"width": width}) if one.needs_source_width else one
+                for one in self.elements
+            )
+        )
+
+    @property
+    def fixed(self) -> bool:
+        """Whether every frame meets the same point spread function."""
+        return all(element.fixed for element in self.elements)
+
+    @property
     def sensor(self) -> Sensor | None:
         return next((one for one in reversed(self.elements) if isinstance(one, Sensor)), None)
 
@@ -91,13 +110,33 @@ class Optic:
         return any(element.hides_detail for element in self.elements)
 
     def transmit(self, light: Tensor) -> Tensor:
-        """The linear, noise-free part, on (frames, 3, height, width)."""
-        for element in self.elements:
-            light = element.transmit(light)
-        return light
+        """The linear, noise-free part, on (frames, 1 or 3, height, width).
+
+        Grey light gives its luminance. Unless the optic is `fixed`, each position along the first
+        axis has a point spread function of its own, the same in every call.
+        """
+        if light.ndim != 4 or light.shape[1] not in (1, 3):
+            raise InputError(
+                f"light has shape {tuple(light.shape)}. Give (frames, 1 or 3, height, width)."
+            )
+        passed = light.expand(-1, 3, -1, -1)
+        with _outside_inference_mode():
+            for element in self.elements:
+                passed = element.transmit(passed)
+        if light.shape[1] == 3:
+            return passed
+        return (passed * passed.new_tensor(LUMINANCE).view(3, 1, 1)).sum(1, keepdim=True)
+
+    def adjoint(self, measured: Tensor) -> Tensor:
+        """The transpose of `transmit`, which for a linear map is its gradient."""
+        differentiable = torch.is_grad_enabled() and measured.requires_grad
+        with _outside_inference_mode(), torch.enable_grad():
+            scene = torch.zeros_like(measured, requires_grad=True)
+            passed = self.transmit(scene)
+            return torch.autograd.grad(passed, scene, measured, create_graph=differentiable)[0]
 
     def record(self, frames: Iterable[Frame], *, seed: int = 0, clip: str = "") -> Iterator[Frame]:
-        """Stream one clip through the optic. Its noise follows from `seed`, name and content."""
+        """Stream one clip through the optic. All chance follows from `seed`, name and content."""
         stream = iter(frames)
         if self.sensor is None:
             yield from stream
@@ -105,17 +144,27 @@ class Optic:
         first = next(stream, None)
         if first is None:
             return
-        identity = f"{seed} {clip!a}".encode() + first.pixels.tobytes()
-        recording = Recording(self.sensor, zlib.crc32(identity))
+        identity = zlib.crc32(f"{seed} {clip!a}".encode() + first.pixels.tobytes())
+        recording = Recording(self.sensor, identity)
         size = max(1, _BATCH_PIXELS // first.pixels[..., 0].size)
         device = pick_device()
         stream = chain([first], stream)
+        done = 0
         while batch := list(islice(stream, size)):
             times = [frame.time for frame in batch]
             coded = torch.from_numpy(np.stack([frame.pixels for frame in batch])).to(device)
-            light = self.transmit(to_linear(coded.permute(0, 3, 1, 2).contiguous()))
+            light = to_linear(coded.permute(0, 3, 1, 2).contiguous())
+            with _outside_inference_mode(), torch.no_grad():
+                for element in self.elements:
+                    light = element.transmit_clip(light, identity, done)
+            done += len(batch)
             recorded = recording.expose(light, times).permute(0, 2, 3, 1).contiguous()
             yield from map(Frame, times, recorded.cpu().numpy())
+
+
+def _outside_inference_mode() -> AbstractContextManager[object]:
+    """Elements cache tensors, and one made in inference mode would break later gradients."""
+    return torch.inference_mode(False) if torch.is_inference_mode_enabled() else nullcontext()
 
 
 def create_optic(spec: str, *, seed: int = 0, folder: Path = Path()) -> Optic:
@@ -126,16 +175,22 @@ def create_optic(spec: str, *, seed: int = 0, folder: Path = Path()) -> Optic:
     >>> create_optic("film:layers=8").elements[0].layers
     8
     """
-    # Paths and exponents may hold a plus sign, so it starts a link only before an optic's name.
-    links = re.split(rf"\+(?=\s*(?:{'|'.join(map(re.escape, ELEMENTS))})\s*(?:[:+]|$))", spec)
+    links = [spec]
+    if "+" in spec:
+        # Paths and exponents may hold a plus sign, so it starts a link only before an optic's
+        # name, or before `name:key=`, which may be a plugin that is not installed.
+        names = "|".join(map(re.escape, optic_names()))
+        links = re.split(rf"\+(?=\s*(?:(?:{names})\s*(?:[:+]|$)|[\w.-]+:\w+=))", spec)
     return Optic(tuple(_element(link, seed, spec, folder) for link in links))
 
 
 def _element(link: str, seed: int, spec: str, folder: Path) -> Element:
     name, _, arguments = (part.strip() for part in link.partition(":"))
-    if name not in ELEMENTS:
-        raise InputError(f"optic {spec!r}: {name!r} is unknown. Use one of {', '.join(ELEMENTS)}.")
-    kind = ELEMENTS[name]
+    try:
+        kind = element_type(name)
+    except InputError as error:
+        raise InputError(f"optic {spec!r}: {error}") from error
+    paths = [one for one, info in kind.model_fields.items() if info.annotation in _PATH_TYPES]
     values: dict[str, object] = {}
     # Likewise, a comma starts a new pair only before a key.
     for pair in filter(str.strip, re.split(r",(?=\s*(?:\w+\s*=|$))", arguments)):
@@ -145,8 +200,7 @@ def _element(link: str, seed: int, spec: str, folder: Path) -> Element:
             raise InputError(
                 f"optic {spec!r}: {field!r} {cause}. Write it as film:layers=10,seed=1."
             )
-        is_file = field == "file"
-        values[field] = (folder / expand_home(value)).absolute() if is_file else value
+        values[field] = (folder / expand_home(value)).absolute() if field in paths else value
     try:
         element = kind.model_validate({"seed": seed} | values)
     except ValidationError as error:

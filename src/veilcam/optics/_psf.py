@@ -1,24 +1,20 @@
 """A camera described by a stored point spread function, such as a lensless one."""
 
-from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-import torch
 from pydantic import Field
-from scipy.fft import next_fast_len
-from torch import Tensor
 
-from veilcam.optics._element import Element
+from veilcam.optics._convolution import Convolving
+from veilcam.optics._element import LinearOptic
 from veilcam.optics._psf_file import kernel, load_psf
-from veilcam.optics._sensor import Sensor
 
 _KEY_BANDS = 8
 _SPREAD_THAT_HIDES_DETAIL = 0.03  # mean radius, in frame widths
 
 
-class Psf(Sensor, Element):
+class Psf(Convolving, LinearOptic):
     """y = crop(psf * pad(x)) + n in linear light, with dark padding and Gaussian noise n.
 
     The PSF keeps its shape and is scaled until it covers the frame, times `span`.
@@ -30,17 +26,12 @@ class Psf(Sensor, Element):
     dark: float | None = Field(None, ge=0)  # share of full scale; by default, from the corners
     key: int = Field(0, ge=0)  # other than 0: the PSF rearranged, as another mask
     noise: float = Field(0.002, ge=0)
-    bits: int = Field(16, ge=1, le=16)
-    auto_exposure: bool = False
 
     def check(self) -> None:
         load_psf(self.file, self.dark)
 
     def rekeyed(self, key: int) -> Self:
         return self.model_copy(update={"key": self.key + key})
-
-    def noise_sigma(self, light: Tensor) -> float:
-        return self.noise
 
     @property
     def hides_detail(self) -> bool:
@@ -50,32 +41,10 @@ class Psf(Sensor, Element):
         brightest = np.sort(spread, axis=None)[-9:].sum()
         return bool((spread * radii).sum() / 128 > _SPREAD_THAT_HIDES_DETAIL and brightest < 0.1)
 
-    def transmit(self, light: Tensor) -> Tensor:
-        height, width = light.shape[-2:]
-        version = self.file.stat().st_mtime_ns
-        transfer, padded = _transfer(self, height, width, light.device, version)
-        blurred = torch.fft.irfft2(torch.fft.rfft2(light, padded) * transfer, padded)
-        return blurred[..., :height, :width]
-
     def _kernel(self, height: int, width: int) -> np.ndarray:
         psf = load_psf(self.file, self.dark)
         scaled = kernel(psf, self.span * max(height / psf.shape[0], width / psf.shape[1]))
         return _rearranged(scaled, self.key) if self.key else scaled
-
-
-@lru_cache(maxsize=8)
-def _transfer(
-    optic: Psf, height: int, width: int, device: torch.device, _file_version: int
-) -> tuple[Tensor, tuple[int, int]]:
-    spread = optic._kernel(height, width)
-    _, rows, columns = spread.shape
-    padded = (
-        next_fast_len(max(rows, height + rows // 2), real=True),
-        next_fast_len(max(columns, width + columns // 2), real=True),
-    )
-    grid = np.pad(spread, ((0, 0), (0, padded[0] - rows), (0, padded[1] - columns)))
-    centred = np.roll(grid, (-(rows // 2), -(columns // 2)), (1, 2))
-    return torch.fft.rfft2(torch.from_numpy(centred).to(device)), padded
 
 
 def _rearranged(spread: np.ndarray, key: int) -> np.ndarray:

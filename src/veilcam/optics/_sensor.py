@@ -48,6 +48,13 @@ class PhotonSensor(Sensor):
         return variance.sqrt() / self.electrons
 
 
+class RawSensor(PhotonSensor):
+    """A lensless picture has little contrast, so it is kept deep and at a fixed exposure."""
+
+    bits: int = Field(16, ge=1, le=16)
+    auto_exposure: bool = False
+
+
 class Recording:
     """A sensor while it records one clip: it holds the exposure and the noise stream."""
 
