@@ -1,0 +1,33 @@
+"""What every face recogniser offers. Pictures are (height, width, 3), sRGB-coded, in 0..1."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """A place in a picture, in pixels. It means something only to the recogniser that found it."""
+
+    box: tuple[float, float, float, float]  # left, top, right, bottom
+    landmarks: np.ndarray  # (5, 2): x, y
+
+
+class Recogniser(Protocol):
+    name: str
+    threshold: float  # the cosine similarity from which it says "same person"
+
+    def locate(self, picture: np.ndarray) -> Face | None:
+        """The largest face, if there is any."""
+
+    def embed(self, picture: np.ndarray, face: Face) -> np.ndarray:
+        """A unit vector for that place, whether or not this picture shows a face there."""
+
+
+def as_bytes(picture: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray((255 * np.nan_to_num(picture).clip(0, 1)).round(), np.uint8)
+
+
+def unit(vector: np.ndarray) -> np.ndarray:
+    return vector / max(float(np.linalg.norm(vector)), 1e-12)

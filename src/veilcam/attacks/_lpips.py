@@ -1,0 +1,69 @@
+"""LPIPS (Zhang et al. 2018) on AlexNet, where its weights can be had."""
+
+import socket
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from veilcam._device import pick_device
+from veilcam._errors import warn
+
+# Two batches (n, 3, height, width) in 0..1 on `pick_device()` -> the sum of their n distances.
+Lpips = Callable[[Tensor, Tensor], float]
+
+_TIMEOUT_S = 5
+_MIN_SIDE = 32  # AlexNet's pooling leaves nothing of less
+
+
+@cache
+def load_lpips() -> Lpips | None:
+    """None unless AlexNet's weights are in torch's hub cache or can be downloaded to it."""
+    weights = _alexnet_file()
+    if weights is None:
+        return None
+    from torchmetrics.image.lpip import LearnedPerceptualImagePatchSimilarity
+
+    try:
+        torch.load(weights, "cpu", weights_only=True)  # torchvision would run any pickle
+        with torch.random.fork_rng(devices=[]):
+            metric = LearnedPerceptualImagePatchSimilarity("alex", "sum", normalize=True)
+    except Exception:  # a damaged checkpoint has no one type of error
+        warn(f"{weights} does not hold AlexNet's weights, so LPIPS is not measured. Delete it.")
+        return None
+    metric.to(pick_device())
+
+    def distance(pictures: Tensor, clear: Tensor) -> float:
+        if min(pictures.shape[-2:]) < _MIN_SIDE:
+            size = [max(side, _MIN_SIDE) for side in pictures.shape[-2:]]
+            pictures, clear = (functional.interpolate(x, size) for x in (pictures, clear))
+        metric.reset()
+        return float(metric(pictures, clear))
+
+    return distance
+
+
+def _alexnet_file() -> Path | None:
+    """Fetched here because torchvision's own download prints on stdout and has no timeout."""
+    from huggingface_hub import constants
+    from torchvision.models import AlexNet_Weights  # type: ignore[import-untyped]
+
+    url = AlexNet_Weights.DEFAULT.url
+    path = Path(torch.hub.get_dir(), "checkpoints", Path(url).name)
+    if path.is_file():
+        return path
+    if constants.HF_HUB_OFFLINE:
+        return None
+    before = socket.getdefaulttimeout()
+    socket.setdefaulttimeout(_TIMEOUT_S)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        torch.hub.download_url_to_file(url, str(path), hash_prefix=path.stem.rpartition("-")[2])
+    except Exception:  # no network, a broken reply, a wrong hash, or no room for the file
+        return None
+    finally:
+        socket.setdefaulttimeout(before)
+    return path
