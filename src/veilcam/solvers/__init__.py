@@ -1,1 +1,29 @@
-"""Measurement to picture, where the optic is known or estimated."""
+"""Measurement to picture, where the optic is known or estimated.
+
+Pictures are (frames, channels, height, width), in linear light.
+"""
+
+from veilcam.solvers._blind import blind_wiener, estimate_mtf, estimate_noise, estimate_veil
+from veilcam.solvers._convolution import Convolution, Transmit
+from veilcam.solvers._dead_leaves import dead_leaves
+from veilcam.solvers._probe import Response, measure_response, resized, resolved_size
+from veilcam.solvers._richardson_lucy import richardson_lucy
+from veilcam.solvers._total_variation import total_variation
+from veilcam.solvers._wiener import wiener
+
+__all__ = [
+    "Convolution",
+    "Response",
+    "Transmit",
+    "blind_wiener",
+    "dead_leaves",
+    "estimate_mtf",
+    "estimate_noise",
+    "estimate_veil",
+    "measure_response",
+    "resized",
+    "resolved_size",
+    "richardson_lucy",
+    "total_variation",
+    "wiener",
+]

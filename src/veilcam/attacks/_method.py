@@ -1,0 +1,60 @@
+"""What every attack of levels A and B has in common."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import ClassVar, Literal
+
+import numpy as np
+import torch
+from pydantic import BaseModel, ConfigDict
+from torch import Tensor
+
+from veilcam._device import pick_device
+from veilcam.media import Frame
+from veilcam.optics import Optic
+
+# Small enough for the iterative solvers to stay in a CPU's cache.
+_BATCH_PIXELS = {"cpu": 40_000, "cuda": 2_000_000}
+
+
+class Method(BaseModel):
+    """An attack. Its fields are the keys of its spec."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    name: ClassVar[str]
+    level: ClassVar[Literal["A", "B"]]
+
+    def prepare(self, optic: Optic, *, exact: bool) -> None:
+        """Take what the attacker knows; raise InputError now if the attack cannot run."""
+
+    @property
+    def files(self) -> list[Path]:
+        """What it reads, so that no output replaces it."""
+        return []
+
+    @property
+    @abstractmethod
+    def description(self) -> str:
+        """One line. After use it states the parameters that were chosen automatically."""
+
+    @abstractmethod
+    def rebuild(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        """Stream one clip. Frames are sRGB-coded, and keep their times and size."""
+
+
+def batches(frames: Iterable[Frame]) -> Iterator[tuple[list[float], Tensor]]:
+    """Times, and pixels as (frames, 3, height, width) on the device."""
+    stream, device = iter(frames), pick_device()
+    for first in stream:
+        more = _BATCH_PIXELS[device.type] // first.pixels[..., 0].size
+        batch = [first, *islice(stream, more)]
+        pixels = np.stack([frame.pixels.transpose(2, 0, 1) for frame in batch], dtype=np.float32)
+        yield [frame.time for frame in batch], torch.from_numpy(pixels).to(device).contiguous()
+
+
+def as_frames(times: list[float], coded: Tensor) -> Iterator[Frame]:
+    pixels = coded.clamp(0, 1).expand(-1, 3, -1, -1).permute(0, 2, 3, 1).contiguous()
+    return map(Frame, times, pixels.cpu().numpy())

@@ -1,0 +1,73 @@
+"""One kernel for the whole field, and a sensor that sees only part of the result."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from scipy.fft import next_fast_len
+from torch import Tensor
+from torch.nn import functional
+
+Transmit = Callable[[Tensor], Tensor]
+
+
+class Convolution:
+    """y = crop(kernel * x), where x lies on a periodic grid with the frame at its top left.
+
+    `kernel` is (channels, rows, columns), centred on (rows // 2, columns // 2). Beyond the frame
+    the scene is dark if `dark_outside`, and unknown otherwise.
+    """
+
+    def __init__(self, kernel: Tensor, size: tuple[int, int], *, dark_outside: bool) -> None:
+        self.kernel, self.size, self.dark_outside = kernel, size, dark_outside
+        rows, columns = kernel.shape[-2:]
+        margins = 1 if dark_outside else 2
+        self.grid = tuple(
+            next_fast_len(max(side + margins * max(extent // 2, 1), extent), real=True)
+            for side, extent in zip(size, (rows, columns), strict=True)
+        )
+        self.transfer = torch.fft.rfft2(
+            self.pad(kernel).roll((-(rows // 2), -(columns // 2)), (1, 2))
+        )
+        self.inside = self.pad(kernel.new_ones(size))
+        self.roughness = roughness(self.grid, kernel.device).to(kernel.dtype)
+
+    def __call__(self, scene: Tensor) -> Tensor:
+        """The measurement of a frame-sized scene, taken as mirrored where it is unknown."""
+        return self.crop(self.filter(self.extend(scene), self.transfer))
+
+    def filter(self, pictures: Tensor, transfer: Tensor) -> Tensor:
+        """On the grid; smaller pictures are padded with zeros."""
+        return torch.fft.irfft2(torch.fft.rfft2(pictures, self.grid).mul_(transfer), self.grid)
+
+    def crop(self, pictures: Tensor) -> Tensor:
+        return pictures[..., : self.size[0], : self.size[1]]
+
+    def pad(self, pictures: Tensor) -> Tensor:
+        rows, columns = pictures.shape[-2:]
+        return functional.pad(pictures, (0, self.grid[1] - columns, 0, self.grid[0] - rows))
+
+    def extend(self, pictures: Tensor) -> Tensor:
+        return self.pad(pictures) if self.dark_outside else mirrored(pictures, self.grid)
+
+
+def mirrored(pictures: Tensor, grid: tuple[int, ...]) -> Tensor:
+    """Pad to a periodic grid. One border's mirror image fades into the other's: a seam rings."""
+    for axis in (-1, -2):
+        side = pictures.shape[axis]
+        margin = grid[axis] - side
+        places = torch.from_numpy(np.pad(np.arange(side), margin, "symmetric")).to(pictures.device)
+        after = pictures.index_select(axis, places[margin + side :])
+        before = pictures.index_select(axis, places[:margin])
+        fade = (torch.linspace(-2, 2, margin).to(pictures) * 3).sigmoid()
+        joined = after.lerp(before, fade if axis == -1 else fade[:, None])
+        pictures = torch.cat([pictures, joined], axis)
+    return pictures
+
+
+def roughness(grid: tuple[int, ...], device: torch.device) -> Tensor:
+    """The spectrum of |gradient|^2. Natural scenes have about its inverse as their power."""
+    down = torch.fft.fftfreq(grid[0], device=device)[:, None]
+    across = torch.fft.rfftfreq(grid[1], device=device)
+    return 4 * (math.pi * down).sin() ** 2 + 4 * (math.pi * across).sin() ** 2
