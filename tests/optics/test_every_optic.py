@@ -7,14 +7,21 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import ndimage, signal, sparse
 
 from veilcam._errors import InputError
 from veilcam.media import Frame, read_frames
-from veilcam.optics import ELEMENTS, create_optic, simulate
+from veilcam.optics import ELEMENTS, create_optic, linear_physics, simulate
+
+CHAINS = ["film:layers=1+film:layers=30", "blur:sigma=1+dypp+lowres:factor=2"]
+CONVOLUTIONS = {"psf", "coded-aperture", "diffuser", "dypp"}
+WITHOUT_A_KEY = {"clean", "captured", "blur", "lowres"}
 
 
-@pytest.fixture(scope="module", params=[*ELEMENTS, "film:layers=1+film:layers=30"])
+@pytest.fixture(scope="module", params=[*ELEMENTS, *CHAINS])
 def spec(request, tmp_path_factory):
+    if request.param == "profile":
+        return f"profile:file={request.getfixturevalue('profile_file')}"
     if request.param != "psf":
         return request.param
     file = tmp_path_factory.mktemp("psf") / "a+b, c.npy"
@@ -22,22 +29,152 @@ def spec(request, tmp_path_factory):
     return f"psf:file={file},span=0.1"
 
 
+@pytest.fixture
+def name(spec):
+    return "+".join(element.name for element in create_optic(spec).elements)
+
+
 @settings(derandomize=True, max_examples=15, deadline=None)
-@given(height=st.integers(1, 70), width=st.integers(1, 70))
-def test_transmission_is_linear_and_makes_no_light(spec, height, width):
+@given(height=st.integers(1, 70), width=st.integers(1, 70), channels=st.sampled_from([1, 3]))
+def test_transmission_is_linear_and_makes_no_light(spec, height, width, channels):
     transmit = create_optic(spec).transmit
-    a, b = torch.rand(2, 1, 3, height, width, generator=torch.Generator().manual_seed(0))
+    a, b = torch.rand(2, 1, channels, height, width, generator=torch.Generator().manual_seed(0))
     torch.testing.assert_close(transmit(2 * a - b), 2 * transmit(a) - transmit(b))
     flat = transmit(torch.ones_like(a))
     assert flat.shape == a.shape
     assert 0 < flat.min() <= flat.max() <= 1 + 1e-5
 
 
-def test_a_point_stays_in_place(spec):
-    scene = torch.zeros(1, 3, 45, 63)
-    scene[..., 15, 40] = 1
-    peak = np.unravel_index(create_optic(spec).transmit(scene)[0, 1].numpy().argmax(), (45, 63))
-    assert np.abs(np.subtract(peak, (15, 40))).max() <= 1
+def test_an_even_field_keeps_the_stated_share_of_its_light(spec, name):
+    if name == "profile":
+        pytest.skip("its share is measured, and tested with the profile")
+    shares = {"film": 0.92**10, "film+film": 0.92**31, "coded-aperture": 0.5}
+    # A tenth of DyPP's rays miss the sensor.
+    share, slack = (0.9, 0.05) if "dypp" in name else (shares.get(name, 1.0), 0.02)
+    middle = create_optic(spec).transmit(torch.ones(1, 3, 55, 75))[..., 27, 37].mean()
+    assert middle == pytest.approx(share, rel=slack)
+
+
+def test_a_point_stays_in_place(spec, name):
+    scene = torch.zeros(24 if "dypp" in name else 1, 3, 45, 63)
+    scene[..., 19, 35] = 1
+    response = create_optic(spec).transmit(scene).mean((0, 1)).numpy()
+    if name in ("coded-aperture", "diffuser"):
+        # A pattern has no peak. It is the frame's size, so its edges move as the point does.
+        rows, columns = (response > 0.05 * response.max()).nonzero()
+        place = (rows.max() - 22, columns.min() + 31)
+    else:
+        place = ndimage.center_of_mass(response * (response > response.max() / 2))
+    assert place == pytest.approx((19, 35), abs=1)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_the_adjoint_is_the_transpose(spec, channels, noise):
+    optic = create_optic(spec)
+    x, other = noise(2, 2, channels, 23, 38) - 0.5
+    # Near A x, so that the product is no small difference of large numbers.
+    y = optic.transmit(x + other / 2)
+    forward, backward = (optic.transmit(x) * y).sum(), (x * optic.adjoint(y)).sum()
+    assert abs(forward - backward) / abs(forward) < 1e-4
+
+
+def test_gradients_agree_with_differences_even_after_use_in_inference_mode(spec, noise):
+    optic = create_optic(spec)
+    x, step = noise(2, 1, 3, 19, 27)
+    for apply in (optic.transmit, optic.adjoint):
+        with torch.inference_mode():
+            ahead, behind = (apply(x + sign * step).square().sum().item() for sign in (1, -1))
+        scene = x.clone().requires_grad_()
+        [gradient] = torch.autograd.grad(apply(scene).square().sum(), scene)
+        assert (gradient * step).sum() == pytest.approx((ahead - behind) / 2, rel=1e-3)
+
+
+def test_grey_is_the_luminance_of_the_same_scene_in_colour(spec, noise):
+    optic, grey = create_optic(spec), noise(1, 1, 21, 33)
+    red, green, blue = optic.transmit(grey.repeat(1, 3, 1, 1))[0]
+    luminance = 0.2126 * red + 0.7152 * green + 0.0722 * blue
+    torch.testing.assert_close(optic.transmit(grey)[0, 0], luminance)
+
+
+def test_scipy_gives_the_same_from_the_responses_to_points(spec, name, noise):
+    optic, scene = create_optic(spec), noise(3, 9, 14).numpy()
+
+    def response(row, column):
+        point = torch.zeros(1, 3, 9, 14)
+        point[..., row, column] = 1
+        return optic.transmit(point)[0].numpy()
+
+    if name in CONVOLUTIONS:
+        # Points in the four corners show every offset that stays within the frame.
+        spread = np.zeros((3, 17, 27))
+        for row, column in ((0, 0), (0, 13), (8, 0), (8, 13)):
+            spread[:, 8 - row : 17 - row, 13 - column : 27 - column] = response(row, column)
+        expected = [signal.convolve2d(*pair, "same") for pair in zip(scene, spread, strict=True)]
+    else:
+        matrices = np.stack([response(*place).reshape(3, -1) for place in np.ndindex(9, 14)], -1)
+        expected = (sparse.block_diag(matrices) @ scene.ravel()).reshape(scene.shape)
+    np.testing.assert_allclose(optic.transmit(torch.tensor(scene)[None])[0], expected, atol=1e-5)
+
+
+def test_the_seed_fixes_the_recording_and_a_key_changes_the_hardware(spec, name, noise, record):
+    optic, scene, clip = create_optic(spec), noise(1, 3, 45, 63), noise(2, 21, 33, 3)
+    np.testing.assert_array_equal(record(optic, clip), record(create_optic(spec), clip))
+    same = torch.equal(optic.transmit(scene), optic.rekeyed(1).transmit(scene))
+    assert same == (name in WITHOUT_A_KEY)
+    assert optic.fixed == ("dypp" not in name)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_deepinvs_least_squares_solver_explains_the_measurement(spec, channels, noise):
+    physics, scene = linear_physics(spec, seed=1), noise(1, channels, 13, 18)
+    measured = physics(scene)
+    torch.testing.assert_close(measured, create_optic(spec, seed=1).transmit(scene))
+    found = physics.A_dagger(measured)
+    assert (physics(found) - measured).norm() < 0.01 * measured.norm()
+
+
+def test_deepinvs_total_variation_solver_does_as_it_does_with_its_own_blur():
+    from deepinv import optim, physics
+
+    scene = torch.zeros(1, 1, 32, 32)
+    scene[..., 10:20, 10:23] = 1
+    spread = ndimage.gaussian_filter(signal.unit_impulse((17, 17), "mid"), 2, mode="constant")
+    own = physics.BlurFFT((1, 32, 32), torch.tensor(spread).float()[None, None])
+    blurred = own(scene)
+    found, expected = (
+        optim.HQS(
+            data_fidelity=optim.L2(),
+            prior=optim.TVPrior(n_it_max=30),
+            lambda_reg=1e-3,
+            stepsize=100.0,
+            max_iter=8,
+        )(blurred, operator)
+        for operator in (linear_physics("blur:sigma=2"), own)
+    )
+    assert (found - expected).norm() < 0.1 * (blurred - expected).norm()
+    assert (found - scene).norm() < (blurred - scene).norm()
+
+
+def test_light_of_another_shape_is_refused():
+    with pytest.raises(InputError, match="1 or 3"):
+        create_optic("blur").transmit(torch.zeros(1, 8, 8, 3))
+
+
+@pytest.mark.parametrize(
+    ("spec", "hides"),
+    [
+        ("blur:sigma=50", False),  # of a frame that may be thousands of pixels wide
+        ("blur:sigma=10,width=1920", False),
+        ("blur:sigma=10,width=180", True),
+        ("lowres:factor=50", False),
+        ("lowres:factor=8,width=640", False),
+        ("lowres:factor=16,width=180", True),
+        ("dypp:amplitude_um=0.1", False),
+        ("dypp", True),
+    ],
+)
+def test_only_strong_settings_count_as_hiding_detail(spec, hides):
+    assert create_optic(spec).hides_detail == hides
 
 
 def test_the_resolved_spec_rebuilds_the_same_hardware(spec):

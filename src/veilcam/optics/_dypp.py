@@ -40,10 +40,8 @@ class Dypp(PhotonSensor, Element):
         return _plan(self, len(light), *light.shape[-2:], light.device)(light)
 
     def transmit_clip(self, light: Tensor, clip: int, first: int) -> Tensor:
-        lenses = (
-            self._lens(clip, first + index, *light.shape[-2:], light.device)
-            for index in range(len(light))
-        )
+        frames, _, height, width = light.shape
+        lenses = (self._lens(clip, first + n, height, width, light.device) for n in range(frames))
         return torch.stack([lens(frame) for lens, frame in zip(lenses, light, strict=True)])
 
     def _coefficients_um(self, clip: int, frame: int) -> np.ndarray:
