@@ -10,8 +10,11 @@ from veilcam.formats import (
     Control,
     DataSummary,
     Estimate,
+    FaceMatch,
     Leak,
     Method,
+    Quality,
+    Reconstruction,
     Results,
     SafeInterval,
     Setting,
@@ -161,6 +164,7 @@ def crowded_study():
         SafeInterval(family="film", parameter="layers", surface=name, tested=[1, 2, 3], safe=safe)
         for name, safe in [("sensor", []), ("label", [2, 3])]
     ]
+    results.settings[0].attacks = [rebuilt("unbroken" * 12, "C", 0.5, tested_on=optics[-1])]
     results.warnings = ["A still frame gives the label away under " + optics[-1]]
     return results
 
@@ -243,6 +247,9 @@ def previews(results):
     rng = np.random.default_rng(0)
     if results.task == "gaze":
         return {setting.optic: gaze_previews(rng) for setting in results.settings}
+    if results.task == "identity":
+        still = Preview(rng.integers(90, 140, (1, 56, 46, 3), np.uint8), "One still")
+        return {setting.optic: {"sensor": still} for setting in results.settings}
     return {
         setting.optic: {
             "sensor": Preview(rng.integers(90, 140, (8, 24, 32, 3), np.uint8), "4 of 8 frames")
@@ -254,6 +261,98 @@ def previews(results):
             "label": Preview(None, setting.utility.labels[0]),
         }
         for setting in results.settings
+    }
+
+
+# optic -> identity leakage of the sensor, and accuracy
+BENCHMARK = {
+    "clean": (0.98, 0.95),
+    "blur:sigma=10": (0.9, 0.84),
+    "lowres:factor=8": (0.94, 0.88),
+    "coded-aperture": (0.88, 0.7),
+    "diffuser": (0.86, 0.72),
+    "dypp": (0.6, 0.66),
+    **{f"film:layers={n}": (1 - 0.003 * n**2, 0.96 - 0.012 * n) for n in (10, 2, 4, 6, 8)},
+}
+
+
+def rebuilt(name, level, value, **more):
+    faces = FaceMatch(
+        recogniser="dlib", faces=88, similarity=0.934, others=0.861, threshold=0.911, verified=0.75
+    )
+    return Reconstruction(
+        name=name,
+        level=level,
+        description=f"What {name} does, said in about one line of plain words.",
+        quality=Quality(ssim=value, psnr=None if name == "clear" else 30 * value, mse=101.8),
+        accuracy=around(0.57),
+        identity=leak(min(value, 0.97), name),
+        faces=faces,
+        **more,
+    )
+
+
+def benchmark_study():
+    results = study(list(BENCHMARK))
+    for one, (identified, accuracy) in zip(results.settings, BENCHMARK.values(), strict=True):
+        one.utility.value, one.utility.interval = accuracy, (accuracy - 0.1, accuracy + 0.04)
+        one.leakage = {
+            name: {"subject": leak(max(share * identified, 0.11), name)}
+            for name, share in IDENTIFIED.items()
+        }
+        one.quality = Quality(ssim=0.459, psnr=26.44, mse=147.2)
+    results.settings[0].quality = Quality(ssim=1, psnr=None, mse=0, lpips=0)
+    results.safe_intervals = [
+        SafeInterval(family="film", parameter="layers", surface="sensor", tested=[2, 10], safe=[])
+    ]
+    film = results.settings[6]
+    trained = rebuilt("restormer", "C", 0.7)
+    trained.identity.seen, trained.identity.unseen = around(0.9), around(0.5)
+    film.attacks = [
+        trained,
+        rebuilt("restormer-12", "C", 0.2, tested_on="film:layers=12"),
+        rebuilt("wiener", "B", 0.44),
+        rebuilt("richardson-lucy", "B", 0.47),
+        rebuilt("blind-wiener", "A", 0.12),
+        rebuilt("sensor", None, 0.46),
+        rebuilt("clear", None, 1),
+    ]
+    film.leakage["sensor"]["subject"].via = "wiener"
+    results.settings[7].leakage["sensor"]["subject"].via = "mean-frame"
+    return results
+
+
+def identity_study():
+    results = benchmark_study()
+    results.task, results.frontier, results.data.labels = "identity", {}, 0
+    unset = dict.fromkeys(["model", "steps", "folds", "protocol", "window_s", "step_s"])
+    results.method = results.method.model_copy(update=unset)
+    results.settings = [results.settings[0], *results.settings[5:8]]
+    for one in results.settings:
+        one.utility = one.model = None
+        one.leakage = {"sensor": one.leakage["sensor"]}
+        for row in one.attacks:
+            row.accuracy = None
+    results.answer = Answer(
+        recommended=None,
+        reason="Every setting's stream identifies people.",
+        about="dypp",
+        may_leave=[],
+        must_not_leave=["sensor"],
+        undecided=[],
+    )
+    return results
+
+
+def strips(results):
+    frames = np.random.default_rng(0).integers(90, 140, (2, 24, 32, 3), np.uint8)
+    withheld = Preview(None, "Withheld.")
+    return {
+        one.optic: {
+            row.name: withheld if row.name in ("clear", "restormer") else Preview(frames, "Two")
+            for row in one.attacks
+        }
+        for one in results.settings
     }
 
 
@@ -281,6 +380,21 @@ def make_study():
 @pytest.fixture
 def make_previews():
     return previews
+
+
+@pytest.fixture
+def make_strips():
+    return strips
+
+
+@pytest.fixture
+def benchmarked():
+    return benchmark_study()
+
+
+@pytest.fixture
+def identity():
+    return identity_study()
 
 
 @pytest.fixture

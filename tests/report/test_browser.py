@@ -25,9 +25,9 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
-@pytest.mark.parametrize("kind", ["typical", "crowded", "gaze", "audit"])
+@pytest.mark.parametrize("kind", ["typical", "crowded", "gaze", "identity", "audit"])
 def test_the_page_is_offline_whole_and_fits(
-    browser, tmp_path, make_study, make_previews, crowded, gaze, audit_results, kind
+    browser, tmp_path, make_study, make_previews, make_strips, audit_results, request, kind
 ):
     path = tmp_path / "report.html"
     if kind == "audit":
@@ -35,12 +35,12 @@ def test_the_page_is_offline_whole_and_fits(
         audit_results.leakage["layer" * 30] = audit_results.leakage["tokens"]
         write_audit_report(audit_results, path)
     else:
-        results = {"typical": make_study(), "crowded": crowded, "gaze": gaze}[kind]
-        write_study_report(results, make_previews(results), path)
+        results = make_study() if kind == "typical" else request.getfixturevalue(kind)
+        write_study_report(results, make_previews(results), path, strips=make_strips(results))
 
     requests, complaints = [], []
     with browser.new_page() as page:
-        page.on("request", lambda request: requests.append(request.url))
+        page.on("request", lambda sent: requests.append(sent.url))
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", complaints.append)
         page.goto(path.as_uri())
@@ -50,7 +50,7 @@ def test_the_page_is_offline_whole_and_fits(
             assert page.evaluate("document.documentElement.scrollWidth") <= width
         page.set_viewport_size({"width": 1280, "height": 800})
         overflows = "boxes => boxes.some(box => box.scrollWidth > box.clientWidth)"
-        assert not page.locator("#leakage .scroll").evaluate_all(overflows)
+        assert not page.locator(":is(#leakage, #attacks) .scroll").evaluate_all(overflows)
         widths = page.evaluate(
             "Promise.all([...document.images].map(i => i.decode().then(() => i.naturalWidth)))"
         )

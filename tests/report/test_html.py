@@ -16,10 +16,11 @@ ODD = '<script>alert("$\\frac{$")</script> & {{ 日本 }}'
 
 
 @pytest.fixture
-def render(tmp_path, make_previews):
+def render(tmp_path, make_previews, make_strips):
     def render(results, previews=None):
         path = tmp_path / "report.html"
-        write_study_report(results, make_previews(results) if previews is None else previews, path)
+        previews = make_previews(results) if previews is None else previews
+        write_study_report(results, previews, path, strips=make_strips(results))
         page = path.read_text(encoding="utf-8")
         assert "private" not in re.sub(r'"data:[^"]*"', "", page).lower()
         return page
@@ -245,6 +246,63 @@ def test_an_audit_shows_analyses_of_attributes_alone(audit_results, add_analyses
     assert words(page, "analyses").count(ODD) == 2 * 4 + 3
     assert f"Minus {ODD}, paired" in words(page, "leakage")
     assert "identity not measured" in words(page, "answer")
+
+
+def test_attacks_and_picture_quality(render, benchmarked):
+    page = render(benchmarked).replace("\N{EN DASH}", "-")
+    quality = words(page, "quality")
+    assert "clean 1.000 identical 0.0 0.000" in quality
+    assert "dypp 0.459 26.4 dB 147.2 not measured" in quality
+    attacks = words(page, "attacks")
+    assert re.findall(r"Level \w|(?<=What )\S+", attacks) == [
+        *("clear", "sensor", "Level A", "blind-wiener", "Level B", "wiener", "richardson-lucy"),
+        *("Level C", "restormer", "restormer-12"),
+    ]
+    assert "0.440 13.2 dB 57% 52-62% 44% 36-54% leaks 0.934 chance 0.861 75% of 88" in attacks
+    assert re.search("50% 45-55% leaks [a-z ]* never saw those it trained on: 90%", attacks)
+    assert "restormer-12 On another optic, film:layers=12" in attacks
+    assert attacks.count("another optic") == 1
+    assert markup(page, "attacks").count("<img") == 5 * 2
+    assert "clear, restormer : Withheld." in attacks
+    assert "via the wiener reconstruction" in words(page, "leakage")
+    assert "via mean-frame, a derived view" in words(page, "leakage")
+    film = charts(page, "frontier")[0]
+    assert all(f">{name}<" in film for name in ("film 2", "film 10", "coded-aperture"))
+    (line,) = re.findall(r'<path d="([^"]*)"[^>]*stroke: #c26a00', film)
+    heights = [float(y) for y in re.findall(r"[\d.]+", line)[1::2]]
+    assert len(heights) == 5
+    assert heights == sorted(heights)  # by layers, though 10 was typed first
+    assert "film with layers = 2, 4, 6, 8, 10" in words(page, "frontier")
+
+
+def sections(page):
+    found = re.findall(r'<section id="(\w+)"', page)
+    assert re.findall(r'<a href="#(\w+)"', page) == found[1:]
+    assert "None" not in re.sub(r'"data:[^"]*"', "", page)
+    return " ".join(found)
+
+
+def test_an_identity_study_has_no_empty_parts(render, identity):
+    page = render(identity)
+    assert sections(page) == "answer settings leakage attacks quality surfaces controls method"
+    assert not re.search("Action accuracy|May leave|still frame|useful", page)
+    assert "dypp simulated 57%" in words(page, "settings")
+    for setting in identity.settings:
+        setting.leakage, setting.attacks, setting.quality = {}, [], None
+    assert sections(render(identity, {})) == "answer leakage method"
+
+
+def test_odd_names_in_attacks_stay_text(render, identity):
+    film = identity.settings[2]
+    row = film.attacks[0]
+    row.name = row.description = row.tested_on = row.faces.recogniser = ODD
+    film.leakage["sensor"]["subject"].via = ODD
+    film.attacks[1].identity = film.attacks[1].faces = row.faces.others = None
+    page = render(identity)
+    assert "<script" not in page
+    assert words(page, "attacks").count(ODD) == 4
+    assert "6.0 dB not measured not measured" in words(page, "attacks")
+    assert f"via the {ODD} reconstruction" in words(page, "leakage")
 
 
 def test_needs_neither_torch_nor_pyplot():

@@ -36,7 +36,7 @@ def test_long_names_wrap_and_lose_nothing(printed, crowded):
     crowded.settings[0].optic = "\N{SECTION SIGN}" * 200
     print_study(crowded)
     out = printed()
-    assert out.count("\N{SECTION SIGN}") == 2 * 200
+    assert out.count("\N{SECTION SIGN}") == 3 * 200  # utility, leakage and attacks
     assert "there is none" in out
 
 
@@ -95,3 +95,31 @@ def test_utility_is_one_line(capsys, make_study, gaze):
         "still frame 31% (gives the label away)",
         "gaze error 3.2° (2.6\N{EN DASH}3.8°) on 9 people; baseline 11.3°, six numbers 9.4°",
     ]
+
+
+def test_attacks_fit_even_at_their_widest(printed, benchmarked):
+    film = benchmarked.settings[6]
+    widest = film.attacks[2]
+    widest.name = "\N{SECTION SIGN}" * 40
+    widest.accuracy.interval = widest.identity.interval = (0.996, 0.998)
+    widest.identity.shuffled.passed = False
+    film.leakage["sensor"]["subject"].via = "richardson-lucy"
+    print_study(benchmarked)
+    out = printed().replace("\N{EN DASH}", "-")
+    assert out.count("\N{SECTION SIGN}") == 2 * 40
+    assert "dypp 0.459 26.4 dB 147.2 not measured" in out
+    assert "clear 1.000 identical 57% (52-62%) 97% (89-99%) leaks sensor" in out
+    assert "C restormer* 0.700 21.0 dB 57% (52-62%) 50% (45-55%) leaks" in out
+    assert "those it trained on: 90% (85-95%)" in out
+    assert "* restormer-12: on another optic, film:layers=12" in out
+    assert "blind-wiener 0.934 0.861 75% of 88" in out
+    assert "via the richardson-lucy reconstruction" in out
+
+
+def test_an_identity_study_says_nothing_of_a_task(printed, identity):
+    print_study(identity)
+    out = printed()
+    assert out.startswith("setting SSIM PSNR MSE LPIPS")
+    assert "PSNR identity" in out
+    assert "useful" not in out
+    assert out.endswith("(not a recommendation): Must not leave the device: sensor")

@@ -1,11 +1,11 @@
 """Findings arranged as tables, so that a study and a bare audit share their templates."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from veilcam.formats import Leak, Leakage, Results
-from veilcam.report._wording import IDENTITY, target_name
+from veilcam.formats import Leak, Leakage, Reconstruction, Results
+from veilcam.report._wording import IDENTITY, route, target_name
 
 _MAX_COLUMNS = 5  # more would not fit the page
 
@@ -15,6 +15,7 @@ class Cell:
     surface: str
     target: str
     leak: Leak | None
+    route: str  # the attacker, and what it read
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def study_grids(results: Results) -> list[Grid]:
                 Row(
                     setting.optic,
                     number,
-                    [_cell(setting.leakage, name, target) for name in surfaces],
+                    [_cell(setting.leakage, name, target, setting.attacks) for name in surfaces],
                 )
                 for number, setting in enumerate(results.settings, 1)
             ],
@@ -91,5 +92,8 @@ def audit_grid(leakage: Leakage) -> Grid:
     return Grid("", "Surface", [target_name(target) for target in targets], rows)
 
 
-def _cell(leakage: Leakage, surface: str, target: str) -> Cell:
-    return Cell(surface, target, leakage.get(surface, {}).get(target))
+def _cell(
+    leakage: Leakage, surface: str, target: str, attacks: Sequence[Reconstruction] = ()
+) -> Cell:
+    leak = leakage.get(surface, {}).get(target)
+    return Cell(surface, target, leak, route(leak, leakage, attacks) if leak else "")

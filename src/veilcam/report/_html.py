@@ -1,6 +1,7 @@
 """Fills the templates and writes the page."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -10,20 +11,31 @@ from veilcam._files import write_text
 from veilcam.formats import AuditResults, Leak, Leakage, Results, Verdict
 from veilcam.report import _wording
 from veilcam.report._analyses import cards_of
+from veilcam.report._attacks import attack_table
 from veilcam.report._confusion import confusion_of
 from veilcam.report._frontier import frontier_panels
 from veilcam.report._grid import audit_grid, study_grids
-from veilcam.report._metric import goal_of, study_metric
+from veilcam.report._metric import goal_of, utilities_of
 from veilcam.report._preview import Preview, draw
+from veilcam.report._sweeps import sweeps_of
 
 
 def write_study_report(
-    results: Results, previews: dict[str, dict[str, Preview]], path: Path
+    results: Results,
+    previews: dict[str, dict[str, Preview]],
+    path: Path,
+    *,
+    strips: Mapping[str, Mapping[str, Preview]] = {},
 ) -> None:
-    """Write a study as one offline page. `previews` maps optic (as typed) -> surface -> example."""
+    """Write a study as one offline page.
+
+    `previews` maps optic (as typed) -> surface -> example, and `strips` maps optic -> the name of
+    one of its `attacks` -> up to four pictures.
+    """
+    goal, sweeps = goal_of(results), sweeps_of([setting.optic for setting in results.settings])
     drawings = {
         setting.optic: {
-            surface: draw(surface, preview, setting.utility.labels)
+            surface: draw(surface, preview, setting.utility.labels if setting.utility else [])
             for surface, preview in previews[setting.optic].items()
         }
         for setting in results.settings
@@ -33,12 +45,18 @@ def write_study_report(
         "study.html",
         results=results,
         about=next((s for s in results.settings if s.optic == results.answer.about), None),
-        metric=study_metric(results),
-        goal=goal_of(results),
+        metric=goal and goal.metric,
+        goal=goal,
         glosses=_wording.glosses(results.task),
         release_lists=_wording.release_lists(results.answer),
         caveat=_wording.realism_caveat(results),
-        panels=frontier_panels(results),
+        sweeps=sweeps,
+        panels=frontier_panels(results, goal, sweeps) if goal else [],
+        attack_tables=[
+            attack_table(number, setting, strips.get(setting.optic, {}))
+            for number, setting in enumerate(results.settings, 1)
+            if setting.attacks
+        ],
         grids=study_grids(results),
         drawings=drawings,
         cards=[
@@ -46,7 +64,7 @@ def write_study_report(
             for number, setting in enumerate(results.settings, 1)
             if (cards := cards_of(setting.leakage))
         ],
-        confusions=[confusion_of(s.utility) for s in results.settings if s.utility.confusion],
+        confusions=[confusion_of(one) for one in utilities_of(results).values() if one.confusion],
     )
     write_text(path, page)
 
@@ -97,17 +115,26 @@ def _render(template: str, **context: object) -> str:
     )
     environment.filters.update(
         breakable=_breakable,
+        cosine=_wording.cosine,
         counted=_wording.counted,
+        faces_key=_wording.faces_key,
         listed=_wording.listed,
         percent=_wording.percent,
+        quality_figures=_wording.quality_figures,
         safe_values=_wording.safe_values,
         signed=_wording.signed,
         span=_wording.span,
         target_name=_wording.target_name,
+        unseen_remarks=_wording.unseen_remarks,
     )
     environment.globals.update(
+        ATTACKS_KEY=_wording.ATTACKS_KEY,
         FLOOR=_wording.FLOOR,
         IDENTITY=_wording.IDENTITY,
+        LEVELS=_wording.LEVELS,
+        NOT_MEASURED=_wording.NOT_MEASURED,
+        QUALITY_COLUMNS=_wording.QUALITY_COLUMNS,
+        QUALITY_KEY=_wording.QUALITY_KEY,
         VERDICTS=_wording.VERDICTS,
     )
     return environment.get_template(template).render(context)

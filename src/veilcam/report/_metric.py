@@ -29,6 +29,7 @@ class Metric:
 class Goal:
     """What one study asks of its metric."""
 
+    metric: Metric
     threshold: float
     label: str
     rule: str
@@ -77,17 +78,22 @@ def metric_of(utility: Utility) -> Metric:
     return _METRICS[utility.metric]
 
 
-def study_metric(results: Results) -> Metric:
-    return metric_of(results.settings[0].utility)
+def utilities_of(results: Results) -> dict[int, Utility]:
+    """By the setting's number. Empty for a study of leakage only."""
+    return {n: one.utility for n, one in enumerate(results.settings, 1) if one.utility}
 
 
-def goal_of(results: Results) -> Goal:
-    metric = study_metric(results)
+def goal_of(results: Results) -> Goal | None:
+    """None for a study of leakage only."""
+    utilities = list(utilities_of(results).values())
+    if not utilities:
+        return None
+    metric = metric_of(utilities[0])
     threshold = metric.threshold(results.method)
-    utilities = [setting.utility for setting in results.settings]
     ends = [found.interval[1] for one in utilities for found in (one, *one.by_surface.values())]
     highest = max(threshold, *ends, *(one.baseline for one in utilities))
     return Goal(
+        metric,
         threshold,
         label=f"{metric.threshold_name}, {metric.number(threshold)}",
         rule=f"{metric.name} interval {metric.rule.format(metric.number(threshold))}",

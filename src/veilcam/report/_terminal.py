@@ -1,13 +1,26 @@
 """Results as tables on stdout, whole at 80 columns."""
 
+from collections.abc import Sequence
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from veilcam.formats import Analysis, Leak, Leakage, Results, Utility, Verdict
+from veilcam.formats import (
+    Analysis,
+    Estimate,
+    Leak,
+    Leakage,
+    Reconstruction,
+    Results,
+    Setting,
+    Utility,
+    Verdict,
+)
 from veilcam.report import _wording
-from veilcam.report._metric import goal_of, metric_of, study_metric
+from veilcam.report._attacks import in_order
+from veilcam.report._metric import Metric, goal_of, metric_of
 from veilcam.report._wording import percent, span
 
 _COLOURS: dict[Verdict, str] = {"leaks": "red", "inconclusive": "yellow", "within-limit": "green"}
@@ -15,14 +28,21 @@ _LEAKAGE_KEY = f"Leakage is balanced accuracy with its 95% interval. {_wording.F
 
 
 def print_study(results: Results) -> None:
-    """Print utility, leakage per setting and warnings, and last the answer."""
+    """Print each setting's figures, then warnings, and last the answer."""
     console = Console()
-    console.print(_utility_table(results))
-    console.print(_text(f"A setting is useful if its {goal_of(results).rule}."), end="\n\n")
+    if goal := goal_of(results):
+        console.print(_utility_table(results, goal.metric))
+        console.print(_text(f"A setting is useful if its {goal.rule}."), end="\n\n")
+    if any(setting.quality for setting in results.settings):
+        console.print(_quality_table(results))
+        console.print(_text(_wording.QUALITY_KEY), end="\n\n")
     for setting in results.settings:
         console.print(_text(f"Leakage under {setting.optic}", "bold"))
-        _print_findings(console, setting.leakage)
+        _print_findings(console, setting.leakage, setting.attacks)
         _print_analyses(console, setting.leakage)
+        if setting.attacks:
+            _print_attacks(console, setting)
+    _print_attack_keys(console, [row for setting in results.settings for row in setting.attacks])
     if any(setting.leakage for setting in results.settings):
         console.print(_text(_LEAKAGE_KEY), end="\n\n")
     if results.safe_intervals:
@@ -56,7 +76,9 @@ def print_utility(utility: Utility) -> None:
     Console().print(_text(line), soft_wrap=True)
 
 
-def _print_findings(console: Console, leakage: Leakage) -> None:
+def _print_findings(
+    console: Console, leakage: Leakage, attacks: Sequence[Reconstruction] = ()
+) -> None:
     if not any(_wording.IDENTITY in leaks for leaks in leakage.values()):
         console.print(_text("identity: not measured"), end="\n\n")
     for target in dict.fromkeys(target for leaks in leakage.values() for target in leaks):
@@ -66,7 +88,7 @@ def _print_findings(console: Console, leakage: Leakage) -> None:
                 tables.setdefault(_title(target, leaks[target]), {})[surface] = leaks[target]
         for title, found in tables.items():
             console.print(_text(title))
-            console.print(_findings_table(found), "")
+            console.print(_findings_table(found, leakage, attacks), "")
 
 
 def _title(target: str, leak: Leak) -> str:
@@ -77,22 +99,89 @@ def _title(target: str, leak: Leak) -> str:
     )
 
 
-def _findings_table(found: dict[str, Leak]) -> Table:
+def _findings_table(
+    found: dict[str, Leak], leakage: Leakage, attacks: Sequence[Reconstruction]
+) -> Table:
     table = _table("surface", "leakage", "verdict", "plain", "attacker")
     for column in table.columns[1:4]:
         column.no_wrap = True
     for surface, leak in found.items():
-        verdict = _text(_wording.VERDICTS[leak.verdict], _COLOURS[leak.verdict])
-        if not leak.shuffled.passed:
-            verdict.append("\ncontrol failed", "bold red")
+        route = leak.attacker if leak.via == surface else _wording.route(leak, leakage, attacks)
+        plain = _text(f"{percent(leak.accuracy):>4}")
+        table.add_row(_text(surface), _share(leak), _verdict(leak), plain, _text(route))
+    return table
+
+
+def _share(found: Estimate) -> Text:
+    return _text(f"{percent(found.value):>4} ({span(found.interval)})")
+
+
+def _verdict(leak: Leak) -> Text:
+    verdict = _text(_wording.VERDICTS[leak.verdict], _COLOURS[leak.verdict])
+    if not leak.shuffled.passed:
+        verdict.append("\ncontrol failed", "bold red")
+    return verdict
+
+
+def _quality_table(results: Results) -> Table:
+    table = _table("setting", *_wording.QUALITY_COLUMNS)
+    for column in table.columns[1:]:
+        column.justify = "right"
+    for setting in results.settings:
+        figures = _wording.quality_figures(setting.quality).values()
+        table.add_row(*map(_text, [setting.optic, *figures]))
+    return table
+
+
+def _print_attacks(console: Console, setting: Setting) -> None:
+    rows = in_order(setting)
+    console.print(_text(f"Reconstruction attacks on {setting.optic}", "bold"))
+    console.print(_attacks_table(rows))
+    for row in rows:
+        remarks = _wording.unseen_remarks(row.identity) if row.identity else []
+        if row.tested_on:
+            remarks.append(f"on another optic, {row.tested_on}, so not part of this leakage")
+        if remarks:
+            console.print(_text(f"* {row.name}: {'; '.join(remarks)}."))
+    console.print()
+    faces = _table("pictures", "face similarity", "chance", "verified")
+    for row in rows:
+        if match := row.faces:
+            chance = "" if match.others is None else _wording.cosine(match.others)
+            verified = f"{percent(match.verified):>4} of {match.faces}"
+            faces.add_row(
+                *map(_text, [row.name, _wording.cosine(match.similarity), chance, verified])
+            )
+    if faces.rows:
+        console.print(faces, "")
+
+
+def _attacks_table(rows: list[Reconstruction]) -> Table:
+    has_accuracy = any(row.accuracy for row in rows)
+    table = _table("", "pictures", "SSIM", "PSNR", *["accuracy"] * has_accuracy, "identity", "")
+    table.padding = (0, 0)  # the box's own gap is all that 80 columns leave room for
+    for column in table.columns[2:]:
+        column.no_wrap = True
+    missing = _text(_wording.NOT_MEASURED)
+    for row in rows:
+        figures, leak = _wording.quality_figures(row.quality), row.identity
+        noted = row.tested_on or (leak and leak.unseen)
+        words = row.level or "", row.name + "*" * bool(noted), figures["SSIM"], figures["PSNR"]
         table.add_row(
-            _text(surface),
-            _text(f"{percent(leak.value):>4} ({span(leak.interval)})"),
-            verdict,
-            _text(f"{percent(leak.accuracy):>4}"),
-            _text(leak.attacker if leak.via == surface else f"{leak.attacker} via {leak.via}"),
+            *map(_text, words),
+            *[_share(row.accuracy) if row.accuracy else missing] * has_accuracy,
+            *([_share(leak.unseen or leak), _verdict(leak)] if leak else [missing]),
         )
     return table
+
+
+def _print_attack_keys(console: Console, rows: list[Reconstruction]) -> None:
+    if not rows:
+        return
+    for level in sorted({row.level for row in rows if row.level}):
+        console.print(_text(f"Level {level}: {_wording.LEVELS[level]}."))
+    faces = dict.fromkeys(_wording.faces_key(row.faces) for row in rows if row.faces)
+    console.print(_text(" ".join([_wording.ATTACKS_KEY, *faces])), end="\n\n")
 
 
 def _print_analyses(console: Console, leakage: Leakage) -> None:
@@ -111,7 +200,7 @@ def _figures_table(analysis: Analysis) -> Table:
     table.add_column(overflow="fold")
     table.add_column(no_wrap=True)
     for name, found in analysis.figures.items():
-        table.add_row(_text(name), _text(f"{percent(found.value):>4} ({span(found.interval)})"))
+        table.add_row(_text(name), _share(found))
     return table
 
 
@@ -120,13 +209,13 @@ def _remarks(leak: Leak) -> str:
     return " ".join([settle, *leak.notes] if leak.units_to_settle else leak.notes)
 
 
-def _utility_table(results: Results) -> Table:
-    metric = study_metric(results)
+def _utility_table(results: Results, metric: Metric) -> Table:
     table = _table("setting", metric.name, "baseline", metric.control)
     for column in table.columns[1:]:
         column.no_wrap = True
     for setting in results.settings:
         utility = setting.utility
+        assert utility
         table.add_row(
             _text(setting.optic),
             _text(f"{metric.number(utility.value):>4} ({metric.span(utility.interval)})"),
@@ -156,8 +245,9 @@ def _print_answer(console: Console, results: Results) -> None:
     if answer.recommended is None:
         console.print(_text(f"For the closest setting, {answer.about} (not a recommendation):"))
     for verdict, heading, surfaces in _wording.release_lists(answer):
-        names = _text(", ".join(surfaces) or "nothing")
-        console.print(Text.assemble((f"  {heading}: ", _COLOURS[verdict]), names))
+        if surfaces or results.task != "identity":
+            names = _text(", ".join(surfaces) or "nothing")
+            console.print(Text.assemble((f"  {heading}: ", _COLOURS[verdict]), names))
 
 
 def _table(*headers: str) -> Table:

@@ -2,10 +2,35 @@
 
 from collections.abc import Sequence
 
-from veilcam.formats import Answer, Results, SafeInterval, Verdict
+from veilcam.formats import (
+    Answer,
+    FaceMatch,
+    Leak,
+    Leakage,
+    Quality,
+    Reconstruction,
+    Results,
+    SafeInterval,
+    Verdict,
+)
 
 IDENTITY = "subject"
 FLOOR = "An attack shows a floor on leakage, not a ceiling: a stronger attacker may learn more."
+NOT_MEASURED = "not measured"
+QUALITY_COLUMNS = ("SSIM", "PSNR", "MSE", "LPIPS")
+QUALITY_KEY = (
+    "The sensor's pictures against the clear ones. Lower SSIM and PSNR, and higher MSE (white is "
+    "255) and LPIPS, mean a worse picture, which is not the same as less leakage."
+)
+ATTACKS_KEY = (
+    "Identity is measured by attackers retrained on the rebuilt pictures, and counts toward the "
+    "sensor's figure."
+)
+LEVELS = {
+    "A": "the attacker does not know the optic",
+    "B": "the attacker knows the optic",
+    "C": "the attacker trains on pairs of clear and sensor pictures",
+}
 
 _ACTION_SURFACES = {
     "sensor": "the camera's stream",
@@ -66,6 +91,53 @@ def listed(values: Sequence[float]) -> str:
 
 def target_name(target: str) -> str:
     return "identity" if target == IDENTITY else target.removeprefix("attr_")
+
+
+def cosine(similarity: float) -> str:
+    return f"{similarity:z.3f}"
+
+
+def quality_figures(quality: Quality | None) -> dict[str, str]:
+    if quality is None:
+        return dict.fromkeys(QUALITY_COLUMNS, NOT_MEASURED)
+    figures = (
+        f"{quality.ssim:z.3f}",
+        "identical" if quality.psnr is None else f"{quality.psnr:z.1f} dB",
+        f"{quality.mse:.1f}",
+        NOT_MEASURED if quality.lpips is None else f"{quality.lpips:z.3f}",
+    )
+    return dict(zip(QUALITY_COLUMNS, figures, strict=True))
+
+
+def faces_key(faces: FaceMatch) -> str:
+    return (
+        f"Face similarity is the cosine by {faces.recogniser} between a picture and its clear "
+        "original; chance is the same against other people's. A face counts as verified from "
+        f"{cosine(faces.threshold)}, which says little where similarity is at chance."
+    )
+
+
+def unseen_remarks(leak: Leak) -> list[str]:
+    """The small print under an attack's figure for people that its network never saw."""
+    if leak.unseen is None:
+        return []
+    remarks = ["identity of people that the network never saw"]
+    if leak.seen:
+        remarks.append(
+            f"those it trained on: {percent(leak.seen.value)} ({span(leak.seen.interval)})"
+        )
+    if leak.interval != leak.unseen.interval:
+        remarks.append(f"verdict from both: {percent(leak.value)} ({span(leak.interval)})")
+    return remarks
+
+
+def route(leak: Leak, leakage: Leakage, attacks: Sequence[Reconstruction] = ()) -> str:
+    """The attacker and what it read, which need not be one of the surfaces."""
+    if leak.via in leakage:
+        return f"{leak.attacker} via {leak.via}"
+    if any(attack.name == leak.via for attack in attacks):
+        return f"{leak.attacker} via the {leak.via} reconstruction"
+    return f"{leak.attacker} via {leak.via}, a derived view"
 
 
 def safe_values(interval: SafeInterval) -> str:

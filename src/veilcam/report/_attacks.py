@@ -1,0 +1,31 @@
+"""A setting's reconstruction attacks in the order of Table VII, and their picture strip."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from veilcam.formats import Reconstruction, Setting
+from veilcam.report._preview import Drawing, Preview, draw
+
+
+@dataclass(frozen=True)
+class AttackTable:
+    number: int  # of the setting
+    optic: str
+    rows: list[Reconstruction]
+    strip: dict[str, Drawing]
+    withheld: dict[str, list[str]]  # caption -> the rows that it stands in for
+
+
+def in_order(setting: Setting) -> list[Reconstruction]:
+    return sorted(setting.attacks, key=lambda row: (row.level or "", row.name != "clear"))
+
+
+def attack_table(number: int, setting: Setting, previews: Mapping[str, Preview]) -> AttackTable:
+    table = AttackTable(number, setting.optic, in_order(setting), {}, {})
+    for name in (row.name for row in table.rows if row.name in previews):
+        drawing = draw(name, previews[name], [])
+        if drawing.frames:
+            table.strip[name] = drawing
+        else:
+            table.withheld.setdefault(drawing.caption, []).append(name)
+    return table
