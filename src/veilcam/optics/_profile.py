@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 import torch
 from pydantic import Field
-from scipy.fft import next_fast_len
 from torch import Tensor
 from torch.nn import functional
 
 from veilcam.formats import CameraProfile
+from veilcam.optics._convolution import mirrored
 from veilcam.optics._element import Element
 from veilcam.optics._halo import halo
 from veilcam.optics._profile_fit import Fit, blend, fit
@@ -95,16 +95,10 @@ def _plan(
 ) -> tuple[Tensor, ...]:
     """For one grid: padded row and column indices, each core's transfer function, their blend."""
     reach = max(core.reach for core in fitted.cores)
-    ys = _mirrored(rows, math.ceil(reach * rows / aspect))
-    xs = _mirrored(columns, math.ceil(reach * columns))
+    ys = mirrored(rows, math.ceil(reach * rows / aspect))
+    xs = mirrored(columns, math.ceil(reach * columns))
     fy, fx = np.fft.fftfreq(len(ys), aspect / rows), np.fft.rfftfreq(len(xs), 1 / columns)
     transfers = np.array([core.transfer(fy, fx) for core in fitted.cores], np.complex64)
     centres = ((np.arange(size) + 0.5) / size for size in (rows, columns))
     weights = blend(fitted.cores, *centres).astype(np.float32)
-    return tuple(torch.from_numpy(part).to(device) for part in (ys, xs, transfers, weights))
-
-
-def _mirrored(size: int, margin: int) -> np.ndarray:
-    """Indices of an axis with mirrored margins; the leading one wraps round to the end."""
-    padding = next_fast_len(size + 2 * margin, real=True) - size
-    return np.roll(np.pad(np.arange(size), (margin, padding - margin), mode="symmetric"), -margin)
+    return tuple(torch.as_tensor(part, device=device) for part in (ys, xs, transfers, weights))

@@ -1,0 +1,131 @@
+"""From a folder of captures to a profile."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from veilcam._errors import InputError, noting_warnings, warn
+from veilcam._files import check_writable, refuse_to_overwrite, staged
+from veilcam.calibration import _points as points
+from veilcam.calibration._captures import PLOTS_SUFFIX, Capture, find_captures
+from veilcam.calibration._disc import measure_glare
+from veilcam.calibration._edge import Edge, measure_edge
+from veilcam.calibration._fusion import Shot, fuse, read_shot
+from veilcam.calibration._plots import refuse_to_replace_other_pictures, save_plots
+from veilcam.calibration._targets import PLACES, POINT_DIAMETER
+from veilcam.calibration._white import less_shading, measure_transmittance
+from veilcam.formats import CameraProfile, PointSpread
+
+Result = TypeVar("Result")
+
+_STAND_IN_MTF50 = 15.0  # to check the points even when the edge is unusable
+
+
+def calibrate(captures: str | Path, *, out: str | Path) -> CameraProfile:
+    """Measure a camera from its captures of the targets. Saves the profile, and plots beside it."""
+    folder, out = Path(captures), Path(out)
+    with noting_warnings() as said:
+        found = find_captures(folder)
+        check_writable(out)
+        refuse_to_overwrite(out, [one.path for group in found.values() for one in group])
+        CameraProfile.refuse_to_replace_others(out)
+        plots = out.with_suffix(PLOTS_SUFFIX)
+        refuse_to_replace_other_pictures(plots)
+        profile = _measure(_Bench(folder, found))
+    # A profile travels with models, so it names no folder of this machine.
+    profile.warnings = [message.removeprefix(str(folder)).lstrip("/\\: ") for message in said]
+    with staged(plots) as draft:
+        save_plots(profile, draft)
+        profile.save(out)
+    return profile
+
+
+class _Bench:
+    """Reads one target at a time, and collects every problem so that all are told at once."""
+
+    def __init__(self, folder: Path, found: dict[str, list[Capture]]) -> None:
+        self.folder, self.found = folder, found
+        self.problems: list[str] = []
+        self.sizes: dict[Path, tuple[int, int]] = {}
+        self._darks = self._shots("dark")
+
+    def fused(self, target: str) -> Shot | None:
+        shots = self._shots(target)
+        darks = {dark.capture: dark for dark in self._darks}
+        return self.attempt(lambda *_: fuse(shots, darks), *shots, *self._darks) if shots else None
+
+    def attempt(self, method: Callable[..., Result], *shots: Shot | None) -> Result | None:
+        """None if a shot is absent or of another size, or if `method` finds fault with one."""
+        if all(shots) and len({shot.size for shot in shots if shot}) == 1:
+            with self._noting_problems():
+                return method(*shots)
+        return None
+
+    def raise_problems(self) -> None:
+        usual = Counter(self.sizes.values()).most_common(1)
+        self.problems += [
+            "{}: is {} x {}, and the others {} x {}. Take all at one size.".format(
+                path, *size, *usual[0][0]
+            )
+            for path, size in self.sizes.items()
+            if size != usual[0][0]
+        ]
+        if self.problems:
+            raise InputError("\n  ".join([f"{self.folder}: cannot be measured.", *self.problems]))
+
+    def _shots(self, target: str) -> list[Shot]:
+        shots = []
+        for capture in self.found.get(target, []):
+            with self._noting_problems():
+                shots.append(read_shot(capture))
+                self.sizes[capture.path] = shots[-1].size
+        return shots
+
+    @contextmanager
+    def _noting_problems(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.problems.append(str(error))
+
+
+def _measure(bench: _Bench) -> CameraProfile:
+    bench.problems += [
+        f"{target}: is missing. Capture {target}.png, from `veilcam calibrate targets`, and save "
+        f"it here as {target}.jpg or in any other image or video format."
+        for target in ("edge", "disc")
+        if target not in bench.found
+    ]
+    if "white-bare" in bench.found and "white" not in bench.found:
+        warn(f"{bench.folder}: has white-bare but no white, so transmittance is not measured.")
+    white = bench.fused("white")
+    edge = bench.attempt(measure_edge, less_shading(bench.fused("edge"), white))
+    glare = bench.attempt(measure_glare, less_shading(bench.fused("disc"), white))
+    passed = bench.attempt(measure_transmittance, white, bench.fused("white-bare"))
+    find_spot = partial(points.find_spot, mtf50=edge.mtf50.value if edge else _STAND_IN_MTF50)
+    spots = {place: bench.attempt(find_spot, bench.fused(f"point-{place}")) for place in PLACES}
+    bench.raise_problems()
+    assert edge and glare
+
+    width, height = next(iter(bench.sizes.values()))
+    return CameraProfile(
+        width=width,
+        height=height,
+        mtf50=edge.mtf50,
+        mtf=list(zip(edge.frequencies[::2].round(2), edge.mtf[::2].round(4), strict=True)),
+        glare=glare[0],
+        glare_rgb=tuple(glare[1]),
+        transmittance=passed[0] if passed else None,
+        transmittance_rgb=tuple(passed[1]) if passed else None,
+        edge_psf=points.round_spread(edge),
+        psfs=_spreads({place: spot for place, spot in spots.items() if spot}, edge),
+    )
+
+
+def _spreads(spots: dict[str, points.Spot], edge: Edge) -> dict[str, PointSpread]:
+    centre = spots.get("centre")
+    diameter = points.source_diameter(centre, edge) if centre else POINT_DIAMETER
+    return {place: points.point_spread(spot, diameter, edge) for place, spot in spots.items()}
