@@ -24,13 +24,15 @@ from veilcam.solvers import (
 Solver = Callable[[Tensor, Convolution, Any], Tensor]  # the last is its parameter
 
 _DRAWS = 16  # of a PSF that changes with every frame
+_DRAWN_PIXELS = 1_000_000
 # A real camera never quite matches its calibration. As a share of the measurement's contrast:
 _CALIBRATION_ERROR = 0.03
+_PAST_THE_BEST = 1.05
 _HIGHLIGHTS = 0.005  # the share of a picture that may clip
 
 
 class Camera:
-    """`first` is one measured frame in linear light: it gives the size, and the noise if not `exact`."""
+    """`first` is a measured frame in linear light. It gives the size; if not `exact`, the noise."""
 
     def __init__(self, optic: Optic, first: Tensor, *, exact: bool) -> None:
         assert optic.sensor is not None
@@ -49,7 +51,8 @@ class Camera:
         self._passed = float(self._transmit(torch.ones_like(self._small(first))).mean())
         if not self._passed > 0:
             raise InputError(f"optic {optic.spec!r}: passes no light. Check its settings.")
-        self._exposure_known = exact and not optic.sensor.auto_exposure
+        self._auto_exposure = optic.sensor.auto_exposure
+        self._exposure_known = exact and not self._auto_exposure
         self._noise = None
         if not exact:
             light = self._small(first)
@@ -60,14 +63,14 @@ class Camera:
     @property
     def exact_blur(self) -> Transmit | None:
         """The optic without its glare, where one kernel does not describe it."""
-        if self._response.exact or not getattr(self._optic, "fixed", True):
+        if self._response.exact or not self._optic.fixed:
             return None
         return lambda scene: self._response.deglare(self._transmit(scene.expand(-1, 3, -1, -1)))
 
     def deglare(self, light: Tensor) -> Tensor:
-        """At the working size, and as bright as the scene was; if that is unknown, as the frame."""
+        """At the working size, and as bright as the scene; after auto-exposure, as the frame."""
         clear = self._response.deglare(self._small(light))
-        return clear if self._exposure_known else clear * self._passed
+        return clear * self._passed if self._auto_exposure else clear
 
     def solve(self, solver: Solver, measured: Tensor, value: float) -> Tensor:
         """On one channel, if the others would give the same."""
@@ -91,19 +94,18 @@ class Camera:
     def choose(
         self, solver: Solver, values: Sequence[float], averaged: int, slack_db: float
     ) -> float:
-        """Go through `values` until the next rebuilds a generated picture no better."""
+        """The first of `values` to rebuild a generated picture within `slack_db` of the best."""
         measured, truth = self._trial(averaged), to_srgb(self._small(self._scene))
         if self._grey_blur and self._noise is not None:
             measured, truth = measured[:, :1], truth[:, :1]
-        best, least = values[0], math.inf
+        errors: list[float] = []
         for value in values:
-            scene = self.solve(solver, measured, value)
-            error = float((to_srgb(scene) - truth).square().mean())
-            if error < least * 10 ** (-slack_db / 10):
-                best, least = value, error
-            elif slack_db or not error < 1.1 * least:
+            scene = to_srgb(self.solve(solver, measured, value))
+            errors.append(float((scene - truth).square().mean()))
+            if errors[-1] > _PAST_THE_BEST * min(errors):
                 break
-        return best
+        enough = min(errors) * 10 ** (slack_db / 10)
+        return next(value for value, error in zip(values, errors, strict=False) if error <= enough)
 
     def _record_trial(self, averaged: int) -> Tensor:
         if self._noise is None:
@@ -125,9 +127,10 @@ class Camera:
         return self._small(self._mean_transmit(resized(scene, self.size)))
 
     def _mean_transmit(self, scene: Tensor) -> Tensor:
-        if getattr(self._optic, "fixed", True):
+        if self._optic.fixed:
             return self._optic.transmit(scene)
-        return self._optic.transmit(scene.expand(_DRAWS, -1, -1, -1)).mean(0, keepdim=True)
+        draws = max(1, min(_DRAWS, _DRAWN_PIXELS // scene[0, 0].numel()))
+        return self._optic.transmit(scene.expand(draws, -1, -1, -1)).mean(0, keepdim=True)
 
 
 def _contrast(light: Tensor) -> float:

@@ -19,10 +19,11 @@ from veilcam.solvers import resized, richardson_lucy, total_variation, wiener
 Batches = Iterator[tuple[list[float], Tensor]]
 
 # The paper's sweeps, extended.
-_KS = [float(f"{digit}e{power}") for power in range(0, -9, -1) for digit in (3, 1)]
+_KS = [float(f"{digit}e{power}") for power in range(0, -11, -1) for digit in (3, 1)]
 _ITERATIONS = [5, 10, 20, 40, 80]
-_WORTH_TWICE_THE_TIME_DB = 0.5
-_WEIGHTS = _KS[5:]
+_NOT_WORTH_THE_TIME_DB = 0.3
+_WEIGHTS = [float(f"{digit}e{power}") for power in range(-2, -12, -1) for digit in (5, 2, 1)]
+_TRIAL_ITERATIONS = 30
 
 
 class _KnownOptic(Method):
@@ -60,21 +61,17 @@ class _KnownOptic(Method):
     def _solve(self, camera: Camera, clear: Batches) -> Batches:
         return clear
 
-    def _tuned(
+    def _best(
         self,
         camera: Camera,
         solver: Solver,
-        given: float | None,
         sweep: Sequence[float],
-        clear: Batches,
         averaged: int = 1,
         slack_db: float = 0.0,
-    ) -> Batches:
-        """Run `solver` with the `given` parameter, or with the best of `sweep`."""
-        if given is None and (camera, averaged) not in self._chosen:
+    ) -> float:
+        if (camera, averaged) not in self._chosen:
             self._chosen[camera, averaged] = camera.choose(solver, sweep, averaged, slack_db)
-        value = given or self._chosen[camera, averaged]
-        return ((times, camera.solve(solver, light, value)) for times, light in clear)
+        return self._chosen[camera, averaged]
 
     def _stated(self, key: str, given: float | None) -> str:
         if given is not None:
@@ -100,7 +97,7 @@ class Wiener(_KnownOptic):
         return f"Glare subtracted, then Wiener filter ({self._stated('K', self.k)})"
 
     def _solve(self, camera: Camera, clear: Batches) -> Batches:
-        return self._tuned(camera, wiener, self.k, _KS, clear)
+        return _each(camera, wiener, self.k or self._best(camera, wiener, _KS), clear)
 
 
 class Average(Wiener):
@@ -117,8 +114,8 @@ class Average(Wiener):
     def _solve(self, camera: Camera, clear: Batches) -> Batches:
         singles = (one for times, light in clear for one in zip(times, light, strict=True))
         opening = list(islice(singles, self.frames))
-        means = _sliding_means(chain(opening, singles), self.frames)
-        return self._tuned(camera, wiener, self.k, _KS, means, averaged=len(opening))
+        k = self.k or self._best(camera, wiener, _KS, averaged=len(opening))
+        return _each(camera, wiener, k, _sliding_means(chain(opening, singles), self.frames))
 
 
 class RichardsonLucy(_KnownOptic):
@@ -131,10 +128,11 @@ class RichardsonLucy(_KnownOptic):
         return f"Glare subtracted, then Richardson-Lucy ({stated})"
 
     def _solve(self, camera: Camera, clear: Batches) -> Batches:
-        slack_db = _WORTH_TWICE_THE_TIME_DB
-        return self._tuned(
-            camera, richardson_lucy, self.iterations, _ITERATIONS, clear, slack_db=slack_db
+        sweep = [*_ITERATIONS, 160] if camera.blur.dark_outside else _ITERATIONS
+        iterations = self.iterations or self._best(
+            camera, richardson_lucy, sweep, slack_db=_NOT_WORTH_THE_TIME_DB
         )
+        return _each(camera, richardson_lucy, iterations, clear)
 
 
 class TotalVariation(_KnownOptic):
@@ -151,11 +149,18 @@ class TotalVariation(_KnownOptic):
 
     def _steps(self, camera: Camera) -> int:
         # Light that misses the sensor slows ADMM down.
-        return self.iterations or (60 if camera.blur.dark_outside else 12)
+        slow = min(max(30, max(camera.blur.size) // 3), 150)
+        return self.iterations or (slow if camera.blur.dark_outside else 8)
 
     def _solve(self, camera: Camera, clear: Batches) -> Batches:
-        solver = partial(total_variation, iterations=self._steps(camera), exact=camera.exact_blur)
-        return self._tuned(camera, solver, self.weight, _WEIGHTS, clear)
+        solver, steps = partial(total_variation, exact=camera.exact_blur), self._steps(camera)
+        quick = partial(solver, iterations=min(steps, _TRIAL_ITERATIONS))
+        weight = self.weight or self._best(camera, quick, _WEIGHTS)
+        return _each(camera, partial(solver, iterations=steps), weight, clear)
+
+
+def _each(camera: Camera, solver: Solver, value: float, clear: Batches) -> Batches:
+    return ((times, camera.solve(solver, light, value)) for times, light in clear)
 
 
 def _sliding_means(frames: Iterator[tuple[float, Tensor]], length: int) -> Batches:

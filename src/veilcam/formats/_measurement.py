@@ -21,3 +21,12 @@ class Measurement(Stored):
         """Outputs with one stem, such as `a.npy` and `a.mp4`, have one name for their sidecar."""
         described = self.described(sidecar) or path
         return described.exists() and path.exists() and described.samefile(path)
+
+
+class Rebuilt(Measurement):
+    """Beside the output of `reconstruct`."""
+
+    method: str  # as typed
+    description: str  # with the parameters that were chosen automatically
+    measurement: str  # the input's name
+    coding: str  # how the input was read: "srgb" or "linear"

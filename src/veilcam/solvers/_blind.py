@@ -56,11 +56,11 @@ def blind_wiener(measured: Tensor, mtf: Tensor, ratio: Tensor, k: float) -> Tens
     return torch.fft.irfft2(spectrum, grid)[..., :height, :width]
 
 
-def estimate_veil(pictures: Tensor) -> float:
-    """The share of the light that is spread evenly, given that scenes have nearly black parts."""
-    grey = pictures.mean(1).flatten()
-    darkest = grey.kthvalue(1 + len(grey) // 200).values / grey.mean().clamp_min(1e-12)
-    return float(((darkest - _DARKEST) / (1 - _DARKEST)).clamp(0, _MAX_VEIL))
+def estimate_veil(pictures: Tensor) -> Tensor:
+    """The share of each colour that is spread evenly, given that scenes have nearly black parts."""
+    values = pictures.transpose(0, 1).flatten(1)
+    darkest = values.kthvalue(1 + values.shape[1] // 200).values / values.mean(1).clamp_min(1e-12)
+    return ((darkest - _DARKEST) / (1 - _DARKEST)).clamp(0, _MAX_VEIL).view(-1, 1, 1)
 
 
 def _frequency(grid: tuple[int, ...], device: torch.device) -> Tensor:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -19,11 +20,18 @@ class Convolution:
     the scene is dark if `dark_outside`, and unknown otherwise.
     """
 
-    def __init__(self, kernel: Tensor, size: tuple[int, int], *, dark_outside: bool) -> None:
+    def __init__(
+        self,
+        kernel: Tensor,
+        size: tuple[int, int],
+        *,
+        dark_outside: bool,
+        grid: tuple[int, int] | None = None,
+    ) -> None:
         self.kernel, self.size, self.dark_outside = kernel, size, dark_outside
         rows, columns = kernel.shape[-2:]
         margins = 1 if dark_outside else 2
-        self.grid = tuple(
+        self.grid = grid or tuple(
             next_fast_len(max(side + margins * max(extent // 2, 1), extent), real=True)
             for side, extent in zip(size, (rows, columns), strict=True)
         )
@@ -32,6 +40,16 @@ class Convolution:
         )
         self.inside = self.pad(kernel.new_ones(size))
         self.roughness = roughness(self.grid, kernel.device).to(kernel.dtype)
+
+    @cached_property
+    def unfolded(self) -> "Convolution":
+        """On a grid of whole mirror images if the kernel is symmetric: borders are then exact."""
+        skew = max((self.kernel - self.kernel.flip(axis)).abs().max() for axis in (1, 2))
+        grid = (2 * self.size[0], 2 * self.size[1])
+        fits = all(extent <= side for extent, side in zip(self.kernel.shape[1:], grid, strict=True))
+        if self.dark_outside or self.grid == grid or skew > 1e-5 * self.kernel.max() or not fits:
+            return self
+        return Convolution(self.kernel, self.size, dark_outside=False, grid=grid)
 
     def __call__(self, scene: Tensor) -> Tensor:
         """The measurement of a frame-sized scene, taken as mirrored where it is unknown."""

@@ -6,13 +6,14 @@ import torch
 from torch import Tensor
 
 _CANVAS_SIDE = 1024
-_LEAVES = 4000
-_RADII = (0.012, 0.4)  # of the longer side
+_LEAVES = 2000
+_RADII = (0.02, 0.4)  # of the longer side
+_SOFTNESS = 0.5  # pixels: no lens gives perfect edges
 _MID_GREY = 0.18
 
 
 def dead_leaves(height: int, width: int) -> Tensor:
-    """Overlapping discs of every size: (1, 3, height, width), always the same, mid-grey on average."""
+    """Discs of every size: (1, 3, height, width), always the same, and mid-grey on average."""
     random = np.random.default_rng(0)
     scale = _CANVAS_SIDE / max(height, width)
     rows, columns = (max(1, round(side * scale)) for side in (height, width))
@@ -23,7 +24,12 @@ def dead_leaves(height: int, width: int) -> Tensor:
     colours = random.uniform(0.15, 0.75, (_LEAVES, 1)) + random.uniform(-0.06, 0.06, (_LEAVES, 3))
     for (x, y), radius, colour in zip(centres, radii, colours**2.2, strict=True):
         cv2.circle(canvas, (int(x), int(y)), int(radius), colour.tolist(), cv2.FILLED)
-    picture = cv2.resize(canvas, (width, height), interpolation=cv2.INTER_AREA)
+    picture = cv2.resize(
+        canvas,
+        (width, height),
+        interpolation=cv2.INTER_AREA,
+    )
+    picture = cv2.GaussianBlur(picture, (3, 3), _SOFTNESS)
     return (
         torch.from_numpy(picture * (_MID_GREY / picture.mean())).permute(2, 0, 1)[None].contiguous()
     )

@@ -13,10 +13,12 @@ from veilcam.solvers._dead_leaves import dead_leaves
 from veilcam.solvers._glare import Glare, measure_glare
 
 _EXACT_MISFIT = 0.005
-_EVEN_FIELD = 0.02
-_EDGE_ENERGY_LEFT_TO_GLARE = 1e-5
-# Every phase of an optic that bins 2, 4 or 8 pixels, as the steps are odd.
+_EVEN_FIELD = 0.001
+_EDGE_ENERGY_LEFT_TO_GLARE = 3e-5
+
+# Several places, as an optic that bins pixels answers differently at each.
 _IMPULSE_OFFSETS = range(-4, 4)
+_ROUNDING = 1e-6
 _SMALL_SIDE = 400
 _UNRESOLVED_MTF = 0.003
 
@@ -42,7 +44,7 @@ class Response:
 def measure_response(transmit: Transmit, size: tuple[int, int], device: torch.device) -> Response:
     """Find the kernel, the glare, and whether the scene goes on beyond the frame."""
     flat = transmit(torch.ones(1, 3, *size, device=device))
-    uneven = (flat.std((2, 3), correction=0) > _EVEN_FIELD**2 * flat.mean((2, 3))).any()
+    uneven = (flat.std((2, 3), correction=0) > _EVEN_FIELD * flat.mean((2, 3))).any()
     found = []
     if uneven:
         found.append(_fit(transmit, _whole_kernel(transmit, size, device), size, dark_outside=True))
@@ -105,14 +107,23 @@ def _whole_kernel(transmit: Transmit, size: tuple[int, int], device: torch.devic
     """A point in each corner shows one quadrant of a kernel up to twice the frame's size."""
     height, width = size
     kernel = torch.zeros(3, 2 * height - 1, 2 * width - 1, device=device)
-    for row, column in product((0, height - 1), (0, width - 1)):
-        top, left = height - 1 - row, width - 1 - column
-        quadrant = _impulse_response(transmit, size, row, column, device)
-        kernel[:, top : top + height, left : left + width] = quadrant
-    lit = kernel.abs().amax(0) > 1e-5 * kernel.max()
-    lit[height - 1, width - 1] = True
-    down, across = (lit.nonzero().cpu() - torch.tensor(size) + 1).abs().amax(0).tolist()
-    return kernel[:, height - 1 - down : height + down, width - 1 - across : width + across]
+    # Resampling a large frame distorts its outermost pixels.
+    inset = 4 if max(size) > _SMALL_SIDE // 2 and min(size) > 32 else 0
+    for row, column in product((inset, height - 1 - inset), (inset, width - 1 - inset)):
+        down = slice(row, height) if row == inset else slice(0, row + 1)
+        across = slice(column, width) if column == inset else slice(0, column + 1)
+        quadrant = _impulse_response(transmit, size, row, column, device)[:, down, across]
+        kernel[:, height - 1 - row :, width - 1 - column :][:, down, across] = quadrant
+    return _trimmed(kernel)
+
+
+def _trimmed(kernel: Tensor) -> Tensor:
+    """Without its dark margins, and centred as before."""
+    row, column = (side // 2 for side in kernel.shape[1:])
+    lit = kernel.abs().amax(0) > _ROUNDING * kernel.max()
+    lit[row, column] = True
+    down, across = (lit.nonzero().cpu() - torch.tensor([row, column])).abs().amax(0).tolist()
+    return kernel[:, row - down : row + down + 1, column - across : column + across + 1]
 
 
 def _core(transmit: Transmit, size: tuple[int, int], device: torch.device) -> Tensor:
@@ -126,18 +137,19 @@ def _core(transmit: Transmit, size: tuple[int, int], device: torch.device) -> Te
         response = _impulse_response(transmit, size, row, column, device)
         spread += response[:, row - down : row + down + 1, column - across : column + across + 1]
     spread /= len(places)
+    if spread[:, 0, 0].abs().max() < _ROUNDING * spread.max():
+        return _trimmed(spread)
 
     ring = torch.maximum(
         torch.arange(-down, down + 1, device=device).abs()[:, None],
         torch.arange(-across, across + 1, device=device).abs(),
     )
-    edges = sum(spread.diff(dim=axis, prepend=spread.narrow(axis, 0, 1)) ** 2 for axis in (1, 2))
-    within = (
-        ring.flatten()
-        .cpu()
-        .bincount(torch.as_tensor(edges).sum(0).flatten().cpu().double())
-        .cumsum(0)
-    )
+    # Smoothing first ignores the ripple that band-limited optics leave at the finest scale.
+    smooth = functional.avg_pool2d(spread.mean(0, keepdim=True), 2, 1, 1, count_include_pad=False)[
+        0
+    ]
+    edges = smooth.diff(dim=0)[:, 1:] ** 2 + smooth.diff(dim=1)[1:] ** 2
+    within = ring.flatten().cpu().bincount(edges.flatten().cpu().double()).cumsum(0)
     radius = int((within < (1 - _EDGE_ENERGY_LEFT_TO_GLARE) * within[-1]).sum()) + 1
     if radius <= ring.max():
         spread = spread - spread[:, ring == radius].mean(1)[:, None, None]

@@ -6,9 +6,13 @@ from torch import Tensor
 from veilcam.solvers._convolution import Convolution, Transmit
 from veilcam.solvers._wiener import wiener
 
-_EDGE_STEP = 0.03  # in linear light; sets ADMM's penalties, so its speed and not its answer
+# These set how fast ADMM converges, and not to what.
+_EDGE_STEP = 0.03  # in linear light
+_DATA_PENALTY = 0.1
+_BOUND_SHARE = 0.1  # of the penalty on edges
+_RELAXATION = 1.6
+_WARM_STEPS = 30
 _STEPS_PER_CORRECTION = 4
-_MU = [0.3, 0.03, 0.1, 1.6]
 
 
 def total_variation(
@@ -23,21 +27,21 @@ def total_variation(
     x covers the whole grid, so the scene beyond the frame is solved for unless it is dark. If
     `blur` only approximates the optic `exact`, their difference is taken off y as x improves.
     """
+    blur = blur.unfolded
     edge_penalty = weight / _EDGE_STEP
-    data_penalty = _MU[1] if blur.dark_outside else _MU[0]
-    bound_penalty = edge_penalty * _MU[2]
-    relax = _MU[3]
+
     inverse = 1 / (
-        data_penalty * blur.transfer.abs().square() + edge_penalty * blur.roughness + bound_penalty
+        _DATA_PENALTY * blur.transfer.abs().square()
+        + edge_penalty * (blur.roughness + _BOUND_SHARE)
     )
-    from_data = data_penalty * blur.transfer.conj() * inverse
+    from_data = _DATA_PENALTY * blur.transfer.conj() * inverse
     from_prior = (edge_penalty * inverse).to(from_data.dtype)
-    pull = blur.inside / (1 + data_penalty)
+    pull = blur.inside / (1 + _DATA_PENALTY)
     # The step from the frame to a dark surround is no edge of the scene.
     counted = torch.stack([blur.inside * blur.inside.roll(-1, axis) for axis in (0, 1)])
 
     target = blur.pad(measured)
-    scene = blur.extend(wiener(measured, blur, edge_penalty, steps=10))
+    scene = blur.extend(wiener(measured, blur, edge_penalty / 3, _WARM_STEPS))
     blurred = blur.filter(scene, blur.transfer)
     # Each split variable is held as the input of its proximal step: itself plus its dual.
     data, edges, bounded = blurred.clone(), _gradient(scene), scene.clone()
@@ -47,22 +51,24 @@ def total_variation(
             target = blur.pad(measured - exact(frame) + blur(frame))
         fitted = data.lerp(target, pull)
         penalised = edges * counted if blur.dark_outside else edges
-        length = penalised.square().sum(2, keepdim=True).clamp_min_(_EDGE_STEP**2)
+        # One length for all colours, whose edges lie in the same places.
+        length = (penalised * penalised).sum((1, 2), keepdim=True).div_(len(blur.kernel))
+        length.clamp_min_(_EDGE_STEP**2)
         shrunk = edges.addcmul(penalised, length.rsqrt_(), value=-_EDGE_STEP)
         allowed = bounded.clamp_min(0)
         if blur.dark_outside:
             allowed *= blur.inside
 
         prior = _gradient_adjoint(edges.lerp(shrunk, 2.0))
-        prior.add_(bounded.lerp(allowed, 2.0), alpha=_MU[2])
+        prior.add_(bounded.lerp(allowed, 2.0), alpha=_BOUND_SHARE)
         spectrum = torch.fft.rfft2(data.lerp(fitted, 2.0)).mul_(from_data)
         spectrum.addcmul_(torch.fft.rfft2(prior), from_prior)
         scene = torch.fft.irfft2(spectrum, blur.grid)
         blurred = torch.fft.irfft2(spectrum.mul_(blur.transfer), blur.grid)
 
-        data.add_(blurred.sub_(fitted), alpha=relax)
-        edges.add_(_gradient(scene).sub_(shrunk), alpha=relax)
-        bounded.add_(scene - allowed, alpha=relax)
+        data.add_(blurred.sub_(fitted), alpha=_RELAXATION)
+        edges.add_(_gradient(scene).sub_(shrunk), alpha=_RELAXATION)
+        bounded.add_(scene - allowed, alpha=_RELAXATION)
     return blur.crop(scene).clamp_min(0)
 
 

@@ -5,51 +5,56 @@ from torch import Tensor
 
 from veilcam.solvers._convolution import Convolution, Transmit
 
+_CHROMA_PENALTY = 9.0  # natural scenes vary far less in hue than in brightness
 
-def wiener(measured: Tensor, blur: Convolution, k: float, steps: int = 20) -> Tensor:
-    """Minimise |blur(x) - y|^2 + k |gradient x|^2.
 
-    Where the scene goes on beyond the frame, this is the filter H* / (|H|^2 + k |D|^2) on the
-    mirrored measurement. Where it is dark, the sensor misses part of the light, so the filter
-    only preconditions `steps` of conjugate gradients.
+def wiener(measured: Tensor, blur: Convolution, k: float, steps: int | None = None) -> Tensor:
+    """Minimise |blur(x) - y|^2 + k (|D x|^2 + 9 |D (x - grey)|^2), where D is the gradient.
+
+    Where the scene goes on beyond the frame, this is one filter on the mirrored measurement; for
+    one channel, H* / (|H|^2 + k |D|^2). Where it is dark, the sensor misses part of the light and
+    no filter undoes that, so it takes `steps` of conjugate gradients.
     """
-    power = blur.transfer.abs().square()
-    inverse = 1 / (power + k * blur.roughness)
+    blur = blur.unfolded
     adjoint = blur.transfer.conj().resolve_conj()
     if not blur.dark_outside:
-        return blur.crop(blur.filter(blur.extend(measured), adjoint * inverse))
+        power, penalty = (blur.transfer * adjoint).real, k * blur.roughness
+        inverse = 1 / (power + (1 + _CHROMA_PENALTY) * penalty)
+        # The colours are coupled by a term of rank one: the Sherman-Morrison formula.
+        coupling = _CHROMA_PENALTY * penalty
+        shared = inverse * coupling / ((power + penalty) * inverse).mean(0)
+        spectrum = torch.fft.rfft2(blur.extend(measured)).mul_(adjoint * inverse)
+        spectrum += shared * (spectrum.sum(1, keepdim=True) / len(adjoint))
+        return blur.crop(torch.fft.irfft2(spectrum, blur.grid))
 
     def back(pictures: Tensor) -> Tensor:
         return blur.crop(blur.filter(pictures, adjoint))
 
+    def normal(scene: Tensor) -> Tensor:
+        penalised = scene + _CHROMA_PENALTY * (scene - scene.mean(1, keepdim=True))
+        return back(blur(scene)) + k * _negative_laplacian(penalised)
+
     flat = blur(torch.ones_like(measured[:1]))
-    level = _dot(measured, flat) / _dot(flat, flat)
-    return level + _conjugate_gradients(
-        lambda scene: back(blur(scene)) + k * _negative_laplacian(scene),
-        back(measured - level * flat),
-        lambda residual: blur.crop(blur.filter(residual, inverse)),
-        steps,
-    )
+    level = measured.mean((2, 3), keepdim=True) / flat.mean((2, 3), keepdim=True)
+    steps = steps or min(max(30, max(blur.size) // 4), 100)
+    return level + _conjugate_gradients(normal, back(measured - level * flat), steps)
 
 
-def _conjugate_gradients(
-    operator: Transmit, residual: Tensor, precondition: Transmit, steps: int
-) -> Tensor:
+def _conjugate_gradients(operator: Transmit, residual: Tensor, steps: int) -> Tensor:
     solution, direction = torch.zeros_like(residual), torch.zeros_like(residual)
     previous = residual.new_ones(())
     for _ in range(steps):
-        descent = precondition(residual)
-        progress = _dot(residual, descent).clamp_min(1e-30)
-        direction = descent.addcmul(progress / previous, direction)
+        left = _dot(residual, residual)
+        direction = residual.addcmul(left / previous, direction)
         image = operator(direction)
-        step = progress / _dot(direction, image).clamp_min(1e-30)
+        step = left / _dot(direction, image)
         solution.addcmul_(step, direction)
-        residual, previous = residual.addcmul(step, image, value=-1), progress
+        residual, previous = residual.addcmul(step, image, value=-1), left
     return solution
 
 
 def _dot(first: Tensor, second: Tensor) -> Tensor:
-    return (first * second).sum((-2, -1), keepdim=True)
+    return (first * second).sum((1, 2, 3), keepdim=True).clamp_min(1e-30)
 
 
 def _negative_laplacian(scene: Tensor) -> Tensor:

@@ -1,0 +1,50 @@
+"""Raw captures: telling them from coded footage, and coding them as a camera would."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from veilcam.attacks._method import as_frames, batches
+from veilcam.media import Frame, read_image
+from veilcam.optics import Optic, to_srgb
+from veilcam.optics._psf import Psf
+from veilcam.optics._psf_file import load_psf
+
+_LOSSLESS_IMAGES = (".png", ".tif", ".tiff", ".pgm", ".pnm", ".ppm")
+_MID_GREY = 0.18
+_BRIGHTEST = 0.5  # leaves room for later frames
+
+
+def is_lossless(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() in (*_LOSSLESS_IMAGES, ".npy")
+
+
+def looks_raw(path: Path, first: Frame) -> bool:
+    """Cameras store coded pictures in 8 bits, and raw ones in more."""
+    if path.is_file() and path.suffix.lower() == ".npy":
+        return bool(np.load(path, mmap_mode="r").dtype.name == "uint16")
+    steps = first.pixels * 255
+    return is_lossless(path) and not np.allclose(steps, steps.round(), rtol=0, atol=1e-3)
+
+
+def develop(frames: Iterable[Frame], optic: Optic) -> Iterator[Frame]:
+    """Subtract the dark level, expose by the first frame, and code as sRGB."""
+    dark = gain = None
+    for times, raw in batches(frames):
+        if dark is None or gain is None:
+            # A level above the capture's own comes from a PSF that was stored on another scale.
+            dark = min(_dark_level(optic), float(raw[0].median()))
+            light = (raw[0] - dark).clamp_min(1e-9)
+            gain = min(_MID_GREY / float(light.mean()), _BRIGHTEST / float(light.max()))
+        yield from as_frames(times, to_srgb((raw - dark) * gain))
+
+
+def _dark_level(optic: Optic) -> float:
+    """That of the PSF file, which the same sensor recorded."""
+    sensor = optic.sensor
+    if not isinstance(sensor, Psf):
+        return 0.0
+    if sensor.dark is not None or sensor.file.suffix.lower() == ".npy":
+        return sensor.dark or 0.0
+    return float(read_image(sensor.file)[0, 0, 0] - load_psf(sensor.file, None)[0, 0, 0])
