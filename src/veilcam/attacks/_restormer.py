@@ -127,7 +127,7 @@ def _fetch(weights: str) -> Path:
 def _load(path: Path) -> nn.Module:
     try:
         if path.suffix.lower() == ".safetensors":
-            stored = load_file(path)
+            stored: dict[str, Any] = load_file(path)
         else:
             stored = torch.load(path, map_location="cpu", weights_only=True)
     except (
