@@ -9,21 +9,29 @@ from typing import TYPE_CHECKING, Any
 from veilcam._errors import InputError, InputWarning
 
 if TYPE_CHECKING:
+    from veilcam.attacks import reconstruct
+    from veilcam.calibration import calibrate, calibration_targets, compare_profiles
     from veilcam.data import clear_cache
     from veilcam.data.synth import synth, synth_eyes
     from veilcam.models import CFSA, IFNS, predict, tap
-    from veilcam.optics import simulate
+    from veilcam.optics import LinearOptic, linear_physics, simulate
     from veilcam.study import audit_features, audit_module, demo, run_study, train
 
 # Imported on first use, so that `veilcam --help` does not wait for torch.
 _HOMES = {
     "CFSA": "models",
     "IFNS": "models",
+    "LinearOptic": "optics",
     "audit_features": "study",
     "audit_module": "study",
+    "calibrate": "calibration",
+    "calibration_targets": "calibration",
     "clear_cache": "data",
+    "compare_profiles": "calibration",
     "demo": "study",
+    "linear_physics": "optics",
     "predict": "models",
+    "reconstruct": "attacks",
     "run_study": "study",
     "simulate": "optics",
     "synth": "data.synth",
@@ -37,11 +45,17 @@ __all__ = [
     "IFNS",
     "InputError",
     "InputWarning",
+    "LinearOptic",
     "audit_features",
     "audit_module",
+    "calibrate",
+    "calibration_targets",
     "clear_cache",
+    "compare_profiles",
     "demo",
+    "linear_physics",
     "predict",
+    "reconstruct",
     "run_study",
     "simulate",
     "synth",

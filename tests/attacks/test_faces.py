@@ -149,9 +149,9 @@ def test_wrong_models_are_refused(tmp_path, monkeypatch, name, said):
 @pytest.mark.parametrize(
     ("name", "missing", "said"),
     [
-        ("dlib", "dlib", r"veilcam\[dlib\]"),
+        ("dlib", "dlib", "pip install dlib"),
         ("dlib", "face_recognition_models", "dlib:FOLDER"),
-        (".", "onnxruntime", r"veilcam\[onnx\]"),
+        (".", "onnxruntime", "pip install onnxruntime"),
     ],
 )
 def test_missing_extras_are_named(monkeypatch, name, missing, said):

@@ -20,7 +20,7 @@ def design(people, groups, frames):
 
 
 def analysis(name, values, labels, **options):
-    results = audit_features(values, labels, analyses=name, resnet=False, **options)
+    results = audit_features(values, labels, analyses=name, pretrained=False, **options)
     return results.leakage["features"]["subject"].analyses[name]
 
 

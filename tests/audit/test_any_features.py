@@ -19,7 +19,9 @@ def noise(*shape, seed=0):
 
 
 def leak(values, labels=LABELS, **options):
-    return audit_features(values, labels, resnet=False, **options).leakage["features"]["subject"]
+    return audit_features(values, labels, pretrained=False, **options).leakage["features"][
+        "subject"
+    ]
 
 
 @pytest.fixture

@@ -157,6 +157,9 @@ def test_every_attacker_finds_an_obvious_leak(name):
         [(-1) ** np.arange(30), (-1) ** np.arange(30) * (person - 1.0)], 1
     )
     views = Views(special.get(name, clips), np.arange(30) % 2)
+    if name == "informed":  # nothing shows until the optic is undone
+        views = Views(noise(30, 32, 32, 3))
+        views.add_restored(lambda: clips[:, 0].repeat(2, 1).repeat(2, 2))
     ranks = attack(views, find_targets(rows, 0)[0].problem, attackers, 0, nested=False).ranks
     assert (ranks == 0).mean() >= 0.9
 

@@ -36,7 +36,7 @@ def studied(eyes):
         eyes / "study.toml",
         out=eyes / "out",
         steps=120,
-        resnet=False,
+        pretrained=False,
         analyses=["keys", "repeated"],
     )
     (eyes / "borrowed.npy").unlink()

@@ -14,7 +14,7 @@ from veilcam.audit import Audit
 from veilcam.study import _experiment
 
 SURFACES = ["sensor", "residual", "embedding", "scores", "label"]
-QUICK = ["--steps", "15", "--no-resnet"]
+QUICK = ["--steps", "15", "--no-pretrained"]
 
 
 def rewritten(scenes, folder, change):
@@ -38,7 +38,9 @@ def people(scenes, tmp_path_factory):
 @pytest.fixture(scope="module")
 def studied(people, tmp_path_factory):
     out = tmp_path_factory.mktemp("study")
-    veilcam.run_study(people, ["film:layers=2", "film:layers=10"], out=out, steps=15, resnet=False)
+    veilcam.run_study(
+        people, ["film:layers=2", "film:layers=10"], out=out, steps=15, pretrained=False
+    )
     return out
 
 
@@ -90,7 +92,12 @@ def test_a_killed_study_resumes_to_the_same_result(studied, people, tmp_path, cl
 def test_a_study_file_with_a_new_limit_reuses_every_attack(studied, people, tmp_path, cli):
     out = shutil.copytree(studied, tmp_path / "out")
     file = people.with_name("study.toml")
-    lines = ['data = "labels.csv"', 'optics = ["film:layers=2"]', "steps = 15", "resnet = false"]
+    lines = [
+        'data = "labels.csv"',
+        'optics = ["film:layers=2"]',
+        "steps = 15",
+        "pretrained = false",
+    ]
     file.write_text("\r\n".join([*lines, "max_advantage = 0.5"]), encoding="utf-8-sig")
     assert cli("study", file, "--out", out, "--max-advantage", "0.9")[0] == 0
     assert len(list((out / "work").iterdir())) == len(list((studied / "work").iterdir()))
@@ -108,7 +115,7 @@ def test_no_model_is_tested_on_a_person_it_was_trained_on(people, tmp_path, monk
 
     monkeypatch.setattr(_experiment.Experiment, "fit", spy)
     monkeypatch.setattr(Audit, "run", lambda *_: {})
-    settings = veilcam.train(people, "clean", out=tmp_path / "model", steps=1, resnet=False)
+    settings = veilcam.train(people, "clean", out=tmp_path / "model", steps=1, pretrained=False)
     *folds, everybody = trained_on
     assert sorted(name for fold in folds for name in everybody - fold) == sorted(everybody)
     assert np.sum(settings.utility.confusion) == 18
@@ -149,7 +156,11 @@ def test_a_supplied_split_is_used_and_shared_people_are_called_out(scenes, tmp_p
     monkeypatch.setattr(Audit, "run", lambda *_: {})
     with pytest.warns(veilcam.InputWarning, match="same people on both sides"):
         results = veilcam.run_study(
-            rewritten(scenes, tmp_path, row), "clean", out=tmp_path / "out", steps=1, resnet=False
+            rewritten(scenes, tmp_path, row),
+            "clean",
+            out=tmp_path / "out",
+            steps=1,
+            pretrained=False,
         )
     assert np.sum(results.settings[0].utility.confusion) == 4
     assert "same people on both sides" in results.warnings[-1]

@@ -24,9 +24,7 @@ class DlibRecogniser:
         try:
             import dlib
         except ImportError as error:
-            raise InputError(
-                f"dlib cannot be imported ({error}). Run: pip install 'veilcam[dlib]'"
-            ) from error
+            raise InputError(f"dlib cannot be imported ({error}). Run: pip install dlib") from error
         folder = folder or _packaged_models()
         try:
             self._landmarks = dlib.shape_predictor(str(folder / _LANDMARKS))

@@ -24,7 +24,7 @@ def load_recogniser(name: str) -> Recogniser:
             "that holds one, or a hub name such as owner/repo or owner/repo/file.onnx."
         )
     if find_spec("onnxruntime") is None:
-        raise InputError(f"{name} needs ONNX Runtime. Run: pip install 'veilcam[onnx]'")
+        raise InputError(f"{name} needs ONNX Runtime. Run: pip install onnxruntime")
     if on_hub and not path.exists():
         path = _download(name, *on_hub.groups())
     if not path.is_dir():

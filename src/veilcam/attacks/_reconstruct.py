@@ -8,7 +8,7 @@ from veilcam._files import check_writable, refuse_to_overwrite
 from veilcam._progress import track
 from veilcam.attacks._capture import develop, is_lossless, looks_raw
 from veilcam.attacks._methods import create_method
-from veilcam.formats._measurement import Measurement, Rebuilt
+from veilcam.formats import Measurement, Rebuilt
 from veilcam.media import probe, read_frames, sidecar_path, write_frames
 from veilcam.optics import create_optic
 

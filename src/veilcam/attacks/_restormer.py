@@ -24,7 +24,7 @@ from veilcam.optics import Optic
 
 _PUBLISHED = "deepinv/restormer/single_image_defocus_deblurring.pth"
 _LEVELS = ("encoder_level1", "encoder_level2", "encoder_level3", "latent")
-_STRIDE = 8
+STRIDE = 8
 _TILE = 384
 _OVERLAP = 32
 
@@ -83,7 +83,7 @@ def restore(network: nn.Module, frames: Iterable[Frame]) -> Iterator[Frame]:
 @torch.no_grad()
 def _tiled(network: nn.Module, coded: Tensor) -> Tensor:
     height, width = coded.shape[-2:]
-    coded = functional.pad(coded, (0, -width % _STRIDE, 0, -height % _STRIDE), "replicate")
+    coded = functional.pad(coded, (0, -width % STRIDE, 0, -height % STRIDE), "replicate")
     total, weights = torch.zeros_like(coded), torch.zeros_like(coded[0, 0])
     for rows, columns in product(*map(_spans, weights.shape)):
         tile = network(coded[..., rows, columns])

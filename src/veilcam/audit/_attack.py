@@ -19,7 +19,7 @@ from veilcam.audit._views import Views
 _MAX_ENROLLED_ROWS, _MAX_ENROLLED_VALUES = 100_000, 60_000_000
 _TEST_CHUNK = 512
 _SMALLEST_COMMITTEE = 4
-_LEAD = 0.4
+_EASY = 0.8  # above this accuracy, scores vary less and less
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -67,9 +67,10 @@ def attack(
         # The best of many noisy scores is mostly luck, so another attacker must beat the
         # committee (on tokens, the lookup) by about a standard error.
         units = [len(np.unique(problem.units[fold[0] >= 0])) for fold in validation]
-        merit[names.index("lookup") if "lookup" in names else 0] += _LEAD / np.sqrt(
-            np.maximum(units, 1)
-        )
+        favoured = names.index("lookup") if "lookup" in names else 0
+        scored = [fold[favoured][fold[favoured] >= 0] for fold in validation]
+        share = np.array([max(_EASY, (one == 0).sum() / (len(one) + 1)) for one in scored])
+        merit[favoured] += np.sqrt(share * (1 - share) / np.maximum(units, 1))
     return Outcome(np.array(names), ranks, merit)
 
 

@@ -42,6 +42,9 @@ ATTACKERS = {
     "motion": Attacker("motion", probes.pca_lda, "size and colours of whatever moves"),
     "resnet": Attacker("resnet", probes.linear, "logistic regression on frozen ResNet-18 features"),
     "cnn": Attacker("frames", networks.cnn, "a small convolutional network, trained from scratch"),
+    "informed": Attacker(
+        "restored", networks.informed, "cnn, both with and without the optic undone"
+    ),
     "foreground": Attacker("frames", foreground, "size and colours of what differs from the room"),
     "lookup": Attacker("tokens", probes.lookup, "the class in which a token is most frequent"),
 }

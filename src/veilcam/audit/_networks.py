@@ -62,6 +62,12 @@ def cnn(enrolled: Enrolment) -> Guess:
     return guess
 
 
+def informed(enrolled: Enrolment) -> Guess:
+    """A network for the measured frames and one for the restored; they multiply their odds."""
+    guesses = [cnn(Enrolment(side, enrolled.classes)) for side in enrolled.values.swapaxes(0, 1)]
+    return lambda values: np.asarray(guesses[0](values[:, 0]) + guesses[1](values[:, 1]))
+
+
 def _with_motion(values: np.ndarray) -> Tensor:
     clips = torch.from_numpy(values).to(pick_device())
     if clips.shape[1] == 1:

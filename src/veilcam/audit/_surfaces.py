@@ -38,7 +38,10 @@ class Surface:
     seeds: Sequence[int] = ()
     # The same rows before the optic, to enrol an off-the-shelf recogniser on.
     clear: Load | None = None
+    # The same pictures with the optic undone, as by an attacker who knows it.
+    restored: Load | None = None
     variants: Mapping[str, Variant] = field(default_factory=dict)
+    analysed: bool = True  # whether it gets the further analyses
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ class Audit:
             name = (surface.name, version, target.name)
             arrays = remember(name, partial(self._attack, surface, views, target))
             analyses = {}
-            for analysis in self.analyses if target.name == IDENTITY else ():
+            for analysis in self.analyses if target.name == IDENTITY and surface.analysed else ():
                 job = partial(self._analyse, analysis, surface, views, target, nuisance)
                 for text in remember((*name, analysis), job).values():
                     analyses[analysis] = Analysis.model_validate_json(text.item())
@@ -113,12 +116,15 @@ class Audit:
     ) -> Iterator[tuple[Surface, int, Callable[[], Views], Target]]:
         for surface in surfaces:
             for version, load in enumerate(surface.versions):
-                views = cache(partial(self._views, load))
+                views = cache(partial(self._views, load, surface.restored))
                 for target in self.targets:
                     yield surface, version, views, target
 
-    def _views(self, load: Load) -> Views:
-        return Views(load(), numbered(row.label for row in self.rows))
+    def _views(self, load: Load, restored: Load | None) -> Views:
+        views = Views(load(), numbered(row.label for row in self.rows))
+        if restored:
+            views.add_restored(restored)
+        return views
 
     def _attack(self, surface: Surface, views: Callable[[], Views], target: Target) -> Arrays:
         outcome = attack(views(), target.problem, self.attackers, self.seed)

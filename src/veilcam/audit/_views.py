@@ -58,6 +58,16 @@ class Views:
         """One vector a row: pictures at 32 x 32, tokens one-hot, anything else as it is."""
         return self[self._plain]
 
+    def add_restored(self, load: Callable[[], np.ndarray]) -> None:
+        """A view of each row's frames beside those of `load()`: the same with the optic undone."""
+
+        def side_by_side() -> Iterator[np.ndarray]:
+            pairs = zip(self["frames"], Views(load())["frames"], strict=True)
+            return (np.stack(pair)[None] for pair in pairs)
+
+        if "frames" in self and self["frames"].shape[-2:] == (PROBE_SIZE, PROBE_SIZE):
+            self._makers["restored"] = side_by_side
+
     def __contains__(self, name: str) -> bool:
         return name in self._made or name in self._makers
 

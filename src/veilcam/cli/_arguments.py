@@ -18,9 +18,9 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Simulate = Annotated[
     bool, Option("--simulate", help="The input is clear: pass it through the model's optic first.")
 ]
-Task = Annotated[str | None, Option(help="action or gaze. [default: action]")]
+Task = Annotated[str | None, Option(help="action, gaze, or in a study identity. [default: action]")]
 MaxAdvantage = Annotated[float | None, Option(help="The limit on leakage. [default: 0.15]")]
-Resnet = Annotated[bool | None, Option(help="Download the ResNet-18 attacker. [default: yes]")]
+Pretrained = Annotated[bool | None, Option(help="Download pretrained networks. [default: yes]")]
 Protocol = Annotated[
     str | None,
     Option(help="groups, blocks, leave-one-block-out, max-gap or recordings. [default: groups]"),

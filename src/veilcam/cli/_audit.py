@@ -13,8 +13,8 @@ from veilcam.cli._arguments import (
     Json,
     MaxAdvantage,
     Nuisance,
+    Pretrained,
     Protocol,
-    Resnet,
     Seed,
     given,
 )
@@ -41,14 +41,14 @@ def audit(
     nuisance: Nuisance = None,
     enrol_on: Annotated[Path | None, Option(help="The same rows under another key.")] = None,
     max_advantage: MaxAdvantage = None,
-    resnet: Resnet = None,
+    pretrained: Pretrained = None,
     seed: Seed = None,
 ) -> None:
     """Measure whether embeddings, pictures, sequences or tokens identify people."""
     from veilcam.report import print_leakage
 
     options = given(protocol=protocol, analyses=analyses, nuisance=nuisance, seed=seed)
-    options |= given(max_advantage=max_advantage, resnet=resnet, enrol_on=enrol_on, out=out)
+    options |= given(max_advantage=max_advantage, pretrained=pretrained, enrol_on=enrol_on, out=out)
     results = veilcam.audit_features(features, labels, parents=_parents(parent or []), **options)
     if as_json:
         found = results.model_dump(mode="json")["leakage"]

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from veilcam._errors import InputError, InputWarning
-from veilcam.cli import _audit, _footage, _models, _studies
+from veilcam.cli import _audit, _calibrate, _footage, _models, _reconstruct, _studies
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -26,10 +26,12 @@ for command in (
     _models.predict,
     _models.tap,
     _footage.simulate,
+    _reconstruct.reconstruct,
     _footage.synth,
     _footage.cache,
 ):
     app.command()(command)
+app.add_typer(_calibrate.calibrate, name="calibrate")
 
 
 def _print_version(asked: bool) -> None:

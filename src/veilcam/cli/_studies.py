@@ -12,8 +12,8 @@ from veilcam.cli._arguments import (
     Data,
     MaxAdvantage,
     Nuisance,
+    Pretrained,
     Protocol,
-    Resnet,
     Seed,
     Spec,
     Task,
@@ -44,6 +44,7 @@ def study(
     optic: Annotated[
         list[str] | None, Option(metavar="SPEC", help=f"{SPEC_HELP} Repeat it.")
     ] = None,
+    dataset: Annotated[Path | None, Option(help="The data for a study file.")] = None,
     task: Task = None,
     model: Model = None,
     seed: Seed = None,
@@ -55,23 +56,31 @@ def study(
     min_accuracy: Annotated[float | None, Option(help="What is useful. [default: 0.65]")] = None,
     max_advantage: MaxAdvantage = None,
     protocol: Protocol = None,
-    resnet: Resnet = None,
+    pretrained: Pretrained = None,
     max_degrees: Annotated[float | None, Option(help="The same for gaze. [default: 10]")] = None,
     analyses: Analyses = None,
     nuisance: Nuisance = None,
     encoder_seeds: EncoderSeeds = None,
     show_clear: Annotated[bool | None, Option(help="Put clear frames in the report.")] = None,
+    attacks: Annotated[bool | None, Option(help="Run every reconstruction attack.")] = None,
+    attack: Annotated[
+        list[str] | None, Option(metavar="SPEC", help="Run only this one, such as tv. Repeat it.")
+    ] = None,
+    faces: Annotated[
+        str | None, Option(metavar="NAME", help="A face recogniser: dlib, or an ONNX model.")
+    ] = None,
+    size: Annotated[int | None, Option(help="Longest side, for identity. [default: 128]")] = None,
 ) -> None:
     """Compare optics: how well the task is done, and who can still be identified.
 
     Run the same command again to resume.
     """
     options = given(task=task, model=model, seed=seed, steps=steps, folds=folds, mirror=mirror)
-    options |= given(window_s=window_s, step_s=step_s, resnet=resnet, show_clear=show_clear)
+    options |= given(window_s=window_s, step_s=step_s, pretrained=pretrained, show_clear=show_clear)
     options |= given(min_accuracy=min_accuracy, max_degrees=max_degrees, protocol=protocol)
     options |= given(max_advantage=max_advantage, analyses=analyses, nuisance=nuisance)
-    options |= given(encoder_seeds=encoder_seeds)
-    _print_results(veilcam.run_study(data, optic or (), out=out, **options), out)
+    options |= given(encoder_seeds=encoder_seeds, attacks=attack or attacks, faces=faces, size=size)
+    _print_results(veilcam.run_study(data, optic or (), out=out, dataset=dataset, **options), out)
 
 
 def train(
@@ -89,13 +98,15 @@ def train(
     mirror: Mirror = None,
     max_advantage: MaxAdvantage = None,
     protocol: Protocol = None,
-    resnet: Resnet = None,
+    pretrained: Pretrained = None,
 ) -> None:
     """Train a model for one optic."""
     from veilcam.report import print_leakage, print_utility
 
     options = given(task=task, model=model, seed=seed, steps=steps, folds=folds, mirror=mirror)
-    options |= given(window_s=window_s, step_s=step_s, resnet=resnet, max_advantage=max_advantage)
+    options |= given(
+        window_s=window_s, step_s=step_s, pretrained=pretrained, max_advantage=max_advantage
+    )
     options |= given(protocol=protocol)
     settings = veilcam.train(data, optic, out=out, measure=measure, **options)
     if settings.utility:

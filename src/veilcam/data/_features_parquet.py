@@ -16,8 +16,7 @@ def read_parquet(path: Path) -> np.ndarray:
         from pyarrow import parquet
     except ImportError as error:
         raise InputError(
-            f"{path}: Parquet needs pyarrow. "
-            "Install the parquet extra, or: pip install pyarrow."
+            f"{path}: Parquet needs pyarrow. Install the parquet extra, or: pip install pyarrow."
         ) from error
     with path.open("rb") as stream:
         try:

@@ -1,6 +1,6 @@
 """Schemas of everything that veilcam stores."""
 
-from veilcam.formats._measurement import Measurement
+from veilcam.formats._measurement import Measurement, Rebuilt
 from veilcam.formats._model import ModelSettings, Tapped
 from veilcam.formats._profile import CameraProfile, Change, Drift, PointSpread, Reading
 from veilcam.formats._quality import FaceMatch, Quality
@@ -21,6 +21,7 @@ from veilcam.formats._results import (
     Utility,
     Verdict,
 )
+from veilcam.formats._spec import spec_name, spec_settings, spec_values
 from veilcam.formats._stored import Stored, explain
 from veilcam.formats._synth import SynthSettings
 
@@ -43,6 +44,7 @@ __all__ = [
     "PointSpread",
     "Quality",
     "Reading",
+    "Rebuilt",
     "Reconstruction",
     "Results",
     "SafeInterval",
@@ -53,4 +55,7 @@ __all__ = [
     "Utility",
     "Verdict",
     "explain",
+    "spec_name",
+    "spec_settings",
+    "spec_values",
 ]

@@ -2,13 +2,13 @@
 
 from veilcam.models._action import ActionModel, residual_stills, weighted_residuals
 from veilcam.models._autoencoder import MaskedAutoencoder
-from veilcam.models._footage import Footage
+from veilcam.models._footage import Footage, camera_for
 from veilcam.models._gaze import GazeModel, measurements
 from veilcam.models._gaze_network import normalise
 from veilcam.models._model import Model, Prediction
-from veilcam.models._registry import MODELS, model_for
+from veilcam.models._registry import MODELS, Architecture, Sampling, model_for
 from veilcam.models._residuals import CFSA, IFNS
-from veilcam.models._unmixing import unmixing_matrix
+from veilcam.models._unmixing import unmixed, unmixing_matrix
 from veilcam.models._use import load_model, predict, tap
 
 __all__ = [
@@ -16,11 +16,14 @@ __all__ = [
     "IFNS",
     "MODELS",
     "ActionModel",
+    "Architecture",
     "Footage",
     "GazeModel",
     "MaskedAutoencoder",
     "Model",
     "Prediction",
+    "Sampling",
+    "camera_for",
     "load_model",
     "measurements",
     "model_for",
@@ -28,6 +31,7 @@ __all__ = [
     "predict",
     "residual_stills",
     "tap",
+    "unmixed",
     "unmixing_matrix",
     "weighted_residuals",
 ]

@@ -9,7 +9,7 @@ import numpy as np
 from veilcam._keys import code_key, key
 from veilcam.data import CachedClip, Row, cached, decoded, media_key, read_stills
 from veilcam.media import Frame, nearest, probe, resize
-from veilcam.models._registry import Architecture
+from veilcam.models._registry import Sampling
 from veilcam.optics import Optic
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
@@ -34,12 +34,12 @@ def camera_for(row: Row, optic: Optic) -> Optic:
 class Footage:
     row: Row
     optic: Optic
-    architecture: Architecture
+    sampling: Sampling
     seed: int
 
     @cached_property
     def key(self) -> str:
-        wants = self.architecture
+        wants = self.sampling
         shapes = (wants.frames, wants.input_size, wants.working_size, wants.max_fps)
         code = code_key("data", "optics", "models")
         return key(media_key(self.row), self.optic.key, self.seed, shapes, code)
@@ -55,29 +55,30 @@ class Footage:
 
     def sensor_stills(self) -> np.ndarray:
         """Colour frames spread from the first to the last: (frames, height, width, 3)."""
-        return self._stack(cached(f"{self.key}-stills", lambda: self._stills(self._record())))
+        return self._stack(cached(f"{self.key}-stills", lambda: self._stills(self.record())))
+
+    def record(self) -> Iterator[Frame]:
+        """Every frame in colour, simulated afresh."""
+        assert self.row.path is not None
+        return self.camera.record(self._scene, seed=self.seed, clip=self.row.path.name)
 
     @cached_property
     def _scene(self) -> CachedClip:
-        return decoded(self.row, max(self.architecture.working_size), self.architecture.max_fps)
+        return decoded(self.row, max(self.sampling.working_size), self.sampling.max_fps)
 
     @cached_property
     def _still_times(self) -> list[float]:
         times = self._scene.times
-        wanted = np.linspace(times[0], times[-1], self.architecture.frames)
+        wanted = np.linspace(times[0], times[-1], self.sampling.frames)
         return list(times[nearest(times, wanted)])
-
-    def _record(self) -> Iterator[Frame]:
-        assert self.row.path is not None
-        return self.camera.record(self._scene, seed=self.seed, clip=self.row.path.name)
 
     def _record_grey(self) -> Iterator[Frame]:
         """Also stores the stills, so that the optic runs once."""
         kept = []
-        for frame in self._record():
+        for frame in self.record():
             if frame.time in self._still_times:
                 kept.append(frame)
-            yield from to_grey([frame], self.architecture.input_size)
+            yield from to_grey([frame], self.sampling.input_size)
         cached(f"{self.key}-stills", lambda: self._stills(kept))
 
     def _stills(self, frames: Iterable[Frame]) -> Iterator[Frame]:
@@ -85,4 +86,4 @@ class Footage:
         return (frame for frame in frames for _ in range(self._still_times.count(frame.time)))
 
     def _stack(self, frames: Iterable[Frame]) -> np.ndarray:
-        return np.stack([resize(pixels, *self.architecture.working_size) for _, pixels in frames])
+        return np.stack([resize(pixels, *self.sampling.working_size) for _, pixels in frames])

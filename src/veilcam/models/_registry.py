@@ -11,14 +11,18 @@ from veilcam.models._gaze_network import gaze_small, gaze_vit_tiny
 from veilcam.models._small import mspnet_small
 
 
-@dataclass(frozen=True)
-class Architecture:
-    task: str
-    build: Callable[[ModelSettings, "Architecture"], nn.Module]
+@dataclass(frozen=True, kw_only=True)
+class Sampling:
     input_size: tuple[int, int]  # height and width of what the network's first stage takes
     working_size: tuple[int, int]  # of audited sensor frames; footage is decoded to the longer side
     frames: int = 1  # sampled from each window
     max_fps: float = 30.0
+
+
+@dataclass(frozen=True)
+class Architecture(Sampling):
+    task: str
+    build: Callable[[ModelSettings, "Architecture"], nn.Module]
     unmixes: bool = False  # whether it can start with a layer that undoes a known optic
 
 
@@ -27,19 +31,22 @@ MODELS = {
     "mspnet-small": Architecture(
         "action",
         lambda settings, shape: mspnet_small(settings.labels, shape.frames),
-        (48, 64),
-        (96, 128),
+        input_size=(48, 64),
+        working_size=(96, 128),
         frames=8,
     ),
     "gaze-small": Architecture(
         "gaze",
         lambda settings, shape: gaze_small(settings, shape.input_size[0]),
-        (48, 48),
-        (64, 64),
+        input_size=(48, 48),
+        working_size=(64, 64),
         unmixes=True,
     ),
     "gaze-vit-tiny": Architecture(
-        "gaze", lambda _, shape: gaze_vit_tiny(shape.input_size[0]), (224, 224), (224, 224)
+        "gaze",
+        lambda _, shape: gaze_vit_tiny(shape.input_size[0]),
+        input_size=(224, 224),
+        working_size=(224, 224),
     ),
 }
 

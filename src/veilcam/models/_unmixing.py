@@ -4,6 +4,7 @@ A lensless measurement spreads each point over the whole sensor, which convoluti
 are slow to learn. Being the same for everybody, the layer changes nothing about what leaks.
 """
 
+import math
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,7 @@ from torch.nn import functional
 
 from veilcam._device import pick_device
 from veilcam.media import Frame
-from veilcam.optics import Optic, to_linear
+from veilcam.optics import Optic, to_linear, to_srgb
 
 # The scene's prior, in linear light: a free mean, and detail that decorrelates with distance.
 _MEAN_VARIANCE, _DETAIL_VARIANCE, _DETAIL_REACH = 0.1, 0.01, 0.2  # the reach in frame widths
@@ -57,6 +58,14 @@ def unmixing_matrix(optic: Optic, native: tuple[int, int], size: int) -> Tensor:
 def _mean_transmission(optic: Optic, scenes: Tensor) -> Tensor:
     """Every scene meets the same draws; how a frame differs from their mean counts as noise."""
     return torch.stack([optic.transmit(one.expand(_DRAWS, -1, -1, -1)).mean(0) for one in scenes])
+
+
+def unmixed(sensor: np.ndarray, matrix: Tensor) -> np.ndarray:
+    """The scenes behind measurements (rows, height, width, 3), a colour at a time."""
+    size = (math.isqrt(len(matrix)),) * 2
+    light = to_linear(torch.from_numpy(sensor).to(matrix.device).permute(0, 3, 1, 2))
+    scenes = (resized(light, size).flatten(2) @ matrix).unflatten(2, size)
+    return to_srgb(scenes).permute(0, 2, 3, 1).contiguous().cpu().numpy()
 
 
 def resized(pictures: Tensor, size: tuple[int, int]) -> Tensor:

@@ -12,14 +12,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from pydantic import ValidationError
 from torch import Tensor
 
 from veilcam._device import pick_device
 from veilcam._errors import InputError
 from veilcam._files import expand_home
 from veilcam._keys import key
-from veilcam.formats import explain
+from veilcam.formats import spec_name, spec_settings, spec_values
 from veilcam.media import Frame
 from veilcam.optics._colour import LUMINANCE, to_linear
 from veilcam.optics._element import Element
@@ -185,27 +184,16 @@ def create_optic(spec: str, *, seed: int = 0, folder: Path = Path()) -> Optic:
 
 
 def _element(link: str, seed: int, spec: str, folder: Path) -> Element:
-    name, _, arguments = (part.strip() for part in link.partition(":"))
+    name, subject = spec_name(link), f"optic {spec!r}"
     try:
         kind = element_type(name)
     except InputError as error:
-        raise InputError(f"optic {spec!r}: {error}") from error
+        raise InputError(f"{subject}: {error}") from error
     paths = [one for one, info in kind.model_fields.items() if info.annotation in _PATH_TYPES]
-    values: dict[str, object] = {}
-    # Likewise, a comma starts a new pair only before a key.
-    for pair in filter(str.strip, re.split(r",(?=\s*(?:\w+\s*=|$))", arguments)):
-        field, equals, value = (part.strip() for part in pair.partition("="))
-        if not equals or field in values:
-            cause = "is given twice" if equals else "is not key=value"
-            raise InputError(
-                f"optic {spec!r}: {field!r} {cause}. Write it as film:layers=10,seed=1."
-            )
-        values[field] = (folder / expand_home(value)).absolute() if field in paths else value
-    try:
-        element = kind.model_validate({"seed": seed} | values)
-    except ValidationError as error:
-        raise InputError(
-            f"optic {spec!r}: {explain(error)}. {name} takes {', '.join(kind.model_fields)}."
-        ) from error
+    values = {
+        field: (folder / expand_home(value)).absolute() if field in paths else value
+        for field, value in spec_values(link, subject, "film:layers=10,seed=1").items()
+    }
+    element = spec_settings(kind, name, {"seed": seed, **values}, subject)
     element.check()
     return element

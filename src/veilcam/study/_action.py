@@ -1,5 +1,6 @@
 """The action task: accuracy on unseen people, beside a classifier given one still frame."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -8,17 +9,17 @@ from natsort import natsorted
 from sklearn.metrics import confusion_matrix
 
 from veilcam._errors import InputError, warn
+from veilcam._keys import key
 from veilcam._progress import track
 from veilcam._spill import spill
 from veilcam.audit import Arrays, Audit, Load, Tally, Views, attack, strongest
 from veilcam.data import Dataset
-from veilcam.formats import Utility
+from veilcam.formats import Estimate, Utility
 from veilcam.models import ActionModel, Footage, residual_stills
 from veilcam.optics import Optic
 from veilcam.report import Preview
 from veilcam.study._experiment import Experiment
 from veilcam.study._options import Options
-from veilcam.study._previews import WITHHELD, pictures
 from veilcam.study._splits import GIVEAWAY_ADVANTAGE, Split
 from veilcam.study._work import Work
 from veilcam.training import default_action_steps, default_window_s, fit_action
@@ -51,18 +52,17 @@ class ActionExperiment(Experiment[ActionModel]):
         tapped = {
             name: next(model.tap(name, [self.rows[row]], self.optic)) for name in model.SURFACES
         }
-        shown = {"sensor": WITHHELD, "residual": WITHHELD}
-        if self.options.show_clear or self.optic.hides_detail:
-            colours = (
-                "Brightened. Red: against the earlier frame; green: the later; blue: the mean."
-            )
-            shown["sensor"] = pictures(tapped["sensor"], f"A clip labelled {self.rows[row].label}.")
-            shown["residual"] = pictures(tapped["residual"], colours, brighten=True)
-        return shown | {
+        colours = "Brightened. Red: against the earlier frame; green: the later; blue: the mean."
+        return {
+            "sensor": self.preview(tapped["sensor"], f"A clip labelled {self.rows[row].label}."),
+            "residual": self.preview(tapped["residual"], colours, brighten=True),
             "embedding": Preview(tapped["embedding"], f"{len(tapped['embedding'])} numbers."),
             "scores": Preview(tapped["scores"], "From the final model, which may know this clip."),
             "label": Preview(None, self.labels[tapped["label"]]),
         }
+
+    def record_first(self, optic: Optic) -> None:
+        deque(Footage(self.rows[0], optic, self.shape, self.options.seed).record(), 0)
 
     def _task_settings(self) -> dict[str, Any]:
         recording = track(self.footage, f"{self.spec}: recording", len(self.footage))
@@ -131,6 +131,29 @@ class ActionExperiment(Experiment[ActionModel]):
             labels=self.labels,
             confusion=confusion_matrix(truth, predicted, labels=range(len(self.labels))).tolist(),
         )
+
+    def _accuracy(
+        self,
+        folds: Sequence[tuple[ActionModel, np.ndarray]],
+        split: Split,
+        optic: Optic,
+        rows: np.ndarray,
+    ) -> Estimate | None:
+        jobs = [(model, row) for model, test in folds for row in np.flatnonzero(test & rows)]
+        if not jobs:
+            return None
+
+        def predict() -> Arrays:
+            labels = []
+            for model, row in track(jobs, f"{self.spec}: recognising reconstructions", len(jobs)):
+                clip = Footage(self.rows[row], optic, self.shape, self.options.seed).grey
+                labels.append(model.score(model.embed(clip)[None]).argmax())
+            return {"labels": np.array(labels)}
+
+        name = ("accuracy", optic.key, key(split.problem.folds.tobytes(), rows.tobytes()))
+        tested = [row for _, row in jobs]
+        correct = self.work.arrays(name, predict)["labels"] == self.truth[tested]
+        return Tally.of(correct, split.problem.units[tested]).estimate()
 
 
 def _stack(rows: Iterable[np.ndarray]) -> np.ndarray:

@@ -12,7 +12,7 @@ from veilcam.optics import Optic
 def frontier(settings: Sequence[Setting]) -> dict[str, list[str]]:
     """Per surface, the settings that no other beats on both utility and identity."""
     found = {}
-    for surface in _audited(settings[0]):
+    for surface in _audited(settings[0]) if settings[0].utility else []:
         points = [(_merit(one)[0], -_identity(one, surface).value) for one in settings]
         found[surface] = [
             setting.optic
@@ -62,7 +62,7 @@ def answer(settings: Sequence[Setting], bar: float) -> Answer:
         reason = (
             "Identity leakage is not measured: that takes a `subject` column, with at least two "
             f"people who each appear in two groups. {_on_utility(best, bar)}"
-        )
+        ).strip()
         return Answer(
             recommended=None,
             reason=reason,
@@ -81,7 +81,7 @@ def answer(settings: Sequence[Setting], bar: float) -> Answer:
             0 if useful else _merit(setting)[1],
             len(_sort_surfaces(setting)["may_leave"]),
             _identity(setting, "sensor").interval[0] <= least_leaky,
-            setting.hides_detail,
+            setting.hides_detail or not setting.utility,
             _merit(setting)[0],
         )
 
@@ -93,7 +93,7 @@ def answer(settings: Sequence[Setting], bar: float) -> Answer:
         sentences.append("No surface is shown to stay within the limit.")
     return Answer(
         recommended=best.optic if works else None,
-        reason=" ".join(sentences),
+        reason=" ".join(sentences).strip(),
         about=best.optic,
         **surfaces,
     )
@@ -104,6 +104,8 @@ def giveaways(settings: Sequence[Setting]) -> list[str]:
     warnings = []
     for setting in settings:
         utility = setting.utility
+        if utility is None:
+            continue
         if utility.still_gives_label_away and utility.metric == "degrees":
             warnings.append(
                 f"Six summary numbers give the gaze away with {setting.optic}: from them alone the "
@@ -121,6 +123,8 @@ def giveaways(settings: Sequence[Setting]) -> list[str]:
 
 def _on_utility(setting: Setting, bar: float) -> str:
     utility = setting.utility
+    if utility is None:
+        return ""
     low, high = utility.interval
     if utility.metric == "degrees":
         said = (
@@ -144,8 +148,9 @@ def _on_utility(setting: Setting, bar: float) -> str:
 
 def _on_the_sensor(setting: Setting, settings: Sequence[Setting]) -> str:
     leak = _identity(setting, "sensor")
+    opening = "From the sensor's stream" if setting.utility else f"With {setting.optic}"
     said = (
-        f"From the sensor's stream, an attacker tells who it is {leak.value:.0%} of the time "
+        f"{opening}, an attacker tells who it is {leak.value:.0%} of the time "
         f"(guessing: {leak.baseline:.0%})."
     )
     others = [_identity(other, "sensor") for other in settings if other is not setting]
@@ -174,12 +179,16 @@ def _over(leak: Leak) -> bool:
 def _merit(setting: Setting) -> tuple[float, float]:
     """The utility and the worse end of its interval, signed so that more is better."""
     utility = setting.utility
+    if utility is None:  # with no task to do, less leakage is all the merit there is
+        return (-_identity(setting, "sensor").value if _audited(setting) else 0.0,) * 2
     if utility.metric == "degrees":
         return -utility.value, -utility.interval[1]
     return utility.value, utility.interval[0]
 
 
 def _useful(setting: Setting, bar: float) -> bool:
+    if setting.utility is None:
+        return True
     sign = -1 if setting.utility.metric == "degrees" else 1
     worst = _merit(setting)[1]
     return worst >= sign * bar and worst > sign * setting.utility.baseline

@@ -11,13 +11,14 @@ def demo(out: str | Path = "veilcam-demo") -> Results:
     """Render mannequins into `out`/scenes and study them behind thin and thick film."""
     scenes = Path(out) / "scenes"
     if not is_rendered(scenes):
-        synth(scenes, people=10, rooms=2)
+        synth(scenes, people=16, actions=["walk", "sit", "wave", "fall", "fight"], rooms=2)
     # The pictures are of mannequins, so there is nobody to hide.
     return run_study(
         scenes,
         ["film:layers=1", "film:layers=10"],
         out=out,
-        steps=200,
-        resnet=False,
+        steps=150,
+        folds=2,
+        pretrained=False,
         show_clear=True,
     )

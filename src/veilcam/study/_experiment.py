@@ -1,44 +1,40 @@
 """One optic on one data set: record, train, test and attack. Each task fills in its own steps."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from importlib.metadata import version
-from typing import Any, ClassVar, Generic
+from typing import Any, Generic
 
 import numpy as np
 
 from veilcam._keys import code_key, key
-from veilcam.audit import Arrays, Audit, Load, Surface, Variant, numbered
-from veilcam.data import Dataset, media_key
-from veilcam.formats import ModelSettings, Utility
-from veilcam.models import MODELS, model_for
-from veilcam.optics import Optic, create_optic
+from veilcam.audit import Arrays, Audit, Load, Surface
+from veilcam.data import Dataset
+from veilcam.formats import Estimate, ModelSettings, Reconstruction, Utility
+from veilcam.models import MODELS, Architecture, model_for
+from veilcam.optics import Optic
 from veilcam.report import Preview
 from veilcam.study._options import Options
+from veilcam.study._pictures import PictureStudy
+from veilcam.study._sensing import Sensing
 from veilcam.study._splits import Split
 from veilcam.study._work import Kind, Work
 
-_RESIMULATIONS = 3
 
-
-class Experiment(ABC, Generic[Kind]):
-    """Making one only checks its settings; the long work happens on demand, and once."""
-
-    COLUMNS: ClassVar[tuple[str, ...]]  # that every row must fill
+class Experiment(Sensing, Generic[Kind]):
     kind: type[Kind]
+    shape: Architecture
     truth: np.ndarray  # what the model should say for each row
     strata: np.ndarray  # classes to spread evenly over the folds
 
     def __init__(
         self, dataset: Dataset, spec: str, optic: Optic, options: Options, work: Work
     ) -> None:
-        self.rows, self.spec, self.options = dataset.rows, spec, options
-        self.optic = optic
+        super().__init__(dataset, spec, optic, options, work)
         self.model_name = model_for(options.task, options.model)
         self.shape = MODELS[self.model_name]
-        self._all_work = work
 
     @abstractmethod
     def previews(self, model: Kind, row: int) -> dict[str, Preview]:
@@ -50,10 +46,6 @@ class Experiment(ABC, Generic[Kind]):
 
     @abstractmethod
     def _train(self, model: Kind, rows: np.ndarray, seed: int, description: str) -> None: ...
-
-    @abstractmethod
-    def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
-        """The sensor surface, with an optic for each row and `seed` for the noise."""
 
     @abstractmethod
     def _outputs(self, model: Kind) -> Arrays:
@@ -91,10 +83,12 @@ class Experiment(ABC, Generic[Kind]):
             self._train(model, np.flatnonzero(trained_on), seed, f"{self.spec}: training {name}")
             return model
 
-        return self._work.model((trained_on.tobytes(), repeat), self.kind, job)
+        return self.work.model((trained_on.tobytes(), repeat), self.kind, job)
 
-    def measure(self, split: Split, audit: Audit) -> Kind:
-        """The model to use, with the utility and leakage of its like on held-out folds."""
+    def measure(
+        self, split: Split, audit: Audit, pictures: PictureStudy
+    ) -> tuple[Kind, list[Reconstruction]]:
+        """The model to use, with the figures of its like on held-out folds; and the attacks."""
         problem = split.problem
         sides = [problem.folds != fold for fold in problem.test_folds]
         repeats = range(self.options.encoder_seeds)
@@ -105,7 +99,7 @@ class Experiment(ABC, Generic[Kind]):
         ]
         final = models[0] if split.supplied else self.fit(np.ones_like(sides[0]), "on all rows")
         outputs = [cache(partial(self._outputs, model)) for model in models]
-        work = self._work.also(key(problem.folds.tobytes(), audit.key), code_key("audit"))
+        work = self.work.also(key(problem.folds.tobytes(), audit.key), code_key("audit"))
 
         def held_out(name: str) -> np.ndarray:
             def job() -> Arrays:
@@ -119,7 +113,7 @@ class Experiment(ABC, Generic[Kind]):
         seen = [np.isin(problem.units, problem.units[side]) for _ in repeats for side in sides]
         seeds = [self.options.seed + repeat for repeat in repeats for _ in sides]
         fixed = self._fixed_surfaces()
-        surfaces = [self._sensor_surface()]
+        surfaces = [self.sensor_surface()]
         for name, parent in list(self.kind.SURFACES.items())[1:]:
             taps = [partial(_pick, output, name) for output in outputs]
             surfaces.append(
@@ -128,44 +122,24 @@ class Experiment(ABC, Generic[Kind]):
                 else Surface(name, taps, parent, seen, seeds)
             )
         utility = self._utility(split, held_out, audit, work)
-        leakage = audit.run(surfaces, work.arrays, f"{self.spec}: attacking")
+        folds = [(model, ~side) for model, side in zip(models, sides, strict=False)]
+        accuracy = partial(self._accuracy, folds, split)
+        leakage, attacks = pictures.audit(audit, surfaces, work, accuracy)
         identity = "measured" if "subject" in leakage.get("sensor", {}) else "not measured"
         measured = {"utility": utility, "leakage": leakage, "identity": identity}
-        return replace(final, settings=self.settings.model_copy(update=measured), optic=self.optic)
+        settings = self.settings.model_copy(update=measured)
+        return replace(final, settings=settings, optic=self.optic), attacks
 
-    @cached_property
-    def _media_key(self) -> str:
-        files = {row.path: row for row in self.rows}  # many rows may share one large folder
-        parts = [(row.path, row.start, row.end, row.sample) for row in self.rows]
-        return key([media_key(row) for row in files.values()], parts)
+    def _accuracy(
+        self, folds: Sequence[tuple[Kind, np.ndarray]], split: Split, optic: Optic, rows: np.ndarray
+    ) -> Estimate | None:
+        """Of each fold's model on its test rows among `rows`, seen through another optic."""
+        return None
 
-    @cached_property
-    def _work(self) -> Work:
-        return self._all_work.also(
-            key(self._media_key, self.truth.tobytes(), self.optic.key),
-            self.settings.model_dump_json(exclude={"optic", "resolved_optic"}),
-            code_key("data", "optics", "models", "training", "study"),
+    def _work_key(self) -> object:
+        return self.truth.tobytes(), self.settings.model_dump_json(
+            exclude={"optic", "resolved_optic"}
         )
-
-    def _through(self, optic: Optic, noise: int = 0) -> np.ndarray:
-        return self._sensor([optic] * len(self.rows), self.options.seed + noise)
-
-    def _sensor_surface(self) -> Surface:
-        own = [partial(self._through, self.optic)]
-        if not self.optic.simulated:
-            return Surface("sensor", own)
-        groups = numbered(row.group for row in self.rows).tolist()
-        keys = [self.optic.rekeyed(1 + group) for group in range(max(groups) + 1)]
-        changing = partial(self._sensor, [keys[group] for group in groups], self.options.seed)
-        variants: dict[str, Variant] = {
-            "unknown key: enrolled on others": (changing, None),
-            "a new key for every group": (changing, changing),
-        }
-        for noise in range(1, 1 + _RESIMULATIONS):
-            again = partial(self._through, self.optic, noise)
-            variants[f"same key, simulated again ({noise})"] = (again, again)
-        clear = partial(self._through, create_optic("clean", seed=self.options.seed))
-        return Surface("sensor", own, clear=clear, variants=variants)
 
 
 def _pick(outputs: Callable[[], Arrays], name: str) -> np.ndarray:

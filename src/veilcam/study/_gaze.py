@@ -13,16 +13,15 @@ from veilcam._errors import warn
 from veilcam._keys import code_key, key
 from veilcam._progress import track
 from veilcam._spill import chunks, spill
-from veilcam.audit import Arrays, Audit, Views
+from veilcam.audit import Arrays, Audit, Load, Views
 from veilcam.data import Dataset, cached, read_stills
 from veilcam.formats import Estimate, Utility
 from veilcam.media import Frame
-from veilcam.models import GazeModel, measurements, unmixing_matrix
+from veilcam.models import GazeModel, measurements, unmixed, unmixing_matrix
 from veilcam.optics import Optic
 from veilcam.report import Preview
 from veilcam.study._experiment import Experiment
 from veilcam.study._options import Options
-from veilcam.study._previews import WITHHELD, pictures
 from veilcam.study._splits import GIVEAWAY_ADVANTAGE, Split
 from veilcam.study._work import Work
 from veilcam.training import default_gaze_steps, fit_gaze
@@ -54,13 +53,21 @@ class GazeExperiment(Experiment[GazeModel]):
         shown = {
             name: Preview(values, f"{values.size} numbers.") for name, values in tapped.items()
         }
-        visible = self.options.show_clear or self.optic.hides_detail
         return shown | {
-            "sensor": pictures(tapped["sensor"][None], "One measurement.") if visible else WITHHELD,
+            "sensor": self.preview(tapped["sensor"][None], "One measurement."),
             "gaze": Preview(tapped["gaze"], "Yaw and pitch, in degrees."),
             "token": Preview(None, f"Bin {tapped['token']} of 128"),
             "gaze-residual": Preview(tapped["gaze-residual"], "Degrees from the bin's centre."),
         }
+
+    def record_first(self, optic: Optic) -> None:
+        next(measurements(self.rows[:1], [optic], self.settings, self.options.seed))
+
+    def _restored(self) -> Load | None:
+        def load() -> np.ndarray:
+            return spill(unmixed(part, self._unmixing) for part in chunks(self.through(self.optic)))
+
+        return load if self._unmix else None
 
     def _task_settings(self) -> dict[str, Any]:
         first = next(read_stills(self.rows[:1], max(self.shape.working_size)))
@@ -91,9 +98,7 @@ class GazeExperiment(Experiment[GazeModel]):
             return (Frame(index, shot) for index, shot in enumerate(shots))
 
         code = code_key("data", "optics", "models")
-        name = key(
-            self._media_key, [one.key for one in optics], seed, self.shape.working_size, code
-        )
+        name = key(self.media_key, [one.key for one in optics], seed, self.shape.working_size, code)
         clip = cached(name, record)
         firsts = range(0, len(self.rows), _ROWS_PER_READ)
         return spill(clip.read(first, first + _ROWS_PER_READ).pixels for first in firsts)
@@ -111,7 +116,7 @@ class GazeExperiment(Experiment[GazeModel]):
         problem, tested = split.problem, split.problem.tested
 
         def controls() -> Arrays:
-            summary = np.array(Views(self._through(self.optic))["statistics"])
+            summary = np.array(Views(self.through(self.optic))["statistics"])
             mean, guessed = np.zeros((2, *self.truth.shape))
             for test in (problem.folds == fold for fold in problem.test_folds):
                 trees = ExtraTreesRegressor(min_samples_leaf=20, random_state=audit.seed)
@@ -141,10 +146,10 @@ class GazeExperiment(Experiment[GazeModel]):
     @cached_property
     def _unmixing(self) -> torch.Tensor:
         assert self.settings.picture_size
-        return unmixing_matrix(self.optic, self.settings.picture_size, self.shape.input_size[0])
+        return unmixing_matrix(self.camera, self.settings.picture_size, self.shape.input_size[0])
 
     def _batches(self, model: GazeModel) -> Iterator[torch.Tensor]:
-        return model.batches(row for chunk in chunks(self._through(self.optic)) for row in chunk)
+        return model.batches(row for chunk in chunks(self.through(self.optic)) for row in chunk)
 
 
 def degrees_between(one: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -5,7 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    ValidationError,
+    field_validator,
+)
 
 from veilcam._errors import InputError
 from veilcam._files import expand_home
@@ -30,13 +38,13 @@ class AuditOptions(BaseModel):
     protocol: Protocol = "groups"
     analyses: Names = ()
     nuisance: Names = ()
-    resnet: bool = True
+    pretrained: bool = True
 
     def audit(self, dataset: Dataset, *, pictures: bool = True, also: Sequence[str] = ()) -> Audit:
         """Naming nuisance columns asks for the analysis that uses them."""
         analyses = chosen_analyses([*self.analyses, *also, *["residualised"] * bool(self.nuisance)])
         nuisance = numeric_columns(dataset, self.nuisance) if self.nuisance else None
-        attackers = ladder(self.resnet and pictures)
+        attackers = ladder(self.pretrained and pictures)
         return Audit(
             dataset.rows,
             attackers,
@@ -57,7 +65,7 @@ class AuditOptions(BaseModel):
 
 
 class Options(AuditOptions):
-    task: Literal["action", "gaze"] = "action"
+    task: Literal["action", "gaze", "identity"] = "action"
     model: str | None = None
     steps: int | None = Field(None, ge=1)
     folds: int = Field(3, ge=2)
@@ -68,10 +76,13 @@ class Options(AuditOptions):
     min_accuracy: float = Field(0.65, gt=0, lt=1)  # "practical utility" in Liu et al., V-D
     max_degrees: float = Field(10.0, gt=0)
     show_clear: bool = False
+    attacks: StrictBool | Names = False  # True for every one that can run
+    faces: str | None = None
+    size: int = Field(128, ge=16, le=384)
 
 
 class _StudyFile(Options):
-    data: str = Field(min_length=1)
+    data: str | None = Field(None, min_length=1)
     optics: list[str]
 
     @field_validator("data")
@@ -80,8 +91,8 @@ class _StudyFile(Options):
         return data.replace("\\", "/")
 
 
-def read_study_file(path: Path) -> tuple[Path, list[str], dict[str, Any]]:
-    """DATA (relative to the file), the optic specs, and the options that the file sets."""
+def read_study_file(path: Path) -> tuple[Path | None, list[str], dict[str, Any]]:
+    """DATA (relative to the file) if it names any, the optic specs, and the options that the file sets."""
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -90,4 +101,5 @@ def read_study_file(path: Path) -> tuple[Path, list[str], dict[str, Any]]:
         raise InputError(f"{path}: is not TOML in UTF-8 ({error}). Correct it.") from error
     file = _StudyFile.checked(values, str(path))
     options = file.model_dump(exclude={"data", "optics"}, exclude_unset=True)
-    return path.parent / expand_home(file.data), file.optics, options
+    data = path.parent / expand_home(file.data) if file.data else None
+    return data, file.optics, options

@@ -4,46 +4,68 @@ import tempfile
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from veilcam._device import pick_device
 from veilcam._errors import InputError, noting_warnings, printable
+from veilcam._keys import code_key
+from veilcam.attacks import load_recogniser
 from veilcam.audit import Audit, describe
 from veilcam.data import Dataset, load_dataset
 from veilcam.data.synth import is_rendered
 from veilcam.formats import DataSummary, Method, ModelSettings, Results, Setting
 from veilcam.models import Model
 from veilcam.optics import create_optic
-from veilcam.report import write_study_report
+from veilcam.report import Preview, write_study_report
 from veilcam.study._action import ActionExperiment
+from veilcam.study._attack_plan import plan_attacks
 from veilcam.study._conclusions import answer, frontier, giveaways, safe_intervals
 from veilcam.study._experiment import Experiment
 from veilcam.study._gaze import GazeExperiment
+from veilcam.study._identity import IdentitySensing
 from veilcam.study._options import Options, read_study_file
 from veilcam.study._output import REPORT, RESULTS, WORK, claimed, model_folders
+from veilcam.study._pictures import PictureStudy
+from veilcam.study._sensing import Sensing
 from veilcam.study._splits import Split, split_for_utility
 from veilcam.study._work import Work
 
-_TASKS: dict[str, type[Experiment[Any]]] = {"action": ActionExperiment, "gaze": GazeExperiment}
+_TRAINED: dict[str, type[Experiment[Any]]] = {"action": ActionExperiment, "gaze": GazeExperiment}
+_TASKS: dict[str, type[Sensing]] = {**_TRAINED, "identity": IdentitySensing}
+
+
+class _Measured(NamedTuple):
+    setting: Setting
+    model: Model[Any] | None
+    previews: dict[str, Preview]
 
 
 def run_study(
-    data: str | Path, optics: str | Sequence[str] = (), *, out: str | Path, **options: Any
+    data: str | Path,
+    optics: str | Sequence[str] = (),
+    *,
+    out: str | Path,
+    dataset: str | Path | None = None,
+    **options: Any,
 ) -> Results:
     """Measure utility and leakage behind each optic; write results, a report and models to `out`.
 
-    `data` may be a study file (`.toml`), which `optics` and `options` then override. The options
-    are those in docs/study.md; an unknown one is an error. A repeated call resumes.
+    `data` may be a study file (`.toml`), which `dataset`, `optics` and `options` then override.
+    The options are those in docs/study.md; an unknown one is an error. A repeated call resumes.
     """
     data, out = Path(data), Path(out)
     specs = [optics] if isinstance(optics, str) else list(optics)
     folder = Path()  # that the specs' files are relative to
     if data.suffix.lower() == ".toml":
         folder = folder if specs else data.parent
-        data, listed, stated = read_study_file(data)
-        specs, options = specs or listed, stated | options
+        named, listed, stated = read_study_file(data)
+        if not (named := dataset or named):
+            raise InputError(f"{data}: names no `data`. Add that key, or give --dataset DATA.")
+        data, specs, options = Path(named), specs or listed, stated | options
+    elif dataset:
+        raise InputError(f"{data}: is no study file, so it is the data. Leave --dataset out.")
     chosen = Options.checked(options)
     if not specs:
         raise InputError("No optic was given. Add one, such as --optic film:layers=10.")
@@ -53,14 +75,19 @@ def run_study(
         typed = {
             printable(spec): create_optic(spec, seed=chosen.seed, folder=folder) for spec in specs
         }
-        dataset = load_dataset(data, require=task.COLUMNS)
+        recogniser = load_recogniser(chosen.faces) if chosen.faces else None
+        table = load_dataset(data, require=task.COLUMNS)
         work = Work(out / WORK)
-        experiments = [task(dataset, spec, optic, chosen, work) for spec, optic in typed.items()]
-        split, audit = _plan(dataset, experiments[0])
+        sensings = [task(table, spec, optic, chosen, work) for spec, optic in typed.items()]
+        studies = [PictureStudy(one, plan_attacks(one), recogniser) for one in sensings]
+        split, audit = _plan(table, sensings[0])
         folders = model_folders(list(typed))
-        with claimed(out, folders):
-            models = [experiment.measure(split, audit) for experiment in experiments]
-            settings = [_setting(model, name) for model, name in zip(models, folders, strict=True)]
+        with claimed(out, folders if split else []):
+            found = [
+                _measure(study, split, audit, name)
+                for study, name in zip(studies, folders, strict=True)
+            ]
+            settings = [one.setting for one in found]
             bar = chosen.max_degrees if chosen.task == "gaze" else chosen.min_accuracy
             results = Results(
                 task=chosen.task,
@@ -69,18 +96,16 @@ def run_study(
                 frontier=frontier(settings),
                 safe_intervals=safe_intervals(settings, list(typed.values()), bar),
                 warnings=giveaways(settings) + _shortened(warnings),
-                data=_summary(dataset),
-                method=_method(chosen, models, split, audit),
+                data=_summary(table),
+                method=_method(sensings[0], settings, split, audit),
             )
-            example = next((n for n, row in enumerate(dataset.rows) if row.subject), 0)
-            shown = {
-                experiment.spec: experiment.previews(model, example)
-                for experiment, model in zip(experiments, models, strict=True)
-            }
-            for model, name in zip(models, folders, strict=True):
-                model.save(out / name)
+            previews = {one.setting.optic: one.previews for one in found}
+            strips = {study.sensing.spec: study.strips() for study in studies}
+            for one, name in zip(found, folders, strict=True):
+                if one.model:
+                    one.model.save(out / name)
             results.save(out / RESULTS)
-            write_study_report(results, shown, out / REPORT)
+            write_study_report(results, previews, out / REPORT, strips=strips)
     return results
 
 
@@ -93,12 +118,17 @@ def train(
     """
     out, chosen = Path(out), Options.checked(options)
     Model.refuse_to_replace_others(out)
-    task, camera = _TASKS[chosen.task], create_optic(optic, seed=chosen.seed)
+    if chosen.task not in _TRAINED:
+        raise InputError(f"The task {chosen.task!r} has no model to train. Use `veilcam study`.")
+    task, camera = _TRAINED[chosen.task], create_optic(optic, seed=chosen.seed)
     dataset = load_dataset(Path(data), require=task.COLUMNS)
     with tempfile.TemporaryDirectory() as work:
         experiment = task(dataset, printable(optic), camera, chosen, Work(Path(work)))
         if measure:
-            model = experiment.measure(*_plan(dataset, experiment))
+            pictures = PictureStudy(experiment, plan_attacks(experiment), None)
+            split, audit = _plan(dataset, experiment)
+            assert split
+            model, _ = experiment.measure(split, audit, pictures)
         else:
             trained_on = np.array([row.split != "test" for row in dataset.rows])
             if not trained_on.any():
@@ -108,23 +138,45 @@ def train(
     return model.settings
 
 
-def _plan(dataset: Dataset, experiment: Experiment[Any]) -> tuple[Split, Audit]:
-    """The folds and the audit that every optic shares."""
-    options = experiment.options
-    split = split_for_utility(dataset, experiment.strata, options.folds, options.seed)
-    experiment.check(split)
+def _plan(dataset: Dataset, sensing: Sensing) -> tuple[Split | None, Audit]:
+    """The folds, if there is a model to test, and the audit that every optic shares."""
+    options, split = sensing.options, None
+    if isinstance(sensing, Experiment):
+        split = split_for_utility(dataset, sensing.strata, options.folds, options.seed)
+        sensing.check(split)
     audit = options.audit(dataset)
-    _ = audit.targets  # so that what cannot be audited is said before the long work
+    # Looking at the targets says what cannot be audited before the long work.
+    if not audit.targets and split is None:
+        raise InputError(
+            f"{dataset.source}: nothing to audit. Identity takes at least two people who each "
+            "appear in two groups."
+        )
     return split, audit
 
 
-def _setting(model: Model[Any], folder: str) -> Setting:
-    return Setting(
-        model=folder,
-        simulated=model.optic.simulated,
-        hides_detail=model.optic.hides_detail,
-        **model.settings.model_dump(include={"optic", "utility", "leakage", "identity"}),
+def _measure(study: PictureStudy, split: Split | None, audit: Audit, folder: str) -> _Measured:
+    sensing, model = study.sensing, None
+    example = next((number for number, row in enumerate(sensing.rows) if row.subject), 0)
+    if split and isinstance(sensing, Experiment):
+        model, attacks = sensing.measure(split, audit, study)
+        leakage, previews = model.settings.leakage, sensing.previews(model, example)
+    else:
+        work = sensing.work.also(audit.key, code_key("audit"))
+        leakage, attacks = study.audit(audit, [sensing.sensor_surface()], work, lambda *_: None)
+        shown = np.array(sensing.through(sensing.optic)[example], ndmin=4)
+        previews = {"sensor": sensing.preview(shown, "One row.")}
+    setting = Setting(
+        optic=sensing.spec,
+        model=folder if model else None,
+        simulated=sensing.optic.simulated,
+        hides_detail=sensing.camera.hides_detail,
+        utility=model.settings.utility if model else None,
+        leakage=leakage,
+        identity="measured" if "subject" in leakage.get("sensor", {}) else "not measured",
+        quality=study.quality(),
+        attacks=attacks,
     )
+    return _Measured(setting, model, previews)
 
 
 def _shortened(warnings: Sequence[str], most: int = 8) -> list[str]:
@@ -144,17 +196,21 @@ def _summary(dataset: Dataset) -> DataSummary:
     )
 
 
-def _method(options: Options, models: Sequence[Model[Any]], split: Split, audit: Audit) -> Method:
-    model = models[0]
+def _method(
+    sensing: Sensing, settings: Sequence[Setting], split: Split | None, audit: Audit
+) -> Method:
+    options, trained = sensing.options, {}
+    if split and isinstance(sensing, Experiment):
+        trained = sensing.settings.model_dump(include={"model", "steps", "window_s", "step_s"})
+        trained |= {"folds": len(split.problem.test_folds), "protocol": split.protocol}
     return Method(
         version=version("veilcam"),
-        folds=len(split.problem.test_folds),
-        protocol=split.protocol,
-        working_size=model.architecture.working_size,
+        seed=options.seed,
+        working_size=sensing.shape.working_size,
         min_accuracy=options.min_accuracy,
         max_degrees=options.max_degrees,
         max_advantage=options.max_advantage,
-        attackers=describe(audit.attackers, [one.settings.leakage for one in models]),
+        attackers=describe(audit.attackers, [setting.leakage for setting in settings]),
         device=pick_device().type,
-        **model.settings.model_dump(include={"model", "seed", "steps", "window_s", "step_s"}),
+        **trained,
     )

@@ -2,6 +2,7 @@
 
 from veilcam.training._action import STEP_S, default_action_steps, default_window_s, fit_action
 from veilcam.training._gaze import default_gaze_steps, fit_gaze
+from veilcam.training._loop import optimise
 
 __all__ = [
     "STEP_S",
@@ -10,4 +11,5 @@ __all__ = [
     "default_window_s",
     "fit_action",
     "fit_gaze",
+    "optimise",
 ]

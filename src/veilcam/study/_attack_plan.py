@@ -1,0 +1,157 @@
+"""The reconstruction attacks of a study, each as a camera that gives the attacker's pictures."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Literal
+
+import numpy as np
+from torch import nn
+
+from veilcam._errors import InputError, warn
+from veilcam._keys import code_key, key
+from veilcam.attacks import METHODS, Method, Paired, create_method, restore
+from veilcam.audit import deal, people_units
+from veilcam.formats import spec_name, spec_settings, spec_values
+from veilcam.media import Frame, resize
+from veilcam.optics import Optic
+from veilcam.study._sensing import Sensing
+
+_MORE_LAYERS, _MORE_DAYS = 2, 30
+
+
+@dataclass(frozen=True)
+class Attacked(Optic):
+    """An optic with an attack behind it. The frame cache and every task take it as any other."""
+
+    rebuild: Callable[[Optic, Iterable[Frame]], Iterator[Frame]]
+    attack_key: str
+
+    @property
+    def key(self) -> str:
+        return key(Optic(self.elements).key, self.attack_key, code_key("solvers", "attacks"))
+
+    def at_source_width(self, width: int) -> Optic:
+        return replace(self, elements=super().at_source_width(width).elements)
+
+    def record(self, frames: Iterable[Frame], *, seed: int = 0, clip: str = "") -> Iterator[Frame]:
+        return self.rebuild(Optic(self.elements), super().record(frames, seed=seed, clip=clip))
+
+
+@dataclass(frozen=True)
+class Attack:
+    """A row of the table of attacks, before it is measured."""
+
+    name: str
+    level: Literal["A", "B", "C"] | None
+    optic: Optic
+    describe: Callable[[], str]
+    tested_on: str | None = None
+    trained_on: np.ndarray | None = None  # the rows whose clear pictures the attacker had
+
+
+def plan_attacks(sensing: Sensing) -> list[Attack]:
+    """Those that the options ask for, checked now and run later."""
+    asked = sensing.options.attacks
+    if not asked or not sensing.optic.simulated:
+        if asked and any(element.name == "captured" for element in sensing.optic.elements):
+            warn(
+                "Attacks need clear pictures and a known optic, so `captured` is not attacked. "
+                "Calibrate the camera, and study clear footage with profile:file=PATH."
+            )
+        return []
+    attacks = []
+    for spec in dict.fromkeys(_every_attack(sensing) if asked is True else asked):
+        name = spec_name(spec)
+        if name != Paired.name and name not in METHODS:
+            known = ", ".join([*METHODS, Paired.name])
+            raise InputError(f"attack {spec!r}: {name!r} is unknown. Use one of {known}.")
+        try:
+            attacks += _paired(spec, sensing) if name == Paired.name else [_method(spec, sensing)]
+        except InputError as error:
+            if asked is not True:
+                raise
+            warn(f"The attack {name} is left out. {error}")
+    return sorted(attacks, key=lambda attack: attack.level or "")
+
+
+def _every_attack(sensing: Sensing) -> list[str]:
+    left_out = {"average": sensing.shape.frames == 1, "restormer": not sensing.options.pretrained}
+    return [name for name in (*METHODS, Paired.name) if not left_out.get(name)]
+
+
+def _method(spec: str, sensing: Sensing) -> Attack:
+    @cache
+    def method_for(camera: Optic) -> Method:
+        return create_method(spec, camera)
+
+    method = method_for(sensing.camera)
+    weights = [file.read_bytes() for file in method.files if file.is_file()]
+    optic = Attacked(
+        sensing.optic.elements,
+        lambda camera, frames: method_for(camera).rebuild(frames),
+        key(method.name, method.model_dump(), weights),
+    )
+
+    def describe() -> str:
+        sensing.record_first(optic)  # a method states what it chose only once it has run
+        return method.description
+
+    return Attack(spec, method.level, optic, describe)
+
+
+def _paired(spec: str, sensing: Sensing) -> list[Attack]:
+    """One network, trained on half of the people, against this optic and against other film."""
+    subject = f"attack {spec!r}"
+    values = spec_values(spec, subject, "paired:size=small,steps=600")
+    settings, seed = spec_settings(Paired, Paired.name, values, subject), sensing.options.seed
+    units = people_units(sensing.rows)
+    if not units.max():
+        raise InputError(f"{subject}: needs some people to train on and others to test. Add more.")
+    trained_on = deal(units, np.zeros_like(units), 2, seed) == 0
+
+    @cache
+    def trained() -> tuple[nn.Module, Sequence[int]]:
+        measured, clear = (
+            pictures.reshape(-1, *pictures.shape[-3:])
+            for pictures in map(sensing.through, (sensing.optic, sensing.clear_optic))
+        )
+        among = np.flatnonzero(trained_on.repeat(len(clear) // len(trained_on)))
+        title = f"{sensing.spec}: training the attack {spec}"
+        return settings.fit(measured, clear, among, seed, title), clear.shape[1:3]
+
+    def rebuild(_: Optic, frames: Iterable[Frame]) -> Iterator[Frame]:
+        network, size = trained()
+        return restore(network, (Frame(time, resize(pixels, *size)) for time, pixels in frames))
+
+    depends_on = (sensing.media_key, sensing.optic.key, trained_on.tobytes(), seed, settings)
+    behind = partial(Attacked, rebuild=rebuild, attack_key=key(depends_on, code_key("training")))
+    own = Attack(
+        spec, "C", behind(sensing.optic.elements), lambda: settings.description, None, trained_on
+    )
+    return [own] + [
+        replace(own, name=f"{spec} on {name}", optic=behind(other.elements), tested_on=name)
+        for other in _other_film(sensing.optic)
+        if (name := _as_typed(other))
+    ]
+
+
+def _other_film(optic: Optic) -> Iterator[Optic]:
+    """With another number of layers, and aged."""
+    for place, element in enumerate(optic.elements):
+        if element.name == "film":
+            keys = element.model_dump()
+            layers = keys["layers"] + _MORE_LAYERS * (1 if keys["layers"] <= 28 else -1)
+            for change in ({"layers": layers}, {"age_days": keys["age_days"] + _MORE_DAYS}):
+                changed = element.model_copy(update=change)
+                yield Optic((*optic.elements[:place], changed, *optic.elements[place + 1 :]))
+            return
+
+
+def _as_typed(optic: Optic) -> str:
+    links = []
+    for element in optic.elements:
+        keys = element.model_dump(exclude_unset=True, exclude={"seed"})
+        pairs = (f"{name}={value}".removesuffix(".0") for name, value in keys.items())
+        links.append(f"{element.name}:{','.join(pairs)}".rstrip(":"))
+    return "+".join(links)

@@ -1,0 +1,99 @@
+"""One optic on one data set, as far as the sensor. Every task starts here."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import ClassVar
+
+import numpy as np
+
+from veilcam._keys import code_key, key
+from veilcam.audit import Load, Surface, Variant, numbered
+from veilcam.data import Dataset, media_key
+from veilcam.models import Sampling, camera_for
+from veilcam.optics import Optic, create_optic
+from veilcam.report import Preview
+from veilcam.study._options import Options
+from veilcam.study._previews import WITHHELD, pictures
+from veilcam.study._work import Work
+
+_RESIMULATIONS = 3
+
+
+class Sensing(ABC):
+    """Making one only checks its settings; the long work happens on demand, and once."""
+
+    COLUMNS: ClassVar[tuple[str, ...]]  # that every row must fill
+    shape: Sampling
+
+    def __init__(
+        self, dataset: Dataset, spec: str, optic: Optic, options: Options, work: Work
+    ) -> None:
+        self.rows, self.spec, self.options = dataset.rows, spec, options
+        self.optic = optic
+        self._all_work = work
+
+    @abstractmethod
+    def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
+        """The sensor surface, with an optic for each row and `seed` for the noise."""
+
+    @abstractmethod
+    def record_first(self, optic: Optic) -> None:
+        """Pass the first row through `optic`, even if the cache holds it."""
+
+    def _restored(self) -> Load | None:
+        """The sensor surface with the optic undone, where the task's own chain does that."""
+        return None
+
+    @cached_property
+    def camera(self) -> Optic:
+        """The optic as it acts on the first row's shrunk pictures."""
+        return camera_for(self.rows[0], self.optic)
+
+    @cached_property
+    def media_key(self) -> str:
+        files = {row.path: row for row in self.rows}  # many rows may share one large folder
+        parts = [(row.path, row.start, row.end, row.sample) for row in self.rows]
+        return key([media_key(row) for row in files.values()], parts)
+
+    @cached_property
+    def work(self) -> Work:
+        return self._all_work.also(
+            key(self.media_key, self.optic.key, self.options.seed, self._work_key()),
+            code_key("data", "optics", "models", "training", "study"),
+        )
+
+    @abstractmethod
+    def _work_key(self) -> object:
+        """Whatever else the task's results depend on."""
+
+    def through(self, optic: Optic, noise: int = 0) -> np.ndarray:
+        """Pictures (rows, height, width, 3), or clips (rows, frames, height, width, 3)."""
+        return self._sensor([optic] * len(self.rows), self.options.seed + noise)
+
+    @cached_property
+    def clear_optic(self) -> Optic:
+        return create_optic("clean", seed=self.options.seed)
+
+    def preview(self, values: np.ndarray, caption: str, *, brighten: bool = False) -> Preview:
+        """One row of pictures from the sensor on, unless they could be clear ones."""
+        if self.options.show_clear or self.camera.hides_detail:
+            return pictures(values, caption, brighten=brighten)
+        return WITHHELD
+
+    def sensor_surface(self) -> Surface:
+        own = [partial(self.through, self.optic)]
+        if not self.optic.simulated:
+            return Surface("sensor", own)
+        groups = numbered(row.group for row in self.rows).tolist()
+        keys = [self.optic.rekeyed(1 + group) for group in range(max(groups) + 1)]
+        changing = partial(self._sensor, [keys[group] for group in groups], self.options.seed)
+        variants: dict[str, Variant] = {
+            "unknown key: enrolled on others": (changing, None),
+            "a new key for every group": (changing, changing),
+        }
+        for noise in range(1, 1 + _RESIMULATIONS):
+            again = partial(self.through, self.optic, noise)
+            variants[f"same key, simulated again ({noise})"] = (again, again)
+        clear = partial(self.through, self.clear_optic)
+        return Surface("sensor", own, clear=clear, restored=self._restored(), variants=variants)

@@ -1,0 +1,222 @@
+"""Picture quality, reconstruction attacks and the identity task, inside studies."""
+
+import json
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.ndimage import gaussian_filter
+
+import veilcam
+from veilcam.attacks import Paired, restore
+from veilcam.audit import Audit, Surface, ladder
+from veilcam.data import rows_from_columns
+from veilcam.media import Frame
+from veilcam.optics import create_optic
+from veilcam.study import _options
+
+STUDIES = Path(__file__).parents[2] / "studies"
+PEOPLE, PICTURES = 4, 4
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_ladder():
+    """These tests are about what is attacked, not about how hard."""
+    attackers = {name: ladder(False)[name] for name in ("nearest", "linear")}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_options, "ladder", lambda _: attackers)
+        yield attackers
+
+
+@pytest.fixture(scope="module")
+def portraits(tmp_path_factory):
+    """Each person is a texture, and each picture adds a fainter one."""
+    folder, random = tmp_path_factory.mktemp("portraits"), np.random.default_rng(0)
+    lines = ["path,subject"]
+    for person in range(PEOPLE):
+        own = random.normal(size=(40, 32))
+        for take in range(PICTURES):
+            texture = gaussian_filter(own + 0.3 * random.normal(size=own.shape), 1.5)
+            grey = (128 + 200 * texture).clip(0, 255).astype(np.uint8)
+            Image.fromarray(grey).save(folder / f"{person}-{take}.png")
+            lines.append(f"{person}-{take}.png,p{person}")
+    (folder / "labels.csv").write_text("\n".join(lines))
+    return folder
+
+
+def attack_film(portraits, out, **options):
+    options = {"attacks": ["wiener", "paired:steps=3"], "task": "identity"} | options
+    return veilcam.run_study(portraits, "film:layers=10", out=out, pretrained=False, **options)
+
+
+@pytest.fixture(scope="module")
+def attacked(portraits, tmp_path_factory):
+    out = tmp_path_factory.mktemp("attacked")
+    return out, attack_film(portraits, out)
+
+
+def test_the_identity_task_has_leakage_and_no_model(attacked):
+    out, results = attacked
+    [setting] = json.loads((out / "results.json").read_text())["settings"]
+    assert (setting["model"], setting["utility"]) == (None, None)
+    assert list(setting["leakage"]) == ["sensor"]
+    assert setting["leakage"]["sensor"]["subject"]["verdict"] == "leaks"
+    assert results.answer.recommended is None
+    assert results.method.working_size == (40, 32)
+    assert not (out / "models").exists()
+
+
+def test_the_table_sets_each_attack_against_the_clear_and_the_recorded_pictures(attacked):
+    rows = {row.name: row for row in attacked[1].settings[0].attacks}
+    assert [(row.level, row.tested_on) for row in rows.values()] == [
+        (None, None),
+        (None, None),
+        ("B", None),
+        ("C", None),
+        ("C", "film:layers=12"),
+        ("C", "film:layers=10,age_days=30"),
+    ]
+    assert (rows["clear"].quality.mse, rows["clear"].quality.psnr) == (0, None)
+    assert rows["wiener"].quality.ssim > rows["sensor"].quality.ssim + 0.3
+    assert "K = " in rows["wiener"].description
+    assert rows["paired:steps=3"].identity.unseen
+    assert rows["wiener"].identity.unseen is None
+
+
+def test_quality_is_that_of_the_simulated_files(portraits, tmp_path):
+    results = veilcam.run_study(
+        portraits, ["blur:sigma=2", "captured"], out=tmp_path, task="identity", pretrained=False
+    )
+    errors = []
+    for file in portraits.glob("*.png"):
+        veilcam.simulate(file, tmp_path / "blurred.npy", "blur:sigma=2")
+        clear = np.asarray(Image.open(file))[..., None]
+        errors.append(((255 * np.load(tmp_path / "blurred.npy") - clear) ** 2).mean())
+    assert results.settings[0].quality.mse == pytest.approx(np.mean(errors), rel=1e-3)
+    assert results.settings[1].quality is None
+
+
+def test_reconstructions_are_shown_only_when_asked_and_are_not_redone(
+    attacked, portraits, monkeypatch
+):
+    out, results = attacked
+    withheld = (out / "report.html").read_text().count("data:image/png")
+    monkeypatch.setattr(Paired, "fit", lambda *_: pytest.fail("trained again"))
+    assert attack_film(portraits, out, show_clear=True).settings == results.settings
+    assert (out / "report.html").read_text().count("data:image/png") > withheld
+
+
+def test_the_paired_attack_never_trains_on_the_people_it_is_judged_on(
+    portraits, tmp_path, monkeypatch
+):
+    trained_on, fit = [], Paired.fit
+
+    def spy(self, measured, clear, among, *more):
+        trained_on.extend(among // PICTURES)
+        return fit(self, measured, clear, among, *more)
+
+    monkeypatch.setattr(Paired, "fit", spy)
+    attack_film(portraits, tmp_path, attacks=["paired:steps=1"])
+    assert sorted(np.bincount(trained_on, minlength=PEOPLE)) == [0, 0, PICTURES, PICTURES]
+
+
+def test_the_paired_attack_learns_to_sharpen_new_pictures():
+    noise = np.random.default_rng(0).normal(size=(40, 16, 16, 1)).repeat(3, 3)
+    clear = (0.5 + 0.4 * gaussian_filter(noise, (0, 1, 1, 0))).astype(np.float32)
+    veiled = 0.35 + 0.3 * gaussian_filter(clear, (0, 1.2, 1.2, 0))
+
+    def error(steps):
+        network = Paired(steps=steps).fit(veiled, clear, np.arange(32), 0, "")
+        rebuilt = [one.pixels for one in restore(network, (Frame(0, x) for x in veiled[32:]))]
+        return np.mean((rebuilt - clear[32:]) ** 2)
+
+    assert error(120) < 0.7 * error(1) < 0.7 * np.mean((veiled[32:] - clear[32:]) ** 2)
+
+
+def test_what_only_a_reconstruction_shows_counts_toward_the_sensor(quick_ladder):
+    people = np.arange(4).repeat(10)
+    rows = rows_from_columns({"subject": people, "group": np.arange(40)}).rows
+    noise = np.random.default_rng(0).normal(size=(40, 6))
+    sensor = Surface("sensor", [lambda: noise])
+    rebuilt = Surface("tv", [lambda: np.eye(4)[people]], "sensor")
+    audit = Audit(rows, quick_ladder)
+    counted = audit.run([sensor, rebuilt])["sensor"]["subject"]
+    assert (counted.value, counted.via) == (1, "tv")
+    assert audit.run([sensor, replace(rebuilt, parent=None)])["sensor"]["subject"].value < 0.5
+
+
+def test_a_study_counts_its_own_optics_attacks_and_not_the_others(portraits, tmp_path, monkeypatch):
+    parents, run = {}, Audit.run
+
+    def spy(self, surfaces, *more):
+        parents.update({surface.name: surface.parent for surface in surfaces})
+        return run(self, surfaces, *more)
+
+    monkeypatch.setattr(Audit, "run", spy)
+    attack_film(portraits, tmp_path, attacks=["deglare", "paired:steps=1"])
+    counted = [name for name, parent in parents.items() if parent == "sensor"]
+    assert counted == ["deglare", "paired:steps=1"]
+
+
+def test_an_action_study_measures_its_models_on_reconstructions(scenes, tmp_path, cli):
+    arguments = [
+        "--optic",
+        "lowres:factor=4",
+        "--attack",
+        "deglare",
+        "--steps",
+        "5",
+        "--folds",
+        "2",
+    ]
+    status, out, _ = cli("study", scenes, *arguments, "--no-pretrained", "--out", tmp_path)
+    assert (status, "deglare" in out) == (0, True)
+    [setting] = json.loads((tmp_path / "results.json").read_text())["settings"]
+    clear, sensor, deglare = setting["attacks"]
+    assert clear["accuracy"] is None
+    assert sensor["accuracy"]["value"] == setting["utility"]["value"]
+    assert deglare["accuracy"]["interval"][0] <= deglare["accuracy"]["value"]
+    assert list(setting["leakage"]) == ["sensor", "residual", "embedding", "scores", "label"]
+
+
+def test_every_attack_means_those_that_can_run(portraits, tmp_path, monkeypatch):
+    monkeypatch.setattr(Paired, "fit", lambda *_: pytest.fail("nobody is left to test on"))
+    lines = (portraits / "labels.csv").read_text().splitlines()
+    shared = [f"{lines[0]},group", *(f"{line},take{line[2]}" for line in lines[1:])]
+    (portraits / "shared.csv").write_text("\n".join(shared))
+    with pytest.warns(veilcam.InputWarning, match="paired is left out"):
+        results = attack_film(portraits / "shared.csv", tmp_path, attacks=True)
+    names = [row.name for row in results.settings[0].attacks]
+    assert names[2:] == ["blind-wiener", "deglare", "wiener", "richardson-lucy", "tv"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--attack", "weiner"], "'weiner' is unknown"),
+        (["--attack", "paired:size=huge"], "size"),
+        (["--attack", "wiener:k=-1"], "k:"),
+        (["--faces", "nobody.onnx"], "no such face recogniser"),
+        (["--model", "mspnet-small"], "trains no model"),
+        (["--dataset", "other"], "no study file"),
+    ],
+)
+def test_a_bad_request_is_refused_before_any_work(portraits, tmp_path, cli, arguments, cause):
+    common = ["--task", "identity", "--optic", "film", "--out", tmp_path / "out"]
+    status, _, err = cli("study", portraits, *common, *arguments)
+    assert (status, cause in err) == (2, True)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("file", sorted(STUDIES.glob("*.toml")), ids=lambda file: file.name)
+def test_a_shipped_study_runs_on_any_data_set(file, portraits, tmp_path, cli):
+    status, _, err = cli("study", file, "--out", tmp_path)
+    assert (status, "--dataset" in err) == (2, True)
+    quick = ["--task", "identity", "--no-attacks", "--no-pretrained"]
+    assert cli("study", file, "--dataset", portraits, *quick, "--out", tmp_path)[0] == 0
+    settings = json.loads((tmp_path / "results.json").read_text())["settings"]
+    assert [one["optic"] for one in settings] == tomllib.loads(file.read_text())["optics"]
+    assert all(one["simulated"] == create_optic(one["optic"]).simulated for one in settings)
