@@ -25,7 +25,7 @@ PEOPLE, PICTURES = 4, 4
 @pytest.fixture(scope="module", autouse=True)
 def quick_ladder():
     """These tests are about what is attacked, not about how hard."""
-    attackers = {name: ladder(False)[name] for name in ("nearest", "linear")}
+    attackers = {name: ladder(False)[name] for name in ("nearest", "linear", "lookup")}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_options, "ladder", lambda _: attackers)
         yield attackers

@@ -43,7 +43,7 @@ ATTACKERS = {
     "resnet": Attacker("resnet", probes.linear, "logistic regression on frozen ResNet-18 features"),
     "cnn": Attacker("frames", networks.cnn, "a small convolutional network, trained from scratch"),
     "informed": Attacker(
-        "restored", networks.informed, "cnn, both with and without the optic undone"
+        "restored", networks.informed, "mlp and cnn, joined by a cnn that undoes the optic"
     ),
     "foreground": Attacker("frames", foreground, "size and colours of what differs from the room"),
     "lookup": Attacker("tokens", probes.lookup, "the class in which a token is most frequent"),

@@ -63,9 +63,18 @@ def cnn(enrolled: Enrolment) -> Guess:
 
 
 def informed(enrolled: Enrolment) -> Guess:
-    """A network for the measured frames and one for the restored; they multiply their odds."""
-    guesses = [cnn(Enrolment(side, enrolled.classes)) for side in enrolled.values.swapaxes(0, 1)]
-    return lambda values: np.asarray(guesses[0](values[:, 0]) + guesses[1](values[:, 1]))
+    """Three networks multiply their odds. Each row holds measured frames, then restored ones."""
+
+    def inputs(values: np.ndarray) -> tuple[np.ndarray, ...]:
+        return values[:, 0].reshape(len(values), -1), values[:, 0], values[:, 1]
+
+    guesses = [
+        network(Enrolment(values, enrolled.classes))
+        for network, values in zip((mlp, cnn, cnn), inputs(enrolled.values), strict=True)
+    ]
+    return lambda values: np.sum(
+        [guess(part) for guess, part in zip(guesses, inputs(values), strict=True)], 0
+    )
 
 
 def _with_motion(values: np.ndarray) -> Tensor:

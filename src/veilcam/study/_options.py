@@ -92,7 +92,7 @@ class _StudyFile(Options):
 
 
 def read_study_file(path: Path) -> tuple[Path | None, list[str], dict[str, Any]]:
-    """DATA (relative to the file) if it names any, the optic specs, and the options that the file sets."""
+    """DATA (relative to the file) if it names any, the optic specs, and the options it sets."""
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
