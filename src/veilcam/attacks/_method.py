@@ -27,6 +27,10 @@ class Method(BaseModel):
     name: ClassVar[str]
     level: ClassVar[Literal["A", "B"]]
 
+    @classmethod
+    def applies_to(cls, optic: Optic) -> bool:
+        return optic.imaging
+
     def prepare(self, optic: Optic, *, exact: bool) -> None:
         """Take what the attacker knows; raise InputError now if the attack cannot run."""
 

@@ -33,6 +33,10 @@ class _KnownOptic(Method):
     _cameras: dict[tuple[int, ...], Camera] = PrivateAttr(default_factory=dict)
     _chosen: dict[tuple[Camera, int], float] = PrivateAttr(default_factory=dict)
 
+    @classmethod
+    def applies_to(cls, optic: Optic) -> bool:
+        return optic.imaging and optic.simulated
+
     def prepare(self, optic: Optic, *, exact: bool) -> None:
         if not optic.simulated:
             names = "+".join(element.name for element in optic.elements)

@@ -4,16 +4,23 @@ from veilcam.optics._colour import to_linear, to_srgb
 from veilcam.optics._element import LinearOptic
 from veilcam.optics._optic import PACKED_PREFIX, Optic, create_optic
 from veilcam.optics._physics import linear_physics
+from veilcam.optics._readings import Noise, dark_noise, read_readings, readings_origin
 from veilcam.optics._registry import ELEMENTS
+from veilcam.optics._sensing_matrix import sensing_matrix
 from veilcam.optics._simulate import simulate
 
 __all__ = [
     "ELEMENTS",
     "PACKED_PREFIX",
     "LinearOptic",
+    "Noise",
     "Optic",
     "create_optic",
+    "dark_noise",
     "linear_physics",
+    "read_readings",
+    "readings_origin",
+    "sensing_matrix",
     "simulate",
     "to_linear",
     "to_srgb",

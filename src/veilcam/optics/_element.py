@@ -20,6 +20,7 @@ class Element(BaseModel):
 
     name: ClassVar[str]
     fixed: ClassVar[bool] = True  # False if it changes between frames: see `transmit_clip`
+    imaging: ClassVar[bool] = True  # False if it ends the chain with readings, not a picture
     seed: int = Field(0, ge=0)
 
     @property

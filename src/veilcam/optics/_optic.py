@@ -24,10 +24,13 @@ from veilcam.optics._colour import LUMINANCE, to_linear
 from veilcam.optics._element import Element
 from veilcam.optics._registry import element_type, optic_names
 from veilcam.optics._sensor import Recording, Sensor
+from veilcam.optics._single_pixel import SinglePixel
 
 PACKED_PREFIX = "optic-"
 
 _BATCH_PIXELS = 200_000
+_BUCKET_BATCH_PIXELS = 2_000_000  # each batch is a pass over all the patterns
+_BUCKET_BATCH_FRAMES = 64
 _PATH_TYPES = (Path, Path | None)
 
 
@@ -97,12 +100,24 @@ class Optic:
         return all(element.fixed for element in self.elements)
 
     @property
+    def imaging(self) -> bool:
+        """Whether it records pictures. If not, it records the readings of its `bucket`."""
+        return all(element.imaging for element in self.elements)
+
+    @property
+    def bucket(self) -> SinglePixel:
+        if not isinstance(last := self.elements[-1], SinglePixel):
+            raise InputError(f"optic {last.name!r} has no patterns. End it with single-pixel.")
+        return last
+
+    @property
     def sensor(self) -> Sensor | None:
-        return next((one for one in reversed(self.elements) if isinstance(one, Sensor)), None)
+        sensors = (one for one in reversed(self.elements) if isinstance(one, Sensor))
+        return next(sensors, None) if self.imaging else None
 
     @property
     def simulated(self) -> bool:
-        return self.sensor is not None
+        return self.sensor is not None or not self.imaging
 
     @property
     def hides_detail(self) -> bool:
@@ -112,7 +127,8 @@ class Optic:
         """The linear, noise-free part, on (frames, 1 or 3, height, width).
 
         Grey light gives its luminance. Unless the optic is `fixed`, each position along the first
-        axis has a point spread function of its own, the same in every call.
+        axis has a point spread function of its own, the same in every call. A single-pixel
+        camera gives (frames, patterns).
         """
         if light.ndim != 4 or light.shape[1] not in (1, 3):
             raise InputError(
@@ -122,30 +138,36 @@ class Optic:
         with _outside_inference_mode():
             for element in self.elements:
                 passed = element.transmit(passed)
-        if light.shape[1] == 3:
+        if light.shape[1] == 3 or not self.imaging:
             return passed
         return (passed * passed.new_tensor(LUMINANCE).view(3, 1, 1)).sum(1, keepdim=True)
 
     def adjoint(self, measured: Tensor) -> Tensor:
-        """The transpose of `transmit`, which for a linear map is its gradient."""
+        """The transpose of `transmit`, which for a linear map is its gradient.
+
+        Readings lead back to a grey scene of the patterns' size.
+        """
+        shape = measured.shape[1:] if self.imaging else (1, self.bucket.size, self.bucket.size)
         differentiable = torch.is_grad_enabled() and measured.requires_grad
         with _outside_inference_mode(), torch.enable_grad():
-            scene = torch.zeros_like(measured, requires_grad=True)
+            scene = measured.new_zeros((len(measured), *shape), requires_grad=True)
             passed = self.transmit(scene)
             return torch.autograd.grad(passed, scene, measured, create_graph=differentiable)[0]
 
     def record(self, frames: Iterable[Frame], *, seed: int = 0, clip: str = "") -> Iterator[Frame]:
         """Stream one clip through the optic. All chance follows from `seed`, name and content."""
         stream = iter(frames)
-        if self.sensor is None:
+        if not self.simulated:
             yield from stream
             return
         first = next(stream, None)
         if first is None:
             return
         identity = zlib.crc32(f"{seed} {clip!a}".encode() + first.pixels.tobytes())
-        recording = Recording(self.sensor, identity)
+        recording = self.sensor and Recording(self.sensor, identity)
         size = max(1, _BATCH_PIXELS // first.pixels[..., 0].size)
+        if not self.imaging:
+            size = min(1 + _BUCKET_BATCH_PIXELS // first.pixels[..., 0].size, _BUCKET_BATCH_FRAMES)
         device = pick_device()
         stream = chain([first], stream)
         done = 0
@@ -157,6 +179,10 @@ class Optic:
                 for element in self.elements:
                     light = element.transmit_clip(light, identity, done)
             done += len(batch)
+            if recording is None:
+                readings = self.bucket.detect(light, times, identity, done - len(batch))
+                yield from map(Frame, times, readings)
+                continue
             recorded = recording.expose(light, times).permute(0, 2, 3, 1).contiguous()
             yield from map(Frame, times, recorded.cpu().numpy())
 
@@ -180,7 +206,10 @@ def create_optic(spec: str, *, seed: int = 0, folder: Path = Path()) -> Optic:
         # name, or before `name:key=`, which may be a plugin that is not installed.
         names = "|".join(map(re.escape, optic_names()))
         links = re.split(rf"\+(?=\s*(?:(?:{names})\s*(?:[:+]|$)|[\w.-]+:\w+=))", spec)
-    return Optic(tuple(_element(link, seed, spec, folder) for link in links))
+    elements = tuple(_element(link, seed, spec, folder) for link in links)
+    if not Optic(elements[:-1]).imaging:
+        raise InputError(f"optic {spec!r}: single-pixel gives no picture to pass on. Put it last.")
+    return Optic(elements)
 
 
 def _element(link: str, seed: int, spec: str, folder: Path) -> Element:

@@ -13,11 +13,12 @@ from veilcam.optics._film import Film
 from veilcam.optics._lowres import LowRes
 from veilcam.optics._profile import Profile
 from veilcam.optics._psf import Psf
+from veilcam.optics._single_pixel import SinglePixel
 
 ELEMENTS: dict[str, type[Element]] = {
     kind.name: kind
     for kind in (Clean, Captured, Film, Blur, LowRes, CodedAperture, Diffuser, Dypp, Psf, Profile)
-}
+} | {SinglePixel.name: SinglePixel}
 
 _GROUP = "veilcam.optics"
 

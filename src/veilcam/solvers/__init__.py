@@ -6,6 +6,7 @@ Pictures are (frames, channels, height, width), in linear light.
 from veilcam.solvers._blind import blind_wiener, estimate_mtf, estimate_noise, estimate_veil
 from veilcam.solvers._convolution import Convolution, Transmit
 from veilcam.solvers._dead_leaves import dead_leaves
+from veilcam.solvers._linear_estimator import linear_estimator
 from veilcam.solvers._probe import Response, measure_response, resized, resolved_size
 from veilcam.solvers._richardson_lucy import richardson_lucy
 from veilcam.solvers._total_variation import total_variation
@@ -20,6 +21,7 @@ __all__ = [
     "estimate_mtf",
     "estimate_noise",
     "estimate_veil",
+    "linear_estimator",
     "measure_response",
     "resized",
     "resolved_size",

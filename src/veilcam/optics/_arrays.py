@@ -1,0 +1,104 @@
+"""Arrays of numbers from .npy, .mat and CSV files."""
+
+import csv
+import re
+from pathlib import Path
+
+import numpy as np
+from scipy.io import loadmat
+
+from veilcam._errors import InputError
+
+_TABLES = (".csv", ".tsv", ".txt")
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_NOT_FINITE = re.compile(r"[+-]?(nan|inf)", re.IGNORECASE)
+
+
+def split_variable(path: Path) -> tuple[Path, str | None]:
+    """`scan.mat:W` names the variable W of the file `scan.mat`."""
+    name, _, variable = path.name.rpartition(":")
+    return (path.with_name(name), variable) if name.lower().endswith(".mat") else (path, None)
+
+
+def read_arrays(path: Path, usual: str) -> dict[str, np.ndarray]:
+    """By name. Of a .mat file's variables: the one named, or else `usual`, or else all."""
+    file, variable = split_variable(path)
+    suffix = file.suffix.lower()
+    if suffix not in (".npy", ".mat", *_TABLES):
+        raise InputError(f"{file}: not a format for {usual}. Save them as .npy, .csv or .mat.")
+    try:
+        if suffix in _TABLES:
+            return {usual: _read_table(file)}
+        with file.open("rb") as stream:
+            found = loadmat(stream) if suffix == ".mat" else {usual: np.load(file, mmap_mode="r")}
+    except InputError:
+        raise
+    except OSError as error:
+        cause = error.strerror or error
+        raise InputError(f"{file}: cannot be read ({cause}). Check the path.") from error
+    except Exception as error:  # damage shows as almost any type
+        fix = {".mat": "with save -v7", ".npy": "with numpy.save"}.get(suffix, "as CSV UTF-8")
+        raise InputError(f"{file}: cannot be read ({error}). Save it {fix}.") from error
+    arrays = {
+        name: array
+        for name, array in found.items()
+        if isinstance(array, np.ndarray) and array.dtype.kind in "biufc" and array.size
+        if not name.startswith("__")
+    }
+    if not arrays:
+        raise InputError(f"{file}: holds no array of numbers. Save the {usual} as one.")
+    if variable is not None and variable not in arrays:
+        raise InputError(f"{file}: has no array {variable!r}. Name one of {', '.join(arrays)}.")
+    name = variable or usual
+    return {name: arrays[name]} if name in arrays else arrays
+
+
+def _read_table(path: Path) -> np.ndarray:
+    """Lines above the first that holds only numbers are a title or a header."""
+    text = path.read_text(encoding="utf-8-sig").replace("\N{MINUS SIGN}", "-")
+    lines = [line.strip(" ") for line in text.split("\n")]
+    last = next((line for line in reversed(lines) if re.search(r"\d", line)), "")
+    delimiter = next((mark for mark in "\t;,|" if mark in last), " ")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    header: list[str] = []
+    rows: dict[int, list[str]] = {}
+    for record in reader:
+        cells = [cell.strip() for cell in record]
+        while cells and not cells[-1]:
+            cells.pop()
+        if not cells or cells == header:
+            continue
+        if rows or 2 * sum(map(_is_numeric, cells)) > len(cells):
+            rows[reader.line_num] = cells
+        else:
+            header = cells
+    if not rows:
+        raise InputError(f"{path}: holds no rows of numbers. Save a row for each frame.")
+    _check_cells(path, rows, "," if delimiter == ";" else ".")
+    return np.array([[cell.replace(",", ".") for cell in row] for row in rows.values()], float)
+
+
+def _is_numeric(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell) or _NOT_FINITE.fullmatch(cell))
+
+
+def _check_cells(path: Path, rows: dict[int, list[str]], usual_mark: str) -> None:
+    """Other cells settle whether the mark in `1,234` is a decimal mark."""
+    sure = "".join(c for row in rows.values() for c in row if not _MAY_BE_THOUSANDS.fullmatch(c))
+    marks = [mark for mark in ".," if mark in sure] or [usual_mark]
+    first, width = next((line, len(row)) for line, row in rows.items())
+    for line, row in rows.items():
+        if len(row) != width:
+            raise InputError(
+                f"{path}, line {line}: {len(row)} cells where line {first} has {width}. "
+                "Give every row the same number of readings, and remove other lines."
+            )
+        for cell in row:
+            if not _NUMBER.fullmatch(cell) or (
+                _MAY_BE_THOUSANDS.fullmatch(cell) and cell[-4] not in marks
+            ):
+                raise InputError(
+                    f"{path}, line {line}: {cell!r} is not a plain number. "
+                    "Write it like 1234.5, with no unit or thousands separator."
+                )

@@ -1,0 +1,60 @@
+"""Single-pixel readings to small pictures, by one fixed matrix.
+
+Stored models begin with this layer, so its numbers must never change.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+import torch
+
+from veilcam.optics import Optic, sensing_matrix, to_srgb
+from veilcam.solvers._cosines import cosines
+
+_MID_GREY = 0.18
+_CONTRAST = 0.06  # RMS of a cosine with half a cycle across the frame, in linear light
+_BRIGHTNESS_SPREAD = 0.2
+
+
+def linear_estimator(optic: Optic, shape: tuple[int, int]) -> Callable[[np.ndarray], np.ndarray]:
+    """Readings (n, patterns) to grey sRGB pictures (n, height, width).
+
+    The posterior mean for Gaussian scenes whose amplitude falls as 1 / frequency. Detail too
+    fine for `shape` counts as noise.
+    """
+    return _estimator(optic, optic.key, *shape)
+
+
+@lru_cache(4)
+def _estimator(
+    optic: Optic, _content: str, height: int, width: int
+) -> Callable[[np.ndarray], np.ndarray]:
+    rows, columns = 2 * height, 2 * width
+    modes = sensing_matrix(optic, rows, columns, torch.device("cpu"))
+    expected = _MID_GREY * modes.sum((1, 2)).double()
+    spread = _CONTRAST / torch.hypot(torch.arange(rows)[:, None].float(), torch.arange(columns))
+    spread[0, 0] = _BRIGHTNESS_SPREAD
+    down, across = cosines(rows).float(), cosines(columns).float()
+    for block in modes.split(64):
+        block.copy_(down @ block @ across.T * spread * (rows * columns) ** 0.5)
+    coarse = modes[:, :height, :width].double().flatten(1)
+    modes[:, :height, :width] = 0
+    # Twice this octave's power, to stand for the finer ones too.
+    detail = 2 * modes.square_().sum((1, 2)).double()[:, None]
+    del modes
+
+    noise = (optic.bucket.noise**2 + detail + 1e-6).sqrt()
+    coarse /= noise
+    precision = coarse.T @ coarse
+    precision.diagonal().add_(1)
+    solved = torch.cholesky_solve(coarse.div_(noise).T, torch.linalg.cholesky(precision))
+    amplitudes = solved.T.reshape(-1, height, width) * spread[:height, :width]
+    weights = (cosines(height).T @ amplitudes @ cosines(width)).flatten(1) * (height * width) ** 0.5
+    bias, weights = (_MID_GREY - expected @ weights).float(), weights.float()
+
+    def estimate(readings: np.ndarray) -> np.ndarray:
+        light = torch.addmm(bias, torch.tensor(readings, dtype=torch.float32), weights)
+        return to_srgb(light).view(-1, height, width).numpy()
+
+    return estimate
