@@ -10,7 +10,12 @@ from veilcam._errors import InputError, InputWarning
 
 if TYPE_CHECKING:
     from veilcam.attacks import reconstruct
-    from veilcam.calibration import calibrate, calibration_targets, compare_profiles
+    from veilcam.calibration import (
+        calibrate,
+        calibration_targets,
+        compare_profiles,
+        diagnose_patterns,
+    )
     from veilcam.data import clear_cache
     from veilcam.data.synth import synth, synth_eyes
     from veilcam.models import CFSA, IFNS, predict, tap
@@ -29,6 +34,7 @@ _HOMES = {
     "clear_cache": "data",
     "compare_profiles": "calibration",
     "demo": "study",
+    "diagnose_patterns": "calibration",
     "linear_physics": "optics",
     "predict": "models",
     "reconstruct": "attacks",
@@ -53,6 +59,7 @@ __all__ = [
     "clear_cache",
     "compare_profiles",
     "demo",
+    "diagnose_patterns",
     "linear_physics",
     "predict",
     "reconstruct",

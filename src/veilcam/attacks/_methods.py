@@ -3,6 +3,7 @@
 from veilcam._errors import InputError
 from veilcam.attacks._method import Method
 from veilcam.attacks._methods_blind import BlindWiener
+from veilcam.attacks._methods_bucket import BucketTotalVariation, Tikhonov
 from veilcam.attacks._methods_known import Average, Deglare, RichardsonLucy, TotalVariation, Wiener
 from veilcam.attacks._restormer import Restormer
 from veilcam.formats import spec_name, spec_settings, spec_values
@@ -11,7 +12,7 @@ from veilcam.optics import Optic
 METHODS: dict[str, type[Method]] = {
     kind.name: kind
     for kind in (BlindWiener, Restormer, Deglare, Average, Wiener, RichardsonLucy, TotalVariation)
-}
+} | {Tikhonov.name: Tikhonov}
 
 
 def create_method(spec: str, optic: Optic, *, exact: bool = True) -> Method:
@@ -23,7 +24,16 @@ def create_method(spec: str, optic: Optic, *, exact: bool = True) -> Method:
     name, subject = spec_name(spec), f"method {spec!r}"
     if name not in METHODS:
         raise InputError(f"{subject}: {name!r} is unknown. Use one of {', '.join(METHODS)}.")
+    kind = METHODS[name]
+    if optic.simulated and not kind.applies_to(optic):
+        usable = ", ".join(one for one in METHODS if METHODS[one].applies_to(optic))
+        raise InputError(
+            f"{subject}: does not apply to the optic {optic.elements[-1].name!r}. "
+            f"Use one of {usable}."
+        )
+    if kind is TotalVariation and not optic.imaging:
+        kind = BucketTotalVariation
     values = spec_values(spec, subject, "wiener:k=0.001")
-    method = spec_settings(METHODS[name], name, values, subject)
+    method = spec_settings(kind, name, values, subject)
     method.prepare(optic, exact=exact)
     return method

@@ -144,6 +144,10 @@ class TotalVariation(_KnownOptic):
     weight: float | None = Field(None, ge=1e-12, le=1e6)
     iterations: int | None = Field(None, ge=1, le=10_000)
 
+    @classmethod
+    def applies_to(cls, optic: Optic) -> bool:
+        return optic.simulated  # `create_method` gives a single-pixel camera its own solver
+
     @property
     def description(self) -> str:
         counts = " or ".join(sorted({str(self._steps(one)) for one in self._cameras.values()}))

@@ -8,9 +8,11 @@ from veilcam._files import check_writable, refuse_to_overwrite
 from veilcam._progress import track
 from veilcam.attacks._capture import develop, is_lossless, looks_raw
 from veilcam.attacks._methods import create_method
-from veilcam.formats import Measurement, Rebuilt
+from veilcam.formats import Rebuilt
 from veilcam.media import probe, read_frames, sidecar_path, write_frames
-from veilcam.optics import create_optic
+from veilcam.media._frame import DEFAULT_FPS
+from veilcam.optics import create_optic, read_readings, recorded_origin
+from veilcam.optics._arrays import split_variable
 
 
 def reconstruct(
@@ -31,8 +33,15 @@ def reconstruct(
     if coding not in (None, "srgb", "linear"):
         raise InputError(f"coding {coding!r} is unknown. Use srgb or linear.")
     camera = create_optic(optic, seed=seed)
-    info = probe(measurement)
-    origin = _origin(measurement)
+    origin = recorded_origin(measurement)
+    if camera.imaging:
+        info = probe(measurement)
+        frames, fps, count = read_frames(measurement), info.fps, info.frames
+    elif coding:
+        raise InputError(f"{measurement}: readings have no coding. Leave that option out.")
+    else:
+        frames, count = read_readings(measurement, camera), None
+        measurement, fps = split_variable(measurement)[0], origin.fps if origin else DEFAULT_FPS
     exact = origin is not None and is_lossless(measurement) and coding != "linear"
     attack = create_method(method, camera, exact=exact)
     _check_output(output, measurement, [*camera.files, *attack.files])
@@ -42,34 +51,24 @@ def reconstruct(
             f"this is --optic {optic} --seed {seed}. Give the same to attack the same hardware."
         )
 
-    frames = read_frames(measurement)
     first = next(frames)
+    coding = coding if camera.imaging else "readings"
     coding = coding or ("linear" if not origin and looks_raw(measurement, first) else "srgb")
     frames = chain([first], frames)
     rebuilt = attack.rebuild(develop(frames, camera) if coding == "linear" else frames)
-    times = write_frames(output, track(rebuilt, "Reconstructing", info.frames), fps=info.fps)
+    times = write_frames(output, track(rebuilt, "Reconstructing", count), fps=fps)
     Rebuilt(
         output=printable(output.name),
         spec=printable(optic),
         resolved_spec=printable(camera.spec),
         seed=seed,
-        fps=info.fps,
+        fps=fps,
         times=times if output.suffix.lower() in ("", ".npy") else None,
         method=printable(method),
         description=printable(attack.description),
         measurement=printable(measurement.name),
         coding=coding,
     ).save(sidecar_path(output))
-
-
-def _origin(measurement: Path) -> Measurement | None:
-    """What veilcam noted when it wrote `measurement`, if it did."""
-    sidecar = sidecar_path(measurement)
-    try:
-        stored = Measurement.load(sidecar)
-    except InputError:
-        return None
-    return stored if stored.describes(sidecar, measurement) else None
 
 
 def _check_output(output: Path, measurement: Path, other_inputs: list[Path]) -> None:

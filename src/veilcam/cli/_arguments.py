@@ -7,7 +7,8 @@ from typer import Argument, Option
 
 SPEC_HELP = (
     "clean, captured, film:layers=10,age_days=0, blur:sigma=10, lowres:factor=8, coded-aperture, "
-    "diffuser, dypp, psf:file=PATH or profile:file=PATH. Chain them with +."
+    "diffuser, dypp, psf:file=PATH, profile:file=PATH or "
+    "single-pixel:patterns=2000,basis=speckle,size=320. Chain them with +."
 )
 
 Data = Annotated[Path, Argument(help="A folder with labels.csv, a table, or a folder per class.")]

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 import veilcam
-from veilcam.cli._arguments import Json, given
+from veilcam.cli._arguments import Json, Seed, Spec, given
 
 calibrate = Typer(no_args_is_help=True, rich_markup_mode=None, help="Measure a real camera.")
 
@@ -30,6 +30,20 @@ def measure(
     from veilcam.calibration import profile_lines
 
     print(*profile_lines(veilcam.calibrate(captures, out=out)), sep="\n")
+
+
+@calibrate.command()
+def patterns(
+    optic: Spec,
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
+    pictures: Annotated[Path | None, Option(help="A folder or video: adds their subspace.")] = None,
+    seed: Seed = None,
+) -> None:
+    """Diagnose a single-pixel camera's patterns: Gram matrix, singular values, isometry."""
+    from veilcam.calibration import pattern_lines
+
+    found = veilcam.diagnose_patterns(optic, out=out, **given(pictures=pictures, seed=seed))
+    print(*pattern_lines(found), sep="\n")
 
 
 @calibrate.command()

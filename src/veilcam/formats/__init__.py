@@ -1,7 +1,8 @@
 """Schemas of everything that veilcam stores."""
 
-from veilcam.formats._measurement import Measurement, Rebuilt
+from veilcam.formats._measurement import Measurement, Readings, Rebuilt
 from veilcam.formats._model import ModelSettings, Tapped
+from veilcam.formats._patterns import Isometry, PatternDiagnostics
 from veilcam.formats._profile import CameraProfile, Change, Drift, PointSpread, Reading
 from veilcam.formats._quality import FaceMatch, Quality
 from veilcam.formats._results import (
@@ -36,14 +37,17 @@ __all__ = [
     "Drift",
     "Estimate",
     "FaceMatch",
+    "Isometry",
     "Leak",
     "Leakage",
     "Measurement",
     "Method",
     "ModelSettings",
+    "PatternDiagnostics",
     "PointSpread",
     "Quality",
     "Reading",
+    "Readings",
     "Rebuilt",
     "Reconstruction",
     "Results",

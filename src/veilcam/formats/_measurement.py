@@ -23,10 +23,19 @@ class Measurement(Stored):
         return described.exists() and path.exists() and described.samefile(path)
 
 
+class Readings(Measurement):
+    """Beside the readings of a single-pixel camera."""
+
+    patterns: int
+    size: int
+    basis: str
+    order: str  # Hadamard's, or the one order that another basis has
+
+
 class Rebuilt(Measurement):
     """Beside the output of `reconstruct`."""
 
     method: str  # as typed
     description: str  # with the parameters that were chosen automatically
     measurement: str  # the input's name
-    coding: str  # how the input was read: "srgb" or "linear"
+    coding: str  # how the input was read: "srgb", "linear" or "readings"

@@ -3,8 +3,9 @@
 from veilcam.optics._colour import to_linear, to_srgb
 from veilcam.optics._element import LinearOptic
 from veilcam.optics._optic import PACKED_PREFIX, Optic, create_optic
+from veilcam.optics._patterns import resampled
 from veilcam.optics._physics import linear_physics
-from veilcam.optics._readings import Noise, dark_noise, read_readings, readings_origin
+from veilcam.optics._readings import Noise, dark_noise, read_readings, recorded_origin
 from veilcam.optics._registry import ELEMENTS
 from veilcam.optics._sensing_matrix import sensing_matrix
 from veilcam.optics._simulate import simulate
@@ -19,7 +20,8 @@ __all__ = [
     "dark_noise",
     "linear_physics",
     "read_readings",
-    "readings_origin",
+    "recorded_origin",
+    "resampled",
     "sensing_matrix",
     "simulate",
     "to_linear",

@@ -30,7 +30,7 @@ class Noise(NamedTuple):
 def read_readings(path: Path, optic: Optic) -> Iterator[Frame]:
     """Float32 (patterns,) for each frame. What `simulate` wrote is calibrated already."""
     path, camera = Path(path), optic.bucket
-    origin = readings_origin(path)
+    origin = recorded_origin(path)
     if origin:
         camera = camera.model_copy(
             update={"pairs": False, "dark": None, "dark_after": None, "reference": None}
@@ -46,7 +46,7 @@ def read_readings(path: Path, optic: Optic) -> Iterator[Frame]:
     )
 
 
-def readings_origin(path: Path) -> Measurement | None:
+def recorded_origin(path: Path) -> Measurement | None:
     """What veilcam noted when it wrote `path`, if it did."""
     sidecar = sidecar_path(path)
     try:

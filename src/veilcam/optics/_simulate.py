@@ -1,22 +1,30 @@
 """Pass a file through an optic."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from veilcam._errors import InputError, printable
-from veilcam._files import check_writable, refuse_to_overwrite
+from veilcam._files import check_writable, refuse_to_overwrite, staged
 from veilcam._progress import track
-from veilcam.formats import Measurement
-from veilcam.media import probe, read_frames, sidecar_path, write_frames
+from veilcam.formats import Measurement, Readings
+from veilcam.media import Frame, probe, read_frames, sidecar_path, write_frames
+from veilcam.media._write import _write_array
 from veilcam.optics._optic import create_optic
 
 
 def simulate(source: str | Path, output: str | Path, optic: str, *, seed: int = 0) -> None:
     """Write what a camera with `optic` would have recorded, and a JSON file beside it.
 
-    `output` is a video, an image, a folder for numbered frames, or `.npy`.
+    `output` is a video, an image, a folder for numbered frames, or `.npy`; for a single-pixel
+    camera, only `.npy`.
     """
     source, output = Path(source), Path(output)
     camera = create_optic(optic, seed=seed)
+    if not camera.imaging and output.suffix.lower() != ".npy":
+        raise InputError(
+            f"{output}: a single-pixel camera records readings, not pictures. "
+            "Name a .npy file, and pass that to veilcam reconstruct."
+        )
     info = probe(source)
     sidecar = sidecar_path(output)
     for target in (output, sidecar):
@@ -25,16 +33,31 @@ def simulate(source: str | Path, output: str | Path, optic: str, *, seed: int = 
     _refuse_anothers_sidecar(sidecar, output, source)
 
     frames = camera.record(read_frames(source), seed=seed, clip=source.name)
-    times = write_frames(output, track(frames, "Simulating", info.frames), fps=info.fps)
+    frames = track(frames, "Simulating", info.frames)
+    times = (
+        write_frames(output, frames, fps=info.fps)
+        if camera.imaging
+        else _write_readings(output, frames)
+    )
     holds_times = output.suffix.lower() not in ("", ".npy")
-    Measurement(
+    stored = Measurement(
         output=printable(output.name),
         spec=printable(optic),
         resolved_spec=printable(camera.spec),
         seed=seed,
         fps=info.fps,
         times=None if holds_times else times,
-    ).save(sidecar)
+    )
+    if not camera.imaging:
+        keys = camera.bucket.model_dump(include={"patterns", "size", "basis"})
+        stored = Readings(**dict(stored), **keys, order=camera.bucket.ordering)
+    stored.save(sidecar)
+
+
+def _write_readings(output: Path, frames: Iterator[Frame]) -> list[float]:
+    with staged(output) as draft:
+        times = _write_array(draft, frames)
+    return [time - times[0] for time in times]
 
 
 def _refuse_anothers_sidecar(sidecar: Path, output: Path, source: Path) -> None:

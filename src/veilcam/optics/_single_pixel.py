@@ -94,6 +94,11 @@ class SinglePixel(Element):
         stamp = self.file.stat().st_mtime_ns if self.file else 0
         return _library(self, stamp)
 
+    @property
+    def ordering(self) -> str:
+        fixed = {"fourier": "low to high frequency", "haar": "coarse to fine"}
+        return self.order or fixed.get(self.basis, "as in the library")
+
     def rekeyed(self, key: int) -> Self:
         return self.model_copy(update={"key": self.key + key})
 

@@ -4,6 +4,7 @@ Pictures are (frames, channels, height, width), in linear light.
 """
 
 from veilcam.solvers._blind import blind_wiener, estimate_mtf, estimate_noise, estimate_veil
+from veilcam.solvers._bucket import BucketSolver
 from veilcam.solvers._convolution import Convolution, Transmit
 from veilcam.solvers._dead_leaves import dead_leaves
 from veilcam.solvers._linear_estimator import linear_estimator
@@ -13,6 +14,7 @@ from veilcam.solvers._total_variation import total_variation
 from veilcam.solvers._wiener import wiener
 
 __all__ = [
+    "BucketSolver",
     "Convolution",
     "Response",
     "Transmit",

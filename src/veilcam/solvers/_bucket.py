@@ -1,0 +1,154 @@
+"""Single-pixel readings to pictures: Tikhonov and total variation (SP-VLM, eq. 21 and 23)."""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from veilcam._errors import InputError
+from veilcam.optics import Noise, Optic, sensing_matrix
+from veilcam.solvers._cosines import cosines
+
+_MID_GREY = 0.18
+_MAX_DENSE_PATTERNS = 8192
+_SIDES = (64, 128)  # a dense solver's grid has four pixels for each pattern, within these
+_PROBES = 32
+_TOLERANCE = 1e-5
+_MAX_STEPS = 300
+# These set how fast ADMM converges, and not to what.
+_EDGE_STEP = 0.02
+_RELAXATION = 1.7
+_WARM_STEPS = 10
+
+
+class BucketSolver:
+    """Pictures are (frames, side, side), in linear light.
+
+    Cosines scaled by their roughness turn |D x|^2 into |z|^2, and the patterns into a matrix B.
+    Each fit then has one unknown for each pattern: z = B' (B B' + weight Sigma)^-1 y. That equals
+    a fit to whitened readings. Sigma is `noise` with a mean variance of 1.
+    """
+
+    def __init__(self, optic: Optic, noise: Noise, device: torch.device) -> None:
+        camera = optic.bucket
+        fast = camera.library.orthonormal and not Optic(optic.elements[:-1]).simulated
+        if not fast and camera.patterns > _MAX_DENSE_PATTERNS:
+            raise InputError(
+                f"optic {camera.name!r}: {camera.patterns} patterns are over the solvers' limit of "
+                f"{_MAX_DENSE_PATTERNS}. Use fewer, or hadamard, haar or fourier alone."
+            )
+        reduced = min(max(_SIDES[0], math.ceil(2 * camera.patterns**0.5)), _SIDES[1])
+        self.side = side = camera.size if fast else min(camera.size, reduced)
+        self._cosines = basis = cosines(side).float().to(device)
+        along = 4 * torch.sin(torch.arange(side, device=device) * math.pi / (2 * side)) ** 2
+        roughness = along[:, None] + along
+        roughness[0, 0] = along[1]  # the mean is held as loosely as the slowest cosine
+        self._spread = spread = roughness.rsqrt()
+
+        variances, shared = (torch.from_numpy(part).to(device) for part in noise)
+        mean = (variances + shared.square().sum(0)).mean()
+        self._variances, self._shared = (variances / mean).float(), (shared / mean.sqrt()).float()
+        self._gram: Tensor | None = None
+        self._factor: tuple[float, Tensor] | None = None
+        self._forward: Callable[[Tensor], Tensor]
+        self._back: Callable[[Tensor], Tensor]
+        if fast:
+            project, transpose = camera.library.in_basis(basis)
+            self._forward = lambda modes: project(modes * spread)
+            self._back = lambda readings: transpose(readings) * spread
+            probes = torch.randn(_PROBES, side, side, generator=torch.Generator().manual_seed(0))
+            self._diagonal = self._forward(probes.to(device)).square().mean(0)
+        else:
+            matrix = sensing_matrix(optic.at_source_width(camera.size), side, side, device)
+            for block in matrix.split(64):
+                block.copy_(basis @ block @ basis.T * spread)
+            matrix = matrix.flatten(1)
+            self._forward = lambda modes: modes.flatten(1) @ matrix.T
+            self._back = lambda readings: (readings @ matrix).view(-1, side, side)
+            # In float32, the mean's share would drown the rest for patterns that are all positive.
+            level, rest = matrix[:, 0].double(), matrix[:, 1:]
+            self._gram = (rest @ rest.T).double().addr_(level, level)
+
+    def tikhonov(self, readings: Tensor, weight: float) -> Tensor:
+        """Minimise |Phi x - y|^2 + weight |D x|^2."""
+        return self._picture(self._fit(readings, self._grey(readings), weight)[0])
+
+    def total_variation(self, readings: Tensor, weight: float, iterations: int) -> Tensor:
+        """Minimise |Phi x - y|^2 / 2 + weight |D x|_1, by ADMM."""
+        penalty = weight / _EDGE_STEP
+        modes, dual = self._fit(readings, self._grey(readings), penalty)
+        edges = _gradient(self._picture(modes))  # the split variable plus its dual
+        for _ in range(iterations):
+            shrunk = functional.softshrink(edges, _EDGE_STEP)
+            pull = _gradient_adjoint(2 * shrunk - edges)
+            prior = self._cosines @ pull @ self._cosines.T * self._spread
+            prior[:, 0, 0] = modes[:, 0, 0]
+            modes, dual = self._fit(readings, prior, penalty, dual)
+            edges += _RELAXATION * (_gradient(self._picture(modes)) - shrunk)
+        return self._picture(modes)
+
+    def _grey(self, readings: Tensor) -> Tensor:
+        modes = readings.new_zeros(len(readings), self.side, self.side)
+        modes[:, 0, 0] = _MID_GREY * self.side / self._spread[0, 0]
+        return modes
+
+    def _picture(self, modes: Tensor) -> Tensor:
+        return self._cosines.T @ (modes * self._spread) @ self._cosines
+
+    def _fit(
+        self, readings: Tensor, prior: Tensor, weight: float, start: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The z that minimises |B z - y|^2 + weight |z - prior|^2, and its dual."""
+        left = readings - self._forward(prior)
+        if self._gram is None:
+            dual = self._conjugate_gradients(left, weight, start)
+        else:
+            factor = self._cholesky(self._gram, weight)
+            half = torch.linalg.solve_triangular(factor, left.T.double(), upper=False)
+            dual = torch.linalg.solve_triangular(factor.T, half, upper=True).T.float()
+        return prior + self._back(dual), dual
+
+    def _cholesky(self, gram: Tensor, weight: float) -> Tensor:
+        if self._factor is None or self._factor[0] != weight:
+            shared = self._shared.double()
+            system = gram.addmm(shared.T, shared, alpha=weight)
+            # The floor covers the rounding of the Gram matrix, which may be singular.
+            system.diagonal().add_(weight * self._variances + 1e-6 * gram.diagonal().mean())
+            self._factor = weight, torch.linalg.cholesky(system)
+        return self._factor[1]
+
+    def _conjugate_gradients(self, target: Tensor, weight: float, start: Tensor | None) -> Tensor:
+        def system(dual: Tensor) -> Tensor:
+            noise = dual * self._variances + dual @ self._shared.T @ self._shared
+            return self._forward(self._back(dual)) + weight * noise
+
+        inverse = 1 / (self._diagonal + weight * (self._variances + self._shared.square().sum(0)))
+        enough = _TOLERANCE**2 * _dot(target, target * inverse)
+        dual = torch.zeros_like(target) if start is None else start
+        residual, direction = target - system(dual), torch.zeros_like(target)
+        previous = torch.ones_like(enough)
+        for _ in range(_MAX_STEPS if start is None else _WARM_STEPS):
+            left = _dot(residual, residual * inverse)
+            if not (moving := left > enough).any():
+                break
+            direction = residual * inverse + moving * left / previous * direction
+            image = system(direction)
+            step = moving * left / _dot(direction, image)
+            dual, residual, previous = dual + step * direction, residual - step * image, left
+        return dual
+
+
+def _dot(first: Tensor, second: Tensor) -> Tensor:
+    return (first * second).sum(1, keepdim=True).clamp_min(1e-20)
+
+
+def _gradient(scene: Tensor) -> Tensor:
+    """(2, frames, side, side - 1): across, and down transposed."""
+    return torch.stack([scene.diff(dim=2), scene.diff(dim=1).mT])
+
+
+def _gradient_adjoint(edges: Tensor) -> Tensor:
+    across, down = -functional.pad(edges, (1, 1)).diff(dim=3)
+    return across + down.mT
