@@ -14,7 +14,7 @@ from veilcam.media import Frame
 from veilcam.optics import create_optic, to_linear, to_srgb
 
 FILM = create_optic("film:layers=10")
-SOLVING = [name for name in METHODS if name != "restormer"]
+SOLVING = [name for name in METHODS if name != "restormer" and METHODS[name].applies_to(FILM)]
 
 
 def scene(height=48, width=64, shift=0):

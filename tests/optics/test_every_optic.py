@@ -14,14 +14,20 @@ from veilcam.media import Frame, read_frames
 from veilcam.optics import ELEMENTS, create_optic, linear_physics, simulate
 
 CHAINS = ["film:layers=1+film:layers=30", "blur:sigma=1+dypp+lowres:factor=2"]
+BUCKETS = [
+    "film+single-pixel:size=16,patterns=90",
+    *(f"single-pixel:size=14,patterns=90,basis={one}" for one in ("hadamard", "fourier", "haar")),
+]
 CONVOLUTIONS = {"psf", "coded-aperture", "diffuser", "dypp"}
 WITHOUT_A_KEY = {"clean", "captured", "blur", "lowres"}
 
 
-@pytest.fixture(scope="module", params=[*ELEMENTS, *CHAINS])
+@pytest.fixture(scope="module", params=[*ELEMENTS, *CHAINS, *BUCKETS])
 def spec(request, tmp_path_factory):
     if request.param == "profile":
         return f"profile:file={request.getfixturevalue('profile_file')}"
+    if request.param == "single-pixel":
+        return "single-pixel:size=20,patterns=90"
     if request.param != "psf":
         return request.param
     file = tmp_path_factory.mktemp("psf") / "a+b, c.npy"
@@ -34,18 +40,31 @@ def name(spec):
     return "+".join(element.name for element in create_optic(spec).elements)
 
 
+@pytest.fixture
+def imaging(spec):
+    if not create_optic(spec).imaging:
+        pytest.skip("its readings are no picture")
+
+
+def scene_shape(optic, channels, height, width):
+    """The adjoint of a single-pixel camera leads to a grey scene of its own size."""
+    return (channels, height, width) if optic.imaging else (1, optic.bucket.size, optic.bucket.size)
+
+
 @settings(derandomize=True, max_examples=15, deadline=None)
 @given(height=st.integers(1, 70), width=st.integers(1, 70), channels=st.sampled_from([1, 3]))
 def test_transmission_is_linear_and_makes_no_light(spec, height, width, channels):
     transmit = create_optic(spec).transmit
     a, b = torch.rand(2, 1, channels, height, width, generator=torch.Generator().manual_seed(0))
     torch.testing.assert_close(transmit(2 * a - b), 2 * transmit(a) - transmit(b))
+    if not create_optic(spec).imaging:
+        return
     flat = transmit(torch.ones_like(a))
     assert flat.shape == a.shape
     assert 0 < flat.min() <= flat.max() <= 1 + 1e-5
 
 
-def test_an_even_field_keeps_the_stated_share_of_its_light(spec, name):
+def test_an_even_field_keeps_the_stated_share_of_its_light(spec, name, imaging):
     if name == "profile":
         pytest.skip("its share is measured, and tested with the profile")
     shares = {"film": 0.92**10, "film+film": 0.92**31, "coded-aperture": 0.5}
@@ -55,7 +74,7 @@ def test_an_even_field_keeps_the_stated_share_of_its_light(spec, name):
     assert middle == pytest.approx(share, rel=slack)
 
 
-def test_a_point_stays_in_place(spec, name):
+def test_a_point_stays_in_place(spec, name, imaging):
     scene = torch.zeros(24 if "dypp" in name else 1, 3, 45, 63)
     scene[..., 19, 35] = 1
     response = create_optic(spec).transmit(scene).mean((0, 1)).numpy()
@@ -71,7 +90,7 @@ def test_a_point_stays_in_place(spec, name):
 @pytest.mark.parametrize("channels", [1, 3])
 def test_the_adjoint_is_the_transpose(spec, channels, noise):
     optic = create_optic(spec)
-    x, other = noise(2, 2, channels, 23, 38) - 0.5
+    x, other = noise(2, 2, *scene_shape(optic, channels, 23, 38)) - 0.5
     # Near A x, so that the product is no small difference of large numbers.
     y = optic.transmit(x + other / 2)
     forward, backward = (optic.transmit(x) * y).sum(), (x * optic.adjoint(y)).sum()
@@ -80,8 +99,9 @@ def test_the_adjoint_is_the_transpose(spec, channels, noise):
 
 def test_gradients_agree_with_differences_even_after_use_in_inference_mode(spec, noise):
     optic = create_optic(spec)
-    x, step = noise(2, 1, 3, 19, 27)
-    for apply in (optic.transmit, optic.adjoint):
+    scenes = noise(2, 1, 3, 19, 27)
+    measured = scenes if optic.imaging else noise(2, 1, optic.bucket.patterns)
+    for apply, (x, step) in ((optic.transmit, scenes), (optic.adjoint, measured)):
         with torch.inference_mode():
             ahead, behind = (apply(x + sign * step).square().sum().item() for sign in (1, -1))
         scene = x.clone().requires_grad_()
@@ -89,14 +109,14 @@ def test_gradients_agree_with_differences_even_after_use_in_inference_mode(spec,
         assert (gradient * step).sum() == pytest.approx((ahead - behind) / 2, rel=1e-3)
 
 
-def test_grey_is_the_luminance_of_the_same_scene_in_colour(spec, noise):
+def test_grey_is_the_luminance_of_the_same_scene_in_colour(spec, noise, imaging):
     optic, grey = create_optic(spec), noise(1, 1, 21, 33)
     red, green, blue = optic.transmit(grey.repeat(1, 3, 1, 1))[0]
     luminance = 0.2126 * red + 0.7152 * green + 0.0722 * blue
     torch.testing.assert_close(optic.transmit(grey)[0, 0], luminance)
 
 
-def test_scipy_gives_the_same_from_the_responses_to_points(spec, name, noise):
+def test_scipy_gives_the_same_from_the_responses_to_points(spec, name, noise, imaging):
     optic, scene = create_optic(spec), noise(3, 9, 14).numpy()
 
     def response(row, column):
@@ -126,7 +146,8 @@ def test_the_seed_fixes_the_recording_and_a_key_changes_the_hardware(spec, name,
 
 @pytest.mark.parametrize("channels", [1, 3])
 def test_deepinvs_least_squares_solver_explains_the_measurement(spec, channels, noise):
-    physics, scene = linear_physics(spec, seed=1), noise(1, channels, 13, 18)
+    physics = linear_physics(spec, seed=1)
+    scene = noise(1, *scene_shape(create_optic(spec), channels, 13, 18))
     measured = physics(scene)
     torch.testing.assert_close(measured, create_optic(spec, seed=1).transmit(scene))
     found = physics.A_dagger(measured)
@@ -188,7 +209,7 @@ def test_recording_streams(spec):
             yield Frame(index / 10, np.full((90, 160, 3), 0.5, np.float32))
 
     frame = next(create_optic(spec).record(endless()))
-    assert frame.pixels.shape == (90, 160, 3)
+    assert frame.pixels.shape == ((90,) if "single-pixel" in spec else (90, 160, 3))
     assert frame.pixels.dtype == np.float32
 
 

@@ -17,11 +17,12 @@ from veilcam.media import Frame
 from veilcam.optics import Noise, Optic, dark_noise, resampled, to_srgb
 from veilcam.solvers import BucketSolver, dead_leaves
 
-_BATCH_PIXELS = {"cpu": 500_000, "cuda": 20_000_000}
+_BATCH_PIXELS = {"cpu": 2_500_000, "cuda": 20_000_000}
 # A real camera never quite matches its model. As shares of the readings' contrast:
 _UNKNOWN_ERROR = 0.03
 _ERROR_BEYOND_DARK = 0.003
 _WORTH_A_STEP = 0.995
+_NOT_FLAT = 0.7  # error, as a share of the picture's variance
 _HIGHLIGHTS = 0.005  # the share of a picture that may clip
 
 
@@ -114,7 +115,8 @@ class _KnownPatterns(Method):
         for decade in range(1, 9):
             best, weight = min(errors.values()), float(f"{self._largest_weight / 10**decade:g}")
             errors[weight] = error(weight)
-            if errors[weight] > _WORTH_A_STEP * best:
+            # Behind a dim optic, the first weights all give the same flat picture.
+            if errors[weight] > _WORTH_A_STEP * best and best < _NOT_FLAT * to_srgb(scene).var():
                 break
         middle = min(errors, key=errors.__getitem__)
         errors |= {one: error(one) for one in (float(f"{middle * by:g}") for by in (0.3, 3))}

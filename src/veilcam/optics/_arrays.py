@@ -55,7 +55,7 @@ def read_arrays(path: Path, usual: str) -> dict[str, np.ndarray]:
 
 
 def _read_table(path: Path) -> np.ndarray:
-    """Lines above the first that holds only numbers are a title or a header."""
+    """Lines above the first row of numbers are a title or a header."""
     text = path.read_text(encoding="utf-8-sig").replace("\N{MINUS SIGN}", "-")
     lines = [line.strip(" ") for line in text.split("\n")]
     last = next((line for line in reversed(lines) if re.search(r"\d", line)), "")
@@ -69,14 +69,40 @@ def _read_table(path: Path) -> np.ndarray:
             cells.pop()
         if not cells or cells == header:
             continue
-        if rows or 2 * sum(map(_is_numeric, cells)) > len(cells):
+        if rows or _holds_readings(cells):
             rows[reader.line_num] = cells
         else:
             header = cells
     if not rows:
         raise InputError(f"{path}: holds no rows of numbers. Save a row for each frame.")
     _check_cells(path, rows, "," if delimiter == ";" else ".")
-    return np.array([[cell.replace(",", ".") for cell in row] for row in rows.values()], float)
+    values = np.array([[cell.replace(",", ".") for cell in row] for row in rows.values()], float)
+    # Spreadsheets and pandas number their rows and columns.
+    if len(values) > 1 and _counts(values[0]):
+        values = values[1:]
+    if values.shape[1] > 1 and _counts(values[:, 0]):
+        return values[:, 1:]
+    if delimiter == "," and len(header) != 2 and all(map(_is_split_number, rows.values())):
+        raise InputError(
+            f"{path}: {last!r} may be one number or two. "
+            "Use decimal points, or add a header that names both columns."
+        )
+    return values
+
+
+def _holds_readings(cells: list[str]) -> bool:
+    """Mostly numbers, and not the numbers of the columns beside an index."""
+    if not _is_numeric(cells[0]) and cells[1:4] in (["0", "1", "2"], ["1", "2", "3"]):
+        return False
+    return 2 * sum(map(_is_numeric, cells)) > len(cells)
+
+
+def _counts(values: np.ndarray) -> bool:
+    return len(values) > 2 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+
+
+def _is_split_number(cells: list[str]) -> bool:
+    return len(cells) == 2 and bool(_NUMBER.fullmatch(",".join(cells)))
 
 
 def _is_numeric(cell: str) -> bool:

@@ -164,7 +164,7 @@ class Optic:
         if first is None:
             return
         identity = zlib.crc32(f"{seed} {clip!a}".encode() + first.pixels.tobytes())
-        recording = self.sensor and Recording(self.sensor, identity)
+        recording = Recording(self.sensor, identity) if self.sensor else None
         size = max(1, _BATCH_PIXELS // first.pixels[..., 0].size)
         if not self.imaging:
             size = min(1 + _BUCKET_BATCH_PIXELS // first.pixels[..., 0].size, _BUCKET_BATCH_FRAMES)
