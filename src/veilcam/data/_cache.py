@@ -36,12 +36,18 @@ class CachedClip:
     def read(self, first: int, stop: int) -> Clip:
         times = self.times[first:stop]
         size = int(np.prod(self.shape))
-        samples = np.fromfile(self.file, np.uint16, len(times) * size, offset=2 * first * size)
-        return Clip(times, samples.reshape(-1, *self.shape) * np.float32(1 / _WHITE))
+        kind, white = _coding(self.shape)
+        samples = np.fromfile(self.file, kind, len(times) * size, offset=kind.itemsize * first * size)
+        return Clip(times, samples.reshape(-1, *self.shape) * np.float32(1 / white))
 
     def __iter__(self) -> Iterator[Frame]:
         for first in range(0, len(self.times), _FRAMES_PER_READ):
             yield from map(Frame, *self.read(first, first + _FRAMES_PER_READ))
+
+
+def _coding(shape: tuple[int, ...]) -> tuple[np.dtype, int]:
+    """The stored type, and what stands for 1. Bucket readings have no fixed range."""
+    return (np.dtype(np.float32), 1) if len(shape) == 1 else (np.dtype(np.uint16), _WHITE)
 
 
 def cache_folder() -> Path:
@@ -95,7 +101,8 @@ def cached(name: str, make: Callable[[], Iterable[Frame]]) -> CachedClip:
 def _open(file: Path) -> CachedClip | None:
     try:
         index = _Index.load(file.with_suffix(".json"))
-        whole = file.stat().st_size == 2 * len(index.times) * np.prod(index.shape)
+        values = len(index.times) * np.prod(index.shape)
+        whole = file.stat().st_size == values * _coding(index.shape)[0].itemsize
     except (InputError, FileNotFoundError):
         return None
     return CachedClip(file, index.shape, np.array(index.times), index.warnings) if whole else None
@@ -106,7 +113,8 @@ def _store(file: Path, make: Callable[[], Iterable[Frame]]) -> CachedClip:
     times = []
     with noting_warnings() as said, staged(file) as draft, draft.open("wb") as stream:
         for time, pixels in make():
-            stream.write(np.rint(pixels.clip(0, 1) * _WHITE).astype(np.uint16).tobytes())
+            stored = pixels if pixels.ndim == 1 else np.rint(pixels.clip(0, 1) * _WHITE)
+            stream.write(stored.astype(_coding(pixels.shape)[0]).tobytes())
             times.append(float(time))
     _Index(shape=pixels.shape, times=times, warnings=said).save(file.with_suffix(".json"))
     return CachedClip(file, pixels.shape, np.array(times), said)

@@ -90,7 +90,7 @@ class Reconstruction(BaseModel):
     level: Literal["A", "B", "C"] | None  # blind, known optic, paired data; None for no attack
     description: str
     tested_on: str | None = None  # another optic than the setting's, so not part of its leakage
-    quality: Quality
+    quality: Quality | None  # None for a single pixel's readings
     accuracy: Estimate | None = None  # of the setting's own action models, on held-out people
     identity: Leak | None = None  # by attackers trained on these pictures
     faces: FaceMatch | None = None
@@ -104,7 +104,7 @@ class Setting(BaseModel):
     utility: Utility | None  # None for the `identity` task
     leakage: Leakage  # empty where nothing could be audited
     identity: Literal["measured", "not measured"]
-    quality: Quality | None = None  # of the sensor's pictures; None for `captured`
+    quality: Quality | None = None  # of the sensor's pictures; None for `captured` and for readings
     attacks: list[Reconstruction] = []
 
 
@@ -116,6 +116,9 @@ class SafeInterval(BaseModel):
     surface: str
     tested: list[float]
     safe: list[float]  # empty: there is none
+    # For a sweep of patterns, equation 28 of the SP-VLM paper: as shares of the pixels, the lowest
+    # tested rate that is useful and the highest at which the surface may leave. None: no such rate.
+    critical_rates: dict[Literal["behaviour", "identity"], float | None] = {}
 
 
 class Answer(BaseModel):

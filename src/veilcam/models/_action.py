@@ -18,7 +18,7 @@ from veilcam.models._model import Model, Prediction
 from veilcam.models._mspnet import MSPNet
 from veilcam.models._registry import MODELS
 from veilcam.models._residuals import CFSA, IFNS
-from veilcam.optics import Optic
+from veilcam.optics import Optic, read_readings
 
 _WINDOWS_PER_BATCH = 16
 _OVERLAP = 4  # windows that each moment falls in
@@ -68,17 +68,21 @@ class ActionModel(Model[MSPNet]):
                 yield scores if surface == "scores" else np.array(scores.argmax())
 
     def predict(self, path: str, optic: Optic) -> Prediction:
-        file, shape = Path(path), self.architecture
-        info = probe(file)
-        if info.still:
-            warn(f"{path}: a still has no motion to recognise, so its label means little.")
-        frames = read_frames(file, longest_side=max(shape.working_size), max_fps=shape.max_fps)
-        camera = optic.at_source_width(info.width)
-        sensor = camera.record(frames, seed=self.settings.seed, clip=file.name)
-        shares = self.score(self.embed(to_grey(sensor, shape.input_size))[None])[0]
+        grey = to_grey(self._sensor(Path(path), optic), self.architecture.input_size, self.optic)
+        shares = self.score(self.embed(grey)[None])[0]
         scores = dict(zip(self.settings.labels, shares.tolist(), strict=True))
         label = self.settings.labels[shares.argmax()]
         return Prediction(path, label, scores[label], scores)
+
+    def _sensor(self, file: Path, optic: Optic) -> Iterator[Frame]:
+        if not self.optic.imaging and not optic.simulated:
+            return read_readings(file, self.optic)
+        shape, info = self.architecture, probe(file)
+        if info.still:
+            warn(f"{file}: a still has no motion to recognise, so its label means little.")
+        frames = read_frames(file, longest_side=max(shape.working_size), max_fps=shape.max_fps)
+        camera = optic.at_source_width(info.width)
+        return camera.record(frames, seed=self.settings.seed, clip=file.name)
 
     @torch.inference_mode()
     def embed(self, grey: Iterable[Frame]) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -11,12 +12,21 @@ from veilcam.data import CachedClip, Row, cached, decoded, media_key, read_still
 from veilcam.media import Frame, nearest, probe, resize
 from veilcam.models._registry import Sampling
 from veilcam.optics import Optic
+from veilcam.solvers import linear_estimator
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
+_READINGS_PER_BATCH = 64
 
 
-def to_grey(frames: Iterable[Frame], size: tuple[int, int]) -> Iterator[Frame]:
-    return (Frame(time, resize(pixels @ _LUMA, *size)) for time, pixels in frames)
+def to_grey(frames: Iterable[Frame], size: tuple[int, int], optic: Optic) -> Iterator[Frame]:
+    """What `optic` recorded, as the model takes it. Readings pass a fixed linear layer."""
+    if optic.imaging:
+        yield from (Frame(time, resize(pixels @ _LUMA, *size)) for time, pixels in frames)
+        return
+    estimate, stream = linear_estimator(optic, size), iter(frames)
+    while batch := list(islice(stream, _READINGS_PER_BATCH)):
+        times, readings = zip(*batch, strict=True)
+        yield from map(Frame, times, estimate(np.stack(readings)))
 
 
 def source_width(row: Row) -> int:
@@ -41,7 +51,7 @@ class Footage:
     def key(self) -> str:
         wants = self.sampling
         shapes = (wants.frames, wants.input_size, wants.working_size, wants.max_fps)
-        code = code_key("data", "optics", "models")
+        code = code_key("data", "optics", "solvers", "models")
         return key(media_key(self.row), self.optic.key, self.seed, shapes, code)
 
     @cached_property
@@ -54,7 +64,10 @@ class Footage:
         return cached(f"{self.key}-grey", self._record_grey)
 
     def sensor_stills(self) -> np.ndarray:
-        """Colour frames spread from the first to the last: (frames, height, width, 3)."""
+        """Colour frames spread from the first to the last: (frames, height, width, 3).
+
+        For a single pixel, readings: (frames, patterns).
+        """
         return self._stack(cached(f"{self.key}-stills", lambda: self._stills(self.record())))
 
     def record(self) -> Iterator[Frame]:
@@ -75,10 +88,14 @@ class Footage:
     def _record_grey(self) -> Iterator[Frame]:
         """Also stores the stills, so that the optic runs once."""
         kept = []
-        for frame in self.record():
-            if frame.time in self._still_times:
-                kept.append(frame)
-            yield from to_grey([frame], self.sampling.input_size)
+
+        def keeping() -> Iterator[Frame]:
+            for frame in self.record():
+                if frame.time in self._still_times:
+                    kept.append(frame)
+                yield frame
+
+        yield from to_grey(keeping(), self.sampling.input_size, self.camera)
         cached(f"{self.key}-stills", lambda: self._stills(kept))
 
     def _stills(self, frames: Iterable[Frame]) -> Iterator[Frame]:
@@ -86,4 +103,6 @@ class Footage:
         return (frame for frame in frames for _ in range(self._still_times.count(frame.time)))
 
     def _stack(self, frames: Iterable[Frame]) -> np.ndarray:
+        if not self.optic.imaging:
+            return np.stack([readings for _, readings in frames])
         return np.stack([resize(pixels, *self.sampling.working_size) for _, pixels in frames])

@@ -1,6 +1,6 @@
 """Use a trained model: predict, or tap a surface of its chain."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from veilcam.media import probe, sidecar_path
 from veilcam.models._action import ActionModel
 from veilcam.models._gaze import GazeModel
 from veilcam.models._model import Model, Prediction, read_settings
-from veilcam.optics import Optic, create_optic
+from veilcam.optics import Optic, create_optic, read_readings
 
 _KINDS: dict[str, type[Model[Any]]] = {"action": ActionModel, "gaze": GazeModel}
 
@@ -34,7 +34,8 @@ def predict(
     """
     loaded = load_model(Path(model))
     paths = [str(inputs)] if isinstance(inputs, str | Path) else [str(one) for one in inputs]
-    _check_inputs(paths)
+    readings = not (simulate or loaded.optic.imaging)
+    _check_inputs(paths, (lambda path: next(read_readings(path, loaded.optic))) if readings else probe)
     optic = _optic(loaded, simulate)
     return [
         replace(loaded.predict(path, optic), path=printable(path))
@@ -51,6 +52,11 @@ def tap(
         raise InputError(f"{model}: has no surface {surface!r}. Use {', '.join(loaded.SURFACES)}.")
     if out.suffix != ".npy":
         raise InputError(f"{out}: a surface is written as .npy. Give a name that ends so.")
+    if not (simulate or loaded.optic.imaging):
+        raise InputError(
+            f"{model}: is for a single pixel, and a table names pictures, not readings. "
+            "Add --simulate to tap clear footage."
+        )
     dataset = load_dataset(Path(data), require=())
     rows, settings = dataset.rows, loaded.settings
     recordings = {row.path for row in rows if row.path}
@@ -72,11 +78,11 @@ def _optic(model: Model[Any], simulate: bool) -> Optic:
     return model.optic if simulate else create_optic("captured")
 
 
-def _check_inputs(paths: list[str]) -> None:
+def _check_inputs(paths: list[str], check: Callable[[Path], object]) -> None:
     problems = []
     for path in paths:
         try:
-            probe(Path(path))
+            check(Path(path))
         except InputError as error:
             problems.append(str(error))
     if problems:

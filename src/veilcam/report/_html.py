@@ -118,6 +118,7 @@ def _render(template: str, **context: object) -> str:
         cosine=_wording.cosine,
         counted=_wording.counted,
         faces_key=_wording.faces_key,
+        critical_rates=_wording.critical_rates,
         listed=_wording.listed,
         percent=_wording.percent,
         quality_figures=_wording.quality_figures,

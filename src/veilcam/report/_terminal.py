@@ -228,7 +228,8 @@ def _utility_table(results: Results, metric: Metric) -> Table:
 def _safe_table(results: Results) -> Table:
     table = _table("optic", "surface", "safe tested values")
     for interval in results.safe_intervals:
-        cells = (interval.family, interval.surface, _wording.safe_values(interval))
+        said = (_wording.safe_values(interval), _wording.critical_rates(interval, results.task))
+        cells = (interval.family, interval.surface, "\n".join(filter(None, said)))
         table.add_row(*map(_text, cells))
     return table
 

@@ -144,6 +144,17 @@ def safe_values(interval: SafeInterval) -> str:
     return f"{interval.parameter} = {listed(interval.safe)}" if interval.safe else "there is none"
 
 
+def critical_rates(interval: SafeInterval, task: str) -> str:
+    """Equation 28 of the SP-VLM paper in words; empty unless patterns were swept."""
+    if not interval.critical_rates:
+        return ""
+    useful, within = (interval.critical_rates[name] for name in ("behaviour", "identity"))
+    said = [f"within the limit up to {100 * within:.2g}%" if within else "never within the limit"]
+    if task != "identity":
+        said.insert(0, f"useful from {100 * useful:.2g}%" if useful else "never useful")
+    return f"Sampling rates tested: {', '.join(said)}."
+
+
 def release_lists(answer: Answer) -> list[tuple[Verdict, str, list[str]]]:
     """The answer's surfaces under their headings, each with the verdict it stands for."""
     lists: list[tuple[Verdict, str, list[str]]] = [

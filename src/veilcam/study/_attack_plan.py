@@ -31,11 +31,16 @@ class Attacked(Optic):
     def key(self) -> str:
         return key(Optic(self.elements).key, self.attack_key, code_key("solvers", "attacks"))
 
+    @property
+    def imaging(self) -> bool:
+        return True
+
     def at_source_width(self, width: int) -> Optic:
         return replace(self, elements=super().at_source_width(width).elements)
 
     def record(self, frames: Iterable[Frame], *, seed: int = 0, clip: str = "") -> Iterator[Frame]:
-        return self.rebuild(Optic(self.elements), super().record(frames, seed=seed, clip=clip))
+        camera = Optic(self.elements)
+        return self.rebuild(camera, camera.record(frames, seed=seed, clip=clip))
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,9 @@ def plan_attacks(sensing: Sensing) -> list[Attack]:
 
 def _every_attack(sensing: Sensing) -> list[str]:
     left_out = {"average": sensing.shape.frames == 1, "restormer": not sensing.options.pretrained}
-    return [name for name in (*METHODS, Paired.name) if not left_out.get(name)]
+    names = [name for name, kind in METHODS.items() if kind.applies_to(sensing.optic)]
+    names += [Paired.name] * sensing.optic.imaging
+    return [name for name in names if not left_out.get(name)]
 
 
 def _method(spec: str, sensing: Sensing) -> Attack:
@@ -105,6 +112,8 @@ def _paired(spec: str, sensing: Sensing) -> list[Attack]:
     subject = f"attack {spec!r}"
     values = spec_values(spec, subject, "paired:size=small,steps=600")
     settings, seed = spec_settings(Paired, Paired.name, values, subject), sensing.options.seed
+    if not sensing.optic.imaging:
+        raise InputError(f"{subject}: learns from pictures, not readings. Use tikhonov or tv.")
     units = people_units(sensing.rows)
     if not units.max():
         raise InputError(f"{subject}: needs some people to train on and others to test. Add more.")

@@ -3,7 +3,8 @@
 `bar` is the utility asked for: the least accuracy, or the most degrees of error.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from veilcam.formats import Answer, Leak, SafeInterval, Setting
 from veilcam.optics import Optic
@@ -27,8 +28,11 @@ def safe_intervals(
 ) -> list[SafeInterval]:
     """Equation 31 of the SP-VLM paper, on interval bounds, for every parameter that was swept."""
     sweeps: dict[tuple[str, str, str], dict[float, Setting]] = {}
+    rates: dict[str, float] = {}
     for setting, optic in zip(settings, optics, strict=True):
         values = [element.model_dump() for element in optic.elements]
+        if not optic.imaging:
+            rates[setting.optic] = values[-1]["patterns"] / values[-1]["size"] ** 2
         for place, keys in enumerate(values):
             for parameter, value in keys.items():
                 if parameter != "seed" and type(value) in (int, float):
@@ -46,11 +50,25 @@ def safe_intervals(
                 for value, setting in tested.items()
                 if _useful(setting, bar) and surface in _sort_surfaces(setting)["may_leave"]
             ),
+            critical_rates=(
+                _critical_rates(list(tested.values()), rates, surface, bar)
+                if parameter == "patterns" and rates
+                else {}
+            ),
         )
         for (family, parameter, _), tested in sweeps.items()
         if len(tested) > 1
         for surface in _audited(settings[0])
     ]
+
+
+def _critical_rates(
+    swept: Sequence[Setting], rates: Mapping[str, float], surface: str, bar: float
+) -> dict[Literal["behaviour", "identity"], float | None]:
+    measured = [setting for setting in swept if setting.optic in rates]
+    useful = [rates[one.optic] for one in measured if one.utility and _useful(one, bar)]
+    within = [rates[one.optic] for one in measured if surface in _sort_surfaces(one)["may_leave"]]
+    return {"behaviour": min(useful, default=None), "identity": max(within, default=None)}
 
 
 def answer(settings: Sequence[Setting], bar: float) -> Answer:

@@ -9,7 +9,7 @@ import torch
 from scipy.stats import t as student
 from sklearn.ensemble import ExtraTreesRegressor
 
-from veilcam._errors import warn
+from veilcam._errors import InputError, warn
 from veilcam._keys import code_key, key
 from veilcam._progress import track
 from veilcam._spill import chunks, spill
@@ -38,6 +38,8 @@ class GazeExperiment(Experiment[GazeModel]):
         self, dataset: Dataset, spec: str, optic: Optic, options: Options, work: Work
     ) -> None:
         super().__init__(dataset, spec, optic, options, work)
+        if not optic.imaging:
+            raise InputError(f"optic {spec!r}: the gaze models take pictures. Use another optic.")
         self.truth = np.array([(row.yaw, row.pitch) for row in self.rows], float)
         self.strata = np.zeros(len(self.rows), np.int64)
         if np.abs(self.truth).max() < np.pi:

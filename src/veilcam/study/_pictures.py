@@ -115,7 +115,9 @@ class PictureStudy:
 
         return str(self.sensing.work.arrays(("description", row.optic.key), job)["text"].item())
 
-    def _quality(self, row: Attack) -> Quality:
+    def _quality(self, row: Attack) -> Quality | None:
+        if not row.optic.imaging:
+            return None
         lpips = load_lpips() if self.sensing.options.pretrained else None
 
         def measure() -> Quality:
@@ -127,12 +129,10 @@ class PictureStudy:
                 stacks.append(spill(np.array(clips[index]) for index in chosen[::step]))
             return picture_quality(stacks[0], stacks[1], lpips)
 
-        found = self._remembered((row.optic.key, bool(lpips)), Quality, measure)
-        assert found
-        return found
+        return self._remembered((row.optic.key, bool(lpips)), Quality, measure)
 
     def _faces(self, row: Attack) -> FaceMatch | None:
-        if self.recogniser is None:
+        if self.recogniser is None or not row.optic.imaging:
             return None
 
         def measure() -> FaceMatch | None:
@@ -161,6 +161,8 @@ class PictureStudy:
         return kind.model_validate_json(stored["json"].item()) if stored else None
 
     def _strip(self, row: Attack) -> Preview:
+        if not row.optic.imaging:
+            return Preview(None, "Readings, not a picture.")
         if row is not self._sensor and not self.sensing.options.show_clear:
             return WITHHELD
         # The same rows for all, of people whom no attack was trained on.

@@ -163,7 +163,8 @@ def _measure(study: PictureStudy, split: Split | None, audit: Audit, folder: str
     else:
         work = sensing.work.also(audit.key, code_key("audit"))
         leakage, attacks = study.audit(audit, [sensing.sensor_surface()], work, lambda *_: None)
-        shown = np.array(sensing.through(sensing.optic)[example], ndmin=4)
+        values = sensing.through(sensing.optic)[example]
+        shown = np.array(values, ndmin=4 if sensing.optic.imaging else 1)
         previews = {"sensor": sensing.preview(shown, "One row.")}
     setting = Setting(
         optic=sensing.spec,

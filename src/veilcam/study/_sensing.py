@@ -60,7 +60,7 @@ class Sensing(ABC):
     def work(self) -> Work:
         return self._all_work.also(
             key(self.media_key, self.optic.key, self.options.seed, self._work_key()),
-            code_key("data", "optics", "models", "training", "study"),
+            code_key("data", "optics", "solvers", "models", "training", "study"),
         )
 
     @abstractmethod
@@ -68,7 +68,10 @@ class Sensing(ABC):
         """Whatever else the task's results depend on."""
 
     def through(self, optic: Optic, noise: int = 0) -> np.ndarray:
-        """Pictures (rows, height, width, 3), or clips (rows, frames, height, width, 3)."""
+        """Pictures (rows, height, width, 3), or clips (rows, frames, height, width, 3).
+
+        A single pixel has (patterns,) in place of each picture.
+        """
         return self._sensor([optic] * len(self.rows), self.options.seed + noise)
 
     @cached_property
@@ -77,7 +80,11 @@ class Sensing(ABC):
 
     def preview(self, values: np.ndarray, caption: str, *, brighten: bool = False) -> Preview:
         """One row of pictures from the sensor on, unless they could be clear ones."""
-        if self.options.show_clear or self.camera.hides_detail:
+        if values.ndim < 4:
+            readings = values.reshape(-1, values.shape[-1])[0]
+            return Preview(readings, f"The {len(readings)} readings of one frame.")
+        # Pictures behind a single pixel are reconstructions, however little its readings show.
+        if self.options.show_clear or (self.camera.hides_detail and self.optic.imaging):
             return pictures(values, caption, brighten=brighten)
         return WITHHELD
 
@@ -95,5 +102,5 @@ class Sensing(ABC):
         for noise in range(1, 1 + _RESIMULATIONS):
             again = partial(self.through, self.optic, noise)
             variants[f"same key, simulated again ({noise})"] = (again, again)
-        clear = partial(self.through, self.clear_optic)
+        clear = partial(self.through, self.clear_optic) if self.optic.imaging else None
         return Surface("sensor", own, clear=clear, restored=self._restored(), variants=variants)
