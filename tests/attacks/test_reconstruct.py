@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 import warnings
 
 import cv2
@@ -125,3 +128,37 @@ def test_the_diffusercam_capture_shows_a_hand(real_data, tmp_path):
     _, fingers = ndimage.label(picture[400:800, 1150:1300].mean(1) > 0.4)
     assert fingers == 3
     assert picture[550:650, 800:1000].mean() > 0.7 > 3 * picture[:, :500].mean()
+
+
+def test_missing_default_weights_are_explained_in_a_fresh_process(measured, tmp_path):
+    arguments = [measured, tmp_path / "out.npy", "--optic", "film", "--method", "restormer"]
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
+    command = [sys.executable, "-m", "veilcam", "reconstruct", *arguments]
+    done = subprocess.run(command, env=offline, capture_output=True, text=True, check=False)
+    assert (done.returncode, "restormer:weights=FILE" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("optic", ["lowres:factor=2", "film:layers=0"])
+@pytest.mark.parametrize("method", ["wiener", "richardson-lucy", "tv"])
+def test_a_jpeg_behind_a_grey_blur_is_rebuilt(optic, method, clear, tmp_path):
+    np.save(tmp_path / "one.npy", clear[:1])
+    veilcam.simulate(tmp_path / "one.npy", tmp_path / "shot.jpg", optic)
+    veilcam.reconstruct(tmp_path / "shot.jpg", tmp_path / "out.npy", optic, method)
+    assert np.corrcoef(np.load(tmp_path / "out.npy").ravel(), clear[0].ravel())[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("method", ["blind-wiener", "wiener"])
+def test_a_black_opening_does_not_spoil_the_clip(method, measured, tmp_path):
+    frames = np.load(measured)
+    for name, clip in {"plain": frames, "faded": np.concatenate([0 * frames[:2], frames])}.items():
+        np.save(tmp_path / f"{name}.npy", clip)
+        veilcam.reconstruct(tmp_path / f"{name}.npy", tmp_path / f"{name}-out.npy", "film", method)
+    plain, faded = (np.load(tmp_path / f"{name}-out.npy") for name in ("plain", "faded"))
+    np.testing.assert_allclose(faded[2:], plain, atol=1e-3)
+
+
+def test_transparency_does_not_make_a_picture_raw(tmp_path):
+    pixels = np.random.default_rng(0).integers(1, 255, (24, 32, 4), np.uint8)
+    cv2.imwrite(str(tmp_path / "shot.png"), pixels)
+    veilcam.reconstruct(tmp_path / "shot.png", tmp_path / "out.npy", "film", "deglare")
+    assert json.loads((tmp_path / "out.json").read_text())["coding"] == "srgb"

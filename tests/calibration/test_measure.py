@@ -167,3 +167,11 @@ def test_no_file_of_the_user_is_replaced(camera, tmp_path, name):
     with pytest.raises(InputError, match="would replace"):
         veilcam.calibrate(camera.folder, out=tmp_path / "camera.json")
     assert (tmp_path / name).read_text() == "{}"
+
+
+def test_retakes_are_fused_only_if_the_camera_stayed_put(camera):
+    camera.save("edge (2).png", 0.7 * camera.edge())
+    assert camera.measure().mtf50.value == pytest.approx(camera.mtf50, rel=0.02)
+    camera.save("edge (2).png", camera.edge(shift=0.01))
+    with pytest.raises(InputError, match="same place"):
+        veilcam.calibrate(camera.folder, out=camera.profile.with_stem("moved"))

@@ -307,7 +307,6 @@ def benchmark_study():
     ]
     film = results.settings[6]
     trained = rebuilt("restormer", "C", 0.7)
-    trained.identity.seen, trained.identity.unseen = around(0.9), around(0.5)
     film.attacks = [
         trained,
         rebuilt("restormer-12", "C", 0.2, tested_on="film:layers=12"),

@@ -259,7 +259,7 @@ def test_attacks_and_picture_quality(render, benchmarked):
         *("Level C", "restormer", "restormer-12"),
     ]
     assert "0.440 13.2 dB 57% 52-62% 44% 36-54% leaks 0.934 chance 0.861 75% of 88" in attacks
-    assert re.search("50% 45-55% leaks [a-z ]* never saw those it trained on: 90%", attacks)
+    assert re.search("70% [0-9-]+% leaks among the 9 people that the network never saw", attacks)
     assert "restormer-12 On another optic, film:layers=12" in attacks
     assert attacks.count("another optic") == 1
     assert markup(page, "attacks").count("<img") == 5 * 2

@@ -16,7 +16,8 @@ from veilcam.audit import Audit, Surface, ladder
 from veilcam.data import rows_from_columns
 from veilcam.media import Frame
 from veilcam.optics import create_optic
-from veilcam.study import _options
+from veilcam.study import _attack_plan, _options
+from veilcam.study._pictures import _worse
 
 STUDIES = Path(__file__).parents[2] / "studies"
 PEOPLE, PICTURES = 4, 4
@@ -76,14 +77,14 @@ def test_the_table_sets_each_attack_against_the_clear_and_the_recorded_pictures(
         (None, None),
         ("B", None),
         ("C", None),
+        ("C", None),
         ("C", "film:layers=12"),
         ("C", "film:layers=10,age_days=30"),
     ]
     assert (rows["clear"].quality.mse, rows["clear"].quality.psnr) == (0, None)
     assert rows["wiener"].quality.ssim > rows["sensor"].quality.ssim + 0.3
     assert "K = " in rows["wiener"].description
-    assert rows["paired:steps=3"].identity.unseen
-    assert rows["wiener"].identity.unseen is None
+    assert [row.identity.classes for row in rows.values()] == [4, 4, 4, 2, 2, 2, 2]
 
 
 def test_quality_is_that_of_the_simulated_files(portraits, tmp_path):
@@ -109,18 +110,61 @@ def test_reconstructions_are_shown_only_when_asked_and_are_not_redone(
     assert (out / "report.html").read_text().count("data:image/png") > withheld
 
 
-def test_the_paired_attack_never_trains_on_the_people_it_is_judged_on(
-    portraits, tmp_path, monkeypatch
-):
-    trained_on, fit = [], Paired.fit
+def test_a_network_that_memorised_its_pairs_proves_no_leak(portraits, tmp_path, monkeypatch):
+    def memorise(_, measured, clear, among, *__):
+        assert sorted(np.bincount(among // PICTURES, minlength=PEOPLE)) == [0, 0, 4, 4]
+        return {measured[row].tobytes(): clear[row] for row in among}
 
-    def spy(self, measured, clear, among, *more):
-        trained_on.extend(among // PICTURES)
-        return fit(self, measured, clear, among, *more)
+    def recall(pairs, frames):
+        for time, pixels in frames:
+            stored = [np.frombuffer(one, np.float32).reshape(pixels.shape) for one in pairs]
+            known = [one for one in stored if np.abs(one - pixels).max() < 1e-3]
+            yield Frame(time, pairs[known[0].tobytes()] if known else np.full_like(pixels, 0.5))
 
-    monkeypatch.setattr(Paired, "fit", spy)
-    attack_film(portraits, tmp_path, attacks=["paired:steps=1"])
-    assert sorted(np.bincount(trained_on, minlength=PEOPLE)) == [0, 0, PICTURES, PICTURES]
+    monkeypatch.setattr(Paired, "fit", memorise)
+    monkeypatch.setattr(_attack_plan, "restore", recall)
+    blind = "lowres:factor=1000,noise=1"
+    results = veilcam.run_study(
+        portraits, blind, out=tmp_path, task="identity", attacks=["paired"], pretrained=False
+    )
+    paired = results.settings[0].attacks[-1].identity
+    assert paired.value == paired.baseline == 0.5
+    assert results.settings[0].leakage["sensor"]["subject"].via == "sensor"
+
+
+def test_the_sensor_takes_over_a_worse_verdict_from_level_c(attacked):
+    rows = attacked[1].settings[0].attacks
+    sensor = rows[1].identity.model_copy(update={"verdict": "within-limit", "value": 0.25})
+    rebuilt = rows[4].identity.model_copy(update={"verdict": "leaks", "value": 1.0})
+    taken = _worse(sensor, rebuilt)
+    assert (taken.verdict, taken.via, taken.baseline) == ("leaks", "paired:steps=3", 0.5)
+    assert taken.ladder == sensor.ladder
+    assert _worse(rebuilt, sensor) is rebuilt
+
+
+def test_every_picture_must_be_hidden_before_any_is_shown(portraits, tmp_path):
+    lines = ["path,subject"]
+    for number, file in enumerate(sorted(portraits.glob("*.png"))):
+        picture = Image.open(file)
+        picture.resize((800, 1000) if number else (8, 10)).save(tmp_path / file.name)
+        lines.append(f"{file.name},{file.name[0]}")
+    (tmp_path / "labels.csv").write_text("\n".join(lines))
+    options = {"task": "identity", "attacks": ["deglare", " deglare:"], "pretrained": False}
+    results = veilcam.run_study(tmp_path, "lowres:factor=4", out=tmp_path / "out", **options)
+    assert results.method.working_size == (128, 102)
+    assert len(results.settings[0].attacks) == 3
+    assert "data:image/png" not in (tmp_path / "out" / "report.html").read_text()
+
+
+def test_a_study_files_models_are_found_beside_it(tmp_path):
+    (tmp_path / "w.pth").touch()
+    (tmp_path / "face.onnx").touch()
+    lines = ['optics = ["film"]', 'faces = "face.onnx"', 'attacks = ["restormer:weights=w.pth"]']
+    (tmp_path / "study.toml").write_text("\n".join(lines))
+    assert _options.read_study_file(tmp_path / "study.toml")[2] == {
+        "faces": str(tmp_path / "face.onnx"),
+        "attacks": [f"restormer:weights={tmp_path / 'w.pth'}"],
+    }
 
 
 def test_the_paired_attack_learns_to_sharpen_new_pictures():
@@ -148,7 +192,7 @@ def test_what_only_a_reconstruction_shows_counts_toward_the_sensor(quick_ladder)
     assert audit.run([sensor, replace(rebuilt, parent=None)])["sensor"]["subject"].value < 0.5
 
 
-def test_a_study_counts_its_own_optics_attacks_and_not_the_others(portraits, tmp_path, monkeypatch):
+def test_only_attacks_on_everybody_join_the_sensors_ladder(portraits, tmp_path, monkeypatch):
     parents, run = {}, Audit.run
 
     def spy(self, surfaces, *more):
@@ -158,7 +202,7 @@ def test_a_study_counts_its_own_optics_attacks_and_not_the_others(portraits, tmp
     monkeypatch.setattr(Audit, "run", spy)
     attack_film(portraits, tmp_path, attacks=["deglare", "paired:steps=1"])
     counted = [name for name, parent in parents.items() if parent == "sensor"]
-    assert counted == ["deglare", "paired:steps=1"]
+    assert counted == ["deglare"]
 
 
 def test_an_action_study_measures_its_models_on_reconstructions(scenes, tmp_path, cli):

@@ -96,7 +96,7 @@ class Camera:
     ) -> float:
         """The first of `values` to rebuild a generated picture within `slack_db` of the best."""
         measured, truth = self._trial(averaged), to_srgb(self._small(self._scene))
-        if self._grey_blur and self._noise is not None:
+        if self._grey_blur and self._response.exact and self._noise is not None:
             measured, truth = measured[:, :1], truth[:, :1]
         errors: list[float] = []
         for value in values:

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from veilcam.attacks._method import as_frames, batches
-from veilcam.media import Frame, read_image
+from veilcam.media import Frame, read_image, visible_entries
 from veilcam.optics import Optic, to_srgb
 from veilcam.optics._psf import Psf
 from veilcam.optics._psf_file import load_psf
@@ -20,12 +21,14 @@ def is_lossless(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() in (*_LOSSLESS_IMAGES, ".npy")
 
 
-def looks_raw(path: Path, first: Frame) -> bool:
+def looks_raw(path: Path) -> bool:
     """Cameras store coded pictures in 8 bits, and raw ones in more."""
     if path.is_file() and path.suffix.lower() == ".npy":
         return bool(np.load(path, mmap_mode="r").dtype.name == "uint16")
-    steps = first.pixels * 255
-    return is_lossless(path) and not np.allclose(steps, steps.round(), rtol=0, atol=1e-3)
+    files = visible_entries(path) if path.is_dir() else [path]
+    image = next((file for file in files if file.suffix.lower() in _LOSSLESS_IMAGES), None)
+    stored = cv2.imdecode(np.fromfile(image, np.uint8), cv2.IMREAD_UNCHANGED) if image else None
+    return stored is not None and stored.itemsize > 1
 
 
 def develop(frames: Iterable[Frame], optic: Optic) -> Iterator[Frame]:

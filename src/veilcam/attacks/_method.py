@@ -1,8 +1,8 @@
 """What every attack of levels A and B has in common."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -17,6 +17,7 @@ from veilcam.optics import Optic
 
 # Small enough for the iterative solvers to stay in a CPU's cache.
 _BATCH_PIXELS = {"cpu": 40_000, "cuda": 2_000_000}
+_OPENING_FRAMES, _OPENING_VALUES = 60, 100_000_000
 
 
 class Method(BaseModel):
@@ -43,6 +44,23 @@ class Method(BaseModel):
     @abstractmethod
     def rebuild(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         """Stream one clip. Frames are sRGB-coded, and keep their times and size."""
+
+
+def from_reference(
+    process: Callable[[Iterable[Frame]], Iterator[Frame]], frames: Iterable[Frame]
+) -> Iterator[Frame]:
+    """Run `process`, which takes its levels from the first frame, on a clip that may fade in.
+
+    The first frame with a fair share of the opening's contrast is put in front, and dropped again.
+    """
+    stream = iter(frames)
+    opening = list(islice(stream, 1))
+    if opening:
+        opening += islice(stream, min(_OPENING_FRAMES, _OPENING_VALUES // opening[0].pixels.size))
+    contrasts = np.array([frame.pixels.std() for frame in opening])
+    place = int(np.argmax(contrasts >= 0.7 * contrasts.max())) if opening else 0
+    lead = [opening[place]] if place else []
+    return islice(process(chain(lead, opening, stream)), len(lead), None)
 
 
 def batches(frames: Iterable[Frame]) -> Iterator[tuple[list[float], Tensor]]:

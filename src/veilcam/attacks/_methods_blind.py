@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from pydantic import Field
 
-from veilcam.attacks._method import Method, as_frames, batches
+from veilcam.attacks._method import Method, as_frames, batches, from_reference
 from veilcam.media import Frame
 from veilcam.optics import to_linear, to_srgb
 from veilcam.solvers import blind_wiener, estimate_mtf, estimate_veil
@@ -20,6 +20,9 @@ class BlindWiener(Method):
         return f"Wiener filter (K = {self.k:g}), with kernel and veil estimated from each clip"
 
     def rebuild(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        return from_reference(self._rebuild, frames)
+
+    def _rebuild(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         spectrum = veil = None
         for times, coded in batches(frames):
             light = to_linear(coded)

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from veilcam._errors import InputError
 from veilcam.attacks._camera import Camera, Solver
-from veilcam.attacks._method import Method, as_frames, batches
+from veilcam.attacks._method import Method, as_frames, batches, from_reference
 from veilcam.media import Frame
 from veilcam.optics import Optic, to_linear, to_srgb
 from veilcam.solvers import resized, richardson_lucy, total_variation, wiener
@@ -43,6 +43,9 @@ class _KnownOptic(Method):
         self._calibrate = partial(Camera, optic, exact=exact)
 
     def rebuild(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        return from_reference(self._rebuild, frames)
+
+    def _rebuild(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         stream = batches(frames)
         if (first := next(stream, None)) is None:
             return

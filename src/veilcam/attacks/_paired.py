@@ -32,7 +32,7 @@ class Paired(BaseModel):
     @property
     def description(self) -> str:
         steps = self.steps or _SIZES[self.size][1][0]
-        return f"Restormer ({self.size} size), trained for {steps} steps on other people's pairs"
+        return f"Restormer ({self.size} size), trained for {steps} steps on pairs of half the data"
 
     def fit(
         self, measured: np.ndarray, clear: np.ndarray, among: np.ndarray, seed: int, title: str

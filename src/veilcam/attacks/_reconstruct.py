@@ -1,12 +1,13 @@
 """Rebuild the scene from a file that was recorded through an optic."""
 
-from itertools import chain
+from functools import partial
 from pathlib import Path
 
 from veilcam._errors import InputError, printable, warn
 from veilcam._files import check_writable, refuse_to_overwrite
 from veilcam._progress import track
 from veilcam.attacks._capture import develop, is_lossless, looks_raw
+from veilcam.attacks._method import from_reference
 from veilcam.attacks._methods import create_method
 from veilcam.formats import Measurement, Rebuilt
 from veilcam.media import probe, read_frames, sidecar_path, write_frames
@@ -43,10 +44,10 @@ def reconstruct(
         )
 
     frames = read_frames(measurement)
-    first = next(frames)
-    coding = coding or ("linear" if not origin and looks_raw(measurement, first) else "srgb")
-    frames = chain([first], frames)
-    rebuilt = attack.rebuild(develop(frames, camera) if coding == "linear" else frames)
+    coding = coding or ("linear" if not origin and looks_raw(measurement) else "srgb")
+    if coding == "linear":
+        frames = from_reference(partial(develop, optic=camera), frames)
+    rebuilt = attack.rebuild(frames)
     times = write_frames(output, track(rebuilt, "Reconstructing", info.frames), fps=info.fps)
     Rebuilt(
         output=printable(output.name),

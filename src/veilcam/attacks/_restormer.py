@@ -112,11 +112,11 @@ def _fetch(weights: str) -> Path:
         raise InputError(
             f"{weights}: no such weights file. Name one, or owner/repo/file on the hub."
         )
-    import huggingface_hub
+    from huggingface_hub import constants, hf_hub_download
 
-    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
-        return Path(huggingface_hub.hf_hub_download(hub_name[1], hub_name[2]))
+        return Path(hf_hub_download(hub_name[1], hub_name[2]))
     except Exception as error:  # the hub's client has no common type for "cannot be reached"
         raise InputError(
             f"{weights}: is not a file, and cannot be had from the Hugging Face hub "

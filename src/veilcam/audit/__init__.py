@@ -8,7 +8,7 @@ from veilcam.audit._hooks import layer_outputs
 from veilcam.audit._intervals import Tally
 from veilcam.audit._ladder import Attacker, describe, ladder
 from veilcam.audit._protocols import Protocol
-from veilcam.audit._surfaces import Arrays, Audit, Surface
+from veilcam.audit._surfaces import Arrays, Audit, Remember, Surface
 from veilcam.audit._targets import find_targets
 from veilcam.audit._views import Views
 
@@ -19,6 +19,7 @@ __all__ = [
     "Load",
     "Problem",
     "Protocol",
+    "Remember",
     "Surface",
     "Tally",
     "Variant",

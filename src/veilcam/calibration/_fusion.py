@@ -17,6 +17,8 @@ LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
 _SIDES_PX = (100, 1920)  # shorter captures are refused, and longer ones binned
 _MAX_FRAMES = 64
 _CLIPPED = 0.98  # coded; compression scatters values that were 1
+_SMOOTHING_PX = 7
+_MOVED = 0.15  # of the contrast; a shift that shows less widens an edge by under 2%
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ def fuse(shots: list[Shot], darks: dict[Capture, Shot]) -> Shot:
         return shots[0]
     shots.sort(key=lambda shot: float(cv2.blur(shot.luminance, (9, 9)).max() + shot.light.mean()))
     gains = np.cumprod([1, *(_ratio(*pair) for pair in pairwise(shots))]).tolist()
+    for (dim, bright), ratio in zip(pairwise(shots), np.divide(gains[1:], gains[:-1]), strict=True):
+        _refuse_if_moved(dim, bright, ratio)
     dimmest = shots[int(np.argmin(gains))]
     light, exposure = np.zeros_like(dimmest.light), np.zeros_like(dimmest.light[..., :1])
     for shot, gain in zip(shots, gains, strict=True):
@@ -78,6 +82,23 @@ def fuse(shots: list[Shot], darks: dict[Capture, Shot]) -> Shot:
         light += usable * shot.light
         exposure += usable * np.float32(gain / min(gains))
     return replace(dimmest, light=light / exposure)
+
+
+def _refuse_if_moved(dim: Shot, bright: Shot, ratio: float) -> None:
+    """Fusing two views would add blur, and make the film look better than it is."""
+    window = (_SMOOTHING_PX, _SMOOTHING_PX)
+    either = (dim.clipped | bright.clipped).astype(np.uint8)
+    clipped = cv2.dilate(either, np.ones(window), iterations=2)
+    if clipped.all():
+        return
+    one, other = (cv2.blur(light, window) for light in (dim.luminance, bright.luminance / ratio))
+    difference = (one - other)[clipped == 0]
+    difference = np.abs(difference - np.median(difference))
+    if difference.max() > _MOVED * np.ptp(one) + 8 * np.median(difference):
+        raise InputError(
+            f"{bright.capture.path} and {dim.capture.path.name}: do not show the target in the "
+            "same place. Keep one, or take them again without moving the camera."
+        )
 
 
 def _less_dark(shot: Shot, darks: dict[Capture, Shot]) -> Shot:

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
-from torch.nn import functional
 
 from veilcam.optics import _film_fit as fit
 from veilcam.optics._convolution import mirrored
 from veilcam.optics._element import Element
+from veilcam.optics._field import blended_blur
 from veilcam.optics._halo import halo
 from veilcam.optics._sensor import PhotonSensor
 
@@ -46,20 +46,7 @@ class Film(PhotonSensor, Element):
         finest = math.hypot(fit.lens_sigma(), min(core.grain_sigma.min() for core in cores))
         scale = min(1.0, _PIXELS_PER_SIGMA / finest / width)
         rows, columns = math.ceil(height * scale), math.ceil(width * scale)
-        ys, xs, transfers, blend = _plan(self, rows, columns, height / width, light.device)
-
-        spectrum = torch.fft.rfft2(_resample(light, rows, columns)[..., ys, :][..., xs])
-        blurred = light.new_zeros((*light.shape[:-2], rows, columns))
-        for transfer, weight in zip(transfers, blend, strict=True):
-            padded = torch.fft.irfft2(spectrum * transfer, s=(len(ys), len(xs)))
-            blurred = blurred.addcmul(weight, padded[..., :rows, :columns])
-        return _resample(blurred, height, width)
-
-
-def _resample(light: Tensor, height: int, width: int) -> Tensor:
-    if light.shape[-2:] == (height, width):
-        return light
-    return functional.interpolate(light, (height, width), mode="bicubic", antialias=True)
+        return blended_blur(light, _plan(self, rows, columns, height / width, light.device))
 
 
 @lru_cache(maxsize=4)
@@ -79,7 +66,7 @@ def _plan(
         [[_transfer(core, stretch, fy, fx) for stretch in fit.SCATTERING] for core in cores],
         dtype=np.complex64,
     )
-    blend = _blend(rows, columns) if len(cores) > 1 else torch.ones(1, 1, 1)
+    blend = _blend(rows, columns) if len(cores) > 1 else torch.ones(1, rows, columns)
     return ys.to(device), xs.to(device), torch.from_numpy(transfers).to(device), blend.to(device)
 
 

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
-from torch.nn import functional
 
 from veilcam.formats import CameraProfile
 from veilcam.optics._convolution import mirrored
 from veilcam.optics._element import Element
+from veilcam.optics._field import blended_blur
 from veilcam.optics._halo import halo
 from veilcam.optics._profile_fit import Fit, blend, fit
 from veilcam.optics._sensor import PhotonSensor
@@ -73,20 +73,7 @@ def _blurred(light: Tensor, fitted: Fit) -> Tensor:
     height, width = light.shape[-2:]
     scale = min(1.0, 3 * max(core.bandwidth for core in fitted.cores) / width)
     rows, columns = math.ceil(height * scale), math.ceil(width * scale)
-    ys, xs, transfers, weights = _plan(fitted, rows, columns, height / width, light.device)
-
-    spectrum = torch.fft.rfft2(_resample(light, rows, columns)[..., ys, :][..., xs])
-    blurred = light.new_zeros((*light.shape[:-2], rows, columns))
-    for transfer, weight in zip(transfers, weights, strict=True):
-        padded = torch.fft.irfft2(spectrum * transfer, s=(len(ys), len(xs)))
-        blurred = blurred.addcmul(weight, padded[..., :rows, :columns])
-    return _resample(blurred, height, width)
-
-
-def _resample(light: Tensor, height: int, width: int) -> Tensor:
-    if light.shape[-2:] == (height, width):
-        return light
-    return functional.interpolate(light, (height, width), mode="bicubic", antialias=True)
+    return blended_blur(light, _plan(fitted, rows, columns, height / width, light.device))
 
 
 @lru_cache(maxsize=4)

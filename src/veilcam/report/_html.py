@@ -125,7 +125,7 @@ def _render(template: str, **context: object) -> str:
         signed=_wording.signed,
         span=_wording.span,
         target_name=_wording.target_name,
-        unseen_remarks=_wording.unseen_remarks,
+        held_out_remark=_wording.held_out_remark,
     )
     environment.globals.update(
         ATTACKS_KEY=_wording.ATTACKS_KEY,

@@ -138,7 +138,7 @@ def _print_attacks(console: Console, setting: Setting) -> None:
     console.print(_text(f"Reconstruction attacks on {setting.optic}", "bold"))
     console.print(_attacks_table(rows))
     for row in rows:
-        remarks = _wording.unseen_remarks(row.identity) if row.identity else []
+        remarks = [remark] if (remark := _wording.held_out_remark(row)) else []
         if row.tested_on:
             remarks.append(f"on another optic, {row.tested_on}, so not part of this leakage")
         if remarks:
@@ -165,12 +165,12 @@ def _attacks_table(rows: list[Reconstruction]) -> Table:
     missing = _text(_wording.NOT_MEASURED)
     for row in rows:
         figures, leak = _wording.quality_figures(row.quality), row.identity
-        noted = row.tested_on or (leak and leak.unseen)
+        noted = row.tested_on or _wording.held_out_remark(row)
         words = row.level or "", row.name + "*" * bool(noted), figures["SSIM"], figures["PSNR"]
         table.add_row(
             *map(_text, words),
             *[_share(row.accuracy) if row.accuracy else missing] * has_accuracy,
-            *([_share(leak.unseen or leak), _verdict(leak)] if leak else [missing]),
+            *([_share(leak), _verdict(leak)] if leak else [missing]),
         )
     return table
 

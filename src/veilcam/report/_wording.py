@@ -117,18 +117,12 @@ def faces_key(faces: FaceMatch) -> str:
     )
 
 
-def unseen_remarks(leak: Leak) -> list[str]:
-    """The small print under an attack's figure for people that its network never saw."""
-    if leak.unseen is None:
-        return []
-    remarks = ["identity of people that the network never saw"]
-    if leak.seen:
-        remarks.append(
-            f"those it trained on: {percent(leak.seen.value)} ({span(leak.seen.interval)})"
-        )
-    if leak.interval != leak.unseen.interval:
-        remarks.append(f"verdict from both: {percent(leak.value)} ({span(leak.interval)})")
-    return remarks
+def held_out_remark(row: Reconstruction) -> str:
+    """Level C counts only people that its network never saw, so guessing does better."""
+    if row.level != "C" or row.identity is None:
+        return ""
+    people, guessing = row.identity.classes, percent(row.identity.baseline)
+    return f"among the {people} people that the network never saw (guessing: {guessing})"
 
 
 def route(leak: Leak, leakage: Leakage, attacks: Sequence[Reconstruction] = ()) -> str:

@@ -47,7 +47,12 @@ class Attack:
     optic: Optic
     describe: Callable[[], str]
     tested_on: str | None = None
-    trained_on: np.ndarray | None = None  # the rows whose clear pictures the attacker had
+    # The rows that count, if not all. A network may have memorised those that it trained on.
+    among: np.ndarray | None = None
+
+    @property
+    def key(self) -> str:
+        return key(self.optic.key, None if self.among is None else self.among.tobytes())
 
 
 def plan_attacks(sensing: Sensing) -> list[Attack]:
@@ -60,9 +65,9 @@ def plan_attacks(sensing: Sensing) -> list[Attack]:
                 "Calibrate the camera, and study clear footage with profile:file=PATH."
             )
         return []
-    attacks = []
+    attacks: list[Attack] = []
     for spec in dict.fromkeys(_every_attack(sensing) if asked is True else asked):
-        name = spec_name(spec)
+        name, spec = spec_name(spec), spec.strip()
         if name != Paired.name and name not in METHODS:
             known = ", ".join([*METHODS, Paired.name])
             raise InputError(f"attack {spec!r}: {name!r} is unknown. Use one of {known}.")
@@ -72,7 +77,8 @@ def plan_attacks(sensing: Sensing) -> list[Attack]:
             if asked is not True:
                 raise
             warn(f"The attack {name} is left out. {error}")
-    return sorted(attacks, key=lambda attack: attack.level or "")
+    distinct = {(attack.level, attack.optic.key): attack for attack in attacks}
+    return sorted(distinct.values(), key=lambda attack: attack.level or "")
 
 
 def _every_attack(sensing: Sensing) -> list[str]:
@@ -127,9 +133,15 @@ def _paired(spec: str, sensing: Sensing) -> list[Attack]:
     depends_on = (sensing.media_key, sensing.optic.key, trained_on.tobytes(), seed, settings)
     behind = partial(Attacked, rebuild=rebuild, attack_key=key(depends_on, code_key("training")))
     own = Attack(
-        spec, "C", behind(sensing.optic.elements), lambda: settings.description, None, trained_on
+        spec, "C", behind(sensing.optic.elements), lambda: settings.description, None, ~trained_on
     )
-    return [own] + [
+    unaided = replace(
+        own,
+        name="sensor, same half",
+        optic=sensing.optic,
+        describe=lambda: "No attack, on the half of the data that the network did not train on",
+    )
+    return [unaided, own] + [
         replace(own, name=f"{spec} on {name}", optic=behind(other.elements), tested_on=name)
         for other in _other_film(sensing.optic)
         if (name := _as_typed(other))

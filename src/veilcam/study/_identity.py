@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from veilcam._errors import InputError
+from veilcam._errors import InputError, warn
 from veilcam._progress import track
 from veilcam._spill import spill
-from veilcam.data import Dataset, read_stills
+from veilcam.data import Dataset
 from veilcam.media import probe
 from veilcam.models import Footage, Sampling
 from veilcam.optics import Optic
@@ -30,9 +30,15 @@ class IdentitySensing(Sensing):
             raise InputError("The identity task trains no model. Leave `model` out.")
         if any(row.sample for row in self.rows):
             raise InputError(f"{dataset.source}: holds gaze samples. Study it with --task gaze.")
-        # Pictures keep the first row's proportions, which face recognisers rely on.
-        height, width, _ = next(read_stills(self.rows[:1], options.size)).shape
-        moving = any(not probe(row.path).still for row in self.rows if row.path)
+        files = [probe(path) for path in dict.fromkeys(row.path for row in self.rows) if path]
+        # Face recognisers rely on proportions, so pictures keep the usual ones.
+        aspects = np.sort([file.width / file.height for file in files])
+        aspect = float(aspects[len(aspects) // 2])
+        longest = min(options.size, max(max(file.height, file.width) for file in files))
+        height, width = (max(1, round(longest * min(1, share))) for share in (1 / aspect, aspect))
+        if max(aspects[-1] / aspect, aspect / aspects[0]) > 1.1:
+            warn(f"Some pictures are stretched to the usual shape, {width} x {height}.")
+        moving = not all(file.still for file in files)
         self.shape = Sampling(
             input_size=(height, width),
             working_size=(height, width),

@@ -1,5 +1,6 @@
 """The settings of an audit or a study, from arguments or a TOML file."""
 
+import re
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -101,5 +102,21 @@ def read_study_file(path: Path) -> tuple[Path | None, list[str], dict[str, Any]]
         raise InputError(f"{path}: is not TOML in UTF-8 ({error}). Correct it.") from error
     file = _StudyFile.checked(values, str(path))
     options = file.model_dump(exclude={"data", "optics"}, exclude_unset=True)
+    if file.faces:
+        kind, name = (
+            ("dlib:", file.faces[5:]) if file.faces.startswith("dlib:") else ("", file.faces)
+        )
+        options["faces"] = kind + _beside(path, name) if file.faces != "dlib" else file.faces
+    if isinstance(file.attacks, tuple):
+        options["attacks"] = [
+            re.sub(r"(weights\s*=\s*)(.+)", lambda key: key[1] + _beside(path, key[2]), spec)
+            for spec in file.attacks
+        ]
     data = path.parent / expand_home(file.data) if file.data else None
     return data, file.optics, options
+
+
+def _beside(study_file: Path, name: str) -> str:
+    """A path relative to the study file; any other name may be one on the hub."""
+    path = study_file.parent / expand_home(name.strip().replace("\\", "/"))
+    return str(path) if path.exists() else name

@@ -1,18 +1,18 @@
 """What the sensor's pictures give away as they are, and once an attacker has rebuilt them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
 from pydantic import BaseModel
 
-from veilcam._keys import code_key
+from veilcam._keys import code_key, key
 from veilcam._spill import spill
 from veilcam.attacks import Face, FaceMatcher, Recogniser, load_lpips, match_faces, picture_quality
-from veilcam.audit import Arrays, Audit, Surface
-from veilcam.formats import Estimate, FaceMatch, Leakage, Quality, Reconstruction
+from veilcam.audit import Arrays, Audit, Remember, Surface
+from veilcam.formats import Estimate, FaceMatch, Leak, Leakage, Quality, Reconstruction
 from veilcam.optics import Optic
 from veilcam.report import Preview
 from veilcam.study._attack_plan import Attack
@@ -52,19 +52,12 @@ class PictureStudy:
         # The models need every frame, and leave the audit's few in the cache, so they go first.
         descriptions = {row.name: self._description(row) for row in self._rows}
         accuracies = {
-            row.name: accuracy(row.optic, self._unseen(row))
+            row.name: accuracy(row.optic, self._mask(row))
             for row in self._rows
             if row is not self._clear
         }
-        rebuilt = {row.name: row for row in self._rows if row is not self._sensor}
-
-        def remember(name: tuple[object, ...], job: Callable[[], Arrays]) -> Arrays:
-            row = rebuilt.get(str(name[0]))
-            return (work.also(row.optic.key) if row else work).arrays(name, job)
-
-        every = [*surfaces, *map(self._surface, rebuilt.values())]
-        found = audit.run(every, remember, f"{sensing.spec}: attacking reconstructions")
-        found = _without_differences_to(found, list(rebuilt))
+        leakage, identities = self._attack_all(audit, surfaces, work, plain)
+        identities |= self._attack_held_out(audit, work, leakage)
         table = [
             Reconstruction(
                 name=row.name,
@@ -73,16 +66,19 @@ class PictureStudy:
                 tested_on=row.tested_on,
                 quality=self._quality(row),
                 accuracy=accuracies.get(row.name),
-                identity=(found if row.name in rebuilt else plain).get(row.name, {}).get("subject"),
+                identity=identities.get(row.name),
                 faces=self._faces(row),
             )
             for row in self._rows
         ]
-        return {name: found[name] for name in plain}, table
+        return leakage, table
 
     def strips(self) -> dict[str, Preview]:
         """A reconstruction may be a clear picture, so it is shown only when asked for."""
-        return {row.name: self._strip(row) for row in self._rows}
+        shown = [
+            row for row in self._rows if row is self._sensor or row.optic is not self.sensing.optic
+        ]
+        return {row.name: self._strip(row) for row in shown}
 
     @cached_property
     def _clear(self) -> Attack:
@@ -97,37 +93,84 @@ class PictureStudy:
         wanted = self.attacks or (self.recogniser and self.sensing.optic.simulated)
         return [self._clear, self._sensor, *self.attacks] if wanted else []
 
-    def _surface(self, row: Attack) -> Surface:
-        return Surface(
-            row.name,
-            [partial(self.sensing.through, row.optic)],
-            parent="sensor" if row.level and not row.tested_on else None,
-            seen=[] if row.trained_on is None else [row.trained_on],
-            analysed=False,
-        )
+    def _attack_all(
+        self, audit: Audit, surfaces: Sequence[Surface], work: Work, plain: Leakage
+    ) -> tuple[Leakage, dict[str, Leak | None]]:
+        """The chain once more, with the attackers of levels A and B on the sensor's ladder."""
+        rows = [row for row in self._rows if row.among is None and row is not self._sensor]
+        rebuilt = [self._surface(row, "sensor" if row.level else None) for row in rows]
+        title = f"{self.sensing.spec}: attacking reconstructions"
+        found = audit.run([*surfaces, *rebuilt], _remembering(work, rows), title)
+        for leak in (leak for leaks in found.values() for leak in leaks.values()):
+            leak.differences = {
+                name: one for name, one in leak.differences.items() if name in plain
+            }
+        identities = {row.name: found.get(row.name, {}).get("subject") for row in rows}
+        alone = identities["sensor"] = plain.get("sensor", {}).get("subject")
+        if alone and (pooled := found["sensor"]["subject"]).value < alone.value:
+            pooled.notes.append(
+                f"Without the reconstructions to choose from, attackers reached {alone.value:.0%}. "
+                "The choice is made on enrolment rows, and can be unlucky."
+            )
+        return {name: found[name] for name in plain}, identities
 
-    def _unseen(self, row: Attack) -> np.ndarray:
-        return np.ones(len(self.sensing.rows), bool) if row.trained_on is None else ~row.trained_on
+    def _attack_held_out(
+        self, audit: Audit, work: Work, leakage: Leakage
+    ) -> dict[str, Leak | None]:
+        """Level C, among the people it never saw. The sensor takes over a worse verdict."""
+        rows = [row for row in self._rows if row.among is not None]
+        if not rows or "subject" not in leakage.get("sensor", {}):
+            return {}
+        people = [replace(audit.rows[index], attrs={}) for index in self._counted(rows[0])]
+        if len({row.subject for row in people} - {None}) < 2:
+            return {}
+        found = replace(audit, rows=people, analyses=()).run(
+            [self._surface(row, None) for row in rows],
+            _remembering(work, rows),
+            f"{self.sensing.spec}: attacking level C",
+        )
+        identities = {row.name: found.get(row.name, {}).get("subject") for row in rows}
+        for row in rows:
+            if leak := identities[row.name]:
+                leak.differences = {}
+                if not row.tested_on and row.optic is not self.sensing.optic:
+                    leakage["sensor"]["subject"] = _worse(leakage["sensor"]["subject"], leak)
+        return identities
+
+    def _surface(self, row: Attack, parent: str | None) -> Surface:
+        return Surface(row.name, [partial(self._values, row, row.optic)], parent, analysed=False)
+
+    def _counted(self, row: Attack) -> np.ndarray:
+        return np.flatnonzero(self._mask(row))
+
+    def _mask(self, row: Attack) -> np.ndarray:
+        return np.ones(len(self.sensing.rows), bool) if row.among is None else row.among
+
+    def _values(self, row: Attack, optic: Optic) -> np.ndarray:
+        """The rows that count for `row`, through `optic`."""
+        if row.among is None:
+            return self.sensing.through(optic)
+        values = self.sensing.through_some(optic, row.among)
+        return spill(np.array(values[index])[None] for index in self._counted(row))
 
     def _description(self, row: Attack) -> str:
         def job() -> Arrays:
             return {"text": np.array([row.describe()])}
 
-        return str(self.sensing.work.arrays(("description", row.optic.key), job)["text"].item())
+        return str(self.sensing.work.arrays(("description", row.key), job)["text"].item())
 
     def _quality(self, row: Attack) -> Quality:
         lpips = load_lpips() if self.sensing.options.pretrained else None
 
         def measure() -> Quality:
-            chosen = np.flatnonzero(self._unseen(row))
             stacks = []
             for optic in (row.optic, self.sensing.clear_optic):
-                clips = _as_clips(self.sensing.through(optic))
-                step = 1 + len(chosen) * clips.shape[1] // _MOST_PICTURES
-                stacks.append(spill(np.array(clips[index]) for index in chosen[::step]))
+                clips = _as_clips(self._values(row, optic))
+                step = 1 + len(clips) * clips.shape[1] // _MOST_PICTURES
+                stacks.append(spill(map(np.array, clips[::step])))
             return picture_quality(stacks[0], stacks[1], lpips)
 
-        found = self._remembered((row.optic.key, bool(lpips)), Quality, measure)
+        found = self._remembered((row.key, bool(lpips)), Quality, measure)
         assert found
         return found
 
@@ -136,18 +179,20 @@ class PictureStudy:
             return None
 
         def measure() -> FaceMatch | None:
-            return self._match(self._middles(row.optic), self._unseen(row))
+            return self._match(self._middles(row), self._mask(row))
 
-        return self._remembered((row.optic.key, _fingerprint(self.recogniser)), FaceMatch, measure)
+        subjects = key([one.subject for one in self.sensing.rows])
+        name = (row.key, subjects, _fingerprint(self.recogniser))
+        return self._remembered(name, FaceMatch, measure)
 
     @cached_property
     def _match(self) -> FaceMatcher:
         assert self.recogniser
         subjects = [row.subject for row in self.sensing.rows]
-        return match_faces(self.recogniser, self._middles(self.sensing.clear_optic), subjects)
+        return match_faces(self.recogniser, self._middles(self._clear), subjects)
 
-    def _middles(self, optic: Optic) -> np.ndarray:
-        clips = _as_clips(self.sensing.through(optic))
+    def _middles(self, row: Attack) -> np.ndarray:
+        clips = _as_clips(self.sensing.through_some(row.optic, self._mask(row)))
         return clips[:, clips.shape[1] // 2]
 
     def _remembered(
@@ -164,9 +209,9 @@ class PictureStudy:
         if row is not self._sensor and not self.sensing.options.show_clear:
             return WITHHELD
         # The same rows for all, of people whom no attack was trained on.
-        unseen = np.flatnonzero(np.all([self._unseen(one) for one in self._rows], 0))
+        unseen = np.flatnonzero(np.all([self._mask(one) for one in self._rows], 0))
         chosen = np.unique(unseen[np.linspace(0, len(unseen) - 1, _STRIP_PICTURES).astype(int)])
-        shown = np.array(self._middles(row.optic)[chosen])
+        shown = np.array(self._middles(row)[chosen])
         return self.sensing.preview(shown, "") if row is self._sensor else pictures(shown, "")
 
 
@@ -181,9 +226,28 @@ def _as_clips(values: np.ndarray) -> np.ndarray:
     return values if values.ndim == 5 else values[:, None]
 
 
-def _without_differences_to(leakage: Leakage, rebuilt: Sequence[str]) -> Leakage:
-    for leaks in leakage.values():
-        for leak in leaks.values():
-            for name in rebuilt:
-                leak.differences.pop(name, None)
-    return leakage
+def _remembering(work: Work, rows: Sequence[Attack]) -> Remember:
+    keys = {row.name: row.key for row in rows}
+
+    def remember(name: tuple[object, ...], job: Callable[[], Arrays]) -> Arrays:
+        surface = str(name[0])
+        return (work.also(keys[surface]) if surface in keys else work).arrays(name, job)
+
+    return remember
+
+
+def _worse(sensor: Leak, rebuilt: Leak) -> Leak:
+    """Fewer people make another baseline, so only the verdicts can be compared."""
+    order = ["within-limit", "inconclusive", "leaks"]
+    if (
+        order.index(rebuilt.verdict) <= order.index(sensor.verdict)
+        or rebuilt.value <= rebuilt.limit
+    ):
+        return sensor
+    note = (
+        f"Among all {sensor.classes} people, attackers reached {sensor.value:.0%}. The figure is "
+        f"that of a trained reconstruction among the {rebuilt.classes} it never saw, whose verdict "
+        "is worse."
+    )
+    taken = rebuilt.model_dump(exclude={"ladder", "off_the_shelf", "differences", "analyses"})
+    return Leak.model_validate(sensor.model_dump() | taken | {"notes": [*sensor.notes, note]})

@@ -61,9 +61,9 @@ def run_study(
     if data.suffix.lower() == ".toml":
         folder = folder if specs else data.parent
         named, listed, stated = read_study_file(data)
-        if not (named := dataset or named):
+        if not (source := dataset or named):
             raise InputError(f"{data}: names no `data`. Add that key, or give --dataset DATA.")
-        data, specs, options = Path(named), specs or listed, stated | options
+        data, specs, options = Path(source), specs or listed, stated | options
     elif dataset:
         raise InputError(f"{data}: is no study file, so it is the data. Leave --dataset out.")
     chosen = Options.checked(options)
@@ -118,6 +118,8 @@ def train(
     """
     out, chosen = Path(out), Options.checked(options)
     Model.refuse_to_replace_others(out)
+    if chosen.faces:
+        raise InputError("Face similarity is not stored with a model. Use `veilcam study`.")
     if chosen.task not in _TRAINED:
         raise InputError(f"The task {chosen.task!r} has no model to train. Use `veilcam study`.")
     task, camera = _TRAINED[chosen.task], create_optic(optic, seed=chosen.seed)
@@ -169,7 +171,7 @@ def _measure(study: PictureStudy, split: Split | None, audit: Audit, folder: str
         optic=sensing.spec,
         model=folder if model else None,
         simulated=sensing.optic.simulated,
-        hides_detail=sensing.camera.hides_detail,
+        hides_detail=sensing.hides_detail,
         utility=model.settings.utility if model else None,
         leakage=leakage,
         identity="measured" if "subject" in leakage.get("sensor", {}) else "not measured",

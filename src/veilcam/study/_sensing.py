@@ -51,6 +51,12 @@ class Sensing(ABC):
         return camera_for(self.rows[0], self.optic)
 
     @cached_property
+    def hides_detail(self) -> bool:
+        """For every row: a blur of so many pixels hides less of a wider picture."""
+        files = {row.path: row for row in self.rows}
+        return all(camera_for(row, self.optic).hides_detail for row in files.values())
+
+    @cached_property
     def media_key(self) -> str:
         files = {row.path: row for row in self.rows}  # many rows may share one large folder
         parts = [(row.path, row.start, row.end, row.sample) for row in self.rows]
@@ -71,13 +77,17 @@ class Sensing(ABC):
         """Pictures (rows, height, width, 3), or clips (rows, frames, height, width, 3)."""
         return self._sensor([optic] * len(self.rows), self.options.seed + noise)
 
+    def through_some(self, optic: Optic, rows: np.ndarray) -> np.ndarray:
+        """To save work, only the masked `rows` pass `optic`; the rest are the sensor's."""
+        return self._sensor([optic if one else self.optic for one in rows], self.options.seed)
+
     @cached_property
     def clear_optic(self) -> Optic:
         return create_optic("clean", seed=self.options.seed)
 
     def preview(self, values: np.ndarray, caption: str, *, brighten: bool = False) -> Preview:
         """One row of pictures from the sensor on, unless they could be clear ones."""
-        if self.options.show_clear or self.camera.hides_detail:
+        if self.options.show_clear or self.hides_detail:
             return pictures(values, caption, brighten=brighten)
         return WITHHELD
 

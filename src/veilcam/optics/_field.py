@@ -1,0 +1,27 @@
+"""Blur that varies over the field: a blend of a few convolutions, on a coarser grid."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+def blended_blur(light: Tensor, plan: Sequence[Tensor]) -> Tensor:
+    """`plan` holds the grid's padded row and column indices, the transfer function of each core,
+    and the weight of each core at every pixel of the grid.
+    """
+    ys, xs, transfers, weights = plan
+    rows, columns = weights.shape[-2:]
+    spectrum = torch.fft.rfft2(_resample(light, rows, columns)[..., ys, :][..., xs])
+    blurred = light.new_zeros((*light.shape[:-2], rows, columns))
+    for transfer, weight in zip(transfers, weights, strict=True):
+        padded = torch.fft.irfft2(spectrum * transfer, s=(len(ys), len(xs)))
+        blurred = blurred.addcmul(weight, padded[..., :rows, :columns])
+    return _resample(blurred, *light.shape[-2:])
+
+
+def _resample(light: Tensor, height: int, width: int) -> Tensor:
+    if light.shape[-2:] == (height, width):
+        return light
+    return functional.interpolate(light, (height, width), mode="bicubic", antialias=True)
