@@ -111,7 +111,7 @@ def test_attacks_fit_even_at_their_widest(printed, benchmarked):
     assert "clear 1.000 identical 57% (52-62%) 97% (89-99%) leaks sensor" in out
     assert "C restormer* 0.700 21.0 dB 57% (52-62%) 70% " in out
     assert "people that the network never saw (guessing: 11%)" in out
-    assert "* restormer-12: on another optic, film:layers=12" in out
+    assert "(guessing: 11%); on another optic, film:layers=12" in out
     assert "blind-wiener 0.934 0.861 75% of 88" in out
     assert "via the richardson-lucy reconstruction" in out
 
