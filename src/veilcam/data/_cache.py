@@ -37,7 +37,9 @@ class CachedClip:
         times = self.times[first:stop]
         size = int(np.prod(self.shape))
         kind, white = _coding(self.shape)
-        samples = np.fromfile(self.file, kind, len(times) * size, offset=kind.itemsize * first * size)
+        samples = np.fromfile(
+            self.file, kind, len(times) * size, offset=kind.itemsize * first * size
+        )
         return Clip(times, samples.reshape(-1, *self.shape) * np.float32(1 / white))
 
     def __iter__(self) -> Iterator[Frame]:

@@ -35,7 +35,9 @@ def predict(
     loaded = load_model(Path(model))
     paths = [str(inputs)] if isinstance(inputs, str | Path) else [str(one) for one in inputs]
     readings = not (simulate or loaded.optic.imaging)
-    _check_inputs(paths, (lambda path: next(read_readings(path, loaded.optic))) if readings else probe)
+    _check_inputs(
+        paths, (lambda path: next(read_readings(path, loaded.optic))) if readings else probe
+    )
     optic = _optic(loaded, simulate)
     return [
         replace(loaded.predict(path, optic), path=printable(path))
