@@ -61,6 +61,12 @@ def test_real_readings_may_have_any_units(units, tmp_path):
     assert psnr(np.load(tmp_path / "x.npy")) > 25
 
 
+def test_a_dark_opening_does_not_set_the_exposure(tmp_path):
+    np.save(tmp_path / "y.npy", np.vstack([1e-3 * readings(SPEC)[:1], readings(SPEC)]))
+    reconstruct(tmp_path / "y.npy", tmp_path / "x.npy", SPEC, "tv")
+    assert psnr(np.load(tmp_path / "x.npy")[1:]) > 25
+
+
 def test_dark_frames_whiten_hum_away(tmp_path):
     random = np.random.default_rng(0)
     hum = random.normal(0, 0.5, (103, 1)) * np.sin(np.arange(250))

@@ -47,6 +47,8 @@ def test_tables_as_people_save_them(text, tmp_path):
     [
         ("a.csv", b"5,2,3,4\n5,2,3\n", "line 2: 3 cells"),
         ("a.csv", b"5,,3,4\n5,2,3,4\n", "line 1: ''"),
+        ("a.csv", b"NA,,NA,4\n5,2,3,4\n", "line 1: 'NA'"),
+        ("a.csv", b",0,1,2\n0,5,2,7\n", "1 x 3.* 4 patterns"),
         ("a.csv", b"1.234;2;3;4\n", "'1.234'"),
         ("a.csv", b"7,5\n2,25\n3,5\n4,5\n", "one number or two"),
         ("a.csv", b"5,2,3,4,5,6,7,8\n", "1 x 8.* 4 patterns"),
@@ -122,3 +124,37 @@ def test_dark_frames_give_the_noises_covariance(tmp_path):
     dark = np.random.default_rng(0).multivariate_normal([7] * 4, covariance, 4000)
     variances, shared = dark_noise(create_optic(SPEC + saved(tmp_path, dark=dark)))
     np.testing.assert_allclose(np.diag(variances) + shared.T @ shared, covariance, rtol=0.12)
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        (",0,1,2,3\n0,1.5,-2,30,4.25\n", ""),
+        (",0\n0,1.5\n1,-2\n2,30\n3,4.25\n", ""),
+        (",0,1\n0,7,1\n1,1,9\n2,121,1\n3,18,1\n", ",pairs=1"),
+    ],
+)
+def test_one_frame_as_pandas_saves_it(text, keys, tmp_path):
+    (tmp_path / "a.csv").write_text(text)
+    np.testing.assert_array_equal(read(tmp_path / "a.csv", SPEC + keys), VALUES[:1])
+
+
+def test_either_half_of_a_fourier_layout_is_enough(tmp_path, noise):
+    spec, scene = "single-pixel:size=4,patterns=16,basis=fourier", noise(4, 4).numpy()
+    saved(tmp_path, half=np.fft.fft2(scene, norm="ortho") * [1, 1, 1, 0])
+    found = read(tmp_path / "half.npy", spec)[0]
+    np.testing.assert_allclose(found, rows_of(spec) @ scene.ravel(), atol=1e-5)
+
+
+def test_raw_pairs_of_a_faint_mask_stay_in_proportion(tmp_path, noise):
+    masks, scene = (noise(4, 16) < 0.5).double().numpy(), noise(16, seed=1).numpy()
+    masks[1] = 0.4 + 0.2 * masks[1]
+    spec = SPEC + saved(tmp_path, file=masks)
+    saved(tmp_path, raw=np.stack([masks @ scene, (1 - masks) @ scene], 1))
+    found = read(tmp_path / "raw.npy", f"{spec},pairs=1")[0]
+    np.testing.assert_allclose(found, rows_of(spec) @ scene, atol=1e-5)
+
+
+def test_dark_frames_that_do_not_fit_are_refused_before_any_work(tmp_path):
+    with pytest.raises(InputError, match=r"dark\.npy.*3 x 7"):
+        create_optic(SPEC + saved(tmp_path, dark=np.zeros((3, 7))))

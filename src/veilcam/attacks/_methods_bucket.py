@@ -12,7 +12,7 @@ from torch import Tensor
 
 from veilcam._device import pick_device
 from veilcam._errors import InputError
-from veilcam.attacks._method import Method, as_frames
+from veilcam.attacks._method import Method, as_frames, from_reference
 from veilcam.media import Frame
 from veilcam.optics import Noise, Optic, dark_noise, resampled, to_srgb
 from veilcam.solvers import BucketSolver, dead_leaves
@@ -46,6 +46,9 @@ class _KnownPatterns(Method):
 
     def rebuild(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         """Readings (patterns,) to grey sRGB frames (size, size, 3)."""
+        return self._rebuild(frames) if self._exact else from_reference(self._rebuild, frames)
+
+    def _rebuild(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         camera, stream, device = self._optic.bucket, iter(frames), pick_device()
         calibrated = self._exact or camera.reference is not None
         # The first frame fixes both, so that frame differences show only the scene.

@@ -95,7 +95,7 @@ class Footage:
                     kept.append(frame)
                 yield frame
 
-        yield from to_grey(keeping(), self.sampling.input_size, self.camera)
+        yield from to_grey(keeping(), self.sampling.input_size, self.optic)
         cached(f"{self.key}-stills", lambda: self._stills(kept))
 
     def _stills(self, frames: Iterable[Frame]) -> Iterator[Frame]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from veilcam._errors import InputError, printable
+from veilcam._errors import InputError, printable, warn
 from veilcam._files import check_writable, refuse_to_overwrite, staged
 from veilcam._progress import track
 from veilcam.data import load_dataset
@@ -16,7 +17,7 @@ from veilcam.media import probe, sidecar_path
 from veilcam.models._action import ActionModel
 from veilcam.models._gaze import GazeModel
 from veilcam.models._model import Model, Prediction, read_settings
-from veilcam.optics import Optic, create_optic, read_readings
+from veilcam.optics import Optic, create_optic, read_readings, recorded_origin, same_patterns
 
 _KINDS: dict[str, type[Model[Any]]] = {"action": ActionModel, "gaze": GazeModel}
 
@@ -35,9 +36,7 @@ def predict(
     loaded = load_model(Path(model))
     paths = [str(inputs)] if isinstance(inputs, str | Path) else [str(one) for one in inputs]
     readings = not (simulate or loaded.optic.imaging)
-    _check_inputs(
-        paths, (lambda path: next(read_readings(path, loaded.optic))) if readings else probe
-    )
+    _check_inputs(paths, partial(_check_readings, loaded) if readings else probe)
     optic = _optic(loaded, simulate)
     return [
         replace(loaded.predict(path, optic), path=printable(path))
@@ -78,6 +77,21 @@ def tap(
 
 def _optic(model: Model[Any], simulate: bool) -> Optic:
     return model.optic if simulate else create_optic("captured")
+
+
+def _check_readings(model: Model[Any], path: Path) -> None:
+    next(read_readings(path, model.optic))
+    origin, camera = recorded_origin(path), model.optic.bucket
+    if origin and not same_patterns(origin, camera):
+        raise InputError(
+            f"{path}: was recorded with --optic {origin.spec} --seed {origin.seed}, whose patterns "
+            f"are not the model's. Use --optic {model.settings.optic} --seed {model.settings.seed}."
+        )
+    if not origin and not camera.reference:
+        warn(
+            f"{path}: is taken as calibrated, with white at 1 and patterns of unit energy. "
+            "For readings in other units, train with the optic's key reference=PATH."
+        )
 
 
 def _check_inputs(paths: list[str], check: Callable[[Path], object]) -> None:

@@ -5,7 +5,13 @@ from veilcam.optics._element import LinearOptic
 from veilcam.optics._optic import PACKED_PREFIX, Optic, create_optic
 from veilcam.optics._patterns import resampled
 from veilcam.optics._physics import linear_physics
-from veilcam.optics._readings import Noise, dark_noise, read_readings, recorded_origin
+from veilcam.optics._readings import (
+    Noise,
+    dark_noise,
+    read_readings,
+    recorded_origin,
+    same_patterns,
+)
 from veilcam.optics._registry import ELEMENTS
 from veilcam.optics._sensing_matrix import sensing_matrix
 from veilcam.optics._simulate import simulate
@@ -22,6 +28,7 @@ __all__ = [
     "read_readings",
     "recorded_origin",
     "resampled",
+    "same_patterns",
     "sensing_matrix",
     "simulate",
     "to_linear",

@@ -13,6 +13,7 @@ _TABLES = (".csv", ".tsv", ".txt")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _NOT_FINITE = re.compile(r"[+-]?(nan|inf)", re.IGNORECASE)
+_MISSING = ("", "NA", "N/A", "#N/A")
 
 
 def split_variable(path: Path) -> tuple[Path, str | None]:
@@ -80,7 +81,8 @@ def _read_table(path: Path) -> np.ndarray:
     # Spreadsheets and pandas number their rows and columns.
     if len(values) > 1 and _counts(values[0]):
         values = values[1:]
-    if values.shape[1] > 1 and _counts(values[:, 0]):
+    unnamed = len(header) == values.shape[1] and not header[0]
+    if values.shape[1] > 1 and _counts(values[:, 0], least=1 if unnamed else 3):
         return values[:, 1:]
     if delimiter == "," and len(header) != 2 and all(map(_is_split_number, rows.values())):
         raise InputError(
@@ -94,11 +96,14 @@ def _holds_readings(cells: list[str]) -> bool:
     """Mostly numbers, and not the numbers of the columns beside an index."""
     if not _is_numeric(cells[0]) and cells[1:4] in (["0", "1", "2"], ["1", "2", "3"]):
         return False
-    return 2 * sum(map(_is_numeric, cells)) > len(cells)
+    if cells in (["", "0"], ["", "0", "1"]):
+        return False
+    numbers = sum(map(_is_numeric, cells))
+    return 2 * numbers > len(cells) or 0 < numbers == sum(cell not in _MISSING for cell in cells)
 
 
-def _counts(values: np.ndarray) -> bool:
-    return len(values) > 2 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+def _counts(values: np.ndarray, least: int = 3) -> bool:
+    return len(values) >= least and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def _is_split_number(cells: list[str]) -> bool:

@@ -149,7 +149,9 @@ class Fourier(Patterns):
         rest[:, self._places.numpy() // 2] = rest[:, self._mirrored] = 0
         if not np.iscomplexobj(coefficients) or rest.max() > _ROUNDING * np.abs(coefficients).max():
             return None
-        return self._picked(torch.tensor(coefficients)).numpy()
+        # A camera measures one frequency of each mirrored pair, and either may be the one stored.
+        mirrored = np.roll(coefficients[:, ::-1, ::-1], 1, (1, 2)).conj()
+        return self._picked(torch.tensor(np.where(coefficients, coefficients, mirrored))).numpy()
 
     def _picked(self, spectrum: Tensor) -> Tensor:
         parts = torch.view_as_real(spectrum).flatten(1)

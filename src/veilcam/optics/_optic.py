@@ -22,6 +22,7 @@ from veilcam.formats import spec_name, spec_settings, spec_values
 from veilcam.media import Frame
 from veilcam.optics._colour import LUMINANCE, to_linear
 from veilcam.optics._element import Element
+from veilcam.optics._readings import check_calibration
 from veilcam.optics._registry import element_type, optic_names
 from veilcam.optics._sensor import Recording, Sensor
 from veilcam.optics._single_pixel import SinglePixel
@@ -225,4 +226,6 @@ def _element(link: str, seed: int, spec: str, folder: Path) -> Element:
     }
     element = spec_settings(kind, name, {"seed": seed, **values}, subject)
     element.check()
+    if isinstance(element, SinglePixel):
+        check_calibration(element)
     return element

@@ -2,22 +2,25 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
 
 from veilcam._errors import InputError, warn
-from veilcam.formats import Measurement
+from veilcam.formats import Measurement, spec_values
 from veilcam.media import Frame, sidecar_path
 from veilcam.media._frame import DEFAULT_FPS
 from veilcam.optics._arrays import read_arrays, split_variable
-from veilcam.optics._optic import Optic
 from veilcam.optics._single_pixel import SinglePixel
+
+if TYPE_CHECKING:
+    from veilcam.optics._optic import Optic
 
 _GAIN_PRECISION = 0.02  # a pattern keeps its own gain if the reference shows it this well
 _LAMP_RANGE = 2.0
 _MAX_CORRELATED = 8192
+_PATTERN_KEYS = ("basis", "size", "order", "levels", "wavelet", "complementary", "key")
 
 
 class Noise(NamedTuple):
@@ -27,7 +30,7 @@ class Noise(NamedTuple):
     shared: np.ndarray
 
 
-def read_readings(path: Path, optic: Optic) -> Iterator[Frame]:
+def read_readings(path: Path, optic: "Optic") -> Iterator[Frame]:
     """Float32 (patterns,) for each frame. What `simulate` wrote is calibrated already."""
     path, camera = Path(path), optic.bucket
     origin = recorded_origin(path)
@@ -56,7 +59,22 @@ def recorded_origin(path: Path) -> Measurement | None:
     return stored if stored.describes(sidecar, path) else None
 
 
-def dark_noise(optic: Optic) -> Noise | None:
+def same_patterns(origin: Measurement, camera: SinglePixel) -> bool:
+    """As far as the spec tells: a file of patterns may have moved."""
+    stated = origin.resolved_spec.partition(f"{camera.name}:")[2]
+    values = spec_values(f":{stated}", origin.output, "key=value")
+    seeded = camera.basis == "speckle" or camera.key
+    names = (*_PATTERN_KEYS, "seed") if seeded else _PATTERN_KEYS
+    return not stated or all(values.get(one, "None") == str(getattr(camera, one)) for one in names)
+
+
+def check_calibration(camera: SinglePixel) -> None:
+    """Before a model is trained and stored with files that fit no readings."""
+    if camera.dark or camera.reference:
+        _Calibration(camera)
+
+
+def dark_noise(optic: "Optic") -> Noise | None:
     """Of calibrated readings, from two or more dark frames; shrunk as far as they are few."""
     from sklearn.covariance import ledoit_wolf_shrinkage  # slow to import
 
@@ -88,6 +106,8 @@ class _Calibration:
         if camera.pairs:  # a modulator shows each pattern at full contrast
             blocks = camera.library.blocks(torch.device("cpu"))
             self._peaks = np.concatenate([block.abs().amax((1, 2)).numpy() for block in blocks])
+            if camera.file:  # but these as they are, faint ones included
+                self._peaks[:] = self._peaks.max()
         self.gain = np.ones(width)
         if camera.reference:
             self.gain = self._gains(camera, camera.reference)

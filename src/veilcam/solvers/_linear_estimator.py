@@ -23,6 +23,8 @@ def linear_estimator(optic: Optic, shape: tuple[int, int]) -> Callable[[np.ndarr
     The posterior mean for Gaussian scenes whose amplitude falls as 1 / frequency. Detail too
     fine for `shape` counts as noise.
     """
+    # Readings do not show the footage's width, so an element that needs it cannot be undone.
+    optic = Optic(tuple(one for one in optic.elements if not one.needs_source_width))
     return _estimator(optic, optic.key, *shape)
 
 
