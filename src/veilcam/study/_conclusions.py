@@ -31,8 +31,8 @@ def safe_intervals(
     rates: dict[str, float] = {}
     for setting, optic in zip(settings, optics, strict=True):
         values = [element.model_dump() for element in optic.elements]
-        if bucket := optic.bucket:
-            rates[setting.optic] = bucket.patterns / bucket.size**2
+        if not optic.imaging:
+            rates[setting.optic] = optic.bucket.patterns / optic.bucket.size**2
         for place, keys in enumerate(values):
             for parameter, value in keys.items():
                 if parameter != "seed" and type(value) in (int, float):
