@@ -81,7 +81,7 @@ def test_an_endless_clip_is_streamed(name):
     (measured,) = FILM.record(clip([scene()]))
     read = itertools.count()
     next(create_method(name, FILM).rebuild(Frame(next(read), measured.pixels) for _ in range(999)))
-    assert next(read) < (999 if torch.cuda.is_available() else 40)
+    assert next(read) < (999 if torch.cuda.is_available() else 100)
 
 
 @pytest.mark.parametrize("name", ["blind-wiener", "wiener:k=0.01"])

@@ -38,7 +38,8 @@ def test_a_slow_stream_still_has_distinct_neighbours():
 def test_windows_leave_no_gap_reach_the_end_and_none_is_too_long(gaps):
     clip = clock(np.cumsum([5.0, *gaps]))
     cut = list(windows(zip(*clip, strict=True), window_s=2, hop_s=0.5))
-    assert cut[0].times[0] <= 5.4  # the first window ends on a frame, so may start a gap late
+    # The first window ends on a frame and starts on one, and each may be a gap late.
+    assert cut[0].times[0] <= 5 + 2 * max(gaps, default=0)
     covered = set(np.concatenate([window.times for window in cut]))
     assert covered == set(clip.times[clip.times >= cut[0].times[0]])
     assert max(np.ptp(window.times) for window in cut) <= 2.002

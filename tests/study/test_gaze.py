@@ -10,11 +10,13 @@ from scipy.stats import ttest_1samp
 
 import veilcam
 from veilcam._device import seeded
+from veilcam.audit import ladder
 from veilcam.formats import ModelSettings
 from veilcam.media import Frame
 from veilcam.models import MODELS, GazeModel, MaskedAutoencoder, unmixing_matrix
 from veilcam.models._gaze_network import GazeSplit
 from veilcam.optics import create_optic, to_linear
+from veilcam.study import _options
 from veilcam.study._gaze import degrees_between, mean_by_unit
 
 
@@ -32,13 +34,11 @@ def studied(eyes):
     shutil.copy(eyes / "mask.npy", eyes / "borrowed.npy")
     lines = ['data = "eyes"', 'optics = ["psf:file=borrowed.npy"]', 'task = "gaze"', "folds = 2"]
     (eyes / "study.toml").write_text("\n".join(lines))
-    results = veilcam.run_study(
-        eyes / "study.toml",
-        out=eyes / "out",
-        steps=120,
-        pretrained=False,
-        analyses=["keys", "repeated"],
-    )
+    options = {"steps": 120, "pretrained": False, "analyses": ["keys", "repeated"]}
+    few = {name: ladder(False)[name] for name in ("linear", "nearest", "lookup", "informed")}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_options, "ladder", lambda _: few)
+        results = veilcam.run_study(eyes / "study.toml", out=eyes / "out", **options)
     (eyes / "borrowed.npy").unlink()
     return results.settings[0]
 
@@ -59,6 +59,7 @@ def test_every_surface_is_audited_and_the_measurement_leaks(studied):
     assert list(studied.leakage) == list(GazeModel.SURFACES)
     sensor = studied.leakage["sensor"]["subject"]
     assert sensor.value > 0.9
+    assert sensor.ladder["informed"] > 0.9
     keys = sensor.analyses["keys"].figures
     assert keys["same key, simulated again (1)"].value > 0.9
     assert keys["a new key for every group"].value < keys["as it is"].value

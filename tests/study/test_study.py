@@ -195,7 +195,7 @@ def test_a_study_replaces_only_a_studys_files(name, people, tmp_path, cli):
 def test_each_encoder_seed_is_another_model_for_every_fold(people, tmp_path, monkeypatch):
     audited = []
     monkeypatch.setattr(Audit, "run", lambda _, surfaces, *more: audited.extend(surfaces) or {})
-    options = {"steps": 1, "folds": 2, "encoder_seeds": 3, "resnet": False}
+    options = {"steps": 1, "folds": 2, "encoder_seeds": 3, "pretrained": False}
     veilcam.train(people, "clean", out=tmp_path / "model", **options)
     embedding = audited[2]
     assert embedding.seeds == [0, 0, 1, 1, 2, 2]

@@ -49,7 +49,8 @@ def attack(
     def run(held: np.ndarray) -> np.ndarray:
         # NumPy's idle threads spin for longer than a small fit takes, which starves torch's.
         threads = 1 if len(problem.rows) < MANY_ROWS else None
-        with _thread_pools().limit(limits=threads, user_api="blas"):
+        # BLAS now and then flags finite products of small matrices as invalid.
+        with _thread_pools().limit(limits=threads, user_api="blas"), np.errstate(invalid="ignore"):
             return _ranks(views, tested_on or views, problem, ladder, held, seed)[-len(names) :]
 
     ranks = np.full((len(names), len(problem.rows)), problem.class_count, np.int32)
