@@ -17,16 +17,10 @@ import torch
 from PIL import Image
 
 import veilcam
+from veilcam.calibration._targets import PLACES
 from veilcam.optics import create_optic
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
-PLACES = {
-    "centre": (0.5, 0.5),
-    "top-left": (0.15, 0.2),
-    "top-right": (0.85, 0.2),
-    "bottom-left": (0.15, 0.8),
-    "bottom-right": (0.85, 0.8),
-}
 # Layers, age in days, and the captures' width.
 FILMS = [
     (0, 0, 1280),

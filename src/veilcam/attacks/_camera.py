@@ -10,14 +10,13 @@ from torch import Tensor
 
 from veilcam._errors import InputError
 from veilcam.attacks._method import as_frames, batches
-from veilcam.optics import Optic, to_linear, to_srgb
+from veilcam.optics import Optic, resized, to_linear, to_srgb
 from veilcam.solvers import (
     Convolution,
     Transmit,
     dead_leaves,
     estimate_noise,
     measure_response,
-    resized,
     resolved_size,
 )
 

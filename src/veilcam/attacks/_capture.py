@@ -8,12 +8,11 @@ import numpy as np
 
 from veilcam.attacks._method import as_frames, batches
 from veilcam.media import Frame, read_image, visible_entries
-from veilcam.optics import Optic, to_srgb
+from veilcam.optics import MID_GREY, Optic, to_srgb
 from veilcam.optics._psf import Psf
 from veilcam.optics._psf_file import load_psf
 
 _LOSSLESS_IMAGES = (".png", ".tif", ".tiff", ".pgm", ".pnm", ".ppm")
-_MID_GREY = 0.18
 _BRIGHTEST = 0.5  # leaves room for later frames
 
 
@@ -39,7 +38,7 @@ def develop(frames: Iterable[Frame], optic: Optic) -> Iterator[Frame]:
             # A level above the capture's own comes from a PSF that was stored on another scale.
             dark = min(_dark_level(optic), float(raw[0].median()))
             light = (raw[0] - dark).clamp_min(1e-9)
-            gain = min(_MID_GREY / float(light.mean()), _BRIGHTEST / float(light.max()))
+            gain = min(MID_GREY / float(light.mean()), _BRIGHTEST / float(light.max()))
         yield from as_frames(times, to_srgb((raw - dark) * gain))
 
 

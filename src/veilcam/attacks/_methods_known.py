@@ -13,8 +13,8 @@ from veilcam._errors import InputError
 from veilcam.attacks._camera import Camera, Solver
 from veilcam.attacks._method import Method, as_frames, batches, from_reference
 from veilcam.media import Frame
-from veilcam.optics import Optic, to_linear, to_srgb
-from veilcam.solvers import resized, richardson_lucy, total_variation, wiener
+from veilcam.optics import Optic, resized, to_linear, to_srgb
+from veilcam.solvers import richardson_lucy, total_variation, wiener
 
 Batches = Iterator[tuple[list[float], Tensor]]
 

@@ -86,10 +86,4 @@ def _check_output(output: Path, measurement: Path, other_inputs: list[Path]) -> 
     # A measurement's JSON is no earlier output of this command, so it and its footage stay.
     Rebuilt.refuse_to_replace_others(sidecar)
     if sidecar.exists():
-        earlier = Rebuilt.load(sidecar)
-        described = earlier.described(sidecar)
-        if described and described.exists() and not earlier.describes(sidecar, output):
-            raise InputError(
-                f"{output}: would replace {sidecar.name}, which describes {described.name}. "
-                "Choose a name that differs before the suffix."
-            )
+        Rebuilt.load(sidecar).refuse_if_of_another(sidecar, output)

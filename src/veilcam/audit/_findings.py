@@ -11,7 +11,7 @@ from veilcam.audit._attack import Outcome, strongest, tally
 from veilcam.audit._folds import Problem
 from veilcam.audit._intervals import Tally
 from veilcam.audit._targets import Target
-from veilcam.formats import Analysis, Control, Estimate, Leak, Verdict
+from veilcam.formats import SEVERITY, Analysis, Control, Estimate, Leak, Verdict
 
 # A study runs dozens of controls; at 95%, some would fail by chance every time.
 _CONTROL_CONFIDENCE = 0.999
@@ -107,16 +107,15 @@ def difference(one: Finding, other: Finding, problem: Problem) -> Estimate:
 
 def inherit(own: Finding, below: Sequence[Finding]) -> Finding:
     """A surface is never judged more kindly than one that can be computed from it."""
-    rank = {"within-limit": 0, "inconclusive": 1, "leaks": 2}
     worse = [
         one
         for one in below
-        if rank[one.leak.verdict] > rank[own.leak.verdict]
+        if SEVERITY[one.leak.verdict] > SEVERITY[own.leak.verdict]
         and one.leak.interval[1] >= one.leak.limit
     ]
     if not worse:
         return own
-    worst = max(worse, key=lambda one: (rank[one.leak.verdict], one.leak.value))
+    worst = max(worse, key=lambda one: (SEVERITY[one.leak.verdict], one.leak.value))
     note = (
         f"The attacker chosen for this surface reached {own.leak.value:.0%}. "
         "The figure is that of a surface computed from it, whose verdict is worse."

@@ -6,6 +6,7 @@ from veilcam.formats._patterns import Isometry, PatternDiagnostics
 from veilcam.formats._profile import CameraProfile, Change, Drift, PointSpread, Reading
 from veilcam.formats._quality import FaceMatch, Quality
 from veilcam.formats._results import (
+    SEVERITY,
     Analysis,
     Answer,
     AuditResults,
@@ -27,6 +28,7 @@ from veilcam.formats._stored import Stored, explain
 from veilcam.formats._synth import SynthSettings
 
 __all__ = [
+    "SEVERITY",
     "Analysis",
     "Answer",
     "AuditResults",

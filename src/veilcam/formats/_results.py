@@ -8,6 +8,7 @@ from veilcam.formats._quality import FaceMatch, Quality
 from veilcam.formats._stored import Stored
 
 Verdict = Literal["leaks", "within-limit", "inconclusive"]
+SEVERITY: dict[Verdict, int] = {"within-limit": 0, "inconclusive": 1, "leaks": 2}
 
 
 class Estimate(BaseModel):

@@ -1,7 +1,8 @@
 """Scene to measurement: optics, and the sensor behind them."""
 
-from veilcam.optics._colour import to_linear, to_srgb
+from veilcam.optics._colour import MID_GREY, to_linear, to_srgb
 from veilcam.optics._element import LinearOptic
+from veilcam.optics._field import resized
 from veilcam.optics._optic import PACKED_PREFIX, Optic, create_optic
 from veilcam.optics._patterns import resampled
 from veilcam.optics._physics import linear_physics
@@ -18,6 +19,7 @@ from veilcam.optics._simulate import simulate
 
 __all__ = [
     "ELEMENTS",
+    "MID_GREY",
     "PACKED_PREFIX",
     "LinearOptic",
     "Noise",
@@ -28,6 +30,7 @@ __all__ = [
     "read_readings",
     "recorded_origin",
     "resampled",
+    "resized",
     "same_patterns",
     "sensing_matrix",
     "simulate",

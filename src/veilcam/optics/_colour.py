@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 LUMINANCE = (0.2126, 0.7152, 0.0722)
+MID_GREY = 0.18  # in linear light
 
 
 def to_linear(coded: Tensor) -> Tensor:

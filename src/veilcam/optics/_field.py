@@ -13,15 +13,15 @@ def blended_blur(light: Tensor, plan: Sequence[Tensor]) -> Tensor:
     """
     ys, xs, transfers, weights = plan
     rows, columns = weights.shape[-2:]
-    spectrum = torch.fft.rfft2(_resample(light, rows, columns)[..., ys, :][..., xs])
+    spectrum = torch.fft.rfft2(resized(light, (rows, columns))[..., ys, :][..., xs])
     blurred = light.new_zeros((*light.shape[:-2], rows, columns))
     for transfer, weight in zip(transfers, weights, strict=True):
         padded = torch.fft.irfft2(spectrum * transfer, s=(len(ys), len(xs)))
         blurred = blurred.addcmul(weight, padded[..., :rows, :columns])
-    return _resample(blurred, *light.shape[-2:])
+    return resized(blurred, (light.shape[-2], light.shape[-1]))
 
 
-def _resample(light: Tensor, height: int, width: int) -> Tensor:
-    if light.shape[-2:] == (height, width):
+def resized(light: Tensor, size: tuple[int, int]) -> Tensor:
+    if light.shape[-2:] == size:
         return light
-    return functional.interpolate(light, (height, width), mode="bicubic", antialias=True)
+    return functional.interpolate(light, size, mode="bicubic", antialias=True)

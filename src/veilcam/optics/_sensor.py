@@ -8,12 +8,11 @@ import torch
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor
 
-from veilcam.optics._colour import LUMINANCE, to_srgb
+from veilcam.optics._colour import LUMINANCE, MID_GREY, to_srgb
 
 # Blur and noise are stated for a frame of this width, and scaled to the frame at hand.
 REFERENCE_WIDTH_PX = 1920
 
-_MID_GREY = 0.18
 _MAX_GAIN = 64.0
 _EXPOSURE_SETTLING_S = 1.0
 
@@ -81,5 +80,5 @@ class Recording:
             follow = -math.expm1((self._time_s - time_s) / _EXPOSURE_SETTLING_S)
             self._metered += follow * (luminance - self._metered)
             self._time_s = time_s
-            gains.append(_MID_GREY / max(self._metered, _MID_GREY / _MAX_GAIN))
+            gains.append(MID_GREY / max(self._metered, MID_GREY / _MAX_GAIN))
         return light.new_tensor(gains).view(-1, 1, 1, 1)

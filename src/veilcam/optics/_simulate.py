@@ -65,11 +65,6 @@ def _refuse_anothers_sidecar(sidecar: Path, output: Path, source: Path) -> None:
     if not sidecar.exists():
         return
     earlier = Measurement.load(sidecar)
-    described = earlier.described(sidecar)
-    if described is None:
+    if earlier.described(sidecar) is None:
         refuse_to_overwrite(sidecar, [sidecar_path(source)])
-    elif described.exists() and not earlier.describes(sidecar, output):
-        raise InputError(
-            f"{output}: would replace {sidecar.name}, which describes {described.name}. "
-            "Choose a name that differs before the suffix."
-        )
+    earlier.refuse_if_of_another(sidecar, output)

@@ -8,7 +8,7 @@ from veilcam.solvers._bucket import BucketSolver
 from veilcam.solvers._convolution import Convolution, Transmit
 from veilcam.solvers._dead_leaves import dead_leaves
 from veilcam.solvers._linear_estimator import linear_estimator
-from veilcam.solvers._probe import Response, measure_response, resized, resolved_size
+from veilcam.solvers._probe import Response, measure_response, resolved_size
 from veilcam.solvers._richardson_lucy import richardson_lucy
 from veilcam.solvers._total_variation import total_variation
 from veilcam.solvers._wiener import wiener
@@ -25,7 +25,6 @@ __all__ = [
     "estimate_veil",
     "linear_estimator",
     "measure_response",
-    "resized",
     "resolved_size",
     "richardson_lucy",
     "total_variation",

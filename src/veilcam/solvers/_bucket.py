@@ -8,10 +8,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from veilcam._errors import InputError
-from veilcam.optics import Noise, Optic, sensing_matrix
+from veilcam.optics import MID_GREY, Noise, Optic, sensing_matrix
 from veilcam.solvers._cosines import cosines
 
-_MID_GREY = 0.18
 _MAX_DENSE_PATTERNS = 8192
 _SIDES = (64, 128)  # a dense solver's grid has four pixels for each pattern, within these
 _PROBES = 32
@@ -91,7 +90,7 @@ class BucketSolver:
 
     def _grey(self, readings: Tensor) -> Tensor:
         modes = readings.new_zeros(len(readings), self.side, self.side)
-        modes[:, 0, 0] = _MID_GREY * self.side / self._spread[0, 0]
+        modes[:, 0, 0] = MID_GREY * self.side / self._spread[0, 0]
         return modes
 
     def _picture(self, modes: Tensor) -> Tensor:

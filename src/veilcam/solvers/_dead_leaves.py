@@ -5,11 +5,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from veilcam.optics import MID_GREY
+
 _CANVAS_SIDE = 1024
 _LEAVES = 2000
 _RADII = (0.02, 0.4)  # of the longer side
 _SOFTNESS = 0.5  # pixels: no lens gives perfect edges
-_MID_GREY = 0.18
 
 
 def dead_leaves(height: int, width: int) -> Tensor:
@@ -17,7 +18,7 @@ def dead_leaves(height: int, width: int) -> Tensor:
     random = np.random.default_rng(0)
     scale = _CANVAS_SIDE / max(height, width)
     rows, columns = (max(1, round(side * scale)) for side in (height, width))
-    canvas = np.full((rows, columns, 3), _MID_GREY, np.float32)
+    canvas = np.full((rows, columns, 3), MID_GREY, np.float32)
     # A density of 1 / radius^3 makes the picture look alike at every scale.
     radii = random.uniform(_RADII[1] ** -2, _RADII[0] ** -2, _LEAVES) ** -0.5 * _CANVAS_SIDE
     centres = random.random((_LEAVES, 2)) * (columns, rows)
@@ -31,5 +32,5 @@ def dead_leaves(height: int, width: int) -> Tensor:
     )
     picture = cv2.GaussianBlur(picture, (3, 3), _SOFTNESS)
     return (
-        torch.from_numpy(picture * (_MID_GREY / picture.mean())).permute(2, 0, 1)[None].contiguous()
+        torch.from_numpy(picture * (MID_GREY / picture.mean())).permute(2, 0, 1)[None].contiguous()
     )

@@ -72,12 +72,6 @@ def resolved_size(
     return size
 
 
-def resized(pictures: Tensor, size: tuple[int, int]) -> Tensor:
-    if pictures.shape[-2:] == size:
-        return pictures
-    return functional.interpolate(pictures, size, mode="bicubic", antialias=True)
-
-
 def _fit(transmit: Transmit, kernel: Tensor, size: tuple[int, int], dark_outside: bool) -> Response:
     gain = kernel.sum((1, 2), keepdim=True).clamp_min(1e-12)
     blur = Convolution(kernel / gain, size, dark_outside=dark_outside)

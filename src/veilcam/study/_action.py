@@ -1,6 +1,5 @@
 """The action task: accuracy on unseen people, beside a classifier given one still frame."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -60,9 +59,6 @@ class ActionExperiment(Experiment[ActionModel]):
             "scores": Preview(tapped["scores"], "From the final model, which may know this clip."),
             "label": Preview(None, self.labels[tapped["label"]]),
         }
-
-    def record_first(self, optic: Optic) -> None:
-        deque(Footage(self.rows[0], optic, self.shape, self.options.seed).record(), 0)
 
     def _task_settings(self) -> dict[str, Any]:
         recording = track(self.footage, f"{self.spec}: recording", len(self.footage))

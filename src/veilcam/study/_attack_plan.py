@@ -150,10 +150,10 @@ def _paired(spec: str, sensing: Sensing) -> list[Attack]:
         optic=sensing.optic,
         describe=lambda: "No attack, on the half of the data that the network did not train on",
     )
+    others = {_as_typed(other): behind(other.elements) for other in _other_film(sensing.optic)}
     return [unaided, own] + [
-        replace(own, name=f"{spec} on {name}", optic=behind(other.elements), tested_on=name)
-        for other in _other_film(sensing.optic)
-        if (name := _as_typed(other))
+        replace(own, name=f"{spec} on {name}", optic=optic, tested_on=name)
+        for name, optic in others.items()
     ]
 
 

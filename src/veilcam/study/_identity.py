@@ -1,6 +1,5 @@
 """The identity task: no model, only what the sensor's pictures give away."""
 
-from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -44,9 +43,6 @@ class IdentitySensing(Sensing):
             working_size=(height, width),
             frames=_CLIP_FRAMES if moving else 1,
         )
-
-    def record_first(self, optic: Optic) -> None:
-        deque(Footage(self.rows[0], optic, self.shape, self.options.seed).record(), 0)
 
     def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
         rows = track(zip(self.rows, optics, strict=True), f"{self.spec}: recording", len(optics))

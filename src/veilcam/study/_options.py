@@ -102,11 +102,9 @@ def read_study_file(path: Path) -> tuple[Path | None, list[str], dict[str, Any]]
         raise InputError(f"{path}: is not TOML in UTF-8 ({error}). Correct it.") from error
     file = _StudyFile.checked(values, str(path))
     options = file.model_dump(exclude={"data", "optics"}, exclude_unset=True)
-    if file.faces:
-        kind, name = (
-            ("dlib:", file.faces[5:]) if file.faces.startswith("dlib:") else ("", file.faces)
-        )
-        options["faces"] = kind + _beside(path, name) if file.faces != "dlib" else file.faces
+    if file.faces and file.faces != "dlib":
+        kind = "dlib:" if file.faces.startswith("dlib:") else ""
+        options["faces"] = kind + _beside(path, file.faces.removeprefix(kind))
     if isinstance(file.attacks, tuple):
         options["attacks"] = [
             re.sub(r"(weights\s*=\s*)(.+)", lambda key: key[1] + _beside(path, key[2]), spec)

@@ -12,7 +12,7 @@ from veilcam._keys import code_key, key
 from veilcam._spill import spill
 from veilcam.attacks import Face, FaceMatcher, Recogniser, load_lpips, match_faces, picture_quality
 from veilcam.audit import Arrays, Audit, Remember, Surface
-from veilcam.formats import Estimate, FaceMatch, Leak, Leakage, Quality, Reconstruction
+from veilcam.formats import SEVERITY, Estimate, FaceMatch, Leak, Leakage, Quality, Reconstruction
 from veilcam.optics import Optic
 from veilcam.report import Preview
 from veilcam.study._attack_plan import Attack
@@ -240,11 +240,7 @@ def _remembering(work: Work, rows: Sequence[Attack]) -> Remember:
 
 def _worse(sensor: Leak, rebuilt: Leak) -> Leak:
     """Fewer people make another baseline, so only the verdicts can be compared."""
-    order = ["within-limit", "inconclusive", "leaks"]
-    if (
-        order.index(rebuilt.verdict) <= order.index(sensor.verdict)
-        or rebuilt.value <= rebuilt.limit
-    ):
+    if SEVERITY[rebuilt.verdict] <= SEVERITY[sensor.verdict] or rebuilt.value <= rebuilt.limit:
         return sensor
     note = (
         f"Among all {sensor.classes} people, attackers reached {sensor.value:.0%}. The figure is "

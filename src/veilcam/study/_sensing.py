@@ -1,6 +1,7 @@
 """One optic on one data set, as far as the sensor. Every task starts here."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import ClassVar
@@ -10,7 +11,7 @@ import numpy as np
 from veilcam._keys import code_key, key
 from veilcam.audit import Load, Surface, Variant, numbered
 from veilcam.data import Dataset, media_key
-from veilcam.models import Sampling, camera_for
+from veilcam.models import Footage, Sampling, camera_for
 from veilcam.optics import Optic, create_optic
 from veilcam.report import Preview
 from veilcam.study._options import Options
@@ -37,9 +38,9 @@ class Sensing(ABC):
     def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
         """The sensor surface, with an optic for each row and `seed` for the noise."""
 
-    @abstractmethod
     def record_first(self, optic: Optic) -> None:
         """Pass the first row through `optic`, even if the cache holds it."""
+        deque(Footage(self.rows[0], optic, self.shape, self.options.seed).record(), 0)
 
     def _restored(self) -> Load | None:
         """The sensor surface with the optic undone, where the task's own chain does that."""
