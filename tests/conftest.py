@@ -1,4 +1,5 @@
 import os
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,54 @@ def trained(scenes, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained") / "model"
     veilcam.train(scenes, "film:layers=10", out=folder, measure=False, steps=60)
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone(tmp_path_factory):
+    """The folder of a very small model of a family in transformers, with random weights."""
+    import torch
+    import transformers
+    from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+    layers = {"hidden_size": 16, "intermediate_size": 24, "num_attention_heads": 2}
+    layers |= {"num_hidden_layers": 3}
+    vision = layers | {"image_size": 32, "patch_size": 8}
+    words = ["<pad>", "<unk>", "walk", "wave", "fall", "a", "b", "c", "sitting", "down", "<end>"]
+    text = layers | {"vocab_size": len(words), "max_position_embeddings": 6}
+    text |= {"pad_token_id": 0, "bos_token_id": 0, "eos_token_id": len(words) - 1}
+    fusion = {"mit_hidden_size": 12, "mit_intermediate_size": 20, "mit_num_attention_heads": 3}
+    towers = {"text_config": text, "vision_config": vision}
+    settings = {
+        "clip": towers | {"projection_dim": 12},
+        "siglip": towers,
+        "xclip": towers
+        | {"vision_config": vision | fusion | {"num_frames": 4}}
+        | {"projection_dim": 12, "prompt_num_attention_heads": 4},
+        "timesformer": vision | {"num_frames": 4, "attention_type": "space_only"},
+        "videomae": vision | {"num_frames": 4},
+    }
+
+    @cache
+    def make(family):
+        folder = tmp_path_factory.mktemp(family)
+        config = transformers.AutoConfig.for_model(family, **settings[family])
+        video = "text_config" not in settings[family]
+        kind = transformers.AutoModelForVideoClassification if video else transformers.AutoModel
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            model = kind.from_config(config)
+            for weight in model.parameters():  # so that no norm or bias is left neutral
+                weight.data += 0.1 * torch.randn_like(weight)
+        model.save_pretrained(folder)
+        tokenizer = Tokenizer(models.WordLevel({w: n for n, w in enumerate(words)}, "<unk>"))
+        tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+        ending = [("<end>", len(words) - 1)]
+        tokenizer.post_processor = processors.TemplateProcessing("$A <end>", special_tokens=ending)
+        fast = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="<pad>")
+        fast.save_pretrained(folder)
+        return str(folder)
+
+    return make
 
 
 @pytest.fixture(scope="session")

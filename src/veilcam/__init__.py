@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from veilcam.data import clear_cache
     from veilcam.data.replay import cut_recording, join_clips
     from veilcam.data.synth import synth, synth_eyes, synth_stills
-    from veilcam.models import CFSA, IFNS, ask, predict, tap
+    from veilcam.models import CFSA, IFNS, ask, predict, register_model, tap
     from veilcam.optics import LinearOptic, linear_physics, simulate
     from veilcam.report import summarise_data
-    from veilcam.study import audit_features, audit_module, demo, run_study, train
+    from veilcam.study import audit_features, audit_module, demo, run_study, run_table, train
 
 # Imported on first use, so that `veilcam --help` does not wait for torch.
 _HOMES = {
@@ -43,7 +43,9 @@ _HOMES = {
     "linear_physics": "optics",
     "predict": "models",
     "reconstruct": "attacks",
+    "register_model": "models",
     "run_study": "study",
+    "run_table": "study",
     "simulate": "optics",
     "summarise_data": "report",
     "synth": "data.synth",
@@ -73,7 +75,9 @@ __all__ = [
     "linear_physics",
     "predict",
     "reconstruct",
+    "register_model",
     "run_study",
+    "run_table",
     "simulate",
     "summarise_data",
     "synth",

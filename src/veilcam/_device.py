@@ -12,6 +12,18 @@ def pick_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def fast_dtype() -> torch.dtype:
+    """Half precision where the hardware has it; emulated, it would be slower."""
+    if torch.cuda.is_available():
+        return torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float32
+    return torch.bfloat16 if torch.ops.mkldnn._is_mkldnn_bf16_supported() else torch.float32
+
+
+def mixed_precision(wanted: bool) -> torch.autocast:
+    usable = wanted and fast_dtype() == torch.bfloat16
+    return torch.autocast(pick_device().type, torch.bfloat16, enabled=usable)
+
+
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Make torch repeatable inside the block, and leave the caller's random state as it was."""

@@ -6,8 +6,9 @@ import pytest
 import torch
 
 import veilcam
+from veilcam._hub import locate
 from veilcam.data import QUESTIONS, Exchange
-from veilcam.models import _backbone, answer_loss, latest_revision, load_backbone
+from veilcam.models import _backbone, answer_loss, load_backbone
 from veilcam.models._dialogue import answer
 
 SIZE = 64
@@ -16,9 +17,9 @@ SIZE = 64
 @pytest.fixture(scope="module", params=["smolvlm", "qwen"])
 def backbone(request, backbones):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_backbone, "_dtype", lambda: torch.float32)
+        patch.setattr(_backbone, "fast_dtype", lambda: torch.float32)
         name = str(backbones[request.param])
-        return load_backbone.__wrapped__(name, latest_revision(name))
+        return load_backbone.__wrapped__(name, locate(name, False)[1])
 
 
 @pytest.fixture(params=[1, 2], ids=["still", "clip"])
@@ -123,18 +124,18 @@ def test_other_models_and_lost_folders_are_named(tmp_path):
     with pytest.raises(veilcam.InputError, match="no such folder"):
         load_backbone(str(tmp_path / "gone"), "")
     with pytest.raises(veilcam.InputError, match="cannot be loaded"):
-        load_backbone(str(tmp_path), latest_revision(str(tmp_path)))
+        load_backbone(str(tmp_path), locate(str(tmp_path), False)[1])
     (tmp_path / "config.json").write_text('{"model_type": "bert"}')
     with pytest.raises(
         veilcam.InputError, match=r"bert model\. Use one of the SmolVLM or Qwen3-VL"
     ):
-        load_backbone(str(tmp_path), latest_revision(str(tmp_path)))
+        load_backbone(str(tmp_path), locate(str(tmp_path), False)[1])
 
 
 def test_a_folder_whose_weights_were_replaced_is_refused(backbones, tmp_path):
     folder = shutil.copytree(backbones["smolvlm"], tmp_path / "backbone")
-    revision = latest_revision(str(folder))
-    assert revision == latest_revision(str(backbones["smolvlm"]))
+    revision = locate(str(folder), False)[1]
+    assert revision == locate(str(backbones["smolvlm"]), False)[1]
     weights = bytearray((folder / "model.safetensors").read_bytes())
     weights[-4] ^= 1
     (folder / "model.safetensors").write_bytes(weights)

@@ -5,11 +5,17 @@ from scipy.signal import correlate2d
 from torchvision.models.video import r3d_18
 
 from veilcam import CFSA, IFNS
-from veilcam._device import seeded
+from veilcam._device import pick_device, seeded
 from veilcam.formats import ModelSettings
+from veilcam.media import Clip, sample
 from veilcam.models import MODELS
-from veilcam.models._blocks import InterFrameBlock
+from veilcam.models._action import input_pictures
+from veilcam.models._blocks import InterFrameBlock, Layer
 from veilcam.models._focus import Focus
+from veilcam.models._front import Front
+from veilcam.models._libraries import temporal_shift
+from veilcam.study._action_plan import plan_action
+from veilcam.study._options import Options
 
 
 @pytest.fixture(autouse=True)
@@ -56,7 +62,7 @@ def test_they_can_precede_another_backbone():
 
 
 def test_messages_cross_frames_but_not_clips():
-    block, tokens = InterFrameBlock(16, 2, 2), torch.randn(2, 3, 5, 16)
+    block, tokens = InterFrameBlock(Layer(16, 2, 32)), torch.randn(2, 3, 5, 16)
     changed = tokens.clone()
     changed[0, 0, 0] = torch.randn(16)
     moved = (block(changed) - block(tokens)).abs().amax(-1)
@@ -72,18 +78,61 @@ def test_focus_follows_a_moving_blob_whatever_its_contrast():
     peaks = np.array(np.unravel_index(crops[0, :, 0].flatten(1).argmax(1).numpy(), (33, 33)))
     assert np.abs(peaks - 16).max() <= 3
     assert drift[0, 0] < drift[0, 1] < drift[0, 2]
-    torch.testing.assert_close(Focus(33).eval()(residuals / 4)[0], crops, atol=0.02, rtol=0.02)
+    look = Front((33, 33), ()).eval().look
+    torch.testing.assert_close(look(residuals / 4)[0], look(residuals)[0], atol=0.02, rtol=0.02)
 
 
+def test_each_ablation_removes_its_own_part():
+    clip = Clip(np.arange(12) / 10, np.random.default_rng(0).random((12, 5, 6), np.float32))
+    one = sample(clip, np.array([0.2, 0.9]), 0.3)
+
+    def pictures(*without):
+        return input_pictures([one], without, torch.device("cpu"))[0].numpy()
+
+    plain = np.abs(one.current[:, None] - np.stack(np.broadcast_arrays(*one[1:4]), 1))
+    np.testing.assert_allclose(pictures("cfsa"), plain)
+    np.testing.assert_allclose(pictures()[0, 0], plain[0, 0] * 0.75, rtol=1e-5)  # 1 back, 3 on
+    for channel, name in enumerate(["previous", "next", "mean"]):
+        expected = pictures()
+        expected[:, channel] = 0
+        np.testing.assert_array_equal(pictures(name), expected)
+    assert not list(Front((8, 8), ["cfsa"]).parameters())
+
+
+def test_the_temporal_shift_moves_an_eighth_of_the_channels_each_way():
+    maps = torch.arange(1.0, 7).view(6, 1, 1, 1).expand(-1, 8, 1, 1)  # two clips of three frames
+    shifted = temporal_shift(maps, 3)[..., 0, 0]
+    assert shifted[:, 0].tolist() == [2, 3, 0, 5, 6, 0]
+    assert shifted[:, 1].tolist() == [0, 1, 2, 0, 4, 5]
+    assert torch.equal(shifted[:, 2:], maps[:, 2:, 0, 0])
+
+
+@pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
 @pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].task == "action"])
-def test_every_model_scores_clips_independently_and_trains_every_weight(name):
-    shape = MODELS[name]
-    network = shape.build(ModelSettings.model_construct(labels=["a", "b", "c"]), shape)
-    residuals = torch.rand(3, shape.frames, 3, *shape.input_size) ** 8
+def test_every_model_scores_clips_independently_and_trains_every_weight(name, tiny_backbone):
+    small = {"pretrained": False} | ({} if name in ("mspnet-small", "mvit") else {"resolution": 32})
+    if name in ("mspnet", "timesformer", "videomae"):
+        small = {"backbone": tiny_backbone("clip" if name == "mspnet" else name)}
+    plan = plan_action(Options(model=name, **small), rows=3)
+    if name == "mvit" and not torch.cuda.is_available():
+        assert (plan.encoder.features, plan.encoder.frames) == (768, 16)
+        pytest.skip("it has one size, which is too slow to train here")
+    settings = ModelSettings.model_construct(model=name, labels=["a", "b", "c"], **plan.settings)
+    network = plan.shape.build(settings, plan.shape).to(pick_device())
+    network.load_pretrained()
+    residuals = torch.rand(3, plan.shape.frames, 3, *plan.shape.input_size) ** 8
     residuals[2] = 0
-    torch.nn.functional.cross_entropy(network(residuals), torch.arange(3)).backward()
-    assert all(weight.grad.isfinite().all() for weight in network.parameters())
-    network.eval()
-    scores = network(residuals)
-    assert scores.shape == (3, 3)
-    torch.testing.assert_close(network(residuals[1:2]), scores[1:2], atol=1e-4, rtol=1e-4)
+    residuals, truth = residuals.to(pick_device()), torch.arange(3, device=pick_device())
+    torch.nn.functional.cross_entropy(network(residuals), truth).backward()
+    assert all(one.grad.isfinite().all() for one in network.parameters() if one.requires_grad)
+    with torch.no_grad():
+        scores = network.eval()(residuals)
+        assert scores.shape == (3, 3)
+        torch.testing.assert_close(network(residuals[1:2]), scores[1:2], atol=2e-3, rtol=2e-3)
+        # TSN alone is blind to the order of the frames.
+        if name in ("tsn", "tsm"):
+            for norm in network.modules():  # timm starts each residual branch switched off
+                if isinstance(norm, torch.nn.BatchNorm2d):
+                    norm.weight.fill_(1)
+            change = (network.embed(residuals.flip(1)) - network.embed(residuals)).abs().max()
+            assert (change > 1e-3) == (name == "tsm")

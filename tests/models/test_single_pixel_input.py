@@ -7,7 +7,7 @@ from scipy.io import savemat
 import veilcam
 from veilcam.data import load_dataset
 from veilcam.models import Footage
-from veilcam.models._footage import to_grey
+from veilcam.models._footage import to_input
 from veilcam.models._registry import Sampling
 from veilcam.models._use import load_model
 from veilcam.optics import create_optic, read_readings
@@ -58,5 +58,5 @@ def test_training_and_prediction_share_the_first_layer_behind_a_blur(scenes):
     optic, size = create_optic(f"blur:sigma=4+{SPEC}"), (12, 16)
     shape = Sampling(input_size=size, working_size=(48, 64), frames=1)
     footage = Footage(load_dataset(scenes, require=()).rows[0], optic, shape, 0)
-    predicted_on = next(to_grey(footage.record(), size, optic)).pixels
-    np.testing.assert_allclose(next(iter(footage.grey)).pixels, predicted_on, atol=1e-4)
+    predicted_on = next(to_input(footage.record(), footage.sampling, optic, [])).pixels
+    np.testing.assert_allclose(next(iter(footage.input)).pixels, predicted_on, atol=1e-4)

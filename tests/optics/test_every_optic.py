@@ -19,7 +19,8 @@ BUCKETS = [
     *(f"single-pixel:size=14,patterns=90,basis={one}" for one in ("hadamard", "fourier", "haar")),
 ]
 CONVOLUTIONS = {"psf", "coded-aperture", "diffuser", "dypp"}
-WITHOUT_A_KEY = {"clean", "captured", "blur", "lowres"}
+CONDITIONS = {"low-light", "backlight", "moving-background", "shake", "objects"}
+WITHOUT_A_KEY = {"clean", "captured", "blur", "lowres"} | CONDITIONS
 
 
 @pytest.fixture(scope="module", params=[*ELEMENTS, *CHAINS, *BUCKETS])

@@ -1,6 +1,5 @@
 """LPIPS (Zhang et al. 2018) on AlexNet, where its weights can be had."""
 
-import socket
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -11,11 +10,11 @@ from torch.nn import functional
 
 from veilcam._device import pick_device
 from veilcam._errors import warn
+from veilcam._hub import torchvision_file
 
 # Two batches (n, 3, height, width) in 0..1 on `pick_device()` -> the sum of their n distances.
 Lpips = Callable[[Tensor, Tensor], float]
 
-_TIMEOUT_S = 5
 _MIN_SIDE = 32  # AlexNet's pooling leaves nothing of less
 
 
@@ -47,23 +46,6 @@ def load_lpips() -> Lpips | None:
 
 
 def _alexnet_file() -> Path | None:
-    """Fetched here because torchvision's own download prints on stdout and has no timeout."""
-    from huggingface_hub import constants
     from torchvision.models import AlexNet_Weights  # type: ignore[import-untyped]
 
-    url = AlexNet_Weights.DEFAULT.url
-    path = Path(torch.hub.get_dir(), "checkpoints", Path(url).name)
-    if path.is_file():
-        return path
-    if constants.HF_HUB_OFFLINE:
-        return None
-    before = socket.getdefaulttimeout()
-    socket.setdefaulttimeout(_TIMEOUT_S)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        torch.hub.download_url_to_file(url, str(path), hash_prefix=path.stem.rpartition("-")[2])
-    except Exception:  # no network, a broken reply, a wrong hash, or no room for the file
-        return None
-    finally:
-        socket.setdefaulttimeout(before)
-    return path
+    return torchvision_file(AlexNet_Weights.DEFAULT.url)

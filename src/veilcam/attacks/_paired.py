@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from veilcam._device import pick_device, seeded
 from veilcam.attacks._restormer import STRIDE, build_restormer
+from veilcam.formats import Recipe
 from veilcam.training import optimise
 
 # Width, blocks of each level, refinement blocks, heads; then steps, batch and learning rate.
@@ -57,7 +58,7 @@ class Paired(BaseModel):
             network,
             next_loss,
             steps=self.steps or steps,
-            learning_rate=learning_rate,
+            recipe=Recipe(learning_rate=learning_rate),
             seed=seed,
             description=title,
         )

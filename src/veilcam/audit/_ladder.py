@@ -19,6 +19,7 @@ class Attacker:
     view: str  # it joins the ladder of every surface that has this view
     enrol: Callable[[Enrolment], Guess]
     description: str
+    settings: str = ""  # whatever, beside its name and the code, decides what it does
 
 
 ATTACKERS = {

@@ -20,6 +20,7 @@ def picture_views(frames: int) -> dict[str, Callable[[Tensor], Tensor]]:
         "colour": _colour,
         "resnet": resnet_features,
         "frames": _small_frames,
+        "clips": torch.Tensor.contiguous,
     }
     return views | {"motion": _what_moves} if frames > 1 else views
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
+from natsort import natsorted
 
 from veilcam.audit._folds import (
     Problem,
@@ -18,7 +19,7 @@ from veilcam.audit._folds import (
 )
 from veilcam.data import Row
 
-Protocol = Literal["groups", "blocks", "leave-one-block-out", "max-gap", "recordings"]
+Protocol = Literal["groups", "blocks", "leave-one-block-out", "max-gap", "recordings", "cross-view"]
 
 _FOLDS, _BLOCKS = 5, 4
 
@@ -60,6 +61,15 @@ def _by_recordings(rows: Sequence[Row], kept: np.ndarray, people: np.ndarray, se
     problem = Problem.rotating(kept, people, units, folds)
     words = f"{len(problem.test_folds)} folds that enrol in some recordings and test in others"
     return Split(problem, "recordings", words)
+
+
+def _by_cameras(rows: Sequence[Row], kept: np.ndarray, people: np.ndarray, seed: int) -> Split:
+    """As NTU's cross-view split, which tests on camera 1."""
+    cameras = natsorted({row.camera or "" for row in rows})
+    folds = np.array([cameras.index(row.camera or "") for row in rows])
+    units = numbered((row.subject, row.group) for row in rows)
+    words = f"camera {cameras[0]} is tested, and the other {len(cameras) - 1} enrol"
+    return Split(Problem(kept, people, units, folds, (0,)), "groups", words)
 
 
 def in_time_order(rows: Sequence[Row]) -> np.ndarray:
@@ -107,4 +117,5 @@ PROTOCOLS: dict[Protocol, Splitter] = {
     "leave-one-block-out": _blocks("each"),
     "max-gap": _blocks("far"),
     "recordings": Splitter("recordings", lambda row, _: row.recording, _by_recordings),
+    "cross-view": Splitter("cameras", lambda row, _: row.camera, _by_cameras),
 }

@@ -73,7 +73,8 @@ class Audit:
             for row in self.rows
         ]
         nuisance = None if self.nuisance is None else self.nuisance.tobytes()
-        return key(rows, list(self.attackers), self.seed, self.protocol, nuisance)
+        ladder = [(name, one.settings) for name, one in self.attackers.items()]
+        return key(rows, ladder, self.seed, self.protocol, nuisance)
 
     def run(
         self,

@@ -8,7 +8,8 @@ from typer import Argument, Option
 SPEC_HELP = (
     "clean, captured, film:layers=10,age_days=0, blur:sigma=10, lowres:factor=8, coded-aperture, "
     "diffuser, dypp, psf:file=PATH, profile:file=PATH or "
-    "single-pixel:patterns=2000,basis=speckle,size=320. Chain them with +."
+    "single-pixel:patterns=2000,basis=speckle,size=320. Chain them with +. Before one may stand "
+    "low-light, backlight, moving-background, shake or objects."
 )
 
 Data = Annotated[
@@ -29,7 +30,10 @@ MaxAdvantage = Annotated[float | None, Option(help="The limit on leakage. [defau
 Pretrained = Annotated[bool | None, Option(help="Download pretrained networks. [default: yes]")]
 Protocol = Annotated[
     str | None,
-    Option(help="groups, blocks, leave-one-block-out, max-gap or recordings. [default: groups]"),
+    Option(
+        help="groups, blocks, leave-one-block-out, max-gap, recordings or cross-view. "
+        "[default: groups]"
+    ),
 ]
 Analyses = Annotated[
     list[str] | None,

@@ -32,6 +32,7 @@ for command in (
     _studies.study,
     _audit.audit,
     _studies.train,
+    _studies.table,
     _models.predict,
     _models.ask,
     _models.tap,

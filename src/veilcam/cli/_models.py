@@ -17,9 +17,13 @@ def predict(
     inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Recordings to label.")],
     simulate: Simulate = False,
     as_json: Json = False,
+    labels: Annotated[
+        str | None,
+        Option(metavar='"A,B"', help="For mspnet: choose among these, trained on or not."),
+    ] = None,
 ) -> None:
     """Label recordings, or estimate gaze, with a model."""
-    for one in veilcam.predict(model, inputs, simulate=simulate):
+    for one in veilcam.predict(model, inputs, simulate=simulate, labels=labels):
         line = {"path": one.path, "label": one.label, "score": one.score}
         if one.score is None:
             line |= {"yaw": one.yaw, "pitch": one.pitch}

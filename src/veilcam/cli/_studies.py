@@ -1,11 +1,12 @@
 """Commands that train and measure."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import veilcam
+from veilcam.cli._action_options import with_action_options
 from veilcam.cli._arguments import (
     SPEC_HELP,
     Analyses,
@@ -23,12 +24,14 @@ from veilcam.cli._arguments import (
 if TYPE_CHECKING:
     from veilcam.formats import Results
 
+_ACTION_MODELS = "mspnet-small, mspnet, tsn, tsm, r3d, mvit, swin, timesformer or videomae."
+
 Out = Annotated[Path, Option(metavar="DIR", help="Gets results.json, report.html and models/.")]
 Model = Annotated[
     str | None,
     Option(
-        help="mspnet-small; for gaze, gaze-small or gaze-vit-tiny; "
-        "for describe, smolvlm-256m or qwen3-vl-8b."
+        help=f"{_ACTION_MODELS} For gaze, gaze-small or gaze-vit-tiny. "
+        "For describe, smolvlm-256m or qwen3-vl-8b."
     ),
 ]
 Steps = Annotated[int | None, Option(help="Training steps. [default: grows with the data]")]
@@ -40,7 +43,7 @@ EncoderSeeds = Annotated[int | None, Option(help="Models audited per fold. [defa
 Size = Annotated[int | None, Option(help="Longest side, for identity and describe. [default: 128]")]
 Backbone = Annotated[
     str | None,
-    Option(metavar="NAME", help="For describe: other weights, on the hub or in a folder."),
+    Option(metavar="NAME", help="Other pretrained weights for the model: a name or a folder."),
 ]
 Abnormal = Annotated[
     list[str] | None, Option(metavar="LABEL", help="For describe: an abnormal label. Repeat it.")
@@ -52,6 +55,7 @@ def demo(out: Out = Path("veilcam-demo")) -> None:
     _print_results(veilcam.demo(out), out)
 
 
+@with_action_options
 def study(
     data: Annotated[Path, Argument(help="Labelled recordings, or a study file (.toml).")],
     out: Out,
@@ -90,6 +94,7 @@ def study(
     ] = None,
     backbone: Backbone = None,
     abnormal: Abnormal = None,
+    **action: Any,
 ) -> None:
     """Compare optics: how well the task is done, and who can still be identified.
 
@@ -101,9 +106,11 @@ def study(
     options |= given(max_advantage=max_advantage, analyses=analyses, nuisance=nuisance)
     options |= given(encoder_seeds=encoder_seeds, attacks=attack or attacks, faces=faces, size=size)
     options |= given(galleries=gallery or None, backbone=backbone, abnormal=abnormal or None)
+    options |= given(**action)
     _print_results(veilcam.run_study(data, optic or (), out=out, dataset=dataset, **options), out)
 
 
+@with_action_options
 def train(
     data: Data,
     optic: Spec,
@@ -123,6 +130,7 @@ def train(
     size: Size = None,
     backbone: Backbone = None,
     abnormal: Abnormal = None,
+    **action: Any,
 ) -> None:
     """Train a model for one optic."""
     from veilcam.report import print_leakage, print_utility
@@ -132,11 +140,50 @@ def train(
         window_s=window_s, step_s=step_s, pretrained=pretrained, max_advantage=max_advantage
     )
     options |= given(protocol=protocol, size=size, backbone=backbone, abnormal=abnormal or None)
+    options |= given(**action)
     settings = veilcam.train(data, optic, out=out, measure=measure, **options)
     if settings.utility:
         print_utility(settings.utility)
         print_leakage(settings.leakage)
     print(f"Model: {out}")
+
+
+@with_action_options
+def table(
+    number: Annotated[str, Argument(help="III to XII, or 3 to 12.")],
+    data: Data,
+    out: Annotated[Path, Option(metavar="DIR", help="Gets table-N.json, .csv, .md and .tex.")],
+    optic: Annotated[
+        str | None,
+        Option(metavar="SPEC", help="Such as captured, for P3AR. [default: film:layers=10]"),
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        Option(metavar="NAME[:BACKBONE]", help=f"{_ACTION_MODELS} Repeat it in III, IV and VI."),
+    ] = None,
+    clear: Annotated[
+        Path | None, Option(metavar="DATA", help="For III, V and VI: the footage before capture.")
+    ] = None,
+    seed: Seed = None,
+    steps: Steps = None,
+    folds: Folds = None,
+    window_s: Window = None,
+    step_s: Step = None,
+    mirror: Mirror = None,
+    protocol: Protocol = None,
+    pretrained: Pretrained = None,
+    **action: Any,
+) -> None:
+    """Measure a table of the paper "Lens Privacy Sealing" on your data.
+
+    Run the same command again to resume. Tables that share --out share their models.
+    """
+    from veilcam.report import as_markdown
+
+    options = given(optic=optic, models=model, clear=clear, seed=seed, steps=steps, folds=folds)
+    options |= given(window_s=window_s, step_s=step_s, mirror=mirror, protocol=protocol)
+    options |= given(pretrained=pretrained, **action)
+    print(as_markdown(veilcam.run_table(number, data, out=out, **options)), end="")
 
 
 def _print_results(results: "Results", out: Path) -> None:

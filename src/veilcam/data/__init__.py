@@ -31,7 +31,7 @@ from veilcam.data._sides import (
 )
 from veilcam.data._stills import read_stills
 from veilcam.data._table import Dataset, Row, read_table
-from veilcam.data._table_write import table_text
+from veilcam.data._table_write import as_text, table_text
 
 __all__ = [
     "FREE",
@@ -42,6 +42,7 @@ __all__ = [
     "Dataset",
     "Exchange",
     "Row",
+    "as_text",
     "cache_folder",
     "cache_size",
     "cached",

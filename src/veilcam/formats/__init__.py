@@ -1,5 +1,14 @@
 """Schemas of everything that veilcam stores."""
 
+from veilcam.formats._action import (
+    RESIDUALS,
+    Ablation,
+    Detector,
+    Encoder,
+    LayerShape,
+    Recipe,
+    Towers,
+)
 from veilcam.formats._measurement import Measurement, Readings, Rebuilt
 from veilcam.formats._model import Describing, ModelSettings, Tapped
 from veilcam.formats._overview import OVERVIEW_FILE, OVERVIEW_PLOT, DataOverview, Lengths, Part
@@ -32,11 +41,14 @@ from veilcam.formats._results import (
 from veilcam.formats._spec import spec_name, spec_settings, spec_values
 from veilcam.formats._stored import Stored, explain
 from veilcam.formats._synth import SynthSettings
+from veilcam.formats._table import Figure, Table, TableRow
 
 __all__ = [
     "OVERVIEW_FILE",
     "OVERVIEW_PLOT",
+    "RESIDUALS",
     "SEVERITY",
+    "Ablation",
     "Analysis",
     "Answer",
     "AuditResults",
@@ -47,12 +59,16 @@ __all__ = [
     "DataOverview",
     "DataSummary",
     "Describing",
+    "Detector",
     "Drift",
+    "Encoder",
     "Estimate",
     "FaceMatch",
+    "Figure",
     "Gallery",
     "GalleryAttack",
     "Isometry",
+    "LayerShape",
     "Leak",
     "Leakage",
     "LeftOut",
@@ -68,6 +84,7 @@ __all__ = [
     "Reading",
     "Readings",
     "Rebuilt",
+    "Recipe",
     "Reconstruction",
     "ReplayCut",
     "ReplayManifest",
@@ -78,7 +95,10 @@ __all__ = [
     "Spread",
     "Stored",
     "SynthSettings",
+    "Table",
+    "TableRow",
     "Tapped",
+    "Towers",
     "Utility",
     "Verdict",
     "explain",

@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, PositiveInt, model_validator
 
+from veilcam.formats._action import Ablation, Detector, Encoder, Recipe
 from veilcam.formats._results import Leakage, Utility
 from veilcam.formats._stored import Stored
 
@@ -31,6 +32,12 @@ class ModelSettings(Stored):
     window_s: float | None = Field(None, gt=0)  # these two: action only
     step_s: float | None = Field(None, gt=0)  # from a frame to the neighbours that IFNS subtracts
     mirror: bool  # whether left and right mean the same
+    without: list[Ablation] = Field(default_factory=list)  # from here to `augment`: action only
+    align: bool = False
+    detector: Detector | None = None
+    encoder: Encoder | None = None
+    recipe: Recipe | None = None
+    augment: list[str] = Field(default_factory=list)  # other optics that it was trained through
     picture_size: tuple[int, int] | None = None  # gaze only: what pictures have at the optic
     unmix: bool = False  # gaze only: whether a fixed first layer undoes the optic
     describing: Describing | None = None
@@ -44,6 +51,8 @@ class ModelSettings(Stored):
     def _is_complete(self) -> Self:
         if self.task == "action" and not (self.labels and self.window_s and self.step_s):
             raise ValueError("an action model needs labels, window_s and step_s")
+        if self.task == "action" and self.model != "mspnet-small" and not self.encoder:
+            raise ValueError(f"{self.model} needs encoder")
         if self.task == "gaze" and not self.picture_size:
             raise ValueError("a gaze model needs picture_size")
         if self.task == "describe" and not self.describing:

@@ -91,6 +91,11 @@ class Utility(Estimate):
     unit: str
     labels: list[str] = []
     confusion: list[list[int]] = []  # [true][predicted], in the order of `labels`
+    by_class: dict[str, Estimate] = {}  # from here to `detected`: action only
+    by_camera: dict[str, Estimate] = {}
+    by_camera_and_class: dict[str, dict[str, float]] = {}
+    elsewhere: dict[str, Estimate] = {}  # the same models, tested through other optics
+    detected: Estimate | None = None  # the share of frames in which the detector found a person
     by_surface: dict[str, Estimate] = {}  # gaze: the error when only that surface is released
     # describe: by "anomaly", "count", "scene", "activity" and "free".
     questions: dict[str, QuestionScore] = {}
@@ -192,7 +197,8 @@ class Method(BaseModel):
     steps: int | None = None
     folds: int | None = None
     protocol: str | None = None  # how the utility folds were made, in words
-    backbone: str | None = None  # describe only
+    backbone: str | None = None
+    variant: str | None = None  # how an action model and its training depart from the usual
     window_s: float | None = None  # these two: action only
     step_s: float | None = None
     working_size: tuple[int, int]  # height and width of the audited sensor frames

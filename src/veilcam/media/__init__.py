@@ -1,5 +1,6 @@
 """Files to frames and back: video, images, folders of frames and `.npy` arrays."""
 
+from veilcam.media._align import aligned
 from veilcam.media._frame import Frame, MediaInfo, resize
 from veilcam.media._image import read_image
 from veilcam.media._paths import IMAGE_SUFFIXES, MEDIA_SUFFIXES, sidecar_path, visible_entries
@@ -15,6 +16,7 @@ __all__ = [
     "Frame",
     "MediaInfo",
     "Sample",
+    "aligned",
     "nearest",
     "probe",
     "read_frames",

@@ -12,7 +12,7 @@ _SLACK_S = 1e-3
 
 class Clip(NamedTuple):
     times: np.ndarray  # (frames,) seconds, increasing
-    pixels: np.ndarray  # (frames, height, width)
+    pixels: np.ndarray  # (frames, height, width), and for colour (..., 3)
 
 
 class Sample(NamedTuple):
@@ -60,7 +60,7 @@ def sample(window: Clip, phases: np.ndarray, step_s: float) -> Sample:
     subsequent = np.maximum(nearest(times, times[now] + step_s), now + 1).clip(max=len(times) - 1)
     # Each frame counts for the time it was on show, in case the frame rate varies.
     shown_s = np.gradient(times) if len(times) > 1 else np.ones(1)
-    mean = np.einsum("t,thw->hw", (shown_s / shown_s.sum()).astype(np.float32), pixels)
+    mean = np.einsum("t,t...->...", (shown_s / shown_s.sum()).astype(np.float32), pixels)
     return Sample(
         pixels[now],
         pixels[previous],

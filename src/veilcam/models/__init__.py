@@ -1,21 +1,32 @@
 """Measurement to task output: networks, model folders, and the surfaces along the way."""
 
-from veilcam.models._action import ActionModel, residual_stills, weighted_residuals
+from veilcam.models._action import ActionModel, input_stills
 from veilcam.models._autoencoder import MaskedAutoencoder
-from veilcam.models._backbone import SIZE_STEP, latest_revision, load_backbone
+from veilcam.models._backbone import SIZE_STEP, load_backbone
 from veilcam.models._describe import CLIP_FRAMES, DescribeModel
 from veilcam.models._describe_network import SHORTCUT_RANK
+from veilcam.models._detector import load_detector
 from veilcam.models._dialogue import answer_loss
 from veilcam.models._footage import Footage, camera_for
 from veilcam.models._gaze import GazeModel, measurements
 from veilcam.models._gaze_network import normalise
 from veilcam.models._model import Model, Prediction
-from veilcam.models._registry import MODELS, Architecture, Sampling, model_for
+from veilcam.models._network import ActionNetwork
+from veilcam.models._registry import (
+    MODELS,
+    Architecture,
+    Sampling,
+    action_shape,
+    architecture_of,
+    model_for,
+    register_model,
+)
 from veilcam.models._residuals import CFSA, IFNS
 from veilcam.models._restorer import RESTORED_SIDE, UNMIXED_SIDE, Restorer, restores, squared
 from veilcam.models._shots import shots
 from veilcam.models._unmixing import unmixed, unmixing_matrix
 from veilcam.models._use import ask, load_model, predict, tap
+from veilcam.models._wish import Wish
 
 __all__ = [
     "CFSA",
@@ -27,6 +38,7 @@ __all__ = [
     "SIZE_STEP",
     "UNMIXED_SIDE",
     "ActionModel",
+    "ActionNetwork",
     "Architecture",
     "DescribeModel",
     "Footage",
@@ -36,22 +48,25 @@ __all__ = [
     "Prediction",
     "Restorer",
     "Sampling",
+    "Wish",
+    "action_shape",
     "answer_loss",
+    "architecture_of",
     "ask",
     "camera_for",
-    "latest_revision",
+    "input_stills",
     "load_backbone",
+    "load_detector",
     "load_model",
     "measurements",
     "model_for",
     "normalise",
     "predict",
-    "residual_stills",
+    "register_model",
     "restores",
     "shots",
     "squared",
     "tap",
     "unmixed",
     "unmixing_matrix",
-    "weighted_residuals",
 ]

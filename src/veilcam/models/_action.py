@@ -1,51 +1,62 @@
-"""The action chain: from grey frames through residuals and an embedding to a label."""
+"""The action chain: from frames through residuals and an embedding to a label."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from veilcam._errors import warn
-from veilcam.data import CachedClip, Row
-from veilcam.formats import ModelSettings
+from veilcam._errors import InputError, warn
+from veilcam._keys import key
+from veilcam.data import CachedClip, Row, cached
+from veilcam.formats import RESIDUALS, ModelSettings
 from veilcam.media import Frame, Sample, nearest, probe, read_frames, sample, windows
-from veilcam.models._footage import Footage, to_grey
+from veilcam.models._footage import Footage, to_input
 from veilcam.models._model import Model, Prediction
-from veilcam.models._mspnet import MSPNet
-from veilcam.models._registry import MODELS
+from veilcam.models._network import ActionNetwork
+from veilcam.models._registry import architecture_of
 from veilcam.models._residuals import CFSA, IFNS
+from veilcam.models._tuned import TunedMSPNet
 from veilcam.optics import Optic, read_readings
 
-_WINDOWS_PER_BATCH = 16
+_PIXELS_PER_BATCH = 16 * 48 * 64  # in one frame of each window
 _OVERLAP = 4  # windows that each moment falls in
 
 
-def weighted_residuals(samples: Sequence[Sample], device: torch.device) -> Tensor:
+def input_pictures(
+    samples: Sequence[Sample], without: Collection[str], device: torch.device
+) -> Tensor:
     """Equations 3 and 4, which have no weights to learn: (samples, frames, 3, height, width)."""
+    if "ifns" in without:
+        return torch.from_numpy(np.stack([one.current for one in samples])).to(device).movedim(4, 2)
     *frames, before, after = (
         torch.from_numpy(np.stack(arrays)).to(device) for arrays in zip(*samples, strict=True)
     )
-    return CFSA.weigh(IFNS()(*frames), before, after)
+    residuals = IFNS()(*frames)
+    for channel, name in enumerate(RESIDUALS):
+        if name in without:
+            residuals[:, :, channel] = 0
+    return residuals if "cfsa" in without else CFSA.weigh(residuals, before, after)
 
 
-def residual_stills(clip: CachedClip, settings: ModelSettings) -> np.ndarray:
-    """Residuals spread over a clip, each as its own window gives it: (frames, height, width, 3)."""
-    count = MODELS[settings.model].frames
+def input_stills(clip: CachedClip, settings: ModelSettings) -> np.ndarray:
+    """Pictures spread over a clip, each as its own window gives it: (frames, height, width, 3)."""
+    count = architecture_of(settings).frames
     assert settings.window_s and settings.step_s
     latest_start = max(clip.times[0], clip.times[-1] - settings.window_s)
     samples = []
     for start in np.linspace(clip.times[0], latest_start, count):
         first, last = nearest(clip.times, np.array([start, start + settings.window_s]))
         samples.append(sample(clip.read(first, last + 1), np.full(count, 0.5), settings.step_s))
-    residuals = weighted_residuals(samples, torch.device("cpu"))
-    return residuals[range(count), range(count)].permute(0, 2, 3, 1).numpy()
+    pictures = input_pictures(samples, settings.without, torch.device("cpu"))
+    return pictures[range(count), range(count)].permute(0, 2, 3, 1).numpy()
 
 
-class ActionModel(Model[MSPNet]):
+class ActionModel(Model[ActionNetwork]):
     SURFACES: ClassVar = {
         "sensor": None,
         "residual": "sensor",
@@ -54,25 +65,51 @@ class ActionModel(Model[MSPNet]):
         "label": "scores",
     }
 
+    @property
+    def surfaces(self) -> dict[str, str | None]:
+        if "ifns" not in self.settings.without:
+            return self.SURFACES
+        direct = self.SURFACES | {"embedding": "sensor"}
+        return {name: parent for name, parent in direct.items() if name != "residual"}
+
     def tap(self, surface: str, rows: Sequence[Row], optic: Optic) -> Iterator[np.ndarray]:
         for row in rows:
             footage = Footage(row, optic, self.architecture, self.settings.seed)
             if surface == "sensor":
                 yield footage.sensor_stills()
             elif surface == "residual":
-                yield residual_stills(footage.grey, self.settings)
+                yield input_stills(footage.input, self.settings)
             elif surface == "embedding":
-                yield self.embed(footage.grey)
+                yield self.embed(footage.input)
             else:
-                scores = self.score(self.embed(footage.grey)[None])[0]
+                scores = self.score(self.embed(footage.input)[None])[0]
                 yield scores if surface == "scores" else np.array(scores.argmax())
 
     def predict(self, path: str, optic: Optic) -> Prediction:
-        grey = to_grey(self._sensor(Path(path), optic), self.architecture.input_size, self.optic)
-        shares = self.score(self.embed(grey)[None])[0]
+        frames = to_input(self._sensor(Path(path), optic), self.architecture, self.optic, [])
+        shares = self.score(self.embed(frames)[None])[0]
         scores = dict(zip(self.settings.labels, shares.tolist(), strict=True))
         label = self.settings.labels[shares.argmax()]
         return Prediction(path, label, scores[label], scores)
+
+    def relabelled(self, labels: Sequence[str]) -> Self:
+        """A model that scores `labels` in place of this one, which is spent."""
+        if not isinstance(self.network, TunedMSPNet):
+            raise InputError(
+                f"{self.settings.model} has no text encoder, and knows only "
+                f"{', '.join(self.settings.labels)}. Leave the labels out, or train an mspnet."
+            )
+        self.network.relabel(labels)
+        return replace(self, settings=self.settings.model_copy(update={"labels": list(labels)}))
+
+    def pictures(self, samples: Sequence[Sample]) -> Tensor:
+        return input_pictures(samples, self.settings.without, self.device)
+
+    @torch.inference_mode()
+    def attention(self, clip: CachedClip) -> tuple[np.ndarray, np.ndarray] | None:
+        """For the clip's first window, as `ActionNetwork.attention`: pictures and heat maps."""
+        found = self.network.attention(self.pictures([next(self._samples(clip))]))
+        return found and (found[0][0].movedim(1, -1).cpu().numpy(), found[1][0].cpu().numpy())
 
     def _sensor(self, file: Path, optic: Optic) -> Iterator[Frame]:
         if not self.optic.imaging and not optic.simulated:
@@ -85,27 +122,58 @@ class ActionModel(Model[MSPNet]):
         return camera.record(frames, seed=self.settings.seed, clip=file.name)
 
     @torch.inference_mode()
-    def embed(self, grey: Iterable[Frame]) -> np.ndarray:
+    def embed(self, frames: Iterable[Frame]) -> np.ndarray:
         """The mean embedding of a stream's overlapping windows, in constant memory."""
+        stems = self._stems(frames)
+        recipe = self.settings.recipe
+        if isinstance(frames, CachedClip) and self.network.stem_key and recipe and recipe.views:
+            kept = self.cached_stems(frames, "every window", lambda: self._stems(frames))
+            firsts = range(0, len(kept.times), self._windows_per_batch)
+            stems = (self.read_stems(kept, at, at + self._windows_per_batch) for at in firsts)
+        total, count = torch.zeros((), device=self.device), 0
+        for batch in stems:
+            total = total + self.network.finish(batch).sum(0)
+            count += len(batch)
+        return (total / count).cpu().numpy()
+
+    def cached_stems(
+        self, clip: CachedClip, name: str, make: Callable[[], Iterable[Tensor]]
+    ) -> CachedClip:
+        """Batches of the frozen layers' output for windows of `clip`, kept in the frame cache."""
+
+        def windows() -> Iterator[Frame]:
+            stems = (stem for batch in make() for stem in batch.flatten(1).float().cpu().numpy())
+            return (Frame(number, stem) for number, stem in enumerate(stems))
+
+        timing = self.settings.model_dump(include={"window_s", "step_s", "mirror"})
+        return cached(key(clip.file.stem, self.network.stem_key, timing, name), windows)
+
+    def read_stems(self, kept: CachedClip, first: int, stop: int) -> Tensor:
+        stems = torch.from_numpy(kept.read(first, stop).pixels).to(self.device)
+        return stems.unflatten(1, (self.architecture.frames, -1))
+
+    @property
+    def _windows_per_batch(self) -> int:
+        return max(4, _PIXELS_PER_BATCH // int(np.prod(self.architecture.input_size)))
+
+    def _samples(self, frames: Iterable[Frame]) -> Iterator[Sample]:
         window_s, step_s = self.settings.window_s, self.settings.step_s
         assert window_s and step_s
         middles = np.full(self.architecture.frames, 0.5)
-        samples = (
-            sample(window, middles, step_s)
-            for window in windows(grey, window_s, window_s / _OVERLAP)
-        )
-        total, count = torch.zeros((), device=self.device), 0
-        while batch := list(islice(samples, _WINDOWS_PER_BATCH)):
-            residuals = weighted_residuals(batch, self.device)
+        for window in windows(frames, window_s, window_s / _OVERLAP):
+            yield sample(window, middles, step_s)
+
+    def _stems(self, frames: Iterable[Frame]) -> Iterator[Tensor]:
+        samples = self._samples(frames)
+        while batch := list(islice(samples, self._windows_per_batch)):
+            pictures = self.pictures(batch)
             if self.settings.mirror:
-                residuals = torch.cat([residuals, residuals.flip(-1)])
-            total = total + self.network.embed(residuals).sum(0)
-            count += len(residuals)
-        return (total / count).cpu().numpy()
+                pictures = torch.cat([pictures, pictures.flip(-1)])
+            yield self.network.stem(pictures)
 
     @torch.inference_mode()
     def score(self, embeddings: np.ndarray) -> np.ndarray:
         """One row of shares that sum to 1 for each embedding, in the order of the labels."""
-        batches = torch.from_numpy(embeddings).split(256)
+        batches = (torch.tensor(embeddings[at : at + 256]) for at in range(0, len(embeddings), 256))
         scores = [self.network.score(batch.to(self.device)).softmax(1).cpu() for batch in batches]
         return torch.cat(scores).numpy()

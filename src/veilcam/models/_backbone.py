@@ -1,21 +1,19 @@
 """A Hugging Face vision-language model: frozen, loaded once, and lent to any number of LoRAs."""
 
-import hashlib
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from veilcam._device import pick_device
+from veilcam._device import fast_dtype, pick_device
 from veilcam._errors import InputError
-from veilcam._hub import silence_telemetry
+from veilcam._hub import fetching, pinned
 
 LORA_RANK = 8
 SIZE_STEP = 64  # pixels that one image token spans, at most
@@ -173,35 +171,18 @@ class Backbone:
         return options
 
 
-def latest_revision(name: str) -> str:
-    """The commit that a name on the hub stands for now, or a digest of a folder's weights."""
-    from huggingface_hub import hf_hub_download
-
-    if Path(name).is_absolute():
-        return _digest(Path(name))
-    with _fetching(name):
-        return Path(hf_hub_download(name, "config.json")).parent.name
-
-
 @lru_cache(1)
 def load_backbone(name: str, revision: str) -> Backbone:
     """`name` is a model on the hub, or a folder."""
     import peft
     from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
-    from transformers.utils import logging
 
-    logging.disable_progress_bar()
-    source: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
-    if Path(name).is_absolute() and _digest(Path(name)) != revision:
-        raise InputError(
-            f"backbone {name}: holds other weights than the model was trained on. "
-            "Restore them, or train again."
-        )
-    with _fetching(name):
+    source = pinned(name, revision)
+    with fetching(name):
         config = AutoConfig.from_pretrained(name, **source)
         if config.model_type in _FAMILIES:
             processor = AutoProcessor.from_pretrained(name, **source)
-            model = AutoModelForImageTextToText.from_pretrained(name, dtype=_dtype(), **source)
+            model = AutoModelForImageTextToText.from_pretrained(name, dtype=fast_dtype(), **source)
     if config.model_type not in _FAMILIES:
         raise InputError(
             f"backbone {name}: is a {config.model_type} model. "
@@ -219,36 +200,6 @@ def load_backbone(name: str, revision: str) -> Backbone:
         positions = model.model.vision_model.embeddings.position_embedding
         positions.register_forward_pre_hook(_central_positions)
     return Backbone(model.requires_grad_(False).eval(), processor)
-
-
-@contextmanager
-def _fetching(name: str) -> Iterator[None]:
-    silence_telemetry()
-    try:
-        yield
-    except Exception as error:  # neither library has a common type for "cannot be had"
-        raise InputError(
-            f"backbone {name}: cannot be loaded ({type(error).__name__}). Check the name and "
-            "the network, or download the model and name its folder."
-        ) from error
-
-
-def _digest(folder: Path) -> str:
-    if not folder.is_dir():
-        raise InputError(
-            f"backbone {folder}: no such folder. If it has moved, correct `backbone` in model.json."
-        )
-    whole = hashlib.sha256()
-    for file in sorted([*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")]):
-        with file.open("rb") as stream:
-            whole.update(hashlib.file_digest(stream, "sha256").digest())
-    return whole.hexdigest()
-
-
-def _dtype() -> torch.dtype:
-    if torch.cuda.is_available():
-        return torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float32
-    return torch.bfloat16 if torch.ops.mkldnn._is_mkldnn_bf16_supported() else torch.float32
 
 
 def _lora_layers(model: nn.Module) -> dict[str, Any]:

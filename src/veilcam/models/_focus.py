@@ -7,14 +7,13 @@ from torch.nn import functional
 _REACH = 2.2  # the crop's half-width, in standard deviations of the motion
 _SMALLEST = 0.3  # of the frame's width
 _INERTIA = 0.1  # keeps the crop in place through frames in which nothing moves
-_NOISE_FLOOR = 5e-4  # residuals below this are not amplified to full contrast
 
 # Jitter while training.
 _ZOOM, _SQUEEZE, _TILT_RAD, _SHIFT = 0.2, 0.1, 0.1, 0.16
 
 
 class Focus(nn.Module):
-    """Square crops of equal contrast, from residuals (clips, frames, 3, height, width).
+    """Square crops of residuals (clips, frames, 3, height, width).
 
     Also returns how far each crop lies sideways from the clip's mean, in crop half-widths.
     """
@@ -36,9 +35,27 @@ class Focus(nn.Module):
         crops = functional.grid_sample(residuals.flatten(0, 1), grid, align_corners=False)
         crops = crops.unflatten(0, (clips, frames))
 
-        contrast = crops.square().mean((1, 2, 3, 4), keepdim=True).sqrt() + _NOISE_FLOOR
         drift = (centre[..., 0] - centre[..., 0].mean(1, keepdim=True)) / radius[:, None]
-        return (crops / contrast + 0.05).sqrt(), drift
+        return crops, drift
+
+
+class Whole(nn.Module):
+    """In place of `Focus`: whole pictures of one size, with the same jitter."""
+
+    def __init__(self, size: tuple[int, int]) -> None:
+        super().__init__()
+        self.size = size
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        clips, frames = pictures.shape[:2]
+        planes = pictures.flatten(1, 2)
+        if planes.shape[-2:] != self.size:
+            planes = functional.interpolate(planes, self.size, mode="bilinear", antialias=True)
+        if self.training:
+            view = _jitter(clips).to(pictures.device)
+            grid = functional.affine_grid(view, list(planes.shape), align_corners=False)
+            planes = functional.grid_sample(planes, grid, "bilinear", "border", False)
+        return planes.unflatten(1, (frames, -1)), pictures.new_zeros(clips, frames)
 
 
 def _locate(motion: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,5 +1,6 @@
 """A row of data as a camera records it: the start of the chain, kept in the frame cache."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,8 @@ import numpy as np
 
 from veilcam._keys import code_key, key
 from veilcam.data import CachedClip, Row, cached, decoded, media_key, read_stills
-from veilcam.media import Frame, nearest, probe, resize
+from veilcam.media import Frame, aligned, nearest, probe, resize
+from veilcam.models._detector import follow_person
 from veilcam.models._registry import Sampling
 from veilcam.optics import Optic
 from veilcam.solvers import linear_estimator
@@ -18,11 +20,24 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 _READINGS_PER_BATCH = 64
 
 
-def to_grey(frames: Iterable[Frame], size: tuple[int, int], optic: Optic) -> Iterator[Frame]:
-    """What `optic` recorded, as the model takes it. Readings pass a fixed linear layer."""
-    if optic.imaging:
-        yield from (Frame(time, resize(pixels @ _LUMA, *size)) for time, pixels in frames)
-        return
+def to_input(
+    frames: Iterable[Frame], wants: Sampling, optic: Optic, detected: list[bool]
+) -> Iterator[Frame]:
+    """What `optic` recorded, as the model takes it. `detected` gets the detector's outcomes."""
+    if not optic.imaging:
+        frames = _estimates(frames, wants.input_size, optic)
+    elif not wants.colour:
+        frames = (Frame(time, pixels @ _LUMA) for time, pixels in frames)
+    if wants.colour and not optic.imaging:
+        frames = (Frame(time, np.stack([pixels] * 3, -1)) for time, pixels in frames)
+    if wants.detector:
+        frames = follow_person(frames, wants.detector, detected)
+    frames = (Frame(time, resize(pixels, *wants.input_size)) for time, pixels in frames)
+    return aligned(frames) if wants.align else frames
+
+
+def _estimates(frames: Iterable[Frame], size: tuple[int, int], optic: Optic) -> Iterator[Frame]:
+    """Readings pass a fixed linear layer."""
     estimate, stream = linear_estimator(optic, size), iter(frames)
     while batch := list(islice(stream, _READINGS_PER_BATCH)):
         times, readings = zip(*batch, strict=True)
@@ -49,8 +64,9 @@ class Footage:
 
     @cached_property
     def key(self) -> str:
+        """Of what the sensor records."""
         wants = self.sampling
-        shapes = (wants.frames, wants.input_size, wants.working_size, wants.max_fps)
+        shapes = (wants.frames, wants.working_size, wants.max_fps)
         code = code_key("data", "optics", "solvers", "models")
         return key(media_key(self.row), self.optic.key, self.seed, shapes, code)
 
@@ -59,9 +75,23 @@ class Footage:
         return camera_for(self.row, self.optic)
 
     @cached_property
-    def grey(self) -> CachedClip:
+    def _input_key(self) -> str:
+        wants = self.sampling
+        return key(self.key, wants.input_size, wants.colour, wants.align, wants.detector)
+
+    @cached_property
+    def input(self) -> CachedClip:
         """Every frame, as the model takes it."""
-        return cached(f"{self.key}-grey", self._record_grey)
+        return cached(self._input_key, self._record_input)
+
+    def detections(self) -> np.ndarray:
+        """For each frame that the detector was shown: 1 if it found a person."""
+
+        def again() -> Iterator[Frame]:
+            deque(self._record_input(), 0)
+            return iter(cached(f"{self._input_key}-detections", list))
+
+        return np.concatenate([one for _, one in cached(f"{self._input_key}-detections", again)])
 
     def sensor_stills(self) -> np.ndarray:
         """Colour frames spread from the first to the last: (frames, height, width, 3).
@@ -85,9 +115,10 @@ class Footage:
         wanted = np.linspace(times[0], times[-1], self.sampling.frames)
         return list(times[nearest(times, wanted)])
 
-    def _record_grey(self) -> Iterator[Frame]:
-        """Also stores the stills, so that the optic runs once."""
-        kept = []
+    def _record_input(self) -> Iterator[Frame]:
+        """Also stores the stills and detections, so that the optic and the detector run once."""
+        kept: list[Frame] = []
+        detected: list[bool] = []
 
         def keeping() -> Iterator[Frame]:
             for frame in self.record():
@@ -95,7 +126,9 @@ class Footage:
                     kept.append(frame)
                 yield frame
 
-        yield from to_grey(keeping(), self.sampling.input_size, self.optic)
+        yield from to_input(keeping(), self.sampling, self.optic, detected)
+        if detected:
+            cached(f"{self._input_key}-detections", lambda: [Frame(0, np.array(detected))])
         cached(f"{self.key}-stills", lambda: self._stills(kept))
 
     def _stills(self, frames: Iterable[Frame]) -> Iterator[Frame]:

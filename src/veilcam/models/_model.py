@@ -18,7 +18,7 @@ from veilcam._errors import InputError
 from veilcam._files import check_writable, staged
 from veilcam.data import Row
 from veilcam.formats import ModelSettings
-from veilcam.models._registry import MODELS, Architecture, model_for
+from veilcam.models._registry import Architecture, architecture_of, model_for
 from veilcam.optics import PACKED_PREFIX, Optic, create_optic
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -66,7 +66,7 @@ class Model(ABC, Generic[Network]):
 
     @classmethod
     def create(cls, settings: ModelSettings, optic: Optic, seed: int) -> Self:
-        shape = MODELS[settings.model]
+        shape = architecture_of(settings)
         with seeded(seed):
             network = shape.build(settings, shape)
         return cls(settings, cast(Network, network.to(pick_device()).eval()), optic)
@@ -114,7 +114,7 @@ class Model(ABC, Generic[Network]):
 
     @property
     def architecture(self) -> Architecture:
-        return MODELS[self.settings.model]
+        return architecture_of(self.settings)
 
     @property
     def device(self) -> torch.device:

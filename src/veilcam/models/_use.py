@@ -32,15 +32,24 @@ def load_model(folder: Path) -> Model[Any]:
 
 
 def predict(
-    model: str | Path, inputs: str | Path | Iterable[str | Path], *, simulate: bool = False
+    model: str | Path,
+    inputs: str | Path | Iterable[str | Path],
+    *,
+    simulate: bool = False,
+    labels: str | Iterable[str] | None = None,
 ) -> list[Prediction]:
     """Label each recording as a whole, or estimate the gaze in each picture. Nothing is cached.
 
     With `simulate`, the inputs are clear footage and first pass through the model's own optic.
+    An `mspnet` can choose among other `labels` than it was trained on: a list, or "a,b".
     """
     loaded = load_model(Path(model))
     paths = [str(inputs)] if isinstance(inputs, str | Path) else [str(one) for one in inputs]
     _check_inputs(paths, loaded, simulate)
+    if labels is not None:
+        if not isinstance(loaded, ActionModel):
+            raise InputError(f"{model}: is not for the task action. Leave the labels out.")
+        loaded = loaded.relabelled(_checked_labels(labels))
     optic = _optic(loaded, simulate)
     return [
         replace(loaded.predict(path, optic), path=printable(path))
@@ -94,6 +103,16 @@ def tap(
                 np.lib.format.write_array_header_1_0(stream, header | {"fortran_order": False})
             stream.write(values.tobytes())
     Tapped(surface=surface, optic=settings.optic, labels=settings.labels).save(sidecar_path(out))
+
+
+def _checked_labels(labels: str | Iterable[str]) -> list[str]:
+    texts = labels.split(",") if isinstance(labels, str) else labels
+    distinct = list(dict.fromkeys(filter(None, (printable(text).strip() for text in texts))))
+    if len(distinct) < 2:
+        raise InputError(
+            'Give at least two labels to choose among, such as "falling,sitting down".'
+        )
+    return distinct
 
 
 def _optic(model: Model[Any], simulate: bool) -> Optic:

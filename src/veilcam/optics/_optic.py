@@ -20,6 +20,7 @@ from veilcam._keys import key
 from veilcam.formats import spec_name, spec_settings, spec_values
 from veilcam.media import Frame
 from veilcam.optics._colour import LUMINANCE, to_linear
+from veilcam.optics._conditions import Condition
 from veilcam.optics._element import Element
 from veilcam.optics._readings import check_calibration
 from veilcam.optics._registry import element_type, optic_names
@@ -121,6 +122,11 @@ class Optic:
         return self.sensor is not None or not self.imaging
 
     @property
+    def only_conditions(self) -> bool:
+        """Whether it says what the scene is like, and nothing of the camera."""
+        return all(isinstance(element, Condition) for element in self.elements)
+
+    @property
     def hides_detail(self) -> bool:
         return any(element.hides_detail for element in self.elements)
 
@@ -178,6 +184,8 @@ class Optic:
             light = to_linear(coded.permute(0, 3, 1, 2).contiguous())
             with _outside_inference_mode(), torch.no_grad():
                 for element in self.elements:
+                    if isinstance(element, Condition):
+                        light = element.stage(light, times, identity)
                     light = element.transmit_clip(light, identity, done)
             done += len(batch)
             if recording is None:
@@ -189,7 +197,7 @@ class Optic:
 
     def record_stills(self, stills: Sequence[Still], *, seed: int = 0) -> list[Frame]:
         """As `record` on each alone, but a single pixel goes through its patterns only once."""
-        if self.imaging:
+        if self.imaging or any(isinstance(one, Condition) for one in self.elements):
             return [next(self.record([frame], seed=seed, clip=clip)) for clip, frame in stills]
         with _outside_inference_mode(), torch.no_grad():
             return read_together(self.elements[:-1], self.bucket, stills, seed)

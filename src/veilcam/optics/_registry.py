@@ -6,6 +6,7 @@ from importlib.metadata import entry_points
 from veilcam._errors import InputError
 from veilcam.optics._blur import Blur
 from veilcam.optics._coded_aperture import CodedAperture
+from veilcam.optics._conditions import CONDITIONS
 from veilcam.optics._diffuser import Diffuser
 from veilcam.optics._dypp import Dypp
 from veilcam.optics._element import Captured, Clean, Element, LinearOptic
@@ -15,10 +16,10 @@ from veilcam.optics._profile import Profile
 from veilcam.optics._psf import Psf
 from veilcam.optics._single_pixel import SinglePixel
 
+_CAMERAS = (Clean, Captured, Film, Blur, LowRes, CodedAperture, Diffuser, Dypp, Psf, Profile)
 ELEMENTS: dict[str, type[Element]] = {
-    kind.name: kind
-    for kind in (Clean, Captured, Film, Blur, LowRes, CodedAperture, Diffuser, Dypp, Psf, Profile)
-} | {SinglePixel.name: SinglePixel}
+    kind.name: kind for kind in (*_CAMERAS, SinglePixel, *CONDITIONS)
+}
 
 _GROUP = "veilcam.optics"
 

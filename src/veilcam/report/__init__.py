@@ -4,10 +4,13 @@ from veilcam.report._data import summarise_data
 from veilcam.report._data_terminal import print_overview
 from veilcam.report._html import write_audit_report, write_study_report
 from veilcam.report._preview import Preview
+from veilcam.report._tables import EXPORTS, as_markdown
 from veilcam.report._terminal import print_leakage, print_study, print_utility
 
 __all__ = [
+    "EXPORTS",
     "Preview",
+    "as_markdown",
     "print_leakage",
     "print_overview",
     "print_study",

@@ -120,6 +120,7 @@ def _render(template: str, **context: object) -> str:
         cosine=_wording.cosine,
         counted=_wording.counted,
         faces_key=_wording.faces_key,
+        further_figures=_wording.further_figures,
         gallery_details=gallery_details,
         gallery_key=gallery_key,
         gallery_tables=gallery_tables,

@@ -36,6 +36,10 @@ def print_study(results: Results) -> None:
     if goal := goal_of(results):
         console.print(_utility_table(results, goal.metric))
         console.print(_text(f"A setting is useful if its {goal.rule}."), end="\n\n")
+    for setting in results.settings:
+        if lines := setting.utility and _wording.further_figures(setting.utility):
+            console.print(_text(f"Trained under {setting.optic}", "bold"))
+            console.print(*map(_text, lines), sep="\n", end="\n\n")
     asked = {one.optic: one.utility for one in results.settings if one.utility}
     _print_questions(console, {f"Answers under {optic}": one for optic, one in asked.items()})
     if any(setting.quality for setting in results.settings):
@@ -82,7 +86,8 @@ def print_utility(utility: Utility) -> None:
         f"on {utility.units} {utility.unit}; baseline {metric.number(utility.baseline)}, "
         f"{metric.control} {metric.number(utility.static_control)}{fault}"
     )
-    Console().print(_text(line), soft_wrap=True)
+    for text in (line, *_wording.further_figures(utility)):
+        Console().print(_text(text), soft_wrap=True)
     _print_questions(Console(), {"Answers": utility})
 
 

@@ -11,6 +11,7 @@ from veilcam.formats import (
     Reconstruction,
     Results,
     SafeInterval,
+    Utility,
     Verdict,
 )
 
@@ -179,3 +180,13 @@ def realism_caveat(results: Results) -> str:
         return ""
     footage = "footage of real people" if results.data.rendered else "footage"
     return f"{' and '.join(unreal).capitalize()}. Confirm the figures on {footage} from the camera."
+
+
+def further_figures(utility: Utility) -> list[str]:
+    """A sentence for each other optic that the models were tested behind, and on the detector."""
+    figures = {f"Accuracy when tested on {spec}": one for spec, one in utility.elsewhere.items()}
+    if utility.detected:
+        figures["Frames in which the detector found a person"] = utility.detected
+    return [
+        f"{name}: {percent(one.value)} ({span(one.interval)})." for name, one in figures.items()
+    ]

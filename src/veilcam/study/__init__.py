@@ -3,5 +3,6 @@
 from veilcam.study._demo import demo
 from veilcam.study._review import audit_features, audit_module
 from veilcam.study._run import run_study, train
+from veilcam.study.tables import run_table
 
-__all__ = ["audit_features", "audit_module", "demo", "run_study", "train"]
+__all__ = ["audit_features", "audit_module", "demo", "run_study", "run_table", "train"]

@@ -1,27 +1,35 @@
 """The action task: accuracy on unseen people, beside a classifier given one still frame."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from natsort import natsorted
 from sklearn.metrics import confusion_matrix
 
-from veilcam._errors import InputError, warn
+from veilcam._errors import InputError, printable, warn
 from veilcam._keys import key
 from veilcam._progress import track
 from veilcam._spill import spill
 from veilcam.audit import Arrays, Audit, Load, Tally, Views, attack, strongest
-from veilcam.data import Dataset
+from veilcam.data import CachedClip, Dataset
 from veilcam.formats import Estimate, Utility
-from veilcam.models import ActionModel, Footage, residual_stills
-from veilcam.optics import Optic
+from veilcam.models import ActionModel, Architecture, Footage, input_stills
+from veilcam.optics import Optic, create_optic
 from veilcam.report import Preview
+from veilcam.study._action_plan import plan_action
 from veilcam.study._experiment import Experiment, Folds
 from veilcam.study._options import Options
-from veilcam.study._splits import Split, accuracy_utility
+from veilcam.study._previews import heat_maps
+from veilcam.study._splits import Split, accuracy_utility, breakdown
 from veilcam.study._work import Work
-from veilcam.training import default_action_steps, default_window_s, fit_action
+from veilcam.training import default_window_s, fit_action
+
+_ATTENTION = (
+    "Where the encoder's summary token looks, as a mean over its heads. Yellow is most. "
+    "It is no surface, and not audited."
+)
 
 
 class ActionExperiment(Experiment[ActionModel]):
@@ -31,7 +39,10 @@ class ActionExperiment(Experiment[ActionModel]):
     def __init__(
         self, dataset: Dataset, spec: str, optic: Optic, options: Options, work: Work
     ) -> None:
+        self.plan = plan_action(options, sum(row.split != "test" for row in dataset.rows))
         super().__init__(dataset, spec, optic, options, work)
+        self.augment = [self.other_optic(spec) for spec in options.augment]
+        self.test_on = {printable(spec): self.other_optic(spec) for spec in options.test_on}
         self.labels = natsorted(dict.fromkeys(row.label or "" for row in self.rows))
         if len(self.labels) < 2:
             raise InputError(
@@ -39,7 +50,18 @@ class ActionExperiment(Experiment[ActionModel]):
             )
         index = {label: number for number, label in enumerate(self.labels)}
         self.truth = self.strata = np.array([index[row.label or ""] for row in self.rows])
-        self.footage = [Footage(row, self.optic, self.shape, options.seed) for row in self.rows]
+        self.footage = self.footage_through(self.optic)
+
+    def _choose_model(self) -> tuple[str, Architecture]:
+        return self.plan.model, self.plan.shape
+
+    def other_optic(self, spec: str) -> Optic:
+        """Conditions alone, such as `shake`, stand before this setting's own optic."""
+        other = create_optic(spec, seed=self.options.seed)
+        return Optic(other.elements + self.optic.elements) if other.only_conditions else other
+
+    def footage_through(self, optic: Optic) -> list[Footage]:
+        return [Footage(row, optic, self.shape, self.options.seed) for row in self.rows]
 
     def check(self, split: Split) -> None:
         for number, label in enumerate(self.labels):
@@ -49,33 +71,47 @@ class ActionExperiment(Experiment[ActionModel]):
 
     def previews(self, model: ActionModel, row: int) -> dict[str, Preview]:
         tapped = {
-            name: next(model.tap(name, [self.rows[row]], self.optic)) for name in model.SURFACES
+            name: next(model.tap(name, [self.rows[row]], self.optic)) for name in model.surfaces
         }
         colours = "Brightened. Red: against the earlier frame; green: the later; blue: the mean."
-        return {
-            "sensor": self.preview(tapped["sensor"], f"A clip labelled {self.rows[row].label}."),
-            "residual": self.preview(tapped["residual"], colours, brighten=True),
+        found = {
+            "sensor": self.preview(tapped["sensor"], f"A clip labelled {self.rows[row].label}.")
+        }
+        if "residual" in tapped:
+            found["residual"] = self.preview(tapped["residual"], colours, brighten=True)
+        if attention := model.attention(self.footage[row].input):
+            found["attention"] = self.preview(heat_maps(*attention), _ATTENTION)
+        return found | {
             "embedding": Preview(tapped["embedding"], f"{len(tapped['embedding'])} numbers."),
             "scores": Preview(tapped["scores"], "From the final model, which may know this clip."),
             "label": Preview(None, self.labels[tapped["label"]]),
         }
 
     def _task_settings(self) -> dict[str, Any]:
-        recording = track(self.footage, f"{self.spec}: recording", len(self.footage))
-        clips = [footage.grey for footage in recording]
-        if all(len(clip.times) == 1 for clip in clips):
+        clips = self._recorded(self.footage)
+        if all(len(clip.times) == 1 for clip in clips) and "ifns" not in self.plan.without:
             warn("Every row is a single picture, and the action model sees only what moves.")
-        return {
+        return self.plan.settings | {
             "labels": self.labels,
             "window_s": self.options.window_s or default_window_s(clips),
             "step_s": self.options.step_s,
             "mirror": self.options.mirror,
-            "steps": self.options.steps or default_action_steps(len(clips)),
+            "augment": [printable(spec) for spec in self.options.augment],
         }
 
+    def _work_key(self) -> object:
+        return super()._work_key(), [optic.key for optic in self.augment]
+
+    def _recorded(self, footage: Sequence[Footage]) -> list[CachedClip]:
+        return [one.input for one in track(footage, f"{self.spec}: recording", len(footage))]
+
     def _train(self, model: ActionModel, rows: np.ndarray, seed: int, description: str) -> None:
-        clips = [self.footage[index].grey for index in rows]
-        fit_action(model, clips, self.truth[rows], seed=seed, description=description)
+        clips = [self.footage[index].input for index in rows]
+        for footage in map(self.footage_through, self.augment):
+            clips += self._recorded([footage[index] for index in rows])
+        classes = np.tile(self.truth[rows], 1 + len(self.augment))
+        progress = self.work.progress((rows.tobytes(), seed))
+        fit_action(model, clips, classes, seed=seed, description=description, progress=progress)
 
     def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
         return _stack(
@@ -84,15 +120,15 @@ class ActionExperiment(Experiment[ActionModel]):
         )
 
     def _fixed_surfaces(self) -> dict[str, Load]:
-        return {
-            "residual": lambda: _stack(
-                residual_stills(one.grey, self.settings) for one in self.footage
-            )
-        }
+        return {"residual": partial(self.inputs_through, self.optic)}
+
+    def inputs_through(self, optic: Optic) -> np.ndarray:
+        """What the network is given: residuals, or without IFNS the frames."""
+        return _stack(input_stills(one.input, self.settings) for one in self.footage_through(optic))
 
     def _outputs(self, model: ActionModel) -> Arrays:
         rows = track(self.footage, f"{self.spec}: running a fold's model", len(self.footage))
-        embeddings = np.stack([model.embed(footage.grey) for footage in rows])
+        embeddings = _stack(model.embed(footage.input) for footage in rows)
         scores = model.score(embeddings)
         return {"embedding": embeddings, "scores": scores, "label": scores.argmax(1)}
 
@@ -126,7 +162,19 @@ class ActionExperiment(Experiment[ActionModel]):
             split,
             labels=self.labels,
             confusion=confusion_matrix(truth, predicted, labels=range(len(self.labels))).tolist(),
+            **breakdown(predicted == truth, units, [self.rows[i] for i in np.flatnonzero(tested)]),
+            elsewhere={
+                spec: self._accuracy(folds, split, optic, tested)
+                for spec, optic in self.test_on.items()
+            },
+            detected=self.detection_rate(split),
         )
+
+    def detection_rate(self, split: Split) -> Estimate | None:
+        if not self.plan.detector:
+            return None
+        shares = np.array([footage.detections().mean() for footage in self.footage])
+        return Tally.of(shares, split.problem.units).estimate()
 
     def _accuracy(
         self,
@@ -135,21 +183,26 @@ class ActionExperiment(Experiment[ActionModel]):
         optic: Optic,
         rows: np.ndarray,
     ) -> Estimate | None:
-        jobs = [(model, row) for model, test in folds for row in np.flatnonzero(test & rows)]
-        if not jobs:
+        tested = np.flatnonzero(split.problem.tested & rows)
+        if not len(tested):
             return None
+        hits = self.hits(lambda: folds, split, optic, tested)
+        return Tally.of(hits, split.problem.units[tested]).estimate()
+
+    def hits(
+        self, folds: Callable[[], Folds[ActionModel]], split: Split, optic: Optic, rows: np.ndarray
+    ) -> np.ndarray:
+        """For each of the numbered `rows`: whether the model that never saw it is right."""
 
         def predict() -> Arrays:
-            labels = []
-            for model, row in track(jobs, f"{self.spec}: recognising reconstructions", len(jobs)):
-                clip = Footage(self.rows[row], optic, self.shape, self.options.seed).grey
-                labels.append(model.score(model.embed(clip)[None]).argmax())
+            models, footage, labels = folds(), self.footage_through(optic), []
+            for row in track(rows, f"{self.spec}: testing", len(rows)):
+                model = next(model for model, test in models if test[row])
+                labels.append(model.score(model.embed(footage[row].input)[None]).argmax())
             return {"labels": np.array(labels)}
 
         name = ("accuracy", optic.key, key(split.problem.folds.tobytes(), rows.tobytes()))
-        tested = [row for _, row in jobs]
-        correct = self.work.arrays(name, predict)["labels"] == self.truth[tested]
-        return Tally.of(correct, split.problem.units[tested]).estimate()
+        return np.asarray(self.work.arrays(name, predict)["labels"] == self.truth[rows])
 
 
 def _stack(rows: Iterable[np.ndarray]) -> np.ndarray:

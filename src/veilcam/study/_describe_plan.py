@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import median_low
 
 from veilcam._errors import InputError, warn
-from veilcam._files import expand_home
+from veilcam._hub import locate
 from veilcam.data import QUESTIONS, Dataset, Exchange
 from veilcam.formats import Describing
 from veilcam.media import MediaInfo
@@ -13,7 +13,6 @@ from veilcam.models import (
     CLIP_FRAMES,
     SIZE_STEP,
     Architecture,
-    latest_revision,
     load_backbone,
     restores,
 )
@@ -34,7 +33,7 @@ def plan_describing(
     size = options.size if "size" in options.model_fields_set else shape.input_size[0]
     if size % SIZE_STEP:
         raise InputError(f"size is {size}. For describe, give a multiple of {SIZE_STEP}.")
-    name, revision = _source(options.backbone or shape.backbone or "", options.pretrained)
+    name, revision = locate(options.backbone or shape.backbone or "", options.pretrained)
     backbone = load_backbone(name, revision)
     every = [one for row in exchanges for one in row]
     for text in dict.fromkeys(text for one in every for text in (one.question, one.answer)):
@@ -61,16 +60,6 @@ def _picture_size(files: Sequence[MediaInfo], optic: Optic, size: int) -> tuple[
     aspect = median_low(file.width / file.height for file in files)
     height, width = (max(1, round(size * min(1, share))) for share in (1 / aspect, aspect))
     return height, width
-
-
-def _source(name: str, may_download: bool) -> tuple[str, str]:
-    if (folder := expand_home(name)).is_dir():
-        name = str(folder.resolve())
-    elif folder.is_absolute():
-        raise InputError(f"backbone {name}: no such folder. Check the path.")
-    elif not may_download:
-        raise InputError(f"backbone {name}: is no folder, and downloads are off. Name a folder.")
-    return name, latest_revision(name)
 
 
 def _audited_questions(exchanges: Sequence[Exchange]) -> list[str]:

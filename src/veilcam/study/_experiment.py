@@ -35,8 +35,11 @@ class Experiment(Sensing, Generic[Kind]):
         self, dataset: Dataset, spec: str, optic: Optic, options: Options, work: Work
     ) -> None:
         super().__init__(dataset, spec, optic, options, work)
-        self.model_name = model_for(options.task, options.model)
-        self.shape = MODELS[self.model_name]
+        self.model_name, self.shape = self._choose_model()
+
+    def _choose_model(self) -> tuple[str, Architecture]:
+        name = model_for(self.options.task, self.options.model)
+        return name, MODELS[name]
 
     @abstractmethod
     def previews(self, model: Kind, row: int) -> dict[str, Preview]:
@@ -92,6 +95,13 @@ class Experiment(Sensing, Generic[Kind]):
 
         return self.work.model((trained_on.tobytes(), repeat), self.kind, job)
 
+    def fold_models(self, split: Split, repeat: int = 0) -> Folds[Kind]:
+        tests = [split.problem.folds == fold for fold in split.problem.test_folds]
+        return [
+            (self.fit(~test, f"fold {number} of {len(tests)}", repeat), test)
+            for number, test in enumerate(tests, 1)
+        ]
+
     def measure(
         self, split: Split, audit: Audit, pictures: PictureStudy
     ) -> tuple[Kind, list[Reconstruction]]:
@@ -99,11 +109,7 @@ class Experiment(Sensing, Generic[Kind]):
         problem = split.problem
         sides = [problem.folds != fold for fold in problem.test_folds]
         repeats = range(self.options.encoder_seeds)
-        models = [
-            self.fit(side, f"fold {number} of {len(sides)}", repeat)
-            for repeat in repeats
-            for number, side in enumerate(sides, 1)
-        ]
+        models = [model for repeat in repeats for model, _ in self.fold_models(split, repeat)]
         final = models[0] if split.supplied else self.fit(np.ones_like(sides[0]), "on all rows")
         outputs = [cache(partial(self._outputs, model)) for model in models]
         work = self.work.also(key(problem.folds.tobytes(), audit.key), code_key("audit"))

@@ -20,8 +20,9 @@ from veilcam._errors import InputError
 from veilcam._files import expand_home
 from veilcam.audit import Audit, Protocol, chosen_analyses, ladder
 from veilcam.data import Dataset, numeric_columns
-from veilcam.formats import explain
-from veilcam.training import STEP_S
+from veilcam.formats import Ablation, explain
+from veilcam.optics import create_optic
+from veilcam.training import STEP_S, RecipeName
 
 Seconds = Annotated[float, Field(gt=0, le=60)]
 Names = Annotated[
@@ -32,7 +33,20 @@ Sizes = Annotated[
     BeforeValidator(lambda sizes: [sizes] if isinstance(sizes, int) else sizes),
 ]
 
-_ONLY_FOR = {"galleries": "identity", "backbone": "describe", "abnormal": "describe"}
+Ablations = Annotated[
+    tuple[Ablation, ...],
+    BeforeValidator(lambda names: [names] if isinstance(names, str) else names),
+]
+
+_OF_ACTION = ("recipe", "without", "align", "detector", "augment", "test_on", "resolution")
+_OF_TRAINING = ("frozen", "batch", "accumulate", "learning_rate", "mixed_precision")
+_ONLY_FOR = {
+    "galleries": ["identity"],
+    "backbone": ["describe", "action"],
+    "abnormal": ["describe"],
+    "attackers": ["action", "identity"],
+    "attacker_steps": ["action", "identity"],
+} | {name: ["action"] for name in (*_OF_ACTION, *_OF_TRAINING)}
 
 
 class AuditOptions(BaseModel):
@@ -89,14 +103,31 @@ class Options(AuditOptions):
     galleries: Sizes = ()  # of people
     backbone: str | None = Field(None, min_length=1)
     abnormal: Names = ()  # labels
+    recipe: RecipeName = "light"
+    without: Ablations = ()
+    align: bool = False
+    detector: str | None = Field(None, min_length=1)
+    augment: Names = ()  # these two: optics, or conditions to put before a setting's own
+    test_on: Names = ()
+    attackers: Names = ()  # action models
+    attacker_steps: int | None = Field(None, ge=1)
+    resolution: int | None = Field(None, ge=16, le=512)
+    frozen: int | None = Field(None, ge=0)
+    batch: int | None = Field(None, ge=1)
+    accumulate: int | None = Field(None, ge=1)
+    learning_rate: float | None = Field(None, gt=0)
+    mixed_precision: bool | None = None
 
     def refuse_misplaced(self) -> None:
         """No validator, because a flag may yet set the task of a study file."""
-        for name, task in _ONLY_FOR.items():
-            if getattr(self, name) and self.task != task:
+        for name, tasks in _ONLY_FOR.items():
+            if (
+                getattr(self, name) != type(self).model_fields[name].default
+                and self.task not in tasks
+            ):
                 raise InputError(
-                    f"The setting {name} is for the task {task}, not {self.task!r}. "
-                    f"Add --task {task}, or leave it out."
+                    f"The setting {name} is for the task {' or '.join(tasks)}, not {self.task!r}. "
+                    f"Add --task {tasks[0]}, or leave it out."
                 )
 
 
@@ -123,8 +154,11 @@ def read_study_file(path: Path) -> tuple[Path | None, list[str], dict[str, Any]]
     if file.faces and file.faces != "dlib":
         kind = "dlib:" if file.faces.startswith("dlib:") else ""
         options["faces"] = kind + _beside(path, file.faces.removeprefix(kind))
-    if file.backbone:
-        options["backbone"] = _beside(path, file.backbone)
+    for name in ("backbone", "detector"):
+        if options.get(name):
+            options[name] = _beside(path, options[name])
+    for name in {"augment", "test_on"} & options.keys():
+        options[name] = [_with_files_beside(path, spec) for spec in options[name]]
     if isinstance(file.attacks, tuple):
         options["attacks"] = [
             re.sub(r"(weights\s*=\s*)(.+)", lambda key: key[1] + _beside(path, key[2]), spec)
@@ -132,6 +166,11 @@ def read_study_file(path: Path) -> tuple[Path | None, list[str], dict[str, Any]]
         ]
     data = path.parent / expand_home(file.data) if file.data else None
     return data, file.optics, options
+
+
+def _with_files_beside(study_file: Path, spec: str) -> str:
+    optic = create_optic(spec, folder=study_file.parent)
+    return optic.spec if optic.files else spec
 
 
 def _beside(study_file: Path, name: str) -> str:

@@ -10,7 +10,9 @@ from filelock import FileLock, Timeout
 
 from veilcam._errors import InputError
 from veilcam._files import PARTIAL_PREFIX, check_writable
-from veilcam.formats import Results, Stored
+from veilcam.data import Dataset
+from veilcam.data.synth import is_rendered
+from veilcam.formats import DataSummary, Results, Stored
 from veilcam.models import Model
 
 RESULTS, REPORT, WORK = "results.json", "report.html", "work"
@@ -42,6 +44,12 @@ def claimed(out: Path, models: Sequence[str]) -> Iterator[None]:
     refuse_foreign_output(out, Results)
     for model in models:
         Model.refuse_to_replace_others(out / model)
+    with locked(out):
+        yield
+
+
+@contextmanager
+def locked(out: Path) -> Iterator[None]:
     try:
         (out / WORK).mkdir(parents=True, exist_ok=True)
         lock = FileLock(out / WORK / "lock").acquire(blocking=False)
@@ -56,3 +64,20 @@ def claimed(out: Path, models: Sequence[str]) -> Iterator[None]:
             for leftover in folder.glob(f"{PARTIAL_PREFIX}*"):
                 shutil.rmtree(leftover)
         yield
+
+
+def data_summary(dataset: Dataset) -> DataSummary:
+    rows, source = dataset.rows, dataset.source
+    return DataSummary(
+        name=dataset.name,
+        rows=len(rows),
+        groups=len({row.group for row in rows}),
+        people=len({row.subject for row in rows if row.subject}),
+        labels=len({row.label for row in rows if row.label}),
+        rendered=is_rendered(source if source.is_dir() else source.parent),
+    )
+
+
+def shortened(warnings: Sequence[str], most: int = 8) -> list[str]:
+    more = [f"And {len(warnings) - most} more warnings, printed during the study."]
+    return [*warnings[:most], *(more if len(warnings) > most else [])]

@@ -1,7 +1,8 @@
 """`study` and `train`: the same experiments, written out as a report or as one model."""
 
-import tempfile
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,16 +11,17 @@ import numpy as np
 
 from veilcam._device import pick_device
 from veilcam._errors import InputError, noting_warnings, printable
-from veilcam._keys import code_key
+from veilcam._hub import public_name
+from veilcam._keys import code_key, key
 from veilcam.attacks import load_recogniser
 from veilcam.audit import Audit, describe
-from veilcam.data import Dataset, load_dataset
-from veilcam.data.synth import is_rendered
-from veilcam.formats import DataSummary, Method, ModelSettings, Results, Setting
+from veilcam.data import Dataset, cache_folder, load_dataset
+from veilcam.formats import Method, ModelSettings, Results, Setting
 from veilcam.models import Model
 from veilcam.optics import create_optic
 from veilcam.report import Preview, write_study_report
 from veilcam.study._action import ActionExperiment
+from veilcam.study._action_plan import backbone_in_words, variant_in_words
 from veilcam.study._attack_plan import plan_attacks
 from veilcam.study._conclusions import (
     answer,
@@ -34,10 +36,19 @@ from veilcam.study._gallery import Galleries, plan_galleries
 from veilcam.study._gaze import GazeExperiment
 from veilcam.study._identity import IdentitySensing
 from veilcam.study._options import Options, read_study_file
-from veilcam.study._output import REPORT, RESULTS, WORK, claimed, model_folders
+from veilcam.study._output import (
+    REPORT,
+    RESULTS,
+    WORK,
+    claimed,
+    data_summary,
+    model_folders,
+    shortened,
+)
 from veilcam.study._pictures import PictureStudy
 from veilcam.study._sensing import Sensing
 from veilcam.study._splits import Split, split_for_utility
+from veilcam.study._video_attacker import audit_of
 from veilcam.study._work import Work
 
 _TRAINED: dict[str, type[Experiment[Any]]] = {
@@ -109,8 +120,8 @@ def run_study(
                 answer=answer(settings, bar),
                 frontier=frontier(settings),
                 safe_intervals=safe_intervals(settings, list(typed.values()), bar),
-                warnings=giveaways(settings) + readable_pictures(settings) + _shortened(warnings),
-                data=_summary(table),
+                warnings=giveaways(settings) + readable_pictures(settings) + shortened(warnings),
+                data=data_summary(table),
                 method=_method(sensings[0], settings, split, audit),
             )
             previews = {one.setting.optic: one.previews for one in found}
@@ -139,8 +150,8 @@ def train(
         raise InputError(f"The task {chosen.task!r} has no model to train. Use `veilcam study`.")
     task, camera = _TRAINED[chosen.task], create_optic(optic, seed=chosen.seed)
     dataset = load_dataset(Path(data), require=task.COLUMNS)
-    with tempfile.TemporaryDirectory() as work:
-        experiment = task(dataset, printable(optic), camera, chosen, Work(Path(work)))
+    with _work_until_done(out) as work:
+        experiment = task(dataset, printable(optic), camera, chosen, work)
         if measure:
             pictures = PictureStudy(experiment, plan_attacks(experiment), None)
             split, audit = _plan(dataset, experiment)
@@ -151,8 +162,17 @@ def train(
             if not trained_on.any():
                 raise InputError(f"{dataset.source}: every row's `split` is test. Add train rows.")
             model = experiment.fit(trained_on, "the model")
-    model.save(out)
+        model.save(out)
     return model.settings
+
+
+@contextmanager
+def _work_until_done(out: Path) -> Iterator[Work]:
+    """In the cache, where the same command finds it if this one is stopped."""
+    cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = cache_folder() / f"training-{key(out.resolve())}"
+    yield Work(folder)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _plan(dataset: Dataset, sensing: Sensing) -> tuple[Split | None, Audit]:
@@ -161,7 +181,7 @@ def _plan(dataset: Dataset, sensing: Sensing) -> tuple[Split | None, Audit]:
     if isinstance(sensing, Experiment):
         split = split_for_utility(dataset, sensing.strata, options.folds, options.seed)
         sensing.check(split)
-    audit = options.audit(dataset)
+    audit = audit_of(dataset, options)
     # Looking at the targets says what cannot be audited before the long work.
     if not audit.targets and split is None:
         raise InputError(
@@ -201,23 +221,6 @@ def _measure(
     return _Measured(setting, model, previews)
 
 
-def _shortened(warnings: Sequence[str], most: int = 8) -> list[str]:
-    more = [f"And {len(warnings) - most} more warnings, printed during the study."]
-    return [*warnings[:most], *(more if len(warnings) > most else [])]
-
-
-def _summary(dataset: Dataset) -> DataSummary:
-    rows, source = dataset.rows, dataset.source
-    return DataSummary(
-        name=dataset.name,
-        rows=len(rows),
-        groups=len({row.group for row in rows}),
-        people=len({row.subject for row in rows if row.subject}),
-        labels=len({row.label for row in rows if row.label}),
-        rendered=is_rendered(source if source.is_dir() else source.parent),
-    )
-
-
 def _method(
     sensing: Sensing, settings: Sequence[Setting], split: Split | None, audit: Audit
 ) -> Method:
@@ -225,8 +228,12 @@ def _method(
     if split and isinstance(sensing, Experiment):
         trained = sensing.settings.model_dump(include={"model", "steps", "window_s", "step_s"})
         if describing := sensing.settings.describing:
-            folder = Path(describing.backbone)  # its place on this machine is nobody's business
-            trained["backbone"] = folder.name if folder.is_absolute() else describing.backbone
+            trained["backbone"] = public_name(describing.backbone)
+        if encoder := sensing.settings.encoder:
+            trained["backbone"] = backbone_in_words(encoder)
+        if "ifns" in sensing.settings.without:
+            del trained["step_s"]
+        trained["variant"] = variant_in_words(sensing.settings, options.recipe)
         trained |= {"folds": len(split.problem.test_folds), "protocol": split.protocol}
     return Method(
         version=version("veilcam"),

@@ -1,15 +1,18 @@
 """The folds on which utility is measured: people (or groups) that a model has never seen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from natsort import natsorted
 from scipy.stats import t as student
 
 from veilcam._errors import InputError
 from veilcam.audit import Problem, Tally, deal, numbered, people_units
 from veilcam.data import (
     Dataset,
+    Row,
     holds_out_cameras,
     how_to_drop_split,
     warn_of_shared_people,
@@ -97,6 +100,27 @@ def mean_by_unit(errors: np.ndarray, units: np.ndarray, worst: float) -> Estimat
         return Estimate(value=mean, interval=(0, worst))
     reach = student.ppf(0.975, count - 1) * np.sqrt(shares @ shares * count / (count - 1))
     return Estimate(value=mean, interval=(max(0, mean - reach), min(worst, mean + reach)))
+
+
+def breakdown(hits: np.ndarray, units: np.ndarray, rows: Sequence[Row]) -> dict[str, Any]:
+    """Figure 4d: the accuracy for each class, each camera, and each class from each camera."""
+    labels = np.array([row.label or "" for row in rows], object)
+    cameras = np.array([row.camera or "" for row in rows], object)
+
+    def by(names: np.ndarray) -> dict[str, Estimate]:
+        masks = {name: names == name for name in natsorted(set(names) - {""})}
+        return {name: Tally.of(hits[own], units[own]).estimate() for name, own in masks.items()}
+
+    by_class, by_camera = by(labels), by(cameras)
+    both = {
+        camera: {
+            label: float(hits[own].mean())
+            for label in by_class
+            if (own := (cameras == camera) & (labels == label)).any()
+        }
+        for camera in by_camera
+    }
+    return {"by_class": by_class, "by_camera": by_camera, "by_camera_and_class": both}
 
 
 def accuracy_utility(

@@ -46,6 +46,10 @@ class Work:
             )
         return arrays
 
+    def progress(self, name: tuple[object, ...]) -> Path:
+        """Where a training run keeps what it needs to go on."""
+        return self.folder / f"{key(self.depends_on, name)}.progress.safetensors"
+
     def model(self, name: tuple[object, ...], kind: type[Kind], job: Callable[[], Kind]) -> Kind:
         folder = self.folder / key(self.depends_on, name)
         try:

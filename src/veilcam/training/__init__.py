@@ -1,12 +1,14 @@
 """Fitting models to data."""
 
-from veilcam.training._action import STEP_S, default_action_steps, default_window_s, fit_action
+from veilcam.training._action import STEP_S, default_window_s, fit_action, fit_network
 from veilcam.training._describe import default_describe_steps, fit_describe, fit_restorer
 from veilcam.training._gaze import default_gaze_steps, fit_gaze
 from veilcam.training._loop import optimise
+from veilcam.training._recipes import RecipeName, default_action_steps, named_recipe
 
 __all__ = [
     "STEP_S",
+    "RecipeName",
     "default_action_steps",
     "default_describe_steps",
     "default_gaze_steps",
@@ -14,6 +16,8 @@ __all__ = [
     "fit_action",
     "fit_describe",
     "fit_gaze",
+    "fit_network",
     "fit_restorer",
+    "named_recipe",
     "optimise",
 ]

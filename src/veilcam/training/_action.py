@@ -1,29 +1,33 @@
-"""Train an action recogniser on windows drawn from cached clips."""
+"""Train an action network, usually on windows drawn from cached clips."""
 
-import math
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from veilcam._device import mixed_precision, seeded
+from veilcam._errors import InputError
+from veilcam._keys import code_key, key
+from veilcam._progress import track
 from veilcam.data import CachedClip
+from veilcam.formats import Recipe
 from veilcam.media import Sample, nearest, sample
-from veilcam.models import ActionModel, weighted_residuals
+from veilcam.models import ActionModel, ActionNetwork
+from veilcam.training._checkpoint import Checkpoint
 from veilcam.training._loop import optimise
 
 # Four frames at 30 a second: the best step in Table XII of Liu et al.
 STEP_S = 4 / 30
 
-_BATCH = 16
-_LEARNING_RATE = 3e-3
 _WINDOW_JITTER, _STEP_JITTER = 0.25, 0.15  # natural logarithms of the largest change
+_VIEWS_AT_ONCE = 4
 
-
-def default_action_steps(rows: int) -> int:
-    return round(100 * math.sqrt(rows))
+# From the indices of some examples to the output of the network's `stem` for them.
+Stems = Callable[[list[int], np.random.Generator], Tensor]
 
 
 def default_window_s(clips: Sequence[CachedClip]) -> float:
@@ -39,40 +43,130 @@ def fit_action(
     *,
     seed: int,
     description: str,
+    progress: Path | None = None,
 ) -> None:
-    """`classes` holds each clip's index into the model's labels."""
-    settings = model.settings
-    random = np.random.default_rng(seed)
-    order = _epochs(len(clips), random)
-    counts = np.bincount(classes, minlength=len(settings.labels)).clip(min=1)
-    # Halfway to balanced: a rare class such as a fall is learnt, without being over-called.
-    weights = torch.tensor(counts**-0.5, dtype=torch.float32, device=model.device)
+    """`classes` holds each clip's index into the model's labels. `progress` is for resuming."""
+    settings, network = model.settings, model.network
+    assert settings.recipe
+    network.load_pretrained()
 
-    def next_loss() -> Tensor:
-        chosen = list(islice(order, _BATCH))
-        samples = [_draw(clips[index], model, random) for index in chosen]
-        residuals = weighted_residuals(samples, model.device)
-        if settings.mirror:
-            residuals[::2] = residuals[::2].flip(-1)
-        truth = torch.from_numpy(classes[chosen]).to(model.device)
-        losses = functional.cross_entropy(
-            model.network(residuals), truth, label_smoothing=0.1, reduction="none"
-        )
-        return losses @ weights[truth] / weights[truth].sum()
+    def fresh(chosen: list[int], random: np.random.Generator) -> Tensor:
+        return _stems(model, [clips[index] for index in chosen], random)
 
-    optimise(
-        model.network,
-        next_loss,
+    stems: Stems = fresh
+    if network.stem_key and settings.recipe.views:
+        views = [
+            _views(model, clip, settings.recipe.views)
+            for clip in track(clips, f"{description}, frozen layers", len(clips))
+        ]
+
+        def stems(chosen: list[int], random: np.random.Generator) -> Tensor:
+            places = random.integers(len(views[0].times), size=len(chosen))
+            pairs = zip(chosen, places, strict=True)
+            return torch.cat([model.read_stems(views[clip], at, at + 1) for clip, at in pairs])
+
+    fit_network(
+        network,
+        stems,
+        classes,
         steps=settings.steps,
-        learning_rate=_LEARNING_RATE,
+        recipe=settings.recipe,
         seed=seed,
         description=description,
+        progress=progress,
     )
 
 
-def _epochs(count: int, random: np.random.Generator) -> Iterator[int]:
-    while True:
-        yield from random.permutation(count).tolist()
+def fit_network(
+    network: ActionNetwork,
+    stems: Stems,
+    classes: np.ndarray,
+    *,
+    steps: int,
+    recipe: Recipe,
+    seed: int,
+    description: str,
+    progress: Path | None = None,
+) -> None:
+    """Equation 7, with every class's text as a negative, and with smoothed labels."""
+    device = next(network.parameters()).device
+    epochs = _Epochs(len(classes), np.random.default_rng(seed))
+    # Halfway to balanced: a rare class such as a fall is learnt, without being over-called.
+    weights = torch.tensor(np.bincount(classes).clip(min=1) ** -0.5, device=device).float()
+
+    def next_loss() -> Iterator[Tensor]:
+        batch = epochs.take(recipe.batch)
+        total = weights[classes[batch]].sum()
+        for part in np.array_split(batch, min(recipe.accumulate, recipe.batch)):
+            truth = torch.from_numpy(classes[part]).to(device)
+            with mixed_precision(recipe.mixed_precision):
+                scores = network.score(network.finish(stems(part.tolist(), epochs.random)))
+            losses = functional.cross_entropy(
+                scores.float(), truth, label_smoothing=0.1, reduction="none"
+            )
+            yield losses @ weights[truth] / total
+
+    optimise(
+        network,
+        next_loss,
+        steps=steps,
+        recipe=recipe,
+        seed=seed,
+        description=description,
+        new_layers=network.new_layers(),
+        checkpoint=Checkpoint(progress, epochs) if progress else None,
+    )
+    if progress:
+        progress.unlink(missing_ok=True)
+    if not all(weight.isfinite().all() for weight in network.parameters()):
+        raise InputError(
+            f"{description}: the weights grew without bound. Lower `learning_rate`, "
+            f"now {recipe.learning_rate:g}, or use another recipe."
+        )
+
+
+class _Epochs:
+    """Every example once in each epoch, in a new order."""
+
+    def __init__(self, count: int, random: np.random.Generator) -> None:
+        self.count, self.random = count, random
+        self.pending: list[int] = []
+
+    def take(self, wanted: int) -> np.ndarray:
+        while len(self.pending) < wanted:
+            self.pending += self.random.permutation(self.count).tolist()
+        taken, self.pending = self.pending[:wanted], self.pending[wanted:]
+        return np.array(taken)
+
+    @property
+    def state(self) -> Any:
+        return self.random.bit_generator.state, self.pending
+
+    def restore(self, state: Any) -> None:
+        self.random.bit_generator.state, self.pending = state
+
+
+def _views(model: ActionModel, clip: CachedClip, count: int) -> CachedClip:
+    """The frozen layers' output for `count` jittered windows, the same for every fold."""
+
+    def make() -> Iterator[Tensor]:
+        seed = int(key(clip.read(0, 1).pixels.tobytes())[:8], 16)
+        random = np.random.default_rng(seed)
+        model.network.train()  # for the jitter
+        with torch.no_grad(), seeded(seed):
+            for first in range(0, count, _VIEWS_AT_ONCE):
+                yield _stems(model, [clip] * min(_VIEWS_AT_ONCE, count - first), random)
+
+    return model.cached_stems(clip, key(count, code_key("training")), make)
+
+
+def _stems(model: ActionModel, clips: Sequence[CachedClip], random: np.random.Generator) -> Tensor:
+    pictures = model.pictures([_draw(clip, model, random) for clip in clips])
+    if model.settings.mirror:
+        # Every other one; a lone clip is mirrored by chance.
+        mirrored = slice(0 if len(clips) > 1 else random.integers(2), None, 2)
+        pictures[mirrored] = pictures[mirrored].flip(-1)
+    return model.network.stem(pictures)
 
 
 def _draw(clip: CachedClip, model: ActionModel, random: np.random.Generator) -> Sample:

@@ -11,6 +11,7 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from torch import Tensor, nn
 
 from veilcam.data import Exchange
+from veilcam.formats import Recipe
 from veilcam.models import SHORTCUT_RANK, DescribeModel, Restorer, answer_loss
 from veilcam.training._loop import optimise
 
@@ -50,7 +51,12 @@ def fit_restorer(
 
     steps = min(_RESTORER_STEPS_PER_STEP * steps, 2 * len(among), 4000)
     optimise(
-        restorer, next_loss, steps=steps, learning_rate=3e-3, seed=seed, description=description
+        restorer,
+        next_loss,
+        steps=steps,
+        recipe=Recipe(learning_rate=3e-3),
+        seed=seed,
+        description=description,
     )
 
 
@@ -85,7 +91,7 @@ def fit_describe(
             nn.ModuleList([network.shortcut, network.lora]),
             next_loss,
             steps=model.settings.steps,
-            learning_rate=2e-3,
+            recipe=Recipe(learning_rate=2e-3),
             seed=seed,
             description=description,
             most_gradient=1.0,

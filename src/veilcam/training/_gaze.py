@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from veilcam._device import seeded
 from veilcam._spill import spill
+from veilcam.formats import Recipe
 from veilcam.models import GazeModel, MaskedAutoencoder, normalise
 from veilcam.training._loop import optimise
 
@@ -58,7 +59,9 @@ def fit_gaze(
     ) -> None:
         steps = max(1, round(share * settings.steps))
         label = f"{description}, {name}"
-        optimise(part, loss, steps=steps, learning_rate=rate, seed=seed, description=label)
+        optimise(
+            part, loss, steps=steps, recipe=Recipe(learning_rate=rate), seed=seed, description=label
+        )
 
     with seeded(seed):
         autoencoder = MaskedAutoencoder(network.encoder, network.channels).to(model.device)

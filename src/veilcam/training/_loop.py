@@ -1,46 +1,67 @@
 """The training loop that every model shares."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
 
 from veilcam._device import seeded
 from veilcam._progress import track
+from veilcam.formats import Recipe
+from veilcam.training._checkpoint import Checkpoint
 
-_WARM_UP_SHARE = 0.15
+_WARM_UP_SHARE, _WARM_UP_START = 0.15, 0.04
 
 
 def optimise(
     network: nn.Module,
-    next_loss: Callable[[], Tensor],
+    next_loss: Callable[[], Tensor | Iterator[Tensor]],
     *,
     steps: int,
-    learning_rate: float,
+    recipe: Recipe,
     seed: int,
     description: str,
     most_gradient: float | None = None,
+    new_layers: Sequence[nn.Parameter] = (),
+    checkpoint: Checkpoint | None = None,
 ) -> None:
-    """AdamW with warm-up and cosine decay. The last weights are kept: nothing is selected."""
-    optimiser = torch.optim.AdamW(
-        network.parameters(), learning_rate, weight_decay=0.05, fused=True
-    )
-    warm_up = max(1, round(_WARM_UP_SHARE * steps))
-    schedule = torch.optim.lr_scheduler.SequentialLR(
-        optimiser,
-        [
-            torch.optim.lr_scheduler.LinearLR(optimiser, 0.04, total_iters=warm_up),
-            torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, max(1, steps - warm_up)),
-        ],
-        [warm_up],
-    )
+    """A loss may come in parts that add up. The last weights are kept: nothing is selected."""
+    optimiser = _optimiser(network, recipe, set(new_layers))
     network.train()
     with seeded(seed):
-        for _ in track(range(steps), description, steps):
+        done = checkpoint.resume(network, optimiser) if checkpoint else 0
+        for step in track(range(done, steps), description, steps - done):
+            for group in optimiser.param_groups:
+                group["lr"] = group["peak"] * rate_share(recipe, step, steps)
             optimiser.zero_grad()
-            next_loss().backward()
+            loss = next_loss()
+            for part in [loss] if isinstance(loss, Tensor) else loss:
+                part.backward()
             if most_gradient:
                 nn.utils.clip_grad_norm_(network.parameters(), most_gradient)
             optimiser.step()
-            schedule.step()
+            if checkpoint:
+                checkpoint.save_if_due(network, optimiser, step + 1)
+    optimiser.zero_grad()
     network.eval()
+
+
+def rate_share(recipe: Recipe, step: int, steps: int) -> float:
+    if recipe.schedule == "steps":
+        return 0.1 ** ((step >= steps / 2) + (step >= 0.75 * steps))
+    warm_up = max(1, round(_WARM_UP_SHARE * steps))
+    if step < warm_up:
+        return _WARM_UP_START + (1 - _WARM_UP_START) * step / warm_up
+    return (1 + math.cos(math.pi * (step - warm_up) / max(1, steps - warm_up))) / 2
+
+
+def _optimiser(network: nn.Module, recipe: Recipe, new: set[nn.Parameter]) -> torch.optim.Optimizer:
+    groups = [
+        {"params": weights, "peak": recipe.learning_rate * factor}
+        for added, factor in ((False, 1), (True, recipe.new_layers))
+        if (weights := [one for one in network.parameters() if (one in new) == added])
+    ]
+    if recipe.optimiser == "sgd":
+        return torch.optim.SGD(groups, momentum=0.9, weight_decay=recipe.weight_decay)
+    return torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)

@@ -43,7 +43,12 @@ def synth(
     settings = scene_settings(actions, seconds, **numbers)
     if cut := [name for name in settings.actions if seconds < _SECONDS_TO_FINISH.get(name, 0)]:
         warn(f"Clips of {seconds:g} s may end before {', '.join(cut)} is over. Use 3 s or more.")
-    return write_folder(Path(directory), settings, _COLUMNS, _write_clips)
+    columns = _COLUMNS + ("camera",) * _has_views(settings)
+    return write_folder(Path(directory), settings, columns, _write_clips)
+
+
+def _has_views(settings: SynthSettings) -> bool:
+    return (settings.rooms or 0) > 1
 
 
 def _write_clips(folder: Path, settings: SynthSettings) -> Iterator[tuple[str, ...]]:
@@ -58,8 +63,10 @@ def _write_clip(
     """Render one clip, and return its row of the table."""
     figure = draw_figure(stream(settings.seed, "figure", person), person)
     room_rng = stream(settings.seed, f"room for {action}", person, take)
+    camera = None
     if settings.rooms is not None:
-        room_rng = stream(settings.seed, "fixed room", int(room_rng.integers(settings.rooms)))
+        camera = int(room_rng.integers(settings.rooms))
+        room_rng = stream(settings.seed, "fixed room", camera)
     room = draw_room(room_rng)
     motion_rng = stream(settings.seed, f"motion for {action}", person, take)
     actors = stage(motion_rng, room, figure, action, settings.seconds)
@@ -71,4 +78,5 @@ def _write_clip(
     frames = (Frame(index / fps, pixels) for index, pixels in enumerate(stills))
     write_frames(folder / path, frames, fps=fps)
     who = (subject(person), figure.build, figure.top) if actors else ("", "", "")
-    return (path, action, *who)
+    view = [str(1 + (camera or 0))] * _has_views(settings)
+    return (path, action, *who, *view)

@@ -1,0 +1,34 @@
+"""One of the tables of Liu et al., as measured on the user's data. Shares are in 0..1."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from veilcam.formats._results import DataSummary
+from veilcam.formats._stored import Stored
+
+
+class Figure(BaseModel):
+    value: float | None = None  # None where it was not measured
+    interval: tuple[float, float] | None = None  # 95%
+    paper: float | None = None  # the authors' figure, on their data
+
+
+class TableRow(BaseModel):
+    name: str
+    figures: dict[str, Figure]  # by column
+
+
+class Table(Stored):
+    number: str  # in Roman numerals
+    title: str
+    corner: str  # what the rows are
+    # Each column's kind of figure: a share, a difference of shares, or any other number.
+    columns: dict[str, Literal["share", "change", "number"]]
+    rows: list[TableRow]
+    notes: list[str]
+    warnings: list[str]
+    data: DataSummary
+    options: dict[str, object]  # those that were given
+    version: str  # of veilcam
+    device: str

@@ -1,0 +1,213 @@
+"""Video models from timm, torchvision, transformers and the user. Each is slow to import."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from veilcam._errors import InputError, warn
+from veilcam._hub import fetching, locate, pinned, torchvision_file
+from veilcam._keys import key
+from veilcam.formats import Encoder
+from veilcam.models._baseline import Library
+from veilcam.models._wish import FRAMES, IMAGENET, Wish
+
+_LIGHT_SIDE, _PAPER_SIDE = 96, 224
+_SHIFTED_SHARE = 8  # one channel in so many moves each way, as in Lin et al.
+
+
+def _encoder(backbone: str, wish: Wish, pretrained: bool, **fixed: Any) -> Encoder:
+    if wish.pretrained and not pretrained:
+        warn(f"The weights of {backbone} could not be fetched, so it is trained from scratch.")
+    side = wish.resolution or (_LIGHT_SIDE if wish.light else _PAPER_SIDE)
+    usual = {"resolution": side, "frames": FRAMES, "mean": IMAGENET[0], "std": IMAGENET[1]}
+    return Encoder.model_validate({"backbone": backbone, "pretrained": pretrained} | usual | fixed)
+
+
+@dataclass(frozen=True)
+class Timm(Library):
+    """TSN: the mean of an image model's features over the frames. With `shifts`, TSM."""
+
+    shifts: bool
+
+    def describe(self, backbone: str, wish: Wish) -> Encoder:
+        import timm
+
+        try:
+            stated = timm.get_pretrained_cfg(backbone) if timm.is_model(backbone) else None
+        except RuntimeError:  # a known model with an unknown tag
+            stated = None
+        if stated is None:
+            raise InputError(f"backbone {backbone}: is unknown. Use a name from timm.list_models.")
+        fixed = {"resolution": stated.input_size[-1]} if stated.fixed_input_size else {}
+        pretrained = False
+        with suppress(InputError):
+            pretrained = wish.pretrained and bool(self._image_model(backbone, True))
+        return _encoder(backbone, wish, pretrained, mean=stated.mean, std=stated.std, **fixed)
+
+    def body(self, encoder: Encoder, pretrained: bool = False) -> nn.Module:
+        body = _EachFrame(self._image_model(encoder.backbone, pretrained))
+        if self.shifts:
+            blocks = list(body.model.modules())[1:]
+            firsts = [
+                one.conv1 for one in blocks if isinstance(getattr(one, "conv1", 0), nn.Conv2d)
+            ]
+            if not firsts:
+                raise InputError(
+                    f"backbone {encoder.backbone}: has no blocks to shift in. Use a ResNet for tsm."
+                )
+            for first in firsts:
+                first.register_forward_pre_hook(  # type: ignore[union-attr]
+                    lambda _, inputs: temporal_shift(inputs[0], encoder.frames)
+                )
+        return body
+
+    def _image_model(self, name: str, pretrained: bool) -> nn.Module:
+        import timm
+
+        with fetching(name), torch.random.fork_rng(devices=[], enabled=pretrained):
+            return timm.create_model(name, pretrained=pretrained, num_classes=0)
+
+
+class _EachFrame(nn.Module):
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, clips: Tensor) -> Tensor:
+        frames = clips.transpose(1, 2).flatten(0, 1).contiguous(memory_format=torch.channels_last)
+        return self.model(frames).unflatten(0, (len(clips), -1)).mean(1)
+
+
+def temporal_shift(maps: Tensor, frames: int) -> Tensor:
+    """Some channels of (clips x frames, channels, h, w) come from the frame after or before."""
+    clips, fold = maps.unflatten(0, (-1, frames)), maps.shape[1] // _SHIFTED_SHARE
+    shifted = torch.zeros_like(clips)
+    shifted[:, :-1, :fold] = clips[:, 1:, :fold]
+    shifted[:, 1:, fold : 2 * fold] = clips[:, :-1, fold : 2 * fold]
+    shifted[:, :, 2 * fold :] = clips[:, :, 2 * fold :]
+    return shifted.flatten(0, 1)
+
+
+class Torchvision(Library):
+    def describe(self, backbone: str, wish: Wish) -> Encoder:
+        from torchvision import models  # type: ignore[import-untyped]
+
+        if backbone not in (known := models.list_models(models.video)):
+            raise InputError(f"backbone {backbone}: is unknown. Use {', '.join(known)}.")
+        weights = models.get_model_weights(backbone).DEFAULT
+        pretrained = wish.pretrained and torchvision_file(weights.url) is not None
+        stated = weights.transforms()
+        fixed = {"mean": stated.mean, "std": stated.std}
+        # MViT's positions and S3D's pooling are for one size.
+        if backbone.startswith(("mvit", "s3d")):
+            fixed |= {"resolution": stated.crop_size[0], "frames": 16}
+        return _encoder(backbone, wish, pretrained, **fixed)
+
+    def body(self, encoder: Encoder, pretrained: bool = False) -> nn.Module:
+        from torchvision import models
+
+        name = encoder.backbone
+        model: nn.Module = models.get_model(name)
+        if pretrained:
+            with fetching(name):
+                file = torchvision_file(models.get_model_weights(name).DEFAULT.url)
+                model.load_state_dict(torch.load(file or "", "cpu", weights_only=True))
+        last, layer = list(model.named_modules())[-1]
+        if isinstance(layer, nn.Linear | nn.Conv3d):
+            model.set_submodule(last, nn.Identity())
+        return model
+
+
+@dataclass(frozen=True)
+class Transformers(Library):
+    """Without its default backbone's weights, it builds the base model of `model_type`."""
+
+    model_type: str
+    default: str
+
+    def describe(self, backbone: str, wish: Wish) -> Encoder:
+        import transformers
+
+        try:
+            name, revision = locate(backbone, wish.pretrained)
+        except InputError:
+            if backbone != self.default:
+                raise
+            encoder = _encoder(backbone, wish, False)
+            size = {"image_size": encoder.resolution, "num_frames": encoder.frames}
+            config = transformers.AutoConfig.for_model(self.model_type, **size)
+            return encoder.model_copy(update={"config": config.to_diff_dict()})
+        source = pinned(name, revision)
+        with fetching(name):
+            config = transformers.AutoConfig.from_pretrained(name, **source)
+        if type(config) not in transformers.MODEL_FOR_VIDEO_CLASSIFICATION_MAPPING:
+            raise InputError(
+                f"backbone {name}: is a {config.model_type} model. Use one that classifies video."
+            )
+        stated: dict[str, Any] = {}
+        with suppress(OSError):  # a bare checkpoint states no preprocessing
+            stated = transformers.ImageProcessingMixin.get_image_processor_dict(name, **source)[0]
+        return _encoder(
+            name,
+            wish,
+            True,
+            revision=revision,
+            resolution=config.image_size,
+            frames=getattr(config, "num_frames", None) or config.frames_per_clip,
+            mean=stated.get("image_mean", IMAGENET[0]),
+            std=stated.get("image_std", IMAGENET[1]),
+            config=config.to_diff_dict() | {"id2label": None, "label2id": None},
+        )
+
+    def body(self, encoder: Encoder, pretrained: bool = False) -> nn.Module:
+        from transformers import AutoConfig
+        from transformers import AutoModelForVideoClassification as Video
+
+        if pretrained:
+            source = pinned(encoder.backbone, encoder.revision)
+            with fetching(encoder.backbone):
+                model = Video.from_pretrained(encoder.backbone, dtype=torch.float32, **source)
+        else:
+            config = AutoConfig.for_model(**encoder.config)
+            model = Video.from_config(config, dtype=torch.float32, trust_remote_code=False)
+        model.classifier = nn.Identity()
+        return _FramesFirst(model)
+
+
+class _FramesFirst(nn.Module):
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, clips: Tensor) -> Tensor:
+        # A TimeSformer that attends only in space answers once for each frame.
+        return self.model(clips.transpose(1, 2)).logits.unflatten(0, (len(clips), -1)).mean(1)
+
+
+@dataclass(frozen=True)
+class Own(Library):
+    build: Callable[[], nn.Module]
+
+    def describe(self, backbone: str, wish: Wish) -> Encoder:
+        with torch.random.fork_rng(devices=[]):
+            module = self.build()
+        if not isinstance(module, nn.Module):
+            raise InputError(f"model {backbone}: its function gives no torch module. Return one.")
+        # So that a study does not resume from what an earlier version of the module learned.
+        sources = []
+        for part in (self.build, type(module)):
+            with suppress(OSError, TypeError):
+                sources.append(Path(inspect.getfile(part)).read_bytes())
+        revision = key(repr(module), sources)
+        return _encoder(backbone, wish, True, revision=revision).model_copy(
+            update={"pretrained": None}
+        )
+
+    def body(self, encoder: Encoder, pretrained: bool = False) -> nn.Module:
+        return self.build()

@@ -1,0 +1,104 @@
+"""From a study's options to the settings of an action model, checked before any long work."""
+
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from veilcam._errors import InputError
+from veilcam._hub import locate, public_name
+from veilcam.formats import RESIDUALS, Ablation, Detector, Encoder, ModelSettings, Recipe
+from veilcam.models import MODELS, Architecture, Wish, action_shape, load_detector, model_for
+from veilcam.study._options import Options
+from veilcam.training import default_action_steps, named_recipe
+
+_RECIPE_OPTIONS = {"batch", "accumulate", "learning_rate", "mixed_precision"}
+
+
+@dataclass(frozen=True)
+class ActionPlan:
+    model: str
+    encoder: Encoder | None
+    without: list[Ablation]
+    align: bool
+    detector: Detector | None
+    recipe: Recipe
+    steps: int
+
+    @property
+    def shape(self) -> Architecture:
+        return action_shape(self.model, self.encoder, self.without, self.align, self.detector)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "model"}
+
+
+def plan_action(options: Options, rows: int) -> ActionPlan:
+    """`options.model` may be `name:backbone`. `rows` are those that may be trained on."""
+    name, _, backbone = (options.model or "").partition(":")
+    shape = MODELS[model := model_for("action", name)]
+    if backbone and options.backbone:
+        raise InputError(f"model {options.model!r} names a backbone already. Leave one out.")
+    backbone, light = backbone or options.backbone or "", options.recipe == "light"
+    encoder = None
+    if shape.plan and shape.backbone:
+        wish = Wish(light, options.pretrained, options.resolution, options.frozen)
+        encoder = shape.plan(backbone or shape.backbone, wish)
+    elif backbone or options.resolution or options.frozen:
+        raise InputError(
+            f"{model} has one size and no backbone. Leave backbone, resolution and frozen out, "
+            "or add --model mspnet."
+        )
+    changes = options.model_dump(include=_RECIPE_OPTIONS, exclude_none=True)
+    recipe = named_recipe(options.recipe, model).model_copy(update=changes)
+    crops = shape.crops and (light or not encoder)
+    return ActionPlan(
+        model,
+        encoder,
+        _left_out(options, crops),
+        options.align,
+        _detector(options),
+        recipe,
+        options.steps or default_action_steps(options.recipe, model, rows, recipe.batch),
+    )
+
+
+def _left_out(options: Options, crops: bool) -> list[Ablation]:
+    without = set(options.without)
+    if without >= set(RESIDUALS):
+        raise InputError("Without all three residuals nothing is left. Use --without ifns.")
+    # A crop that follows the detector moves the room, which IFNS needs to be still.
+    if options.detector and options.align:
+        raise InputError("A detector's crop cannot be aligned. Leave one of the two out.")
+    if "ifns" in without or options.detector:
+        without = {"ifns", "cfsa", "crop"}
+    if not crops:
+        without.add("crop")
+    return [part for part in get_args(Ablation) if part in without]
+
+
+def _detector(options: Options) -> Detector | None:
+    if not options.detector:
+        return None
+    name, revision = locate(options.detector, options.pretrained, "detector")
+    load_detector(name, revision)
+    return Detector(name=name, revision=revision)
+
+
+def backbone_in_words(encoder: Encoder) -> str:
+    return public_name(encoder.backbone) + ", from scratch" * (encoder.pretrained is False)
+
+
+def variant_in_words(settings: ModelSettings, recipe: str) -> str | None:
+    """How a model and its training depart from `mspnet-small` as it comes."""
+    encoder, detector = settings.encoder, settings.detector
+    towers = encoder and encoder.towers
+    parts = [
+        recipe != "light" and f"recipe {recipe}",
+        encoder and f"{encoder.resolution} pixels",
+        towers and f"{towers.frozen} of {towers.depth} layers frozen",
+        detector and f"after the detector {public_name(detector.name)}",
+        settings.without and f"without {', '.join(settings.without)}",
+        settings.align and "frames aligned",
+        settings.augment and f"also trained through {' and '.join(settings.augment)}",
+    ]
+    return "; ".join(part for part in parts if isinstance(part, str)) or None

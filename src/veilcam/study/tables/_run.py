@@ -1,0 +1,134 @@
+"""`table`: measure one table, and write it in every format."""
+
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from veilcam._device import pick_device
+from veilcam._errors import InputError, noting_warnings, printable
+from veilcam._files import check_writable, write_text
+from veilcam._hub import public_name
+from veilcam.data import load_dataset
+from veilcam.formats import Table
+from veilcam.report import EXPORTS
+from veilcam.study._options import Options
+from veilcam.study._output import WORK, data_summary, locked, shortened
+from veilcam.study._work import Work
+from veilcam.study.tables import _models, _paper, _settings
+from veilcam.study.tables._bench import Bench
+from veilcam.study.tables._sheet import Sheet
+
+# By number: how it is measured, and the options that it varies itself.
+_TABLES: dict[str, tuple[Callable[[Bench], Sheet], set[str]]] = {
+    "III": (_models.comparison, {"without", "test_on"}),
+    "IV": (_models.leakage, {"without", "detector", "test_on"}),
+    "V": (_settings.optics, {"without", "detector", "test_on"}),
+    "VI": (_models.drop, {"without", "detector", "test_on"}),
+    "VII": (_settings.attacks, set()),
+    "VIII": (_settings.other_film, set()),
+    "IX": (_settings.conditions, {"align", "augment", "detector"}),
+    "X": (_settings.modules, {"detector", "test_on"}),
+    "XI": (_settings.residuals, {"detector", "test_on"}),
+    "XII": (_settings.steps, {"step_s", "detector", "test_on"}),
+}
+_ARABIC = dict(zip(map(str, range(3, 13)), _TABLES, strict=True))
+_OF_MODELS, _WITH_CLEAR = ("III", "IV", "VI"), ("III", "V", "VI")
+
+
+def run_table(
+    number: str | int,
+    data: str | Path,
+    *,
+    out: str | Path,
+    optic: str = "film:layers=10",
+    models: str | Sequence[str] = (),
+    clear: str | Path | None = None,
+    **options: Any,
+) -> Table:
+    """Measure one of Tables III to XII of Liu et al.; write `table-N` as JSON, CSV, MD and TeX.
+
+    The options are those of `run_study`. Tables that share `out` share their trained models, and
+    a repeated call resumes.
+    """
+    out, typed = Path(out), str(number).strip().upper()
+    if (name := _ARABIC.get(typed, typed)) not in _TABLES:
+        raise InputError(f"table {number!r} is unknown. Use one of {', '.join(_TABLES)}.")
+    named = [models] if isinstance(models, str) else list(models)
+    named += filter(None, [options.pop("model", None)])
+    chosen = _checked(name, named, bool(clear), options)
+    stem = out / f"table-{name.lower()}"
+    _refuse_foreign_files(stem)
+    with noting_warnings() as warnings:
+        dataset = load_dataset(Path(data), require=("label",))
+        other = load_dataset(Path(clear), require=("label",)) if clear else None
+        bench = Bench(dataset, printable(optic), named, chosen, out, Work(out / WORK), other)
+        simulated = bench.optic.simulated
+        with locked(out):
+            sheet = _TABLES[name][0](bench)
+            given = chosen.model_dump(mode="json", exclude_unset=True) | {"optic": bench.spec}
+            table = Table(
+                number=name,
+                title=sheet.title,
+                corner=sheet.corner,
+                columns=sheet.columns,
+                rows=sheet.rows,
+                notes=[*_method(bench, simulated, name), *sheet.notes],
+                warnings=shortened(warnings),
+                data=data_summary(dataset),
+                options={
+                    option: public_name(value) if isinstance(value, str) else value
+                    for option, value in given.items()
+                },
+                version=version("veilcam"),
+                device=pick_device().type,
+            )
+            table.save(stem.with_suffix(".json"))
+            for suffix, export in EXPORTS.items():
+                write_text(stem.with_suffix(suffix), export(table))
+    return table
+
+
+def _checked(name: str, models: list[str], clear: bool, options: dict[str, Any]) -> Options:
+    if name not in _OF_MODELS:
+        if len(models) > 1:
+            raise InputError(f"Table {name} is of one model. Name only one.")
+        if models or options.get("recipe", "light") != "light":
+            usual = "mspnet" if options.get("backbone") else _paper.FULL_SIZE_MODELS[-1]
+            options = options | {"model": models[0] if models else usual}
+    elif options.get("backbone") and len(models) != 1:
+        raise InputError(f"Table {name} has several models. Name each as MODEL:BACKBONE.")
+    chosen = Options.checked(options)
+    if chosen.task != "action":
+        raise InputError("The tables are of the task action. Leave `task` out.")
+    chosen.refuse_misplaced()
+    unusable = sorted(_TABLES[name][1] & chosen.model_dump(exclude_defaults=True).keys())
+    if unusable := unusable + ["clear"] * (clear and name not in _WITH_CLEAR):
+        raise InputError(f"Table {name} has no use for {', '.join(unusable)}. Leave that out.")
+    return chosen
+
+
+def _refuse_foreign_files(stem: Path) -> None:
+    if stem.parent.is_file():
+        raise InputError(f"{stem.parent}: is a file, and the output is a folder. Choose another.")
+    stored = stem.with_suffix(".json")
+    Table.refuse_to_replace_others(stored)
+    for file in (stored, *map(stem.with_suffix, EXPORTS)):
+        check_writable(file)
+        if file.exists() and not stored.exists():
+            raise InputError(f"{file}: is not from veilcam. Choose another output folder.")
+
+
+def _method(bench: Bench, simulated: bool, name: str) -> list[str]:
+    notes = [f"The optic is {bench.spec}{', simulated' * simulated}."]
+    if bench.trials:
+        first = bench.trials[0]
+        if name not in _OF_MODELS:
+            notes.append(
+                f"The model is {first.name}, trained for {first.experiment.plan.steps} steps."
+            )
+        folds = len(first.split.problem.test_folds)
+        notes.append(
+            f"Action is measured on {folds} fold{'s' * (folds > 1)}: {first.split.protocol}."
+        )
+    return notes

@@ -1,0 +1,235 @@
+"""The paper's tables and protocols, at the smallest size that runs them."""
+
+import csv
+import json
+import re
+
+import numpy as np
+import pytest
+import torch
+
+import veilcam
+from veilcam import InputError
+from veilcam.audit import find_targets
+from veilcam.data import Row
+from veilcam.formats import DataSummary, Figure, Table, TableRow
+from veilcam.models import MODELS, _detector
+from veilcam.report import EXPORTS
+from veilcam.study import _action_plan, _options
+from veilcam.study._splits import breakdown
+from veilcam.study.tables import _paper
+
+pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
+
+QUICK = {"steps": 2, "folds": 2, "batch": 4, "pretrained": False}
+
+
+@pytest.fixture(scope="module")
+def views(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("views") / "scenes"
+    sizes = {"seconds": 1.2, "fps": 5, "width": 48, "height": 36}
+    veilcam.synth(folder, people=4, takes=2, actions=["walk", "wave"], rooms=2, **sizes)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    return tmp_path_factory.mktemp("tables")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_ladder_and_model():
+    def build():
+        layers = [torch.nn.Conv3d(3, 8, 4, 4), torch.nn.ReLU(), torch.nn.AdaptiveAvgPool3d(1)]
+        return torch.nn.Sequential(*layers, torch.nn.Flatten())
+
+    ladder = _options.ladder(False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            _options, "ladder", lambda _: {one: ladder[one] for one in ("nearest", "lookup")}
+        )
+        veilcam.register_model("mine", build)
+        yield
+    del MODELS["mine"]
+
+
+def names(table):
+    return [row.name for row in table.rows]
+
+
+def measured(table, column):
+    return [row.figures[column] for row in table.rows]
+
+
+def test_the_ablation_tables_share_their_first_model(views, out, cli, capsys):
+    ten = veilcam.run_table("X", views, out=out, **QUICK)
+    assert names(ten) == [
+        "mspnet-small",
+        "without CFSA",
+        "without the crop",
+        "without IFNS and CFSA",
+    ]
+    assert [one.paper for one in measured(ten, "action")] == [0.679, 0.5096, None, 0.3838]
+    assert capsys.readouterr().err.count("training fold") == 4 * 2
+
+    flags = ["--steps", 2, "--folds", 2, "--batch", 4, "--no-pretrained"]
+    status, printed, progress = cli("table", "11", views, "--out", out, *flags)
+    assert (status, progress.count("training fold")) == (0, 3 * 2)
+    assert printed == (out / "table-xi.md").read_text()
+    assert Table.load(out / "table-xi.json").rows[0] == ten.rows[0]
+    trained = [json.loads(file.read_text())["without"] for file in out.glob("work/*/model.json")]
+    assert {" ".join(parts) for parts in trained} == {
+        *("", "cfsa", "crop", "ifns cfsa crop", "previous", "next", "mean")
+    }
+
+
+@pytest.mark.parametrize(
+    ("number", "options", "rows"),
+    [
+        ("viii", {}, ["film:layers=10", *_paper.OTHER_FILM]),
+        ("ix", {"test_on": "shake"}, ["as recorded", "shake"]),
+        ("xii", {"models": "mine", "resolution": 16}, ["1", "2", "4", "8", "16"]),
+        ("vi", {"models": "mine", "resolution": 16}, ["mine"]),
+        ("v", {"models": "mine", "resolution": 16}, ["clean", "blur:sigma=1", "film:layers=10"]),
+    ],
+)
+def test_each_table_fills_every_cell(views, out, number, options, rows, monkeypatch):
+    monkeypatch.setattr(_paper, "OPTICS", {"clean": (), "blur:sigma=1": ()})
+    table = veilcam.run_table(number, views, out=out, **QUICK, **options)
+    assert names(table)[: len(rows)] == rows
+    for row in table.rows:
+        assert all(one.interval[0] <= one.value <= one.interval[1] for one in row.figures.values())
+    if number == "vi":
+        clean, covered, change = (one.value for one in table.rows[0].figures.values())
+        assert change == pytest.approx(covered - clean)
+
+
+def test_table_three_reports_how_often_the_detector_finds_anyone(views, out, monkeypatch):
+    def find(pixels, *_):  # film takes the contrast that it looks for
+        return (
+            np.array([0.5, 0.5, 0.5, 0.5]) if np.abs(np.diff(pixels, axis=1)).max() > 0.03 else None
+        )
+
+    monkeypatch.setattr(_detector, "find_person", find)
+    monkeypatch.setattr(_action_plan, "load_detector", lambda *_: None)
+    options = {
+        "models": "mine",
+        "resolution": 16,
+        "detector": str(views),
+        "optic": "film:layers=30",
+    }
+    table = veilcam.run_table(3, views, out=out, **QUICK, **options)
+    assert all(one.interval for one in table.rows[0].figures.values())
+    rates = re.findall(r"person in ([\d.]+)%.*? frames (\w+)", " ".join(table.notes))
+    assert rates == [("0.0", "through"), ("100.0", "in")]
+    assert table.options["detector"] == "scenes"
+
+
+def test_table_four_sets_each_model_against_the_ladder(views, out):
+    options = {"models": "mine", "resolution": 16, "protocol": "cross-view"}
+    table = veilcam.run_table(4, views, out=out, **QUICK, **options)
+    assert list(table.columns)[:2] == ["action", "identity"]
+    assert (names(table)[0], names(table)[-1], len(table.rows)) == ("mine", "guessing", 4)
+    assert any("camera 1 is tested" in note for note in table.notes)
+
+
+def test_a_video_model_finds_a_planted_identity_across_cameras(tmp_path):
+    random, lines = np.random.default_rng(0), ["path,subject,camera"]
+    for number in range(18):
+        person, camera = number % 3, 1 + number // 6
+        clip = random.uniform(0.4, 0.5, (4, 16, 16, 3)).astype(np.float32)
+        clip[..., person] += 0.05
+        np.save(tmp_path / f"{number}.npy", clip)
+        lines.append(f"{number}.npy,p{person},{camera}")
+    (tmp_path / "labels.csv").write_text("\n".join(lines))
+    options = {"attackers": "mine", "attacker_steps": 80, "protocol": "cross-view"}
+    results = veilcam.run_study(
+        tmp_path, "clean", out=tmp_path / "out", task="identity", pretrained=False, **options
+    )
+    leak = results.settings[0].leakage["sensor"]["subject"]
+    assert (leak.ladder["mine"], leak.units) == (1, 6)
+    assert "80 steps" in results.method.attackers["mine"]
+
+
+def test_cross_view_tests_the_first_camera_alone():
+    cameras = ["10", "2", "3"]
+    rows = [Row(n, None, f"{n}", subject=f"p{n % 2}", camera=cameras[n % 3]) for n in range(12)]
+    [target] = find_targets(rows, 0, "cross-view")
+    assert target.problem.tested.tolist() == [row.camera == "2" for row in rows]
+
+
+def test_a_study_reports_classes_cameras_other_optics_and_attention(views, tmp_path):
+    options = {"test_on": ["shake", "film:layers=8"], "augment": "objects", "align": True}
+    results = veilcam.run_study(views, "film", out=tmp_path, **QUICK, **options)
+    utility, page = results.settings[0].utility, (tmp_path / "report.html").read_text()
+    assert list(utility.elsewhere) == ["shake", "film:layers=8"]
+    shares = np.diag(utility.confusion) / np.sum(utility.confusion, 1)
+    assert [one.value for one in utility.by_class.values()] == pytest.approx(shares)
+    assert "frames aligned; also trained through objects" in page
+    assert all(text in page for text in ("Camera 2", "attention, frame 4", "when tested on shake"))
+
+
+def test_without_ifns_there_is_no_residual_surface(views, tmp_path):
+    results = veilcam.run_study(views, "clean", out=tmp_path, without="ifns", **QUICK)
+    assert list(results.settings[0].leakage) == ["sensor", "embedding", "scores", "label"]
+    assert "attention, frame" not in (tmp_path / "report.html").read_text()  # it would be clear
+    [found] = veilcam.predict(tmp_path / "models/clean", next(views.glob("walk/*")))
+    assert sum(found.scores.values()) == pytest.approx(1)
+
+
+def test_accuracy_by_camera_and_class():
+    rows = [Row(0, None, "", label=a, camera=b) for a, b in ("a1", "a1", "a2", "b1", ("b", None))]
+    found = breakdown(np.array([1, 0, 1, 0, 1]), np.arange(5), rows)
+    assert found["by_camera_and_class"] == {"1": {"a": 0.5, "b": 0}, "2": {"a": 1}}
+    assert found["by_camera"]["1"].value == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize(
+    ("number", "options", "cause"),
+    [
+        ("13", {}, "III, IV"),
+        ("x", {"models": ["tsn", "tsm"]}, "only one"),
+        ("xii", {"step_s": 1}, "no use for step_s"),
+        ("x", {"clear": "anything"}, "no use for clear"),
+        ("viii", {"optic": "captured"}, "clear footage"),
+        ("vi", {"optic": "captured"}, "--clear"),
+        ("ix", {"test_on": "shaek"}, "unknown"),
+        ("x", {"without": "cfas"}, "'cfsa'"),
+    ],
+)
+def test_a_table_that_cannot_be_measured_is_refused(views, tmp_path, number, options, cause):
+    with pytest.raises(InputError, match=cause):
+        veilcam.run_table(number, views, out=tmp_path, **QUICK, **options)
+    assert not list(tmp_path.glob("table-*"))
+
+
+def test_a_table_replaces_no_file_of_the_users(views, tmp_path):
+    (tmp_path / "table-x.tex").write_text("mine")
+    with pytest.raises(InputError, match="not from veilcam"):
+        veilcam.run_table("x", views, out=tmp_path)
+    assert (tmp_path / "table-x.tex").read_text() == "mine"
+
+
+def test_exports_keep_names_as_text_and_figures_whole():
+    figures = {
+        "a_b": Figure(value=0.12345, interval=(0.05, 0.3), paper=0.679),
+        "change": Figure(value=-0.1, interval=(-0.2, 0.04)),
+    }
+    table = Table.model_construct(
+        number="VI",
+        title="100% & more",
+        corner="model",
+        columns={"a_b": "share", "change": "change"},
+        rows=[TableRow(name="=x|y\n\\input{z}", figures=figures)],
+        notes=[],
+        warnings=[],
+        data=DataSummary(name="d", rows=1, groups=1, people=1, labels=1, rendered=True),
+    )
+    lines = list(csv.reader(EXPORTS[".csv"](table).splitlines(keepends=True)))
+    assert lines[1] == [" =x|y\n\\input{z}", "a_b", "0.12345", "0.05", "0.3", "0.679"]
+    markdown, latex = EXPORTS[".md"](table), EXPORTS[".tex"](table)
+    assert "| =x\\|y \\\\input{z} | 12.3 (5–30) | 67.9 | −10.0 (−20 to +4) |" in markdown  # noqa: RUF001
+    assert "d (rendered)" in markdown
+    assert r"\textbackslash{}input\{z\} & 12.3 (5--30) & 67.9 & $-$10.0" in latex
+    assert r"100\% \& more" in latex
+    assert r"\begin{tabular}{lrrr}" in latex
