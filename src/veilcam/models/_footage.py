@@ -87,11 +87,14 @@ class Footage:
     def detections(self) -> np.ndarray:
         """For each frame that the detector was shown: 1 if it found a person."""
 
-        def again() -> Iterator[Frame]:
-            deque(self._record_input(), 0)
-            return iter(cached(f"{self._input_key}-detections", list))
+        def again() -> list[Frame]:
+            detected: list[bool] = []
+            deque(to_input(self.record(), self.sampling, self.optic, detected), 0)
+            return [Frame(0, np.array(detected))]
 
-        return np.concatenate([one for _, one in cached(f"{self._input_key}-detections", again)])
+        # Making `input` stores them too.
+        [(_, found)] = cached(f"{self.input.file.stem}-detections", again)
+        return found
 
     def sensor_stills(self) -> np.ndarray:
         """Colour frames spread from the first to the last: (frames, height, width, 3).
