@@ -1,5 +1,6 @@
 """Other libraries' models, a user's own, and the detector of the Double pipeline."""
 
+import shutil
 from importlib.metadata import EntryPoint
 
 import numpy as np
@@ -31,6 +32,21 @@ def test_a_transformers_model_keeps_its_published_features(tiny_backbone):
     clips = torch.rand(2, 3, 4, 32, 32)
     expected = theirs(clips.transpose(1, 2)).logits
     torch.testing.assert_close(theirs.classifier(network.body(clips)), expected)
+
+
+def test_a_stored_baseline_opens_without_its_backbone(scenes, tiny_backbone, tmp_path):
+    shutil.copytree(tiny_backbone("timesformer"), tmp_path / "backbone")
+    model = f"timesformer:{tmp_path / 'backbone'}"
+    veilcam.train(scenes, "clean", out=tmp_path / "model", measure=False, steps=2, model=model)
+    clip = next(scenes.glob("walk/*"))
+    before = veilcam.predict(tmp_path / "model", clip)
+    shutil.rmtree(tmp_path / "backbone")
+    assert veilcam.predict(tmp_path / "model", clip) == before
+
+
+def test_without_downloads_a_default_from_transformers_is_its_base_model():
+    encoder = plan_action(Options(model="videomae", pretrained=False, resolution=16), 3).encoder
+    assert (encoder.pretrained, encoder.features, encoder.config["image_size"]) == (False, 768, 16)
 
 
 def test_a_torchvision_model_keeps_its_published_features(tmp_path, monkeypatch):

@@ -10,12 +10,12 @@ import torch
 
 import veilcam
 from veilcam import InputError
-from veilcam.audit import find_targets
+from veilcam.audit import _attack, find_targets
 from veilcam.data import Row
 from veilcam.formats import DataSummary, Figure, Table, TableRow
 from veilcam.models import MODELS, _detector
 from veilcam.report import EXPORTS
-from veilcam.study import _action_plan, _options
+from veilcam.study import _action_plan, _options, _video_attacker
 from veilcam.study._splits import breakdown
 from veilcam.study.tables import _paper
 
@@ -125,6 +125,14 @@ def test_table_three_reports_how_often_the_detector_finds_anyone(views, out, mon
     assert table.options["detector"] == "scenes"
 
 
+def test_table_seven_is_a_studys_attacks(views, out):
+    options = {"models": "mine", "resolution": 16, "attacks": "deglare"}
+    table = veilcam.run_table(7, views, out=out, **QUICK, **options)
+    assert names(table) == ["clear", "sensor", "B: deglare"]
+    clear, sensor, rebuilt = measured(table, "SSIM")
+    assert (clear.value > rebuilt.value > sensor.value, sensor.paper) == (True, 0.459)
+
+
 def test_table_four_sets_each_model_against_the_ladder(views, out):
     options = {"models": "mine", "resolution": 16, "protocol": "cross-view"}
     table = veilcam.run_table(4, views, out=out, **QUICK, **options)
@@ -133,7 +141,14 @@ def test_table_four_sets_each_model_against_the_ladder(views, out):
     assert any("camera 1 is tested" in note for note in table.notes)
 
 
-def test_a_video_model_finds_a_planted_identity_across_cameras(tmp_path):
+def test_a_video_model_finds_a_planted_identity_across_cameras(tmp_path, monkeypatch):
+    monkeypatch.setattr(_attack, "_MAX_ENROLLED_VALUES", 1)  # which must not hold it back
+    enrol, sizes = _video_attacker._enrol, []
+    monkeypatch.setattr(
+        _video_attacker,
+        "_enrol",
+        lambda plan, rows: sizes.append(len(rows.values)) or enrol(plan, rows),
+    )
     random, lines = np.random.default_rng(0), ["path,subject,camera"]
     for number in range(18):
         person, camera = number % 3, 1 + number // 6
@@ -147,7 +162,7 @@ def test_a_video_model_finds_a_planted_identity_across_cameras(tmp_path):
         tmp_path, "clean", out=tmp_path / "out", task="identity", pretrained=False, **options
     )
     leak = results.settings[0].leakage["sensor"]["subject"]
-    assert (leak.ladder["mine"], leak.units) == (1, 6)
+    assert (leak.ladder["mine"], leak.units, sizes[0]) == (1, 6, 12)
     assert "80 steps" in results.method.attackers["mine"]
 
 

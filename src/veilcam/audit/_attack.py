@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from veilcam._device import seeded
+from veilcam._spill import spill
 from veilcam.audit._enrolment import Enrolment, sample_evenly
 from veilcam.audit._folds import MANY_ROWS, Problem
 from veilcam.audit._intervals import Tally
@@ -17,7 +18,7 @@ from veilcam.audit._views import Views
 
 # Beyond these, enrolment is a sample: time then grows linearly and memory not at all.
 _MAX_ENROLLED_ROWS, _MAX_ENROLLED_VALUES = 100_000, 60_000_000
-_TEST_CHUNK = 512
+_TEST_CHUNK, _BATCHED_TEST_CHUNK = 512, 8
 _SMALLEST_COMMITTEE = 4
 _EASY = 0.8  # above this accuracy, scores vary less and less
 
@@ -122,12 +123,14 @@ def _ranks(
     enrolments: dict[str, tuple[np.ndarray, Enrolment]] = {}
     for rung, attacker in enumerate(ladder, 1):
         if attacker.view not in enrolments:  # only one view is held at a time
-            enrolments = {attacker.view: _enrol(views[attacker.view], problem, ~held, seed)}
+            enrol = _enrol_on_disk if attacker.batches else partial(_enrol, seed=seed)
+            enrolments = {attacker.view: enrol(views[attacker.view], problem, ~held)}
         known, enrolled = enrolments[attacker.view]
         with seeded(seed):
             guess = attacker.enrol(enrolled) if len(known) > 1 else _only_class
-        for first in range(0, len(rows), _TEST_CHUNK):
-            part = slice(first, first + _TEST_CHUNK)
+        chunk = _BATCHED_TEST_CHUNK if attacker.batches else _TEST_CHUNK
+        for first in range(0, len(rows), chunk):
+            part = slice(first, first + chunk)
             scores = np.full(votes[part].shape, -np.inf)
             guessed = guess(np.array(tested_on[attacker.view][rows[part]]))
             scores[:, known] = np.nan_to_num(guessed, nan=-np.inf)
@@ -146,6 +149,13 @@ def _enrol(
     chosen = chosen[sample_evenly(problem.classes[chosen], limit, seed)]
     known, classes = np.unique(problem.classes[chosen], return_inverse=True)
     return known, Enrolment(np.array(view[problem.rows[chosen]]), classes)
+
+
+def _enrol_on_disk(
+    view: np.ndarray, problem: Problem, allowed: np.ndarray
+) -> tuple[np.ndarray, Enrolment]:
+    known, classes = np.unique(problem.classes[allowed], return_inverse=True)
+    return known, Enrolment(spill(view[row][None] for row in problem.rows[allowed]), classes)
 
 
 def _only_class(values: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ class Attacker:
     enrol: Callable[[Enrolment], Guess]
     description: str
     settings: str = ""  # whatever, beside its name and the code, decides what it does
+    batches: bool = False  # it reads a few rows at a time, so it can enrol on all, from disk
 
 
 ATTACKERS = {

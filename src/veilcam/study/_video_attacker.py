@@ -1,6 +1,7 @@
 """An action model as an attacker, which is how Liu et al. measure ACC_S."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ from veilcam.study._options import Options
 from veilcam.training import fit_network
 
 _LEVEL, _SPREAD = 0.45, 0.22  # of a usual photograph
-_CLIPS_AT_ONCE = 8
+_ROWS_FOR_CONTRAST = 64
 
 
 def audit_of(dataset: Dataset, options: Options) -> Audit:
@@ -42,7 +43,7 @@ def video_attacker(options: Options, rows: int) -> tuple[str, Attacker]:
         words += f" ({backbone})"
         name += f":{backbone.partition(',')[0]}" * (":" in (options.model or ""))
     description = f"{words}, trained for {plan.steps} steps"
-    return name, Attacker("clips", lambda enrolled: _enrol(plan, enrolled), description, repr(plan))
+    return name, Attacker("clips", partial(_enrol, plan), description, repr(plan), batches=True)
 
 
 def _enrol(plan: ActionPlan, enrolled: Enrolment) -> Guess:
@@ -52,8 +53,9 @@ def _enrol(plan: ActionPlan, enrolled: Enrolment) -> Guess:
     assert isinstance(network, ActionNetwork)
     network.load_pretrained()
     # Film and IFNS leave little contrast, and an attacker would restore it.
-    level = enrolled.values.mean((0, 1, 3, 4), keepdims=True, dtype=np.float32)
-    spread = enrolled.values.std((0, 1, 3, 4), keepdims=True, dtype=np.float32) + 1e-6
+    some = np.array(enrolled.values[:: 1 + len(enrolled.values) // _ROWS_FOR_CONTRAST])
+    level = some.mean((0, 1, 3, 4), keepdims=True, dtype=np.float32)
+    spread = some.std((0, 1, 3, 4), keepdims=True, dtype=np.float32) + 1e-6
 
     def pictures(values: np.ndarray) -> Tensor:
         frames = np.linspace(0, values.shape[1] - 1, plan.shape.frames).round().astype(int)
@@ -72,7 +74,6 @@ def _enrol(plan: ActionPlan, enrolled: Enrolment) -> Guess:
 
     @torch.inference_mode()
     def guess(values: np.ndarray) -> np.ndarray:
-        batches = np.array_split(values, -(-len(values) // _CLIPS_AT_ONCE))
-        return torch.cat([network(pictures(batch)) for batch in batches]).cpu().numpy()
+        return np.asarray(network(pictures(values)).cpu())
 
     return guess
