@@ -58,17 +58,17 @@ def faults(source, **options):
     ("split", "expected"),
     [
         (None, "train test train test"),
-        ("cross-view", "test train train test"),
-        ("Cross-Setup", "test train train test"),
+        ("cross-view", "test train train train"),
+        ("Cross-Setup", "test test train test"),
         ("cross-subject-60", "train test"),
         ("cross-view-60", "test train"),
         ("none", "None None None None"),
     ],
 )
 def test_ntu_splits(tmp_path, video, split, expected):
-    for name in ("S001C001P001R001A001", "S016C002P040R002A060"):
+    for name in ("S001C001P001R001A001", "S017C002P040R002A060"):
         video(tmp_path / f"nturgbd_rgb_{name[:4].lower()}/nturgb+d_rgb/{name}_rgb.avi")
-    for name in ("S018C003P045R001A061", "S031C001P106R002A120"):
+    for name in ("S018C003P045R001A061", "S031C002P106R002A120"):
         frames(tmp_path / name)
     rows = load_dataset(tmp_path, split=split).rows
     assert " ".join(str(row.split) for row in rows) == expected
@@ -80,6 +80,10 @@ def test_ntu_trains_on_half_of_its_people(tmp_path):
         frames(tmp_path / f"S001C001P{person:03}R001A001")
     tested = [int(row.subject[1:]) for row in load_dataset(tmp_path).rows if row.split == "test"]
     assert len(tested) == 53
+    assert tested[20:] == [
+        *(41, 42, 43, 44, 48, 51, *range(60, 70), 71, 72, 73, 75, 76, 77, 79),
+        *(87, 88, 90, 96, 99, 101, 102, 104, 105, 106),
+    ]
     assert tested[:20] == [3, 6, 7, 10, 11, 12, *range(20, 25), 26, 29, 30, 32, 33, 36, 37, 39, 40]
 
 
@@ -132,6 +136,29 @@ def test_pku_attributes_lists_and_class_names(tmp_path):
         load_dataset(lists / "pku_XSet_val.txt")
     (tmp_path / "pku_label_name.txt").write_text("sip tea\n\nfall\nfall")
     assert [fault.split(":")[0][-6:] for fault in faults(tmp_path)] == ["line 3", "line 4"]
+
+
+@pytest.mark.parametrize(
+    ("names", "line", "encoding"),
+    [
+        (["train.txt", "val.txt"], "{}", "utf-16"),
+        (["train.txt", "val.txt"], "{}_rgb.avi 0", "utf-8"),
+        (["train.txt", "val.txt"], "frames/{}", "utf-8"),
+        (["testlist01.txt", "trainlist01.txt"], "{}", "utf-8"),
+        (["train.txt"], "{}", "utf-8"),
+    ],
+)
+def test_the_official_split_never_replaces_lists_silently(tmp_path, names, line, encoding):
+    clip = "S001C001P001R001A001"
+    frames(tmp_path / clip)
+    (tmp_path / "missing_skeletons.txt").write_text(clip)
+    (tmp_path / "XSet_val_label_personId.txt").write_text("001")
+    (tmp_path / "pku_train.txt").write_text(PKU.format(1, 1, 1, 1))
+    load_dataset(tmp_path)
+    for name in names:
+        (tmp_path / name).write_text(line.format(clip), encoding=encoding)
+    with pytest.warns(InputWarning, match=f"no split is made of {', '.join(names)}. "):
+        assert load_dataset(tmp_path).split == "cross-subject"
 
 
 def test_every_fault_of_clips_is_listed_at_once(tmp_path, video):
@@ -265,6 +292,23 @@ def test_mmaction_sides(tmp_path, video):
     for unlabelled in ("fall/a.mp4", "fall/a.mp4 -1"):
         with pytest.warns(InputWarning, match="has no labels"):
             assert load(unlabelled) == [trained, ("val", "test", "walk")]
+
+
+def test_mmaction_lists_in_another_encoding_are_named(tmp_path, video):
+    video(tmp_path / "videos/a.mp4")
+    (tmp_path / "train_log.txt").write_text("epoch 1")
+    for name in ("notes.txt", "train.txt", "val.txt"):
+        (tmp_path / name).write_text("a.mp4 0", encoding="utf-16")
+    with pytest.warns(InputWarning, match=r"no split is made of train\.txt, val\.txt\. .*UTF-8"):
+        load_dataset(tmp_path)
+
+
+def test_mmaction_paths_never_start_from_a_missing_folder(tmp_path, video):
+    for folder in ("clips", "lists/clips"):
+        video(tmp_path / folder / "a.mp4")
+    (tmp_path / "lists/train.txt").write_text("../clips/a.mp4 0")
+    (row,) = load_dataset(tmp_path / "lists/train.txt").rows
+    assert row.path == tmp_path / "clips/a.mp4"
 
 
 def test_every_fault_of_a_list_is_listed_at_once(tmp_path, video):

@@ -1,5 +1,6 @@
 """mmaction2's lists: `video label`, `folder frames label` or `folder offset frames label`."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,6 +14,7 @@ from veilcam.data._list_files import (
     read_sides,
     side_of,
     text_files,
+    warn_of_unused_lists,
 )
 from veilcam.data._listing import NO_SPLIT, Entry, Line, Listing, choose_split, read_lines
 from veilcam.data._table import Row, Split
@@ -31,7 +33,9 @@ def is_annotation_file(path: Path) -> bool:
 
 
 def find_lists(folder: Path) -> dict[str, Sides]:
-    sets = find_list_sets(text_files(folder), _LINE)
+    texts = text_files(folder)
+    sets = find_list_sets(texts, _LINE)
+    warn_of_unused_lists(folder, texts, sets)
     # Videos come first, as they know their frame rate.
     return dict(sorted(sets.items(), key=lambda named: "rawframes" in named[0]))
 
@@ -95,7 +99,8 @@ def _find_root(lines: Sequence[Line]) -> PathFinder:
     home, side = file.parent.resolve(), side_of(file)
     sided = (f"videos_{side}", f"rawframes_{side}", side) if side else ()
     usual = (*sided, "", "videos", "rawframes")
-    best = max((base / name for base in (home, home.parent) for name in usual), key=found_in)
+    roots = (base / name for base in (home, home.parent) for name in usual)
+    best = max(filter(os.path.isdir, roots), key=found_in)
     if not names or found_in(best):
         return PathFinder(best)
     others = [entry for entry in visible_entries(home) if entry.is_dir() and found_in(entry)]

@@ -14,6 +14,7 @@ from veilcam.data._list_files import (
     read_class_names,
     read_sides,
     text_files,
+    warn_of_unused_lists,
 )
 from veilcam.data._listing import NO_SPLIT, Entry, Line, Listing, choose_split, warn_left_out
 from veilcam.data._table import Row, Split
@@ -45,8 +46,9 @@ def read_ntu(source: Path, split: str | None) -> Listing | None:
             return None
         strays = [entry.name for entry in others if entry in classes or not entry.is_dir()]
         warn_left_out(source, strays, f"for not being named like {clips[0].stem}")
-        names = read_class_names(_not_of_others(texts, naming))
-        return _list_clips(source, naming, clips, lists, names, split)
+        own = _not_of_others(texts, naming)
+        warn_of_unused_lists(source, own, lists, naming.pattern)
+        return _list_clips(source, naming, clips, lists, read_class_names(own), split)
     return None
 
 
