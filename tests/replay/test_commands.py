@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import numpy as np
@@ -86,6 +87,19 @@ def test_left_out_clips_are_reported_and_only_an_earlier_cut_is_replaced(show, t
     (out / "notes.txt").write_text("mine")
     with pytest.raises(veilcam.InputError, match=r"notes\.txt"):
         veilcam.cut_recording(part, folder / "show.json", out=out)
+
+
+def test_an_edited_table_is_not_replaced(show, tmp_path):
+    video, manifest, table = show[0] / "show.mp4", show[0] / "show.json", tmp_path / "labels.csv"
+    veilcam.cut_recording(video, manifest, out=tmp_path)
+    edited = table.read_bytes().replace(b"ann", b"Anne")
+    table.write_bytes(edited)
+    os.utime(table, (table.stat().st_mtime + 60,) * 2)
+    with pytest.raises(veilcam.InputError, match=r"labels\.csv: was changed"):
+        veilcam.cut_recording(video, manifest, out=tmp_path)
+    assert table.read_bytes() == edited
+    table.unlink()
+    assert len(veilcam.cut_recording(video, manifest, out=tmp_path).clips) == 4
 
 
 def test_bad_input_exits_with_2_and_writes_nothing(show, cli, tmp_path):

@@ -113,3 +113,9 @@ def _refuse_foreign(folder: Path) -> None:
                 f"{folder}: holds {name}, which replay cut did not write. "
                 "Choose a new or empty folder."
             )
+    table = folder / _TABLE
+    # A cut writes its report last.
+    if table.exists() and table.stat().st_mtime > (folder / _REPORT).stat().st_mtime:
+        raise InputError(
+            f"{table}: was changed after replay cut wrote it. Move it away, or choose a new folder."
+        )
