@@ -138,6 +138,17 @@ def test_pku_attributes_lists_and_class_names(tmp_path):
     assert [fault.split(":")[0][-6:] for fault in faults(tmp_path)] == ["line 3", "line 4"]
 
 
+def test_the_setups_of_pku_are_views_of_one_take(tmp_path):
+    for codes in ("1711", "1721", "2731", "2712"):
+        frames(tmp_path / PKU.format(*codes))
+    with pytest.warns(InputWarning, match=r"other cameras show in training \(P007A001; 1 in all"):
+        published = load_dataset(tmp_path)
+    with pytest.warns(InputWarning, match="same people"):
+        split_for_utility(published, np.zeros(4, int), 2, 0)
+    groups = [row.group for row in load_dataset(tmp_path, split="none").rows]
+    assert groups == ["P007A001", "P007A001", "P007A002", "P007A001"]
+
+
 @pytest.mark.parametrize(
     ("names", "line", "encoding"),
     [

@@ -27,6 +27,7 @@ class Naming:
     take: str  # the letters that the cameras of one take share
     attributes: Mapping[str, str]
     rules: Mapping[str, Rule]  # the default comes first
+    side: str = ""  # a letter that parts the cameras of one take between the sides of a split
 
     @property
     def pattern(self) -> re.Pattern[str]:
@@ -69,7 +70,7 @@ NAMINGS = (
         short="pku",
         letters="SPRUVWXYA",
         camera="R",
-        take="SPA",
+        take="PA",
         attributes={
             "attr_gender": "U",
             "attr_hair": "V",
@@ -78,5 +79,6 @@ NAMINGS = (
             "attr_bottom": "Y",
         },
         rules={"cross-setup": _trains_if("S", lambda setup: setup == 1)},
+        side="S",
     ),
 )

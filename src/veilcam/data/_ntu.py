@@ -17,6 +17,7 @@ from veilcam.data._list_files import (
     warn_of_unused_lists,
 )
 from veilcam.data._listing import NO_SPLIT, Entry, Line, Listing, choose_split, warn_left_out
+from veilcam.data._sides import on_both_sides
 from veilcam.data._table import Row, Split
 from veilcam.media import MEDIA_SUFFIXES, visible_entries
 
@@ -116,6 +117,8 @@ def _list_clips(
         sides = {name: side for name in paths if (side := rule(naming.codes(name)))}
     if not sides and not listing.faults:
         raise InputError(f"{source}: none of its clips belongs to {listing.split}. Choose another.")
+    # A study refuses a group on both sides, so the published split needs its takes parted.
+    parted_by = "" if listing.split == NO_SPLIT else naming.side
     for name in sorted(sides):
         codes = naming.codes(name)
         words = {letter: f"{letter}{code:03}" for letter, code in codes.items()}
@@ -126,7 +129,7 @@ def _list_clips(
         row = Row(
             listing.next_number,
             paths[name],
-            group="".join(words[letter] for letter in naming.take),
+            group="".join(words[letter] for letter in parted_by + naming.take),
             label=class_names[codes["A"] - 1] if class_names else words["A"],
             subject=words["P"],
             camera=words[naming.camera],
@@ -135,6 +138,14 @@ def _list_clips(
             extra={"setup": words["S"]},
         )
         listing.entries.append(Entry(row))
+    rows = [entry.row for entry in listing.entries]
+    if parted_by and (takes := on_both_sides(rows, lambda row: row.group[4:])):
+        warn(
+            f"{source}: {listing.split} tests on takes that other cameras show in training "
+            f"({min(takes)}; {len(takes):,} in all), which flatters accuracy and identification. "
+            f"To keep takes whole, use the table that `veilcam data DATA --split {NO_SPLIT} "
+            "--table FILE.csv` writes."
+        )
     return listing
 
 
