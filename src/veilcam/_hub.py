@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,8 @@ def silence_telemetry() -> None:
     from huggingface_hub import constants
 
     constants.HF_HUB_DISABLE_TELEMETRY = True
+    # Or transformers would send the name of an older checkpoint to a service that converts it.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
 
 def locate(name: str, may_download: bool, role: str = "backbone") -> tuple[str, str]:

@@ -285,6 +285,15 @@ def test_mmaction_rawframes_offsets_and_flow(tmp_path):
     assert len({row.group for row in rows}) == 2
 
 
+@pytest.mark.parametrize("folder", ["videos", "videos_{}", "{}"])
+def test_mmaction_videos_may_lie_directly_in_a_sides_folder(tmp_path, video, folder):
+    for label, side in enumerate(("train", "val")):
+        video(tmp_path / folder.format(side) / f"{label}.mp4")
+        (tmp_path / f"{side}.txt").write_text(f"{label}.mp4 {label}")
+    rows = load_dataset(tmp_path).rows
+    assert [(row.label, row.split) for row in rows] == [("0", "train"), ("1", "test")]
+
+
 def test_mmaction_sides(tmp_path, video):
     for side in ("train", "val", "test"):
         video(tmp_path / f"videos_{side}/fall/a.mp4")

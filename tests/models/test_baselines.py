@@ -69,7 +69,8 @@ def test_weights_that_cannot_be_had_are_said_to_be_missing(monkeypatch):
 
 def small_network():
     layers = [torch.nn.Conv3d(3, 8, 3, 2), torch.nn.ReLU(), torch.nn.AdaptiveMaxPool3d(1)]
-    return torch.nn.Sequential(*layers, torch.nn.Flatten())
+    tied = torch.nn.Linear(8, 8)
+    return torch.nn.Sequential(*layers, torch.nn.Flatten(), tied, tied)
 
 
 @pytest.fixture
@@ -93,6 +94,20 @@ def test_a_users_own_module_trains_and_predicts(scenes, tmp_path, registry, monk
     point = EntryPoint("mine", f"{__name__}:small_network", "veilcam.models")
     monkeypatch.setattr(_registry, "entry_points", lambda **_: [point])
     assert veilcam.predict(tmp_path / "model", clip) == [first]
+
+
+def test_other_starting_weights_make_another_model(registry):
+    start = [0.0]
+
+    def build():
+        network = small_network()
+        network[0].bias.data.fill_(start[0])
+        return network
+
+    veilcam.register_model("mine", build)
+    first, again = (plan_action(Options(model="mine"), 3) for _ in range(2))
+    start[0] = 1.0
+    assert first == again != plan_action(Options(model="mine"), 3)
 
 
 @pytest.mark.parametrize(

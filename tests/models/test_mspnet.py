@@ -14,7 +14,7 @@ from veilcam import InputError
 from veilcam.formats import ModelSettings
 from veilcam.models import load_model
 from veilcam.models._tuned import TunedMSPNet
-from veilcam.study._action_plan import plan_action
+from veilcam.study._action_plan import check_labels, plan_action
 from veilcam.study._options import Options
 
 LABELS = ["walk", "sitting down", "fall"]
@@ -168,6 +168,14 @@ def test_labels_are_text(tuned, scenes, trained, cli):
     ):
         status, _, error = cli("predict", folder, clip, "--labels", labels)
         assert (status, cause in error) == (2, True)
+
+
+@pytest.mark.filterwarnings("error::veilcam.InputWarning")
+def test_labels_that_are_codes_get_a_warning(tiny_backbone):
+    plan = plan_action(Options(model="mspnet", backbone=tiny_backbone("clip")), 9)
+    check_labels(plan, ["walk", "A013"])
+    with pytest.warns(veilcam.InputWarning, match="is a code"):
+        check_labels(plan, ["A013"])
 
 
 def test_a_model_needs_its_backbone_only_for_new_labels(tuned, scenes, tmp_path):

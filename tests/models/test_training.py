@@ -32,7 +32,7 @@ class Linear(ActionNetwork):
         return self.new(embedding)
 
 
-def fitted(**recipe):
+def fitted(steps=9, **recipe):
     network, random = Linear(), np.random.default_rng(0)
     rows = torch.tensor(random.normal(size=(20, 5)), device=_device.pick_device()).float()
     recipe = Recipe(**{"optimiser": "sgd", "learning_rate": 0.1, "batch": 7} | recipe)
@@ -41,7 +41,7 @@ def fitted(**recipe):
         network,
         lambda chosen, _: rows[chosen],
         classes,
-        steps=9,
+        steps=steps,
         recipe=recipe,
         seed=0,
         description="",
@@ -61,9 +61,10 @@ def test_mixed_precision_computes_in_half_and_keeps_full_weights(monkeypatch):
     torch.testing.assert_close(half.state_dict(), full.state_dict(), atol=0.02, rtol=0)
 
 
-def test_a_run_that_diverges_says_so():
+@pytest.mark.parametrize("steps", [9, 10**9])
+def test_a_run_that_diverges_says_so_and_stops(steps):
     with pytest.raises(InputError, match="Lower `learning_rate`"):
-        fitted(learning_rate=1e30)
+        fitted(learning_rate=1e30, steps=steps)
 
 
 def test_the_papers_recipe_is_torchs_sgd_with_its_steps():
@@ -107,6 +108,14 @@ def test_the_presets_run_200_epochs_on_whole_frames_with_nothing_frozen(tiny_bac
     plan = plan_action(Options(model=f"mspnet:{tiny_backbone('clip')}", recipe="paper"), rows=640)
     assert (plan.steps, plan.recipe.batch, plan.without) == (2000, 64, ["crop"])
     assert (plan.encoder.resolution, plan.encoder.towers.frozen) == (32, 0)
+
+
+def test_a_full_size_recipe_is_for_mspnet_unless_told_otherwise(tiny_backbone):
+    assert (
+        plan_action(Options(recipe="authors", backbone=tiny_backbone("clip")), 9).model == "mspnet"
+    )
+    with pytest.warns(veilcam.InputWarning, match="hardly learn"):
+        plan_action(Options(recipe="authors", model="mspnet-small"), 9)
 
 
 def test_a_stopped_run_goes_on_to_the_very_same_weights(scenes, tmp_path, monkeypatch):

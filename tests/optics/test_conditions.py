@@ -39,6 +39,10 @@ def test_low_light_is_as_bright_and_noisier_by_the_root_of_the_light_lost():
     assert dusk.std(0).mean() / day.std(0).mean() == pytest.approx(4, rel=0.05)
 
 
+def test_a_condition_without_a_camera_changes_nothing_else():
+    np.testing.assert_allclose(through("shake:size=0+captured"), through("captured"), atol=1e-4)
+
+
 def test_backlight_leaves_the_room_dark():
     assert through("backlight+film:layers=0")[:, 30:].mean() < 0.7 * through("film:layers=0").mean()
 

@@ -192,6 +192,15 @@ def test_without_ifns_there_is_no_residual_surface(views, tmp_path):
     assert sum(found.scores.values()) == pytest.approx(1)
 
 
+def test_a_study_file_finds_the_files_of_other_optics_beside_it(tmp_path):
+    np.save(tmp_path / "lens.npy", np.ones((3, 3)))
+    (tmp_path / "s.toml").write_text(
+        'optics = ["film"]\ntest_on = "film+psf:file=lens.npy,span=0.1"'
+    )
+    options = _options.read_study_file(tmp_path / "s.toml")[2]
+    assert options["test_on"] == [f"film+psf:file={tmp_path / 'lens.npy'},span=0.1"]
+
+
 def test_accuracy_by_camera_and_class():
     rows = [Row(0, None, "", label=a, camera=b) for a, b in ("a1", "a1", "a2", "b1", ("b", None))]
     found = breakdown(np.array([1, 0, 1, 0, 1]), np.arange(5), rows)
@@ -209,6 +218,9 @@ def test_accuracy_by_camera_and_class():
         ("viii", {"optic": "captured"}, "clear footage"),
         ("vi", {"optic": "captured"}, "--clear"),
         ("ix", {"test_on": "shaek"}, "unknown"),
+        ("xi", {"without": "ifns"}, "parts of IFNS"),
+        ("vi", {"attackers": "tsm"}, "no use for attackers"),
+        ("ix", {"optic": "captured", "test_on": "film"}, "on top of"),
         ("x", {"without": "cfas"}, "'cfsa'"),
     ],
 )

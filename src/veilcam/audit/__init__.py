@@ -1,7 +1,7 @@
 """Arrays and labels to leakage. The audit knows nothing of optics or models."""
 
 from veilcam.audit._analyses import chosen_analyses
-from veilcam.audit._attack import Outcome, attack, strongest, tally
+from veilcam.audit._attack import attack, strongest, tally
 from veilcam.audit._context import Load, Variant
 from veilcam.audit._enrolment import Enrolment, Guess
 from veilcam.audit._folds import Problem, deal, numbered, people_units
@@ -10,7 +10,7 @@ from veilcam.audit._intervals import Tally
 from veilcam.audit._ladder import ATTACKERS, Attacker, describe, ladder
 from veilcam.audit._protocols import Protocol
 from veilcam.audit._surfaces import Arrays, Audit, Remember, Surface
-from veilcam.audit._targets import IDENTITY, Target, find_targets
+from veilcam.audit._targets import IDENTITY, find_targets
 from veilcam.audit._views import Views
 
 __all__ = [
@@ -22,13 +22,11 @@ __all__ = [
     "Enrolment",
     "Guess",
     "Load",
-    "Outcome",
     "Problem",
     "Protocol",
     "Remember",
     "Surface",
     "Tally",
-    "Target",
     "Variant",
     "Views",
     "attack",

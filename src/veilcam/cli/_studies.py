@@ -176,7 +176,7 @@ def table(
 ) -> None:
     """Measure a table of the paper "Lens Privacy Sealing" on your data.
 
-    Run the same command again to resume. Tables that share --out share their models.
+    Run the same command again to resume. Most tables that share --out share their models.
     """
     from veilcam.report import as_markdown
 

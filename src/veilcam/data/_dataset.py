@@ -1,6 +1,7 @@
 """DATA as the user names it to rows whose media is known to open."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -17,6 +18,7 @@ from veilcam.data._table import Dataset, Row, finish, parse_table, warn_of_odd_r
 from veilcam.data._table_cells import Problem
 from veilcam.media import MEDIA_SUFFIXES, MediaInfo, probe, visible_entries
 
+_SIDE_FOLDER = re.compile(r"videos|(videos_)?(train|val|test)", re.IGNORECASE)  # and so no class
 _TABLE_NAME = "labels.csv"
 _SHOW_PROGRESS_FROM_FILES = 500
 _GAZE_LAYOUTS = (
@@ -75,7 +77,10 @@ def _load_folder(source: Path, require: Sequence[str], split: str | None) -> Dat
     recordings = recordings_by_class(entry for entry in entries if entry.is_dir())
     if lists := _mmaction.find_lists(source):
         # Lists may lie in any folder per class, so there they count only when asked for.
-        if (split or NO_SPLIT).lower() != NO_SPLIT or not is_class_tree(recordings):
+        sides_only = all(
+            _SIDE_FOLDER.fullmatch(Path(one).name) for one, found in recordings.items() if found
+        )
+        if (split or NO_SPLIT).lower() != NO_SPLIT or sides_only or not is_class_tree(recordings):
             return _load_listing(source, _mmaction.read_lists(source, lists, split), require)
         warn(
             f"{source}: is read as a folder per class. To go by its lists, use the table that "

@@ -10,6 +10,7 @@ from veilcam.models._dialogue import answer_loss
 from veilcam.models._footage import Footage, camera_for
 from veilcam.models._gaze import GazeModel, measurements
 from veilcam.models._gaze_network import normalise
+from veilcam.models._image_text import label_vectors
 from veilcam.models._model import Model, Prediction
 from veilcam.models._network import ActionNetwork
 from veilcam.models._registry import (
@@ -55,6 +56,7 @@ __all__ = [
     "ask",
     "camera_for",
     "input_stills",
+    "label_vectors",
     "load_backbone",
     "load_detector",
     "load_model",

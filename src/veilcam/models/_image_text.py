@@ -108,7 +108,12 @@ def load_image_text(name: str, revision: str) -> tuple[Any, Any]:
 
 def label_vectors(encoder: Encoder, labels: Sequence[str]) -> Tensor:
     """t of equation 6, from the frozen text encoder: (labels, width)."""
-    model, tokenizer = load_image_text(encoder.backbone, encoder.revision)
+    return _encoded(encoder.backbone, encoder.revision, tuple(labels)).clone()
+
+
+@lru_cache(4)
+def _encoded(name: str, revision: str, labels: tuple[str, ...]) -> Tensor:
+    model, tokenizer = load_image_text(name, revision)
     tokens = tokenizer(
         [re.sub(r"[\s_-]+", " ", printable(label)).strip() for label in labels],
         padding="max_length",  # SigLIP reads its last place, so it needs the length it knows

@@ -1,6 +1,7 @@
 """Video models from timm, torchvision, transformers and the user. Each is slow to import."""
 
 import inspect
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from veilcam._device import seeded
 from veilcam._errors import InputError, warn
 from veilcam._hub import fetching, locate, pinned, torchvision_file
 from veilcam._keys import key
@@ -195,7 +197,7 @@ class Own(Library):
     build: Callable[[], nn.Module]
 
     def describe(self, backbone: str, wish: Wish) -> Encoder:
-        with torch.random.fork_rng(devices=[]):
+        with seeded(0):
             module = self.build()
         if not isinstance(module, nn.Module):
             raise InputError(f"model {backbone}: its function gives no torch module. Return one.")
@@ -204,7 +206,10 @@ class Own(Library):
         for part in (self.build, type(module)):
             with suppress(OSError, TypeError):
                 sources.append(Path(inspect.getfile(part)).read_bytes())
-        revision = key(repr(module), sources)
+        weights = [
+            zlib.crc32(one.detach().cpu().float().numpy().tobytes()) for one in module.parameters()
+        ]
+        revision = key(repr(module), sources, weights)
         return _encoder(backbone, wish, True, revision=revision).model_copy(
             update={"pretrained": None}
         )

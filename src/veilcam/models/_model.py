@@ -100,7 +100,11 @@ class Model(ABC, Generic[Network]):
 
     def save(self, folder: Path) -> None:
         self.refuse_to_replace_others(folder)
-        weights = {name: value.contiguous() for name, value in self.network.state_dict().items()}
+        # Copies, since safetensors refuses weights that are tied to one another.
+        weights = {
+            name: value.to("cpu", copy=True).contiguous()
+            for name, value in self.network.state_dict().items()
+        }
         with staged(folder) as draft:
             draft.mkdir()
             packed = {"resolved_optic": self.optic.pack(draft)}

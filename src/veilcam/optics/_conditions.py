@@ -20,6 +20,11 @@ _WAVES = 8
 class Condition(PhotonSensor, Element):
     """It changes the scene and not the camera, so attackers have nothing of it to undo."""
 
+    # Where no camera follows, the footage has its noise and exposure already.
+    noise: bool = False
+    auto_exposure: bool = False
+    bits: int = Field(16, ge=1, le=16)
+
     def stage(self, light: Tensor, times_s: Sequence[float], clip: int) -> Tensor:
         """Linear light (frames, 3, height, width). Each clip meets a variant of its own."""
         random = np.random.default_rng([self.seed, clip, *self.name.encode()])
@@ -30,7 +35,15 @@ class Condition(PhotonSensor, Element):
         """It draws the same from `random` whatever the times, so batches join up."""
 
 
-class LowLight(Condition):
+class _Lighting(Condition):
+    """It shows only in what a sensor makes of it."""
+
+    noise: bool = True
+    auto_exposure: bool = True
+    bits: int = Field(8, ge=1, le=16)
+
+
+class LowLight(_Lighting):
     """Less light, and so more gain and noise."""
 
     name = "low-light"
@@ -40,7 +53,7 @@ class LowLight(Condition):
         return light * (self.lux / _ROOM_LUX)
 
 
-class Backlight(Condition):
+class Backlight(_Lighting):
     """A window, `ratio` times as bright as the room's white, that takes over the exposure."""
 
     name = "backlight"

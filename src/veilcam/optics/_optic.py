@@ -21,7 +21,7 @@ from veilcam.formats import spec_name, spec_settings, spec_values
 from veilcam.media import Frame
 from veilcam.optics._colour import LUMINANCE, to_linear
 from veilcam.optics._conditions import Condition
-from veilcam.optics._element import Element
+from veilcam.optics._element import Captured, Element
 from veilcam.optics._readings import check_calibration
 from veilcam.optics._registry import element_type, optic_names
 from veilcam.optics._sensor import Recording, Sensor
@@ -120,6 +120,11 @@ class Optic:
     @property
     def simulated(self) -> bool:
         return self.sensor is not None or not self.imaging
+
+    @property
+    def captured(self) -> bool:
+        """Whether the footage is said to have passed real optics already."""
+        return any(isinstance(element, Captured) for element in self.elements)
 
     @property
     def only_conditions(self) -> bool:

@@ -18,7 +18,7 @@ from veilcam.formats import Estimate, Utility
 from veilcam.models import ActionModel, Architecture, Footage, input_stills
 from veilcam.optics import Optic, create_optic
 from veilcam.report import Preview
-from veilcam.study._action_plan import plan_action
+from veilcam.study._action_plan import check_labels, plan_action
 from veilcam.study._experiment import Experiment, Folds
 from veilcam.study._options import Options
 from veilcam.study._previews import heat_maps
@@ -48,6 +48,7 @@ class ActionExperiment(Experiment[ActionModel]):
             raise InputError(
                 f"{dataset.source}: every row has the label {self.labels[0]!r}. Give at least two."
             )
+        check_labels(self.plan, self.labels)
         index = {label: number for number, label in enumerate(self.labels)}
         self.truth = self.strata = np.array([index[row.label or ""] for row in self.rows])
         self.footage = self.footage_through(self.optic)
@@ -58,7 +59,14 @@ class ActionExperiment(Experiment[ActionModel]):
     def other_optic(self, spec: str) -> Optic:
         """Conditions alone, such as `shake`, stand before this setting's own optic."""
         other = create_optic(spec, seed=self.options.seed)
-        return Optic(other.elements + self.optic.elements) if other.only_conditions else other
+        if other.only_conditions:
+            return Optic(other.elements + self.optic.elements)
+        if self.optic.captured and not other.captured:
+            raise InputError(
+                f"optic {spec!r}: would act on top of the one that the footage was captured "
+                f"through. Give clear footage, or write captured+{spec} if that is meant."
+            )
+        return other
 
     def footage_through(self, optic: Optic) -> list[Footage]:
         return [Footage(row, optic, self.shape, self.options.seed) for row in self.rows]

@@ -1,12 +1,22 @@
 """From a study's options to the settings of an action model, checked before any long work."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from veilcam._errors import InputError
+from veilcam._errors import InputError, warn
 from veilcam._hub import locate, public_name
 from veilcam.formats import RESIDUALS, Ablation, Detector, Encoder, ModelSettings, Recipe
-from veilcam.models import MODELS, Architecture, Wish, action_shape, load_detector, model_for
+from veilcam.models import (
+    MODELS,
+    Architecture,
+    Wish,
+    action_shape,
+    label_vectors,
+    load_detector,
+    model_for,
+)
 from veilcam.study._options import Options
 from veilcam.training import default_action_steps, named_recipe
 
@@ -35,10 +45,11 @@ class ActionPlan:
 def plan_action(options: Options, rows: int) -> ActionPlan:
     """`options.model` may be `name:backbone`. `rows` are those that may be trained on."""
     name, _, backbone = (options.model or "").partition(":")
-    shape = MODELS[model := model_for("action", name)]
+    light = options.recipe == "light"
+    shape = MODELS[model := model_for("action", name or (None if light else "mspnet"))]
     if backbone and options.backbone:
         raise InputError(f"model {options.model!r} names a backbone already. Leave one out.")
-    backbone, light = backbone or options.backbone or "", options.recipe == "light"
+    backbone = backbone or options.backbone or ""
     encoder = None
     if shape.plan and shape.backbone:
         wish = Wish(light, options.pretrained, options.resolution, options.frozen)
@@ -50,6 +61,12 @@ def plan_action(options: Options, rows: int) -> ActionPlan:
         )
     changes = options.model_dump(include=_RECIPE_OPTIONS, exclude_none=True)
     recipe = named_recipe(options.recipe, model).model_copy(update=changes)
+    from_scratch = not encoder or encoder.pretrained is False
+    if options.recipe == "authors" and from_scratch and not options.learning_rate:
+        warn(
+            f"{model} starts from no pretrained weights, and will hardly learn at the rate of the "
+            "recipe `authors`. Give --learning-rate, or use another recipe."
+        )
     crops = shape.crops and (light or not encoder)
     return ActionPlan(
         model,
@@ -60,6 +77,17 @@ def plan_action(options: Options, rows: int) -> ActionPlan:
         recipe,
         options.steps or default_action_steps(options.recipe, model, rows, recipe.batch),
     )
+
+
+def check_labels(plan: ActionPlan, labels: Sequence[str]) -> None:
+    """Now, and not after the data has been recorded."""
+    if plan.encoder and plan.encoder.towers:
+        label_vectors(plan.encoder, labels)
+        if all(re.fullmatch(r"[A-Za-z]?\d+", label) for label in labels):
+            warn(
+                f"mspnet reads labels as text, and {labels[0]!r} is a code. Give the classes' "
+                "names in the table, or in a label_map.txt beside a benchmark's lists."
+            )
 
 
 def _left_out(options: Options, crops: bool) -> list[Ablation]:

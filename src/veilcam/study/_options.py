@@ -21,7 +21,6 @@ from veilcam._files import expand_home
 from veilcam.audit import Audit, Protocol, chosen_analyses, ladder
 from veilcam.data import Dataset, numeric_columns
 from veilcam.formats import Ablation, explain
-from veilcam.optics import create_optic
 from veilcam.training import STEP_S, RecipeName
 
 Seconds = Annotated[float, Field(gt=0, le=60)]
@@ -38,15 +37,14 @@ Ablations = Annotated[
     BeforeValidator(lambda names: [names] if isinstance(names, str) else names),
 ]
 
-_OF_ACTION = ("recipe", "without", "align", "detector", "augment", "test_on", "resolution")
-_OF_TRAINING = ("frozen", "batch", "accumulate", "learning_rate", "mixed_precision")
-_ONLY_FOR = {
-    "galleries": ["identity"],
-    "backbone": ["describe", "action"],
-    "abnormal": ["describe"],
-    "attackers": ["action", "identity"],
-    "attacker_steps": ["action", "identity"],
-} | {name: ["action"] for name in (*_OF_ACTION, *_OF_TRAINING)}
+# How a video model is trained, whether it recognises actions or attacks.
+TRAINING = ("recipe", "batch", "accumulate", "mixed_precision")
+_OF_ACTION = ("without", "align", "detector", "augment", "test_on", "resolution", "frozen")
+_ONLY_FOR = (
+    {"galleries": ["identity"], "backbone": ["describe", "action"], "abnormal": ["describe"]}
+    | {name: ["action"] for name in (*_OF_ACTION, "learning_rate")}
+    | {name: ["action", "identity"] for name in ("attackers", "attacker_steps", *TRAINING)}
+)
 
 
 class AuditOptions(BaseModel):
@@ -169,8 +167,11 @@ def read_study_file(path: Path) -> tuple[Path | None, list[str], dict[str, Any]]
 
 
 def _with_files_beside(study_file: Path, spec: str) -> str:
-    optic = create_optic(spec, folder=study_file.parent)
-    return optic.spec if optic.files else spec
+    return re.sub(
+        r"((?:file|reference)\s*=\s*)([^,+]+)",
+        lambda key: key[1] + _beside(study_file, key[2]),
+        spec,
+    )
 
 
 def _beside(study_file: Path, name: str) -> str:

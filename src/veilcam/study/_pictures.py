@@ -36,7 +36,7 @@ class PictureStudy:
 
     def quality(self) -> Quality | None:
         optic = self.sensing.optic
-        if not optic.simulated and any(element.name == "captured" for element in optic.elements):
+        if not optic.simulated and optic.captured:
             return None
         return self._quality(self._sensor)
 

@@ -13,7 +13,7 @@ from veilcam.data import Dataset
 from veilcam.formats import ModelSettings
 from veilcam.models import ActionNetwork
 from veilcam.study._action_plan import ActionPlan, backbone_in_words, plan_action
-from veilcam.study._options import Options
+from veilcam.study._options import TRAINING, Options
 from veilcam.training import fit_network
 
 _LEVEL, _SPREAD = 0.45, 0.22  # of a usual photograph
@@ -22,7 +22,7 @@ _ROWS_FOR_CONTRAST = 64
 
 def audit_of(dataset: Dataset, options: Options) -> Audit:
     """With the video models that `options.attackers` names on its ladder."""
-    shared = options.model_dump(include={"recipe", "pretrained", "accumulate", "mixed_precision"})
+    shared = options.model_dump(include={"pretrained", *TRAINING})
     added = dict(
         video_attacker(
             Options(model=name, steps=options.attacker_steps, **shared), len(dataset.rows)

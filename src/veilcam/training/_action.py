@@ -1,6 +1,7 @@
 """Train an action network, usually on windows drawn from cached clips."""
 
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ STEP_S = 4 / 30
 
 _WINDOW_JITTER, _STEP_JITTER = 0.25, 0.15  # natural logarithms of the largest change
 _VIEWS_AT_ONCE = 4
+_PARTS_BETWEEN_CHECKS = 25
 
 # From the indices of some examples to the output of the network's `stem` for them.
 Stems = Callable[[list[int], np.random.Generator], Tensor]
@@ -94,6 +96,17 @@ def fit_network(
     # Halfway to balanced: a rare class such as a fall is learnt, without being over-called.
     weights = torch.tensor(np.bincount(classes).clip(min=1) ** -0.5, device=device).float()
 
+    parts = itertools.count(1)
+
+    def refuse_divergence(values: Iterable[Tensor]) -> None:
+        if not all(one.isfinite().all() for one in values):
+            if progress:
+                progress.unlink(missing_ok=True)
+            raise InputError(
+                f"{description}: the weights grew without bound. Lower `learning_rate`, "
+                f"now {recipe.learning_rate:g}, or use another recipe."
+            )
+
     def next_loss() -> Iterator[Tensor]:
         batch = epochs.take(recipe.batch)
         total = weights[classes[batch]].sum()
@@ -104,6 +117,9 @@ def fit_network(
             losses = functional.cross_entropy(
                 scores.float(), truth, label_smoothing=0.1, reduction="none"
             )
+            # Not at every step, since reading a value makes a GPU wait.
+            if next(parts) % _PARTS_BETWEEN_CHECKS == 0:
+                refuse_divergence([losses])
             yield losses @ weights[truth] / total
 
     optimise(
@@ -116,13 +132,9 @@ def fit_network(
         new_layers=network.new_layers(),
         checkpoint=Checkpoint(progress, epochs) if progress else None,
     )
+    refuse_divergence(network.parameters())
     if progress:
         progress.unlink(missing_ok=True)
-    if not all(weight.isfinite().all() for weight in network.parameters()):
-        raise InputError(
-            f"{description}: the weights grew without bound. Lower `learning_rate`, "
-            f"now {recipe.learning_rate:g}, or use another recipe."
-        )
 
 
 class _Epochs:

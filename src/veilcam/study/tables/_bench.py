@@ -1,7 +1,7 @@
 """The data and options of a table, from which each of its settings is trained and attacked."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,10 @@ from veilcam._errors import InputError, printable
 from veilcam._keys import code_key, key
 from veilcam.audit import (
     IDENTITY,
+    Arrays,
     Attacker,
     Audit,
-    Outcome,
+    Problem,
     Tally,
     Views,
     attack,
@@ -53,7 +54,7 @@ class Bench:
         return create_optic(self.spec, seed=self.options.seed)
 
     def need_clear_footage(self) -> None:
-        if any(element.name == "captured" for element in self.optic.elements):
+        if self.optic.captured:
             raise InputError(
                 "This table simulates other optics, which captured footage does not allow. "
                 "Give the clear footage as DATA, and leave --optic out."
@@ -133,16 +134,27 @@ class Trial:
         )
         views = cache(lambda: Views(load(optic), numbered(row.label for row in audit.rows)))
         names = [(name, one.settings) for name, one in ladder.items()]
-        work = experiment.work.also(key(audit.key, optic.key, sensor, names), code_key("audit"))
+        work = experiment.work.also(
+            key(audit.key, optic.key, sensor, names), code_key("audit", "study/tables")
+        )
+
+        def ranks(problem: Problem) -> Arrays:
+            nested = len(ladder) > 1  # a lone attacker needs no choosing
+            outcome = attack(views(), problem, ladder, audit.seed, nested=nested)
+            return {"ranks": strongest([outcome], problem)[0]}
+
         found = {}
         for target in audit.targets:
             if targets is None or target.name in targets:
-
-                def job(problem: Any = target.problem) -> dict[str, np.ndarray]:
-                    nested = len(ladder) > 1  # a lone attacker needs no choosing
-                    return attack(views(), problem, ladder, audit.seed, nested=nested)._asdict()
-
-                outcome = Outcome(**work.arrays((target.name,), job))
-                hits = strongest([outcome], target.problem)[0] == 0
-                found[target.name] = tally(hits, target.problem).estimate()
+                whole = target.problem
+                # No attacker is ever stored, so a lone, slow one is remembered fold by fold.
+                parts = [(fold,) for fold in whole.test_folds]
+                each = [
+                    work.arrays(
+                        (target.name, part), partial(ranks, replace(whole, test_folds=part))
+                    )
+                    for part in (parts if len(ladder) == 1 else [whole.test_folds])
+                ]
+                hits = np.min([one["ranks"] for one in each], 0) == 0
+                found[target.name] = tally(hits, whole).estimate()
         return found

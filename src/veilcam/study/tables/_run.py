@@ -19,15 +19,16 @@ from veilcam.study.tables import _models, _paper, _settings
 from veilcam.study.tables._bench import Bench
 from veilcam.study.tables._sheet import Sheet
 
-# By number: how it is measured, and the options that it varies itself.
+_ATTACKING = ("attackers", "attacker_steps", "protocol")
+# By number: how it is measured, and the options that it varies itself or never meets.
 _TABLES: dict[str, tuple[Callable[[Bench], Sheet], set[str]]] = {
-    "III": (_models.comparison, {"without", "test_on"}),
+    "III": (_models.comparison, {"without", "test_on", *_ATTACKING}),
     "IV": (_models.leakage, {"without", "detector", "test_on"}),
     "V": (_settings.optics, {"without", "detector", "test_on"}),
-    "VI": (_models.drop, {"without", "detector", "test_on"}),
+    "VI": (_models.drop, {"without", "detector", "test_on", *_ATTACKING}),
     "VII": (_settings.attacks, set()),
     "VIII": (_settings.other_film, set()),
-    "IX": (_settings.conditions, {"align", "augment", "detector"}),
+    "IX": (_settings.conditions, {"align", "augment", "detector", *_ATTACKING}),
     "X": (_settings.modules, {"detector", "test_on"}),
     "XI": (_settings.residuals, {"detector", "test_on"}),
     "XII": (_settings.steps, {"step_s", "detector", "test_on"}),
@@ -48,8 +49,8 @@ def run_table(
 ) -> Table:
     """Measure one of Tables III to XII of Liu et al.; write `table-N` as JSON, CSV, MD and TeX.
 
-    The options are those of `run_study`. Tables that share `out` share their trained models, and
-    a repeated call resumes.
+    The options are those of `run_study`. Tables that share `out`, VII apart, share their trained
+    models, and a repeated call resumes.
     """
     out, typed = Path(out), str(number).strip().upper()
     if (name := _ARABIC.get(typed, typed)) not in _TABLES:
@@ -105,6 +106,8 @@ def _checked(name: str, models: list[str], clear: bool, options: dict[str, Any])
     unusable = sorted(_TABLES[name][1] & chosen.model_dump(exclude_defaults=True).keys())
     if unusable := unusable + ["clear"] * (clear and name not in _WITH_CLEAR):
         raise InputError(f"Table {name} has no use for {', '.join(unusable)}. Leave that out.")
+    if "ifns" in chosen.without and name in ("X", "XI", "XII"):
+        raise InputError(f"Table {name} is about the parts of IFNS. Leave --without ifns out.")
     return chosen
 
 
