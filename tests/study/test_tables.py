@@ -255,8 +255,8 @@ def test_exports_keep_names_as_text_and_figures_whole():
     lines = list(csv.reader(EXPORTS[".csv"](table).splitlines(keepends=True)))
     assert lines[1] == [" =x|y\n\\input{z}", "a_b", "0.12345", "0.05", "0.3", "0.679"]
     markdown, latex = EXPORTS[".md"](table), EXPORTS[".tex"](table)
-    assert "| =x\\|y \\\\input{z} | 12.3 (5–30) | 67.9 | −10.0 (−20 to +4) |" in markdown  # noqa: RUF001
+    assert "| =x\\|y \\\\input{z} | 12.3 (5–30) | 67.90 | −10.0 (−20 to +4) |" in markdown  # noqa: RUF001
     assert "d (rendered)" in markdown
-    assert r"\textbackslash{}input\{z\} & 12.3 (5--30) & 67.9 & $-$10.0" in latex
+    assert r"\textbackslash{}input\{z\} & 12.3 (5--30) & 67.90 & $-$10.0" in latex
     assert r"100\% \& more" in latex
     assert r"\begin{tabular}{lrrr}" in latex

@@ -82,7 +82,7 @@ def _cells(table: Table, plain: Callable[[str], str]) -> list[list[str]]:
         figures = [row.figures.get(column, Figure()) for row in table.rows]
         added = [[column, *(_measured(one, kind) for one in figures)]]
         if any(one.paper is not None for one in figures):
-            added.append(["paper", *(_number(one.paper, kind, 1) for one in figures)])
+            added.append(["paper", *(_number(one.paper, kind, 2) for one in figures)])
         for line, *cells in zip(lines, *added, strict=True):
             line += cells
     return [[plain(cell) for cell in line] for line in lines]
@@ -100,6 +100,6 @@ def _number(value: float | None, kind: str, decimals: int) -> str:
     if value is None:
         return ""
     if kind == "number":
-        return f"{value:.3g}"
+        return f"{value:.{2 + decimals}g}"
     sign = "+" if kind == "change" and round(100 * value, decimals) else ""
     return f"{100 * value:{sign}z.{decimals}f}".replace("-", "−")  # noqa: RUF001
