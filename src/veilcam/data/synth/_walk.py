@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from veilcam.data.synth._cue import Cue
-from veilcam.data.synth._geometry import Array, rotation, smoothstep
+from veilcam.data.synth._figures import Figure
+from veilcam.data.synth._geometry import Array, Place, rotation, smoothstep
 from veilcam.data.synth._skeleton import SIDES, Controls
-from veilcam.data.synth._timeline import Actor
+from veilcam.data.synth._timeline import Actor, Timeline
 
 _SWING_STEPS = 0.78  # of the two steps in a stride; the rest, 61%, is stance
 _STEP_IN_CURVES = 0.78  # its length against that of a step straight ahead
+_ENDLESS_M = 1000.0
 
 # Steps since a foot landed -> its pitch: heel strike, flat, heel rise, toe-off, swing, heel strike.
 _ROLL_STEPS = (0, 0.2, 0.62, 0.85, 1.0, 1.22, 1.36, 1.7, 1.9, 2)
@@ -42,10 +44,20 @@ class _Track:
 
 
 def walk(rng: np.random.Generator, cue: Cue) -> list[Actor]:
-    gait, timeline = cue.figure.gait, cue.timeline(rng)
+    timeline = cue.timeline(rng)
     straight_m = rng.uniform(0.1, 2.6)
     entry_m = straight_m * rng.uniform(0, 0.4)
     track = _Track(straight_m, rng.uniform(0.34, 0.8), entry_m, rng.uniform(-90, 90))
+    return [_along(rng, timeline, track)]
+
+
+def walk_straight(rng: np.random.Generator, figure: Figure, start: Place, turn_deg: float) -> Actor:
+    timeline = Timeline(figure, start, start, mirror=False)
+    return _along(rng, timeline, _Track(_ENDLESS_M, 1, 0, turn_deg))
+
+
+def _along(rng: np.random.Generator, timeline: Timeline, track: _Track) -> Actor:
+    gait = timeline.figure.gait
     step_m, step_s = gait.step_m * rng.uniform(0.95, 1.05), gait.step_s * rng.uniform(0.95, 1.05)
     onset_s, vigour = rng.uniform(0.05, 0.35), step_m / 0.66
 
@@ -90,4 +102,4 @@ def walk(rng: np.random.Generator, cue: Cue) -> list[Actor]:
             rise_m = forward_m**2 + 0.25 * np.maximum(forward_m, 0) + 0.005 * going
             controls[f"hand_{side}"] += np.column_stack([forward_m, 0 * steps, rise_m])
 
-    return [timeline.actor(rng, stride)]
+    return timeline.actor(rng, stride)
