@@ -24,7 +24,9 @@ from veilcam.cli._arguments import (
 if TYPE_CHECKING:
     from veilcam.formats import Results
 
-_ACTION_MODELS = "mspnet-small, mspnet, tsn, tsm, r3d, mvit, swin, timesformer or videomae."
+_ACTION_MODELS = (
+    "mspnet-small, mspnet, live-small, tsn, tsm, r3d, mvit, swin, timesformer or videomae."
+)
 
 Out = Annotated[Path, Option(metavar="DIR", help="Gets results.json, report.html and models/.")]
 Model = Annotated[

@@ -35,7 +35,7 @@ class Towers(BaseModel):
 
 
 class Encoder(BaseModel):
-    """The backbone of any action model but `mspnet-small`."""
+    """The backbone of an action model that has one."""
 
     backbone: str  # its name in its library or on the hub, or a folder
     revision: str = ""  # the hub's commit, or a digest

@@ -8,6 +8,8 @@ from veilcam.formats._action import Ablation, Detector, Encoder, Recipe
 from veilcam.formats._results import Leakage, Utility
 from veilcam.formats._stored import Stored
 
+_WITHOUT_BACKBONE = ("mspnet-small", "live-small")
+
 
 class Describing(BaseModel):
     """What only a model of the `describe` task needs."""
@@ -51,7 +53,7 @@ class ModelSettings(Stored):
     def _is_complete(self) -> Self:
         if self.task == "action" and not (self.labels and self.window_s and self.step_s):
             raise ValueError("an action model needs labels, window_s and step_s")
-        if self.task == "action" and self.model != "mspnet-small" and not self.encoder:
+        if self.task == "action" and self.model not in _WITHOUT_BACKBONE and not self.encoder:
             raise ValueError(f"{self.model} needs encoder")
         if self.task == "gaze" and not self.picture_size:
             raise ValueError("a gaze model needs picture_size")

@@ -14,6 +14,8 @@ DEFAULT_FPS = 30.0
 MAX_PIXELS = 8192 * 8192
 MAX_FRAMES = 50_000_000
 
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
+
 
 class Frame(NamedTuple):
     time: float  # seconds from the first frame of the source
@@ -71,6 +73,10 @@ def to_rgb(pixels: np.ndarray) -> np.ndarray:
     """Three channels from (height, width), (height, width, 1) or (height, width, 3)."""
     pixels = np.atleast_3d(pixels)
     return pixels.repeat(3, axis=2) if pixels.shape[2] == 1 else pixels
+
+
+def to_grey(pixels: np.ndarray) -> np.ndarray:
+    return pixels if pixels.ndim == 2 else pixels @ _LUMA
 
 
 def to_samples(pixels: np.ndarray, dtype: type[np.unsignedinteger]) -> np.ndarray:

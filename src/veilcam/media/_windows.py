@@ -26,8 +26,13 @@ class Sample(NamedTuple):
     after: np.ndarray  # seconds on to `subsequent`
 
 
+def first_window_s(window_s: float) -> float:
+    """How long a live stream runs before it is first judged."""
+    return 0.6 * window_s
+
+
 def windows(
-    frames: Iterable[tuple[float, np.ndarray]], window_s: float, hop_s: float
+    frames: Iterable[tuple[float, np.ndarray]], window_s: float, hop_s: float, *, live: bool = False
 ) -> Iterator[Clip]:
     """The last `window_s` seconds, every `hop_s` and at the end. A shorter stream is one window."""
     held: deque[tuple[float, np.ndarray]] = deque()
@@ -39,7 +44,7 @@ def windows(
         while len(held) > 2 and time_s - held[0][0] > window_s + _SLACK_S:
             held.popleft()
         if due_s is None:
-            due_s = time_s + window_s
+            due_s = time_s + (first_window_s(window_s) if live else window_s)
         pending = time_s < due_s - _SLACK_S
         if not pending:
             due_s = time_s + hop_s

@@ -1,13 +1,13 @@
 """Measurement to task output: networks, model folders, and the surfaces along the way."""
 
-from veilcam.models._action import ActionModel, input_stills
+from veilcam.models._action import ActionModel, input_stills, pictures_of
 from veilcam.models._autoencoder import MaskedAutoencoder
 from veilcam.models._backbone import SIZE_STEP, load_backbone
 from veilcam.models._describe import CLIP_FRAMES, DescribeModel
 from veilcam.models._describe_network import SHORTCUT_RANK
 from veilcam.models._detector import load_detector
 from veilcam.models._dialogue import answer_loss
-from veilcam.models._footage import Footage, camera_for
+from veilcam.models._footage import Footage, camera_for, to_input
 from veilcam.models._gaze import GazeModel, measurements
 from veilcam.models._gaze_network import normalise
 from veilcam.models._image_text import label_vectors
@@ -63,12 +63,14 @@ __all__ = [
     "measurements",
     "model_for",
     "normalise",
+    "pictures_of",
     "predict",
     "register_model",
     "restores",
     "shots",
     "squared",
     "tap",
+    "to_input",
     "unmixed",
     "unmixing_matrix",
 ]

@@ -31,11 +31,15 @@ def input_pictures(
     samples: Sequence[Sample], without: Collection[str], device: torch.device
 ) -> Tensor:
     """Equations 3 and 4, which have no weights to learn: (samples, frames, 3, height, width)."""
+    fields = list(zip(*samples, strict=True))[: 1 if "ifns" in without else None]
+    return pictures_of([torch.from_numpy(np.stack(one)).to(device) for one in fields], without)
+
+
+def pictures_of(fields: Sequence[Tensor], without: Collection[str]) -> Tensor:
+    """From the fields of a `Sample`, each with one more axis in front."""
     if "ifns" in without:
-        return torch.from_numpy(np.stack([one.current for one in samples])).to(device).movedim(4, 2)
-    *frames, before, after = (
-        torch.from_numpy(np.stack(arrays)).to(device) for arrays in zip(*samples, strict=True)
-    )
+        return fields[0].movedim(4, 2)
+    *frames, before, after = fields
     residuals = IFNS()(*frames)
     for channel, name in enumerate(RESIDUALS):
         if name in without:

@@ -16,15 +16,16 @@ class Focus(nn.Module):
     """Square crops of residuals (clips, frames, 3, height, width).
 
     Also returns how far each crop lies sideways from the clip's mean, in crop half-widths.
+    Unless it `follows`, one crop holds the whole clip's motion.
     """
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, *, follows: bool = True) -> None:
         super().__init__()
-        self.size = size
+        self.size, self.follows = size, follows
 
     def forward(self, residuals: Tensor) -> tuple[Tensor, Tensor]:
         clips, frames, channels, height, width = residuals.shape
-        centre, radius = _locate(residuals[:, :, 0] + residuals[:, :, 1])
+        centre, radius = _locate(residuals[:, :, 0] + residuals[:, :, 1], self.follows)
         half_size = torch.stack([radius, radius * width / height], -1)[:, None, :, None]
         view = torch.eye(2, 3, device=residuals.device).expand(clips, 2, 3)
         if self.training:
@@ -58,7 +59,7 @@ class Whole(nn.Module):
         return planes.unflatten(1, (frames, -1)), pictures.new_zeros(clips, frames)
 
 
-def _locate(motion: Tensor) -> tuple[Tensor, Tensor]:
+def _locate(motion: Tensor, follows: bool) -> tuple[Tensor, Tensor]:
     """Each frame's centre (x, y) and each clip's radius, where the frame spans -1..1."""
     height, width = motion.shape[-2:]
     ys, xs = ((2 * torch.arange(n, device=motion.device) + 1) / n - 1 for n in (height, width))
@@ -68,6 +69,8 @@ def _locate(motion: Tensor) -> tuple[Tensor, Tensor]:
     energy = energy / energy.sum((1, 2, 3), keepdim=True)
     by_column, by_row = energy.sum(2), energy.sum((1, 3))
     x = (by_column * xs).sum(2) / by_column.sum(2)
+    if not follows:
+        x = (by_column * xs).sum((1, 2))[:, None].expand_as(x)
     # One height for the whole clip, so that jumping and falling stay visible inside the crop.
     y = (by_row * ys).sum(1, keepdim=True)
     across = (by_column * (xs - x[..., None]).square()).sum((1, 2))

@@ -10,13 +10,12 @@ import numpy as np
 
 from veilcam._keys import code_key, key
 from veilcam.data import CachedClip, Row, cached, decoded, media_key, read_stills
-from veilcam.media import Frame, aligned, nearest, probe, resize
+from veilcam.media import Frame, aligned, nearest, probe, resize, steadied, to_grey
 from veilcam.models._detector import follow_person
 from veilcam.models._registry import Sampling
 from veilcam.optics import Optic
 from veilcam.solvers import linear_estimator
 
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 _READINGS_PER_BATCH = 64
 
 
@@ -27,13 +26,14 @@ def to_input(
     if not optic.imaging:
         frames = _estimates(frames, wants.input_size, optic)
     elif not wants.colour:
-        frames = (Frame(time, pixels @ _LUMA) for time, pixels in frames)
+        frames = (Frame(time, to_grey(pixels)) for time, pixels in frames)
     if wants.colour and not optic.imaging:
         frames = (Frame(time, np.stack([pixels] * 3, -1)) for time, pixels in frames)
     if wants.detector:
         frames = follow_person(frames, wants.detector, detected)
     frames = (Frame(time, resize(pixels, *wants.input_size)) for time, pixels in frames)
-    return aligned(frames) if wants.align else frames
+    frames = aligned(frames) if wants.align else frames
+    return steadied(frames) if wants.steady else frames
 
 
 def _estimates(frames: Iterable[Frame], size: tuple[int, int], optic: Optic) -> Iterator[Frame]:
@@ -77,7 +77,9 @@ class Footage:
     @cached_property
     def _input_key(self) -> str:
         wants = self.sampling
-        return key(self.key, wants.input_size, wants.colour, wants.align, wants.detector)
+        return key(
+            self.key, wants.input_size, wants.colour, wants.align, wants.steady, wants.detector
+        )
 
     @cached_property
     def input(self) -> CachedClip:

@@ -11,6 +11,12 @@ from veilcam.models._residuals import CFSA
 _NOISE_FLOOR = 5e-4  # residuals below this are not amplified to full contrast
 
 
+def evened(residuals: Tensor) -> Tensor:
+    """Each clip's residuals at one contrast, with the faint ones lifted."""
+    contrast = residuals.square().mean((1, 2, 3, 4), keepdim=True).sqrt() + _NOISE_FLOOR
+    return (residuals / contrast + 0.05).sqrt()
+
+
 class Front(nn.Module):
     """`without` holds the parts that are left out; see `ModelSettings`."""
 
@@ -25,9 +31,7 @@ class Front(nn.Module):
         # Half precision would blur the faint differences that film leaves.
         with torch.autocast(pictures.device.type, enabled=False):
             seen, drift = self.framing(pictures)
-            if self.residuals:
-                contrast = seen.square().mean((1, 2, 3, 4), keepdim=True).sqrt() + _NOISE_FLOOR
-                seen = (seen / contrast + 0.05).sqrt()
+            seen = evened(seen) if self.residuals else seen
         # The crop follows whoever walks, so their travel has to be told apart from the picture.
         spread = drift.std(1, keepdim=True).expand_as(drift)
         travel = torch.stack([drift, drift.abs(), spread], -1)

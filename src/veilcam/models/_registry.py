@@ -15,6 +15,7 @@ from veilcam.models._describe_network import describe_network
 from veilcam.models._gaze_network import gaze_small, gaze_vit_tiny
 from veilcam.models._image_text import plan_image_text
 from veilcam.models._libraries import Own, Timm, Torchvision, Transformers
+from veilcam.models._live import LiveNetwork
 from veilcam.models._small import SmallMSPNet
 from veilcam.models._tuned import TunedMSPNet
 from veilcam.models._wish import FRAMES, Wish
@@ -29,8 +30,9 @@ class Sampling:
     working_size: tuple[int, int]  # of audited sensor frames; footage is decoded to the longer side
     frames: int = 1  # sampled from each window
     max_fps: float = 30.0
-    colour: bool = False  # these three: what is done to a stream on its way to that first stage
+    colour: bool = False  # these four: what is done to a stream on its way to that first stage
     align: bool = False
+    steady: bool = False
     detector: tuple[str, str] | None = None  # its name and revision
 
 
@@ -72,6 +74,12 @@ MODELS = {
         backbone="google/siglip-base-patch16-224",
         plan=plan_image_text,
         crops=True,
+    ),
+    "live-small": _action(
+        lambda settings, shape: LiveNetwork(settings, shape.frames, shape.input_size),
+        crops=True,
+        max_fps=7.5,
+        steady=True,
     ),
     "tsn": _baseline(Timm(shifts=False), "resnet18.a1_in1k"),
     "tsm": _baseline(Timm(shifts=True), "resnet18.a1_in1k"),
@@ -179,5 +187,6 @@ def action_shape(
         working_size=working_size,
         colour="ifns" in without,
         align=align,
+        steady=shape.steady and "ifns" not in without,
         detector=(detector.name, detector.revision) if detector else None,
     )

@@ -20,6 +20,7 @@ _PRESETS = {
 # Each with its steps for one row; they grow with the square root of the rows.
 _LIGHT = {
     "mspnet-small": (Recipe(learning_rate=3e-3), 100),
+    "live-small": (Recipe(learning_rate=3e-3), 100),
     "mspnet": (Recipe(learning_rate=1e-4, new_layers=3, batch=8, views=12), 16),
 }
 _LIGHT_BASELINE = (Recipe(learning_rate=3e-4, new_layers=10, batch=8), 40)

@@ -1,0 +1,33 @@
+"""How sharp a picture is, whatever its scene, exposure and noise."""
+
+import cv2
+import numpy as np
+
+from veilcam.media._frame import resize, to_grey
+
+SHARPNESS_SIDE = 128
+_TILES = 4  # each way
+_SHARP_TILES = 5  # a clock or a caption, drawn by the camera after the optic, covers fewer
+_BLURS_PX = (1.0, 2.0, 4.0)
+_FAINTEST = 0.0015  # contrast that 8 bits and compression can make up
+
+
+def sharpness(first: np.ndarray, second: np.ndarray) -> float:
+    """Fine contrast over coarse: what lies above about 25 cycles a frame, over 6 to 12.
+
+    Natural scenes have as much in one octave as in another, so a clear picture gives about 1.
+    Only what two frames have in common counts, which noise is not.
+    """
+    (fine, coarse), (fine_again, coarse_again) = _bands(first), _bands(second)
+    detail, shapes = (
+        np.sqrt(resize(product, _TILES, _TILES).clip(min=0))
+        for product in (fine * fine_again, coarse * coarse_again)
+    )
+    return float(np.sort((detail / (shapes + 2 * _FAINTEST)).ravel())[-_SHARP_TILES])
+
+
+def _bands(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    scale = min(1, SHARPNESS_SIDE / max(pixels.shape[:2]))
+    grey = resize(to_grey(pixels), *(max(1, round(scale * side)) for side in pixels.shape[:2]))
+    soft, softer, softest = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in _BLURS_PX)
+    return grey - soft, softer - softest
