@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from veilcam._errors import InputError, InputWarning
 
 if TYPE_CHECKING:
+    from veilcam._watching import run_watch, send_test_alert, set_up_watch
     from veilcam.attacks import reconstruct
     from veilcam.calibration import (
         calibrate,
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from veilcam.data import clear_cache
     from veilcam.data.replay import cut_recording, join_clips
     from veilcam.data.synth import synth, synth_eyes, synth_stills
+    from veilcam.deploy import export_model, score_model, train_starter, tune_model
     from veilcam.models import CFSA, IFNS, ask, predict, register_model, tap
     from veilcam.optics import LinearOptic, linear_physics, simulate
     from veilcam.report import summarise_data
@@ -39,6 +41,7 @@ _HOMES = {
     "cut_recording": "data.replay",
     "demo": "study",
     "diagnose_patterns": "calibration",
+    "export_model": "deploy",
     "join_clips": "data.replay",
     "linear_physics": "optics",
     "predict": "models",
@@ -46,6 +49,10 @@ _HOMES = {
     "register_model": "models",
     "run_study": "study",
     "run_table": "study",
+    "run_watch": "_watching",
+    "score_model": "deploy",
+    "send_test_alert": "_watching",
+    "set_up_watch": "_watching",
     "simulate": "optics",
     "summarise_data": "report",
     "synth": "data.synth",
@@ -53,6 +60,8 @@ _HOMES = {
     "synth_stills": "data.synth",
     "tap": "models",
     "train": "study",
+    "train_starter": "deploy",
+    "tune_model": "deploy",
 }
 
 __all__ = [
@@ -71,6 +80,7 @@ __all__ = [
     "cut_recording",
     "demo",
     "diagnose_patterns",
+    "export_model",
     "join_clips",
     "linear_physics",
     "predict",
@@ -78,6 +88,10 @@ __all__ = [
     "register_model",
     "run_study",
     "run_table",
+    "run_watch",
+    "score_model",
+    "send_test_alert",
+    "set_up_watch",
     "simulate",
     "summarise_data",
     "synth",
@@ -85,6 +99,8 @@ __all__ = [
     "synth_stills",
     "tap",
     "train",
+    "train_starter",
+    "tune_model",
 ]
 
 

@@ -1,8 +1,8 @@
 """Label tables and the recordings that they name."""
 
+from veilcam._cache_folder import cache_folder
 from veilcam.data._cache import (
     CachedClip,
-    cache_folder,
     cache_size,
     cached,
     clear_cache,

@@ -1,14 +1,13 @@
 """The frame cache: recordings decoded once, at working resolution, and read back in pieces."""
 
-import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 
+from veilcam._cache_folder import cache_folder
 from veilcam._errors import InputError, noting_warnings, warn
 from veilcam._files import staged
 from veilcam._keys import code_key, key
@@ -50,11 +49,6 @@ class CachedClip:
 def _coding(shape: tuple[int, ...]) -> tuple[np.dtype, int]:
     """The stored type, and what stands for 1. Bucket readings have no fixed range."""
     return (np.dtype(np.float32), 1) if len(shape) == 1 else (np.dtype(np.uint16), _WHITE)
-
-
-def cache_folder() -> Path:
-    # A folder of our own inside the user's choice, so that clearing it removes nothing else.
-    return Path(os.environ.get("VEILCAM_CACHE") or user_cache_path("veilcam")) / "veilcam-frames"
 
 
 def cache_size() -> int:

@@ -9,6 +9,18 @@ from veilcam.formats._action import (
     Recipe,
     Towers,
 )
+from veilcam.formats._event import Event, Kind, References, Scores
+from veilcam.formats._live import (
+    LIVE_NETWORK,
+    LIVE_READINGS,
+    LIVE_SETTINGS,
+    EventScore,
+    LiveScores,
+    LiveSettings,
+    Point,
+    Rule,
+    Signal,
+)
 from veilcam.formats._measurement import Measurement, Readings, Rebuilt
 from veilcam.formats._model import Describing, ModelSettings, Tapped
 from veilcam.formats._overview import OVERVIEW_FILE, OVERVIEW_PLOT, DataOverview, Lengths, Part
@@ -42,8 +54,12 @@ from veilcam.formats._spec import spec_name, spec_settings, spec_values
 from veilcam.formats._stored import Stored, explain
 from veilcam.formats._synth import SynthSettings
 from veilcam.formats._table import Figure, Table, TableRow
+from veilcam.formats._toml import read_toml
 
 __all__ = [
+    "LIVE_NETWORK",
+    "LIVE_READINGS",
+    "LIVE_SETTINGS",
     "OVERVIEW_FILE",
     "OVERVIEW_PLOT",
     "RESIDUALS",
@@ -63,21 +79,27 @@ __all__ = [
     "Drift",
     "Encoder",
     "Estimate",
+    "Event",
+    "EventScore",
     "FaceMatch",
     "Figure",
     "Gallery",
     "GalleryAttack",
     "Isometry",
+    "Kind",
     "LayerShape",
     "Leak",
     "Leakage",
     "LeftOut",
     "Lengths",
+    "LiveScores",
+    "LiveSettings",
     "Measurement",
     "Method",
     "ModelSettings",
     "Part",
     "PatternDiagnostics",
+    "Point",
     "PointSpread",
     "Quality",
     "QuestionScore",
@@ -86,12 +108,16 @@ __all__ = [
     "Rebuilt",
     "Recipe",
     "Reconstruction",
+    "References",
     "ReplayCut",
     "ReplayManifest",
     "Results",
+    "Rule",
     "SafeInterval",
+    "Scores",
     "Setting",
     "ShownClip",
+    "Signal",
     "Spread",
     "Stored",
     "SynthSettings",
@@ -102,6 +128,7 @@ __all__ = [
     "Utility",
     "Verdict",
     "explain",
+    "read_toml",
     "spec_name",
     "spec_settings",
     "spec_values",

@@ -43,8 +43,8 @@ def read_frames(
         raise InputError(f"{path}: start is {start:g}. Give seconds from the first frame.")
     path = Path(path)
     source = _open(path)
-    size = _fit(source.info, longest_side)
-    throttle = _Throttle(max_fps or math.inf, source.info.fps)
+    size = fitted(source.info.height, source.info.width, longest_side)
+    throttle = Throttle(max_fps or math.inf, source.info.fps)
     return _select(path, source, start or 0.0, math.inf if end is None else end, size, throttle)
 
 
@@ -64,12 +64,12 @@ def _open(path: Path) -> Source:
     return FrameArray(path) if suffix == ".npy" else VideoFile(path)
 
 
-def _fit(info: MediaInfo, longest_side: int | None) -> tuple[int, int]:
-    scale = min(1.0, (longest_side or math.inf) / max(info.height, info.width))
-    return max(1, round(info.height * scale)), max(1, round(info.width * scale))
+def fitted(height: int, width: int, longest_side: int | None) -> tuple[int, int]:
+    scale = min(1.0, (longest_side or math.inf) / max(height, width))
+    return max(1, round(height * scale)), max(1, round(width * scale))
 
 
-class _Throttle:
+class Throttle:
     """Admits frames at no more than a given rate, without being upset by jitter in their times."""
 
     def __init__(self, max_fps: float, source_fps: float) -> None:
@@ -78,6 +78,8 @@ class _Throttle:
         self._due = -math.inf
 
     def admits(self, time: float) -> bool:
+        if time < self._due - 3 * self._period:  # the clock was set back
+            self._due = time
         if time < self._due - self._jitter:
             return False
         # A late frame keeps the schedule, so that 50 fps gives 30 and not 25; a gap restarts it.
@@ -91,7 +93,7 @@ def _select(
     start: float,
     end: float,
     size: tuple[int, int],
-    throttle: _Throttle,
+    throttle: Throttle,
 ) -> Iterator[Frame]:
     kept = 0
     if start < end:

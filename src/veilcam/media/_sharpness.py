@@ -4,11 +4,13 @@ import cv2
 import numpy as np
 
 from veilcam.media._frame import resize, to_grey
+from veilcam.media._read import fitted
 
 SHARPNESS_SIDE = 128
 _TILES = 4  # each way
 _SHARP_TILES = 5  # a clock or a caption, drawn by the camera after the optic, covers fewer
 _BLURS_PX = (1.0, 2.0, 4.0)
+_STANDARD_ERRORS = 2.0
 _FAINTEST = 0.0015  # contrast that 8 bits and compression can make up
 
 
@@ -19,15 +21,16 @@ def sharpness(first: np.ndarray, second: np.ndarray) -> float:
     Only what two frames have in common counts, which noise is not.
     """
     (fine, coarse), (fine_again, coarse_again) = _bands(first), _bands(second)
-    detail, shapes = (
-        np.sqrt(resize(product, _TILES, _TILES).clip(min=0))
-        for product in (fine * fine_again, coarse * coarse_again)
+    shared, noise, shapes = (
+        resize(product, _TILES, _TILES)
+        for product in (fine * fine_again, (fine - fine_again) ** 2 / 2, coarse * coarse_again)
     )
+    by_chance = _STANDARD_ERRORS * noise * _TILES / np.sqrt(fine.size)
+    detail, shapes = (np.sqrt(power.clip(min=0)) for power in (shared - by_chance, shapes))
     return float(np.sort((detail / (shapes + 2 * _FAINTEST)).ravel())[-_SHARP_TILES])
 
 
 def _bands(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    scale = min(1, SHARPNESS_SIDE / max(pixels.shape[:2]))
-    grey = resize(to_grey(pixels), *(max(1, round(scale * side)) for side in pixels.shape[:2]))
+    grey = resize(to_grey(pixels), *fitted(pixels.shape[0], pixels.shape[1], SHARPNESS_SIDE))
     soft, softer, softest = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in _BLURS_PX)
     return grey - soft, softer - softest

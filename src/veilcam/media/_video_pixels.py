@@ -47,17 +47,17 @@ class Converter:
     """Converts the frames of one video, keeping FFmpeg's scaler between them."""
 
     def __init__(self, orientation: Orientation) -> None:
-        self._orientation = orientation
+        self.orientation = orientation
         self._reformatter = VideoReformatter()
 
     def __call__(self, frame: VideoFrame, height: int, width: int) -> np.ndarray:
-        height, width = self._orientation.size(height, width)
+        height, width = self.orientation.size(height, width)
         layout = frame.format
         if layout.is_rgb or layout.has_palette or len(layout.components) < 3:
             pixels = to_rgb(resize(self._from_rgb_or_grey(frame), height, width))
         else:
             pixels = self._from_yuv(frame, height, width)
-        return self._orientation.apply(pixels)
+        return self.orientation.apply(pixels)
 
     def _from_rgb_or_grey(self, frame: VideoFrame) -> np.ndarray:
         # FFmpeg's scaler passes through YUV, so only a plain repacking keeps these exact.

@@ -109,7 +109,7 @@ def open_track(path: Path) -> Iterator[Track]:
         "protocol_whitelist": "file",
         "format_whitelist": _CONTAINERS,
         # FFmpeg otherwise decodes a little sound while it examines a file.
-        "codec_whitelist": _video_decoders(),
+        "codec_whitelist": video_decoders(),
     }
     try:
         container = av.open(
@@ -133,7 +133,7 @@ def open_track(path: Path) -> Iterator[Track]:
 
 
 @cache
-def _video_decoders() -> str:
+def video_decoders() -> str:
     names = []
     for name in av.codecs_available:
         try:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -31,26 +32,42 @@ def first_window_s(window_s: float) -> float:
     return 0.6 * window_s
 
 
-def windows(
-    frames: Iterable[tuple[float, np.ndarray]], window_s: float, hop_s: float, *, live: bool = False
-) -> Iterator[Clip]:
-    """The last `window_s` seconds, every `hop_s` and at the end. A shorter stream is one window."""
-    held: deque[tuple[float, np.ndarray]] = deque()
-    due_s = None
-    pending = False
-    for time_s, pixels in frames:
+class Windower:
+    """Takes a stream frame by frame, and gives its last `window_s` seconds every `hop_s`."""
+
+    def __init__(self, window_s: float, hop_s: float, first_s: float) -> None:
+        self._window_s, self._hop_s, self._first_s = window_s, hop_s, first_s
+        self._held: deque[tuple[float, np.ndarray]] = deque()
+        self._due_s: float | None = None
+        self._pending = False
+
+    def add(self, time_s: float, pixels: np.ndarray) -> Clip | None:
+        held = self._held
         held.append((time_s, pixels))
         # Two frames are kept however far apart, or sparse footage would show no motion at all.
-        while len(held) > 2 and time_s - held[0][0] > window_s + _SLACK_S:
+        while len(held) > 2 and time_s - held[0][0] > self._window_s + _SLACK_S:
             held.popleft()
-        if due_s is None:
-            due_s = time_s + (first_window_s(window_s) if live else window_s)
-        pending = time_s < due_s - _SLACK_S
-        if not pending:
-            due_s = time_s + hop_s
-            yield _clip(held)
-    if pending:
-        yield _clip(held)
+        if self._due_s is None:
+            self._due_s = time_s + self._first_s
+        self._pending = time_s < self._due_s - _SLACK_S
+        if self._pending:
+            return None
+        self._due_s = time_s + self._hop_s
+        return _clip(held)
+
+    def rest(self) -> Clip | None:
+        """At the end of the stream: a last window, if any frame has been in none."""
+        return _clip(self._held) if self._pending else None
+
+
+def windows(
+    frames: Iterable[tuple[float, np.ndarray]], window_s: float, hop_s: float
+) -> Iterator[Clip]:
+    """The last `window_s` seconds, every `hop_s` and at the end. A shorter stream is one window."""
+    windower = Windower(window_s, hop_s, window_s)
+    yield from filter(None, starmap(windower.add, frames))
+    if last := windower.rest():
+        yield last
 
 
 def sample(window: Clip, phases: np.ndarray, step_s: float) -> Sample:

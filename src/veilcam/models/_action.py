@@ -140,6 +140,15 @@ class ActionModel(Model[ActionNetwork]):
             count += len(batch)
         return (total / count).cpu().numpy()
 
+    @torch.inference_mode()
+    def window_scores(self, frames: Iterable[Frame]) -> np.ndarray:
+        """(windows, labels): shares for each of a stream's windows alone."""
+        views = 1 + self.settings.mirror
+        batches = (
+            self.network.finish(one).unflatten(0, (views, -1)) for one in self._stems(frames)
+        )
+        return self.score(torch.cat([batch.mean(0) for batch in batches]).cpu().numpy())
+
     def cached_stems(
         self, clip: CachedClip, name: str, make: Callable[[], Iterable[Tensor]]
     ) -> CachedClip:

@@ -8,6 +8,7 @@ from veilcam.optics._patterns import resampled
 from veilcam.optics._physics import linear_physics
 from veilcam.optics._readings import (
     Noise,
+    calibration_arrays,
     dark_noise,
     read_readings,
     recorded_origin,
@@ -25,6 +26,7 @@ __all__ = [
     "LinearOptic",
     "Noise",
     "Optic",
+    "calibration_arrays",
     "create_optic",
     "dark_noise",
     "linear_physics",

@@ -9,8 +9,7 @@ import torch
 
 from veilcam._errors import InputError, warn
 from veilcam.formats import Measurement, spec_values
-from veilcam.media import Frame, sidecar_path
-from veilcam.media._frame import DEFAULT_FPS
+from veilcam.media import DEFAULT_FPS, Frame, pair_differences, sidecar_path
 from veilcam.optics._arrays import read_arrays, split_variable
 from veilcam.optics._single_pixel import SinglePixel
 
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     from veilcam.optics._optic import Optic
 
 _GAIN_PRECISION = 0.02  # a pattern keeps its own gain if the reference shows it this well
-_LAMP_RANGE = 2.0
 _MAX_CORRELATED = 8192
 _PATTERN_KEYS = ("basis", "size", "order", "levels", "wavelet", "complementary", "key")
 
@@ -74,6 +72,13 @@ def check_calibration(camera: SinglePixel) -> None:
         _Calibration(camera)
 
 
+def calibration_arrays(camera: SinglePixel) -> dict[str, np.ndarray]:
+    """What calibrates an endless stream, which has no dark frames after it."""
+    found = _Calibration(camera)
+    arrays = {"offset": found.offset, "gain": found.gain}
+    return arrays | {"peaks": found.peaks} if camera.pairs else arrays
+
+
 def dark_noise(optic: "Optic") -> Noise | None:
     """Of calibrated readings, from two or more dark frames; shrunk as far as they are few."""
     from sklearn.covariance import ledoit_wolf_shrinkage  # slow to import
@@ -102,12 +107,12 @@ class _Calibration:
         self.offset = self._later = self.dark.mean(0)
         if camera.dark_after:
             self._later = _whole(camera.dark_after, camera, "dark_after").mean(0)
-        self._peaks = np.ones(camera.patterns)
+        self.peaks = np.ones(camera.patterns)
         if camera.pairs:  # a modulator shows each pattern at full contrast
             blocks = camera.library.blocks(torch.device("cpu"))
-            self._peaks = np.concatenate([block.abs().amax((1, 2)).numpy() for block in blocks])
+            self.peaks = np.concatenate([block.abs().amax((1, 2)).numpy() for block in blocks])
             if camera.file:  # but these as they are, faint ones included
-                self._peaks[:] = self._peaks.max()
+                self.peaks[:] = self.peaks.max()
         self.gain = np.ones(width)
         if camera.reference:
             self.gain = self._gains(camera, camera.reference)
@@ -115,23 +120,17 @@ class _Calibration:
     def apply(self, raw: np.ndarray, frame: int, frames: int) -> np.ndarray:
         progress = (frame + np.linspace(0, 1, len(raw))) / frames
         buckets = (raw - self.offset - progress * (self._later - self.offset)) / self.gain
-        if self._pairs:
-            # A pattern and its complement pass all the light, so their sum follows the lamp.
-            totals = buckets[::2] + buckets[1::2]
-            lamp = totals / (totals.mean() or 1)
-            if 1 / _LAMP_RANGE < lamp.min() <= lamp.max() < _LAMP_RANGE:
-                buckets /= lamp.repeat(2)
-        return self.effective(buckets)
+        return pair_differences(buckets) * self.peaks if self._pairs else buckets
 
     def effective(self, buckets: np.ndarray) -> np.ndarray:
-        return (buckets[..., ::2] - buckets[..., 1::2]) * self._peaks if self._pairs else buckets
+        return (buckets[..., ::2] - buckets[..., 1::2]) * self.peaks if self._pairs else buckets
 
     def _gains(self, camera: SinglePixel, file: Path) -> np.ndarray:
         frames = _whole(file, camera, "reference")
         seen = frames.mean(0) - self.offset
         white = camera.library.project(torch.ones(1, camera.size, camera.size))[0].double().numpy()
         if camera.pairs:
-            white = (camera.size**2 + np.outer(white / self._peaks, [1, -1]).ravel()) / 2
+            white = (camera.size**2 + np.outer(white / self.peaks, [1, -1]).ravel()) / 2
         common = seen @ white / max(white @ white, 1e-6)
         noise = np.sqrt(self.dark.var(0) * (1 / len(frames) + 1 / len(self.dark)))
         if abs(common) * np.linalg.norm(white) <= 3 * noise.mean() or np.abs(white).max() < 1e-3:

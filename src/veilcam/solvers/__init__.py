@@ -7,7 +7,7 @@ from veilcam.solvers._blind import blind_wiener, estimate_mtf, estimate_noise, e
 from veilcam.solvers._bucket import BucketSolver
 from veilcam.solvers._convolution import Convolution, Transmit
 from veilcam.solvers._dead_leaves import dead_leaves
-from veilcam.solvers._linear_estimator import linear_estimator
+from veilcam.solvers._linear_estimator import linear_estimator, linear_layer
 from veilcam.solvers._probe import Response, measure_response, resolved_size
 from veilcam.solvers._richardson_lucy import richardson_lucy
 from veilcam.solvers._total_variation import total_variation
@@ -24,6 +24,7 @@ __all__ = [
     "estimate_noise",
     "estimate_veil",
     "linear_estimator",
+    "linear_layer",
     "measure_response",
     "resolved_size",
     "richardson_lucy",

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from veilcam.optics import Optic, sensing_matrix, to_srgb
 from veilcam.solvers._cosines import cosines
@@ -23,15 +24,24 @@ def linear_estimator(optic: Optic, shape: tuple[int, int]) -> Callable[[np.ndarr
     The posterior mean for Gaussian scenes whose amplitude falls as 1 / frequency. Detail too
     fine for `shape` counts as noise.
     """
+    weights, bias = linear_layer(optic, shape)
+
+    def estimate(readings: np.ndarray) -> np.ndarray:
+        light = torch.addmm(bias, torch.tensor(readings, dtype=torch.float32), weights)
+        return to_srgb(light).view(-1, *shape).numpy()
+
+    return estimate
+
+
+def linear_layer(optic: Optic, shape: tuple[int, int]) -> tuple[Tensor, Tensor]:
+    """The weights (patterns, pixels) and the bias that give the picture in linear light."""
     # Readings do not show the footage's width, so an element that needs it cannot be undone.
     optic = Optic(tuple(one for one in optic.elements if not one.needs_source_width))
-    return _estimator(optic, optic.key, *shape)
+    return _layer(optic, optic.key, *shape)
 
 
 @lru_cache(4)
-def _estimator(
-    optic: Optic, _content: str, height: int, width: int
-) -> Callable[[np.ndarray], np.ndarray]:
+def _layer(optic: Optic, _content: str, height: int, width: int) -> tuple[Tensor, Tensor]:
     rows, columns = 2 * height, 2 * width
     modes = sensing_matrix(optic, rows, columns, torch.device("cpu"))
     expected = _MID_GREY * modes.sum((1, 2)).double()
@@ -53,10 +63,4 @@ def _estimator(
     solved = torch.cholesky_solve(coarse.div_(noise).T, torch.linalg.cholesky(precision))
     amplitudes = solved.T.reshape(-1, height, width) * spread[:height, :width]
     weights = (cosines(height).T @ amplitudes @ cosines(width)).flatten(1) * (height * width) ** 0.5
-    bias, weights = (_MID_GREY - expected @ weights).float(), weights.float()
-
-    def estimate(readings: np.ndarray) -> np.ndarray:
-        light = torch.addmm(bias, torch.tensor(readings, dtype=torch.float32), weights)
-        return to_srgb(light).view(-1, height, width).numpy()
-
-    return estimate
+    return weights.float(), (_MID_GREY - expected @ weights).float()

@@ -1,7 +1,6 @@
 """The settings of an audit or a study, from arguments or a TOML file."""
 
 import re
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -20,7 +19,7 @@ from veilcam._errors import InputError
 from veilcam._files import expand_home
 from veilcam.audit import Audit, Protocol, chosen_analyses, ladder
 from veilcam.data import Dataset, numeric_columns
-from veilcam.formats import Ablation, explain
+from veilcam.formats import Ablation, explain, read_toml
 from veilcam.training import STEP_S, RecipeName
 
 Seconds = Annotated[float, Field(gt=0, le=60)]
@@ -141,13 +140,7 @@ class _StudyFile(Options):
 
 def read_study_file(path: Path) -> tuple[Path | None, list[str], dict[str, Any]]:
     """DATA (relative to the file) if it names any, the optic specs, and the options it sets."""
-    try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
-    except (UnicodeError, tomllib.TOMLDecodeError) as error:
-        raise InputError(f"{path}: is not TOML in UTF-8 ({error}). Correct it.") from error
-    file = _StudyFile.checked(values, str(path))
+    file = _StudyFile.checked(read_toml(path), str(path))
     options = file.model_dump(exclude={"data", "optics"}, exclude_unset=True)
     if file.faces and file.faces != "dlib":
         kind = "dlib:" if file.faces.startswith("dlib:") else ""

@@ -1,0 +1,9 @@
+"""Make models ready for `watch`: export, calibrate, score, and train or adapt the starter."""
+
+from veilcam.deploy._export import export_model
+from veilcam.deploy._score import score_model
+from veilcam.deploy._simulator import simulator
+from veilcam.deploy._starter import train_starter
+from veilcam.deploy._tune import tune_model
+
+__all__ = ["export_model", "score_model", "simulator", "train_starter", "tune_model"]

@@ -1,0 +1,188 @@
+"""A trained model to the files that `watch` runs, checked against torch."""
+
+import logging
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.numpy import save_file
+from torch import Tensor, nn
+
+from veilcam._errors import InputError
+from veilcam._files import check_writable, refuse_to_overwrite, staged
+from veilcam.deploy._calibrate import fitted_on_rows
+from veilcam.formats import LIVE_NETWORK, LIVE_READINGS, LIVE_SETTINGS, LiveSettings, Rule, Signal
+from veilcam.media import Clip, Frame, Sample, sample, sharpness
+from veilcam.models import ActionModel, load_model, pictures_of
+from veilcam.optics import Optic, calibration_arrays, to_srgb
+from veilcam.solvers import dead_leaves, linear_layer
+from veilcam.watch import LiveModel
+
+_ALARM_WORDS = re.compile(r"(?<![a-z])(fall|falls|falling|fell|fight|fights|fighting)(?![a-z])")
+_TOLERANCE = 2e-3  # in a label's share
+_HOPS = 8  # in a window
+_MARGIN_TIMES, _MARGIN_PLUS = 1.6, 0.1  # real scenes differ from the generated one
+_LEAST_MARGIN = 1.4
+_CLEAR = 0.55  # sharpness that clear footage seldom falls below
+
+
+def export_model(
+    model: str | Path,
+    *,
+    out: str | Path,
+    calibrate: str | Path | None = None,
+    simulate: bool = False,
+) -> LiveSettings:
+    """Write the folder that `watch` runs without torch. Each label becomes an event.
+
+    `calibrate` names labelled footage that the model was not trained on, to fit its scores to.
+    With `simulate`, that footage is clear, and first passes through the model's own optic.
+    """
+    folder, out, loaded = Path(model), Path(out), load_model(Path(model))
+    if not isinstance(loaded, ActionModel) or loaded.settings.detector:
+        raise InputError(f"{folder}: only an action model without a detector can run live.")
+    refuse_to_overwrite(out, [folder])
+    refuse_to_replace_others(out)
+    if (folder / LIVE_SETTINGS).exists():
+        settings = LiveSettings.load(folder / LIVE_SETTINGS)
+    else:
+        settings = live_settings(loaded, {one: _signal(one) for one in loaded.settings.labels})
+    if calibrate:
+        settings = fitted_on_rows(settings, loaded, Path(calibrate), simulate=simulate)
+    with staged(out) as draft:
+        write_live(loaded, settings, draft)
+    return settings
+
+
+def refuse_to_replace_others(out: Path) -> None:
+    check_writable(out)
+    own = {LIVE_SETTINGS, LIVE_NETWORK, LIVE_READINGS}
+    if out.is_file() or {one.name for one in out.glob("*")} - own:
+        raise InputError(f"{out}: exists, and holds more than an export. Choose another folder.")
+
+
+def live_settings(model: ActionModel, events: dict[str, Signal]) -> LiveSettings:
+    settings, shape, optic = model.settings, model.architecture, model.optic
+    assert settings.window_s and settings.step_s
+    return LiveSettings(
+        model=settings.model,
+        optic=settings.optic,
+        seed=settings.seed,
+        labels=settings.labels,
+        working_side=max(shape.working_size),
+        input_size=shape.input_size,
+        frames=shape.frames,
+        max_fps=shape.max_fps,
+        window_s=settings.window_s,
+        step_s=settings.step_s,
+        hop_s=settings.window_s / _HOPS,
+        colour=shape.colour,
+        align=shape.align,
+        steady=shape.steady,
+        patterns=None if optic.imaging else optic.bucket.patterns,
+        sharpest=_sharpest(optic),
+        events=events,
+        leakage=settings.leakage,
+        version=version("veilcam"),
+    )
+
+
+def write_live(model: ActionModel, settings: LiveSettings, folder: Path) -> None:
+    """Leaves the model on the CPU."""
+    folder.mkdir(exist_ok=True)
+    settings.save(folder / LIVE_SETTINGS)
+    if not model.optic.imaging:
+        weights, bias = (one.numpy() for one in linear_layer(model.optic, settings.input_size))
+        layer = calibration_arrays(model.optic.bucket) | {"weights": weights, "bias": bias}
+        save_file(
+            {n: np.ascontiguousarray(one) for n, one in layer.items()}, folder / LIVE_READINGS
+        )
+    chain = _Chain(model).cpu().eval()
+    example, *others = (_window(settings, seed) for seed in range(3))
+    with _quiet():
+        program = torch.onnx.export(
+            chain,
+            _fields(example, settings),
+            input_names=Sample._fields,
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    graph = program.model.graph
+    for part in (graph, *graph, *graph.inputs, *graph.initializers.values()):
+        part.metadata_props.clear()  # stack traces, with the paths of this machine
+    program.save(folder / LIVE_NETWORK, external_data=False)
+
+    exported = LiveModel(folder)
+    for window in others:
+        with torch.no_grad():
+            expected = chain(*_fields(window, settings))[0].numpy()
+        if not (error := np.abs(exported.shares(window) - expected).max()) < _TOLERANCE:
+            raise InputError(
+                f"{settings.model}: as ONNX, its scores differ from torch's by {error:.2g}. "
+                "Upgrade torch and onnxruntime, or use another model."
+            )
+
+
+class _Chain(nn.Module):
+    """From the frames of one window, through IFNS, to the labels' shares."""
+
+    def __init__(self, model: ActionModel) -> None:
+        super().__init__()
+        self.network = model.network
+        self.without, self.mirror = model.settings.without, model.settings.mirror
+
+    def forward(self, *fields: Tensor) -> Tensor:
+        pictures = pictures_of(fields, self.without)
+        if self.mirror:
+            pictures = torch.cat([pictures, pictures.flip(-1)])
+        return self.network.score(self.network.embed(pictures).mean(0, keepdim=True)).softmax(1)
+
+
+def _signal(label: str) -> Signal:
+    if not (word := _ALARM_WORDS.search(label.lower())):
+        return Signal(labels=[label])
+    ends = "with its score" if word[0].startswith("fight") else "on movement"
+    return Signal(labels=[label], ends=ends, rule=Rule(threshold=0.8, alarm=True))
+
+
+def _sharpest(optic: Optic) -> float | None:
+    if not (optic.imaging and optic.simulated):
+        return None
+    scene = to_srgb(dead_leaves(96, 128))[0].permute(1, 2, 0).numpy()
+    first, second = optic.at_source_width(640).record([Frame(0, scene), Frame(0.1, scene)])
+    expected = sharpness(first.pixels, second.pixels)
+    if _LEAST_MARGIN * expected > _CLEAR:
+        return None
+    return round(min(_MARGIN_TIMES * expected + _MARGIN_PLUS, _CLEAR), 3)
+
+
+def _window(settings: LiveSettings, seed: int) -> Clip:
+    """A blob that crosses a noisy picture."""
+    random, times_s = np.random.default_rng(seed), np.linspace(0, settings.window_s, 17)
+    places = np.moveaxis(np.indices(settings.input_size), 0, -1) / settings.input_size
+    path = np.linspace(*random.uniform(0.2, 0.8, (2, 2)), len(times_s))[:, None, None]
+    pixels = 0.4 + 0.1 * np.exp(-50 * np.square(places - path).sum(-1))
+    pixels = np.stack([pixels] * 3, -1) if settings.colour else pixels
+    return Clip(times_s, random.normal(pixels, 0.002).astype(np.float32))
+
+
+def _fields(window: Clip, settings: LiveSettings) -> tuple[Tensor, ...]:
+    fields = sample(window, np.full(settings.frames, 0.5), settings.step_s)
+    return tuple(torch.from_numpy(one)[None] for one in fields)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter tells of its own workings, on which the user cannot act."""
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

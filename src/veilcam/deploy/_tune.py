@@ -1,0 +1,76 @@
+"""Adapt the starter to a few clips from the user's own room."""
+
+from pathlib import Path
+
+import numpy as np
+
+from veilcam._errors import InputError
+from veilcam._progress import console, track
+from veilcam.data import Row, load_dataset
+from veilcam.data.synth.episodes import STATES
+from veilcam.deploy._fit import Windows, fit, shares_over_time
+from veilcam.deploy._labels import Meanings, meanings
+from veilcam.deploy._lessons import SHAPE, Lesson, rendered_lessons
+from veilcam.deploy._starter import refuse_to_replace, save_both
+from veilcam.formats import LIVE_SETTINGS, LiveSettings, Recipe
+from veilcam.models import ActionModel, Footage
+from veilcam.optics import Optic, create_optic
+from veilcam.watch import STARTER
+
+_RECIPE = Recipe(learning_rate=3e-4, batch=24)
+_ALARMS = ("fall", "fight")
+_AROUND_PEAK_S = 0.3
+_REHEARSAL_SEED = 1
+
+
+def tune_model(
+    data: str | Path,
+    *,
+    out: str | Path,
+    model: str | Path = STARTER,
+    simulate: str | None = None,
+    labels: Meanings | None = None,
+    steps: int = 300,
+    episodes: int = 400,
+) -> LiveSettings:
+    """Train on clips labelled `fall`, `fight`, or anything else for what should raise no alarm.
+
+    `simulate` is an optic for clear footage. Rendered `episodes` are mixed in, so that the model
+    keeps what the clips do not show.
+    """
+    folder, out = Path(model), Path(out)
+    if steps < 1 or episodes < 1:
+        raise InputError("Give at least 1 step and 1 episode.")
+    refuse_to_replace(out)
+    live = LiveSettings.load(folder / LIVE_SETTINGS)
+    if live.labels != list(STATES):
+        raise InputError(f"{folder}: does not come from the starter. Use `veilcam train` instead.")
+    loaded, dataset = ActionModel.load(folder), load_dataset(Path(data))
+    optic = create_optic(simulate or "captured")
+    if not optic.imaging:
+        raise InputError(f"{simulate}: gives no pictures, which this model needs. Use film.")
+    events = meanings(dataset, _ALARMS, labels)
+    for label in sorted({str(row.label) for row in dataset.rows}):
+        console.print(f"{label}: is taught as {events.get(label, 'no alarm')}.")
+    own = [
+        _lesson(loaded, row, optic, events.get(str(row.label)))
+        for row in track(dataset.rows, "Reading clips", len(dataset.rows))
+    ]
+    rehearsed = Windows(rendered_lessons(_REHEARSAL_SEED, range(episodes), "Rendering episodes"))
+    fit(loaded, [Windows(own), rehearsed, rehearsed], steps=steps, recipe=_RECIPE)
+    # What was measured of the model before no longer holds.
+    live = live.model_copy(update={"measured": [], "leakage": {}, "leakage_data": ""})
+    save_both(loaded, live, out)
+    return live
+
+
+def _lesson(model: ActionModel, row: Row, optic: Optic, event: str | None) -> Lesson:
+    clip = Footage(row, optic, SHAPE, model.settings.seed).input
+    answers = np.isin(STATES, [event]) if event else ~np.isin(STATES, _ALARMS)
+    lesson = Lesson(clip, np.tile(answers, (len(clip.times), 1)))
+    if event == "fall":
+        # Nobody marked the moment, so it is taken to be where the model suspects it most.
+        suspicion = shares_over_time(model, lesson)[:, STATES.index(event)]
+        peak_s = clip.times[lesson.ends[suspicion.argmax()]]
+        lesson.right[np.abs(clip.times - peak_s) > _AROUND_PEAK_S] = True
+    return lesson

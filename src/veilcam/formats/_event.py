@@ -1,0 +1,37 @@
+"""What `watch` gives out and keeps: events, scores, and the references from set-up."""
+
+from datetime import UTC, datetime
+from typing import Literal
+from uuid import uuid4
+
+from pydantic import AwareDatetime, Field
+
+from veilcam.formats._stored import Stored
+
+# An alarm asks for help, an activity only informs, and health says that a camera cannot see.
+Kind = Literal["alarm", "activity", "health", "test"]
+
+
+class Event(Stored):
+    type: Literal["start", "end"]
+    label: str
+    score: float = Field(ge=0, le=1)
+    time: float  # seconds into a file; for a live source, since 1970
+    camera: str
+    kind: Kind
+    detail: str = ""  # for people to read
+    id: str = Field(default_factory=lambda: uuid4().hex)  # the same in every repeated delivery
+    at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))  # when it was raised
+
+
+class Scores(Stored):
+    """Given out only on request, since they tell more about a person than events do."""
+
+    type: Literal["scores"] = "scores"
+    camera: str
+    time: float
+    scores: dict[str, float]
+
+
+class References(Stored):
+    sharpness: dict[str, float] = Field(default_factory=dict)  # by camera

@@ -1,0 +1,93 @@
+"""The settings of a model exported for `watch`, and the scores of one on recordings."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
+
+from veilcam.formats._results import Estimate, Leakage
+from veilcam.formats._stored import Stored
+
+LIVE_SETTINGS, LIVE_NETWORK, LIVE_READINGS = "watch.json", "model.onnx", "readings.safetensors"
+
+
+class Rule(BaseModel):
+    """When scores make an event."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    threshold: float = Field(0.5, gt=0, lt=1)
+    release: float = Field(0.6, gt=0, le=1)  # the share of `threshold` below which a score is low
+    min_s: float = Field(0.5, ge=0)  # above the threshold, before it starts
+    cooldown_s: float = Field(30, ge=0)  # from one start to the next
+    alarm: bool = False
+    latch: bool = True  # an alarm lasts until it is cleared
+
+
+class Signal(BaseModel):
+    """An event's score: sigmoid(slope * logit(the sum of its labels' shares) + offset)."""
+
+    labels: list[str] = Field(min_length=1)
+    slope: PositiveFloat = 1.0
+    offset: float = 0.0
+    # Differences of frames lose whoever lies still, so some events outlast their score.
+    ends: Literal["with its score", "on movement", "on leaving"] = "with its score"
+    rule: Rule = Rule()
+
+
+class Point(BaseModel):
+    threshold: float
+    caught: int
+    delay_s: float | None  # the median, from the start of an event's row
+    false_alarms: int
+    false_alarms_per_hour: float | None
+    rows_alarmed: int  # of those without the event
+
+
+class EventScore(BaseModel):
+    events: int
+    other_rows: int
+    hours: float  # of footage without the event
+    chosen: Point  # at the model's own threshold; the next two belong to it
+    caught: Estimate | None
+    false_alarms_per_hour: Estimate | None
+    points: list[Point]
+
+
+class LiveScores(Stored):
+    data: str
+    optic: str  # simulated, or "captured"
+    events: dict[str, EventScore]
+    unwatched_rows: int = 0  # in which a health event stopped the analysis
+
+
+class LiveSettings(Stored):
+    model: str
+    optic: str
+    seed: int  # of the optic
+    labels: list[str] = Field(min_length=1)
+    working_side: PositiveInt  # frames are shrunk to it
+    input_size: tuple[PositiveInt, PositiveInt]
+    frames: PositiveInt
+    max_fps: PositiveFloat
+    window_s: PositiveFloat
+    step_s: PositiveFloat
+    hop_s: PositiveFloat
+    colour: bool
+    align: bool
+    steady: bool
+    patterns: PositiveInt | None = None  # of a single-pixel camera
+    sharpest: PositiveFloat | None = None  # behind the optic; None where that cannot be told
+    events: dict[str, Signal]
+    leaving: str | None = None  # the label of someone who has just left the view
+    calibration: str = "none"  # what it was fitted on
+    measured: list[LiveScores] = Field(default_factory=list)
+    leakage: Leakage = Field(default_factory=dict)
+    leakage_data: str = ""  # where that was audited, if not on the model's own data
+    version: str
+
+    @model_validator(mode="after")
+    def _knows_its_labels(self) -> Self:
+        named = {label for signal in self.events.values() for label in signal.labels}
+        if unknown := named.union(filter(None, [self.leaving])) - set(self.labels):
+            raise ValueError(f"{', '.join(sorted(unknown))} is not among the labels")
+        return self

@@ -1,0 +1,120 @@
+"""One connection to a webcam or a network camera, as frames on the monotonic clock."""
+
+import math
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+import av
+from av.container import InputContainer
+
+from veilcam.media._frame import DEFAULT_FPS, MAX_PIXELS, Frame
+from veilcam.media._read import Throttle, fitted
+from veilcam.media._video_pixels import Converter, Orientation
+from veilcam.media._video_stream import video_decoders
+
+_NETWORK = re.compile(r"(rtsps?|https?)://", re.IGNORECASE)
+_WEBCAM = re.compile(r"webcam(?::(.+))?|(\d+)|(/dev/(?:video\d+|v4l/.+))")
+_UNTIMED = ("mpjpeg", "mjpeg", "jpeg_pipe")  # FFmpeg makes their timestamps up
+_BEHIND_S = 5.0
+
+
+class StreamError(Exception):
+    """Its message never holds the address, where a password may be."""
+
+
+class Feed(NamedTuple):
+    frames: Iterator[Frame]
+    width: int  # before shrinking
+    recorded: bool  # a file on a web server, which ends and can wait
+
+
+def is_live(source: str) -> bool:
+    return bool(_NETWORK.match(source) or _WEBCAM.fullmatch(source))
+
+
+@contextmanager
+def open_feed(source: str, longest_side: int, max_fps: float, timeout_s: float) -> Iterator[Feed]:
+    av.logging.set_level(None)  # FFmpeg's messages quote the address
+    options = {
+        "protocol_whitelist": "http,https,tcp,tls,udp,rtp,crypto",
+        "codec_whitelist": video_decoders(),
+        "allowed_media_types": "video",  # an RTSP camera then sends no sound at all
+        "rtsp_transport": "tcp",
+        "analyzeduration": "500000",
+    }
+    address, kind = _located(source)
+    try:
+        with av.open(
+            address,
+            format=kind,
+            container_options=options,
+            timeout=timeout_s,
+            metadata_errors="replace",
+        ) as container:
+            streams = [one for one in container.streams.video if one.codec_context]
+            if not streams:
+                raise StreamError("it sends no video that can be decoded")
+            frames = _frames(container, streams[0], longest_side, max_fps, timeout_s)
+            yield Feed(frames, streams[0].width, bool(container.duration) and not kind)
+    except av.ExitError:
+        raise StreamError(f"no picture for {timeout_s:g} s") from None
+    except av.FFmpegError as error:
+        raise StreamError(error.strerror) from None
+
+
+def _located(source: str) -> tuple[str, str | None]:
+    """What FFmpeg opens, and with which driver."""
+    if not (webcam := _WEBCAM.fullmatch(source)):
+        return _NETWORK.sub(lambda scheme: scheme[0].lower(), source, 1), None
+    name = webcam[1] or webcam[2] or webcam[3] or "0"
+    if sys.platform == "darwin":
+        return f"{name}:none", "avfoundation"
+    if sys.platform == "win32":
+        return f"video={name}", "dshow"
+    return f"/dev/video{name}" if name.isdigit() else name, "v4l2"
+
+
+def _frames(
+    container: InputContainer,
+    stream: av.VideoStream,
+    longest_side: int,
+    max_fps: float,
+    timeout_s: float,
+) -> Iterator[Frame]:
+    timed, waits = container.format.name not in _UNTIMED, bool(container.duration)
+    throttle = Throttle(max_fps, float(stream.guessed_rate or DEFAULT_FPS))
+    convert, stamp_s, time_s = None, None, -math.inf
+    for frame in _decoded(container, stream, timeout_s):
+        if frame.height * frame.width > MAX_PIXELS:
+            raise StreamError(f"its pictures are over the limit of {MAX_PIXELS:,} pixels")
+        # Frames arrive in bursts, so the camera has to say how far apart they are.
+        now_s, before_s, stamp_s = time.monotonic(), stamp_s, frame.time if timed else None
+        if stamp_s is not None and before_s is not None and 0 < stamp_s - before_s < timeout_s:
+            time_s += stamp_s - before_s
+            time_s = now_s if time_s < now_s - _BEHIND_S and not waits else time_s
+        else:
+            time_s = max(now_s, time_s + 1e-3)
+        if throttle.admits(time_s):
+            convert = convert or Converter(Orientation.of(frame))
+            size = convert.orientation.size(frame.height, frame.width)
+            yield Frame(time_s, convert(frame, *fitted(*size, longest_side)))
+
+
+def _decoded(
+    container: InputContainer, stream: av.VideoStream, timeout_s: float
+) -> Iterator[av.VideoFrame]:
+    stream.codec_context.thread_count = 1
+    waiting_since_s = time.monotonic()
+    for packet in container.demux(stream):
+        frames = []
+        with suppress(av.InvalidDataError):  # until the first key frame, or after a loss
+            frames = packet.decode()
+        if frames:
+            yield from frames
+            waiting_since_s = time.monotonic()
+        elif time.monotonic() - waiting_since_s > 2 * timeout_s:
+            raise StreamError("what it sends does not decode")

@@ -1,0 +1,109 @@
+"""All the outputs of one `watch`."""
+
+import sqlite3
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+from jinja2 import Template
+
+from veilcam.formats import Event, Scores
+from veilcam.watch._log import log, redacted
+from veilcam.watch._settings import PageSettings, WatchSettings
+from veilcam.watch.outputs._courier import Courier, Output
+from veilcam.watch.outputs._logs import DailyLogs
+from veilcam.watch.outputs._mqtt import Mqtt
+from veilcam.watch.outputs._page import Page
+from veilcam.watch.outputs._site import Site
+from veilcam.watch.outputs._webhook import Webhook
+
+_RECENT_EVENTS = 30
+_TEMPLATE = Template(Path(__file__).with_name("status.html").read_text("utf-8"), autoescape=True)
+
+
+class Outputs:
+    def __init__(self, settings: WatchSettings, site: Site) -> None:
+        self._site = site
+        self._couriers: list[Courier] = []
+        outputs, self.page = _outputs(settings, site, visitor=False), None
+        live = any(camera.live for camera in settings.camera)
+        if settings.page or (live and settings.page is None):
+            self.page = Page(settings.page or PageSettings(), site, self._render)
+        self._couriers = [Courier(name, one, site.journal) for name, one in outputs.items()]
+
+    @staticmethod
+    def names(settings: WatchSettings) -> list[str]:
+        """By place and not by address, so that events still wait after an address is corrected."""
+        webhooks = [f"webhook {number + 1}" for number in range(len(settings.webhook))]
+        return webhooks + ["mqtt"] * bool(settings.mqtt) + ["log"] * bool(settings.log)
+
+    @staticmethod
+    def test(settings: WatchSettings, site: Site) -> tuple[Event, dict[str, str]]:
+        """Send a test event to each, and return what went wrong there, if anything."""
+        camera, troubles = settings.camera[0].name, {}
+        event = Event(
+            type="start",
+            label="test",
+            score=1,
+            time=time.time(),
+            camera=camera,
+            kind="test",
+            detail="A test of the alerts. Nothing has happened.",
+        )
+        for name, output in _outputs(settings, site, visitor=True).items():
+            try:
+                output.send(event)
+                troubles[name] = ""
+            except OSError as error:
+                troubles[name] = redacted(str(error))
+            finally:
+                output.close()
+        return event, troubles
+
+    def publish(self, news: Event | Scores) -> None:
+        if isinstance(news, Scores):
+            for courier in self._couriers:
+                courier.scores.append(news)
+            return
+        try:
+            self._site.journal.add(news)
+        except sqlite3.Error as error:
+            log.error(f"The event is sent, but could not be saved first ({error}).")
+            for courier in self._couriers:
+                courier.unsaved.append(news)
+        for courier in self._couriers:
+            courier.wake()
+
+    def close(self, patience_s: float) -> None:
+        if self.page:
+            self.page.stop()
+        deadline_s = time.monotonic() + patience_s
+        while time.monotonic() < deadline_s and any(one.waiting for one in self._couriers):
+            time.sleep(0.05)
+        for courier in self._couriers:
+            courier.stop()
+            if waiting := courier.waiting:
+                log.warning(f"{courier.name}: events that wait for the next run: {waiting}.")
+
+    def _render(self, form_key: str) -> str:
+        site = self._site
+        cameras = {name: site.journal.open_events(name) for name in site.labels}
+        return _TEMPLATE.render(
+            name=site.name,
+            now=datetime.now(UTC),
+            cameras=cameras,
+            alarmed=any(event.kind == "alarm" for events in cameras.values() for event in events),
+            couriers=self._couriers,
+            notices=site.notices,
+            recent=site.journal.recent(_RECENT_EVENTS),
+            form_key=form_key,
+        )
+
+
+def _outputs(settings: WatchSettings, site: Site, *, visitor: bool) -> dict[str, Output]:
+    outputs: list[Output] = [Webhook(one, site) for one in settings.webhook]
+    if settings.mqtt:
+        outputs.append(Mqtt(settings.mqtt, site, visitor=visitor))
+    if settings.log:
+        outputs.append(DailyLogs(settings.log, settings.keep_days))
+    return dict(zip(Outputs.names(settings), outputs, strict=True))
