@@ -104,7 +104,7 @@ def write_live(model: ActionModel, settings: LiveSettings, folder: Path) -> None
         )
     chain = _Chain(model).cpu().eval()
     example, *others = (_window(settings, seed) for seed in range(3))
-    with _quiet():
+    with _quietly(settings.model):
         program = torch.onnx.export(
             chain,
             _fields(example, settings),
@@ -178,11 +178,15 @@ def _fields(window: Clip, settings: LiveSettings) -> tuple[Tensor, ...]:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def _quietly(model: str) -> Iterator[None]:
     """The exporter tells of its own workings, on which the user cannot act."""
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
+    except torch.onnx.OnnxExporterError as error:
+        raise InputError(
+            f"{model}: this version of torch cannot turn it into ONNX. Use another model."
+        ) from error
     finally:
         logging.disable(logging.NOTSET)

@@ -16,7 +16,7 @@ from veilcam.models import ActionModel
 from veilcam.training import optimise
 
 _ALARMS = [STATES.index("fall"), STATES.index("fight")]
-_SHARES = {"fall": 0.24, "fight": 0.07, "leaving": 0.07, "still": 0.05, "other": 0.57}
+_SHARES = {"fall": 0.22, "fight": 0.1, "leaving": 0.06, "still": 0.04, "other": 0.58}
 _MISTAKEN_SHARE, _MISTAKES_KEPT, _MISTAKE = 0.15, 3000, 0.4
 _JUMP_SHARE = 0.04
 _PATCHINESS = 0.45

@@ -63,9 +63,7 @@ def score_model(
         _watch(live, rows, optic) for rows in track(by_file.values(), "Watching", len(by_file))
     ]
     if unwatched := sum(len(one.rows) for one in watched if (None, FILM_REMOVED) in one.starts_s):
-        warn(
-            f"{data}: {unwatched} rows are too sharp to analyse. Clear footage needs --simulate."
-        )
+        warn(f"{data}: {unwatched} rows are too sharp to analyse. Clear footage needs --simulate.")
     return LiveScores(
         data=dataset.name,
         optic=simulate or "captured",

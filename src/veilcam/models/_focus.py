@@ -75,7 +75,7 @@ def _locate(motion: Tensor, follows: bool) -> tuple[Tensor, Tensor]:
     y = (by_row * ys).sum(1, keepdim=True)
     across = (by_column * (xs - x[..., None]).square()).sum((1, 2))
     down = (by_row * (ys - y).square()).sum(1) * (height / width) ** 2
-    radius = (_REACH * torch.maximum(across, down).sqrt()).clamp(_SMALLEST, 1)
+    radius = (_REACH * torch.maximum(across, down).sqrt()).clamp(_SMALLEST, 1.0)
     return torch.stack([x, y.expand_as(x)], -1), radius
 
 

@@ -54,7 +54,7 @@ def _zone(box: tuple[float, ...]) -> tuple[float, ...]:
 
 Place = Annotated[Path, AfterValidator(_beside_the_file)]
 File = Annotated[Place, AfterValidator(_existing)]
-Secret = Annotated[str, AfterValidator(_secret), Field(repr=False)]
+Secret = Annotated[str, AfterValidator(_secret)]
 Name = Annotated[str, Field(min_length=1, max_length=64)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Zone = Annotated[tuple[float, ...], AfterValidator(_zone)]

@@ -25,7 +25,15 @@ _ORDINARY: dict[Callable[[Life], None], float] = {
     Life.lie_on_bed: 0.13,
     Life.lie_on_floor: 0.14,
 }
-_KINDS = {"fall": 0.3, "fight": 0.06, "greeting": 0.04, "company": 0.06, "ordinary": 0.54}
+_KINDS = {
+    "fall": 0.28,
+    "fight": 0.04,
+    "assault": 0.08,
+    "greeting": 0.06,
+    "company": 0.05,
+    "ordinary": 0.49,
+}
+_MEETINGS = ("fight", "assault", "greeting")
 _BEFORE_LANDING_S, _AFTER_LANDING_S = 2.6, 1.7
 _CHANGE_EVERY_S = 45.0
 
@@ -73,10 +81,12 @@ def draw_episode(seed: int, number: int) -> Episode:
         life.fall()
         begin_s = life.story.landings_s[0] - _BEFORE_LANDING_S
         seconds = _BEFORE_LANDING_S + _AFTER_LANDING_S
-    elif kind in ("fight", "greeting"):
-        life.wander()
+    elif kind in _MEETINGS:
+        life.head_for_the_middle()
         begin_s = life.story.end_s - rng.uniform(0, 2)
-        stories.append(life.meet(draw_adult(rng), hostile=kind == "fight"))
+        stories.append(life.meet(draw_adult(rng), kind))
+        if kind == "assault":
+            begin_s, seconds = life.story.fights_s[0][0] - 1.8, 4.3
     else:
         if rng.random() < 0.6:
             life.wander()
@@ -93,7 +103,12 @@ def draw_episode(seed: int, number: int) -> Episode:
             _ordinary(rng, other)
         stories.append(other.story)
     begin_s = max(0, begin_s)
-    room = with_camera(rng, room, life.story(begin_s + np.linspace(0, seconds, 9)), least_seen)
+    instants_s = begin_s + np.linspace(0, seconds, 9)
+    wanted = [story(instants_s) for story in (stories if kind in _MEETINGS else stories[:1])]
+    # Of two who meet, one would often hide the other.
+    tries = 3 if kind in _MEETINGS else 1
+    views = [with_camera(rng, room, np.concatenate(wanted), least_seen) for _ in range(tries)]
+    room = max(views, key=lambda view: _apart(view, wanted[0], wanted[-1]))
     changes_s = [begin_s + rng.uniform(0, seconds)] * (rng.random() < 0.2)
     looks = draw_looks(rng, room, changes_s)
     return Episode(kind, room, stories, looks, begin_s, seconds, int(rng.integers(2**32)))
@@ -118,3 +133,9 @@ def _ordinary(rng: np.random.Generator, life: Life) -> Callable[[Life], None]:
     activity = list(_ORDINARY)[rng.choice(len(_ORDINARY), p=list(_ORDINARY.values()))]
     activity(life)
     return activity
+
+
+def _apart(room: Room, one_m: Array, other_m: Array) -> float:
+    """How far two figures usually are from one another, across the picture."""
+    one, other = (room.camera.project(joints_m, 4, 3)[0][..., 0] for joints_m in (one_m, other_m))
+    return float(np.median(np.abs(one - other)))

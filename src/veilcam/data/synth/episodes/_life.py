@@ -18,6 +18,7 @@ from veilcam.data.synth._timeline import Actor, Motion
 from veilcam.data.synth._upright import bend, stand, wave
 from veilcam.data.synth._walk import walk, walk_straight
 from veilcam.data.synth.episodes import _moves as moves
+from veilcam.data.synth.episodes._meetings import assault, greeting
 from veilcam.data.synth.episodes._ragdoll import FALL_S, ragdoll
 from veilcam.data.synth.episodes._story import Story
 
@@ -43,6 +44,12 @@ class Life:
             self._do(walk, self._rng.uniform(2, 5))
         else:
             self._walk_to(self._free_place())
+
+    def head_for_the_middle(self) -> None:
+        """And stop short, so that there is room for someone ahead."""
+        start_m = np.array([self.story.place.x_m, self.story.place.y_m])
+        way_m = self._room.size_m[:2] / 2 - start_m
+        self._walk_to(Place(*start_m + way_m * max(0.05, 1 - 1 / np.linalg.norm(way_m))))
 
     def go_out(self) -> None:
         """Through a wall, as through a door, and back in."""
@@ -99,15 +106,19 @@ class Life:
         story.landings_s.append(begin_s + (_landing_s(motion) - from_s) / pace)
         story.play(moves.resting(rng, story.pose, max(0, rng.uniform(-1, 0.8))), 0, 1)
 
-    def meet(self, other: Figure, *, hostile: bool) -> Story:
+    def meet(self, other: Figure, kind: str) -> Story:
         """Returns the story of whoever is met, who stands waiting until then."""
         cue, begin_s = self._cue(), self.story.end_s
-        pace = self._rng.uniform(0.55, 1.15) if hostile else self._rng.uniform(0.7, 1.3)
-        if hostile:
+        pace = self._rng.uniform(0.55, 1.15) if kind == "fight" else self._rng.uniform(0.7, 1.3)
+        if kind == "fight":
             pair = fight(self._rng, replace(cue, seconds=8))
             self.story.fights_s.append((begin_s + 0.7 / pace, begin_s + 8 / pace))
+        elif kind == "assault":
+            pair, hit_s = assault(self._rng, cue, other)
+            hit_s = begin_s + hit_s / pace
+            self.story.fights_s.append((hit_s - 0.6, hit_s + 0.6))
         else:
-            pair = moves.greeting(self._rng, cue, other)
+            pair = greeting(self._rng, cue, other)
         waiting_m = pair[1].motion(np.zeros(1))[0]
         theirs = Story(pair[1].figure, moves.resting(self._rng, waiting_m, 0.2))
         theirs.end_s = begin_s

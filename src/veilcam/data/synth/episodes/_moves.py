@@ -3,10 +3,9 @@
 import numpy as np
 
 from veilcam.data.synth._cue import Cue
-from veilcam.data.synth._figures import Figure
 from veilcam.data.synth._geometry import Array, smoothstep
 from veilcam.data.synth._skeleton import RIGHT, Joint
-from veilcam.data.synth._timeline import Actor, Motion, Timeline, wander
+from veilcam.data.synth._timeline import Actor, Motion, wander
 
 
 def squat(rng: np.random.Generator, cue: Cue) -> list[Actor]:
@@ -50,28 +49,6 @@ def busy(rng: np.random.Generator, cue: Cue) -> list[Actor]:
             hand_r=rng.uniform((0, 0, -0.45), (0.45, 0.4, 0.4)),
         )
     return [timeline.actor(rng)]
-
-
-def greeting(rng: np.random.Generator, cue: Cue, other: Figure) -> list[Actor]:
-    """Two step up to one another, and shake hands or embrace."""
-    embrace = rng.random() < 0.5
-    gap_m = rng.uniform(0.3, 0.45) if embrace else rng.uniform(0.75, 0.95)
-    here = cue.start.moved(rng.uniform(0, 0.5))
-    there = here.moved(gap_m, 0, 180)
-    pair = [
-        Timeline(cue.figure, cue.start, here, mirror=False),
-        Timeline(other, there.moved(-rng.uniform(0.2, 0.9)), there, mirror=False),
-    ]
-    met_s = max(timeline.approach(0.1) for timeline in pair) + 0.4
-    for timeline in pair:
-        for beat in range(5):
-            time_s, swing = met_s + 0.3 * beat, (-1) ** beat
-            if embrace:
-                timeline.key(time_s, hand=(0.42, 0.02, -0.08), spine=(12, 3 * swing, 0), elbow=70)
-            else:
-                timeline.key(time_s, hand_r=(0.38, -0.12, -0.3 + 0.03 * swing), spine=(10, 0, 0))
-        timeline.key(met_s + 2, hand=timeline.hanging_hand_m, spine=(0, 0, 0), elbow=20)
-    return [timeline.actor(rng) for timeline in pair]
 
 
 def resting(rng: np.random.Generator, pose_m: Array, restless: float) -> Motion:

@@ -15,7 +15,7 @@ _STILL, _MOVING, _LEAVING, _FALL, _FIGHT = range(len(STATES))
 
 _FRESH_S = (0.0, 1.0)  # the ages at which a landing or an exit has to be called
 _EARLY_S = 0.6  # how long before one it may be
-_FIGHT_S = 1.4  # of a window
+_FIGHT_S = 1.0  # of a window
 _STIRS_M = (0.02, 0.2)  # below the first nobody moves, and above the second somebody does
 _UPRIGHT_M = 1.8  # the heights of pelvis and chest together
 _IN_VIEW, _GONE = 0.4, 0.05  # shares of the joints
