@@ -16,7 +16,15 @@ from torch import Tensor, nn
 from veilcam._errors import InputError
 from veilcam._files import check_writable, refuse_to_overwrite, staged
 from veilcam.deploy._calibrate import fitted_on_rows
-from veilcam.formats import LIVE_NETWORK, LIVE_READINGS, LIVE_SETTINGS, LiveSettings, Rule, Signal
+from veilcam.formats import (
+    LIVE_INPUT,
+    LIVE_NETWORK,
+    LIVE_READINGS,
+    LIVE_SETTINGS,
+    LiveSettings,
+    Rule,
+    Signal,
+)
 from veilcam.media import Clip, Frame, Sample, sample, sharpness
 from veilcam.models import ActionModel, load_model, pictures_of
 from veilcam.optics import Optic, calibration_arrays, to_srgb
@@ -108,7 +116,7 @@ def write_live(model: ActionModel, settings: LiveSettings, folder: Path) -> None
         program = torch.onnx.export(
             chain,
             _fields(example, settings),
-            input_names=Sample._fields,
+            input_names=[LIVE_INPUT + name for name in Sample._fields],
             dynamo=True,
             verbose=False,
         )

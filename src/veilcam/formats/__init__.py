@@ -11,6 +11,7 @@ from veilcam.formats._action import (
 )
 from veilcam.formats._event import Event, Kind, References, Scores
 from veilcam.formats._live import (
+    LIVE_INPUT,
     LIVE_NETWORK,
     LIVE_READINGS,
     LIVE_SETTINGS,
@@ -57,6 +58,7 @@ from veilcam.formats._table import Figure, Table, TableRow
 from veilcam.formats._toml import read_toml
 
 __all__ = [
+    "LIVE_INPUT",
     "LIVE_NETWORK",
     "LIVE_READINGS",
     "LIVE_SETTINGS",

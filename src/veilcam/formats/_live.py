@@ -8,6 +8,7 @@ from veilcam.formats._results import Estimate, Leakage
 from veilcam.formats._stored import Stored
 
 LIVE_SETTINGS, LIVE_NETWORK, LIVE_READINGS = "watch.json", "model.onnx", "readings.safetensors"
+LIVE_INPUT = "window_"  # the network's inputs are the fields of a `Sample`, with this in front
 
 
 class Rule(BaseModel):

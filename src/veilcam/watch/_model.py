@@ -9,7 +9,7 @@ import onnxruntime
 from safetensors.numpy import load_file
 
 from veilcam._errors import InputError
-from veilcam.formats import LIVE_NETWORK, LIVE_READINGS, LIVE_SETTINGS, LiveSettings
+from veilcam.formats import LIVE_INPUT, LIVE_NETWORK, LIVE_READINGS, LIVE_SETTINGS, LiveSettings
 from veilcam.media import Clip, Frame, aligned, pair_differences, resize, sample, to_grey
 
 
@@ -37,7 +37,9 @@ class LiveModel:
     def shares(self, window: Clip) -> np.ndarray:
         settings = self.settings
         fields = sample(window, np.full(settings.frames, 0.5), settings.step_s)._asdict()
-        [shares] = self._session.run(None, {name: fields[name][None] for name in self._inputs})
+        [shares] = self._session.run(
+            None, {name: fields[name.removeprefix(LIVE_INPUT)][None] for name in self._inputs}
+        )
         return np.asarray(shares[0])
 
     @property
