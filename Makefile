@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+WATCH_VENV ?= .venv-watch
 
-.PHONY: demo test lint
+.PHONY: demo test lint watch-only
 
 demo: $(VENV)/installed
 	$(BIN)/veilcam demo
@@ -15,6 +16,11 @@ lint: $(VENV)/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+watch-only:
+	$(PYTHON) -m venv $(WATCH_VENV)
+	$(WATCH_VENV)/bin/pip install --quiet --requirement requirements-watch.txt
+	$(WATCH_VENV)/bin/pip install --quiet --no-deps .
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

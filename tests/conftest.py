@@ -1,4 +1,5 @@
 import os
+import shutil
 from functools import cache
 from pathlib import Path
 
@@ -23,6 +24,30 @@ def scratch_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VEILCAM_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The path of a program that a test needs. Outside CI, the test skips without it."""
+
+    def find(name):
+        path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+        if path is None and "CI" not in os.environ:
+            pytest.skip(f"{name} is not on PATH")
+        assert path, f"CI needs {name} on PATH"
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["background-networking", "component-update", "sync", "quic"]
+    flags = [*(f"--disable-{name}" for name in quiet), "--no-first-run"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=flags)
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from veilcam._device import mixed_precision
 from veilcam.data.synth.episodes import STATES
 from veilcam.deploy._lessons import SHAPE, STEP_S, WINDOW_S, Lesson
 from veilcam.formats import Recipe
@@ -68,7 +69,9 @@ def fit(model: ActionModel, sets: Sequence[Windows], *, steps: int, recipe: Reci
     def next_loss() -> Tensor:
         indices, samples, answers = zip(*(one.draw(random) for one in sources), strict=True)
         right = torch.from_numpy(np.stack(answers)).to(model.device)
-        logs = model.network(_varied(model.pictures(samples))).log_softmax(1)
+        pictures = _varied(model.pictures(samples))
+        with mixed_precision(recipe.mixed_precision):
+            logs = model.network(pictures).float().log_softmax(1)
         losses = -logs.masked_fill(~right, -torch.inf).logsumexp(1)
         alarmed = (logs.exp() * ~right)[:, _ALARMS].sum(1) > _MISTAKE
         for place in alarmed.nonzero().flatten().tolist():

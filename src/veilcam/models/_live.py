@@ -40,9 +40,10 @@ class LiveNetwork(ActionNetwork):
 
     def finish(self, stem: Tensor) -> Tensor:
         # A fourth channel shows where the frame ends.
-        seen, _ = self.framing(torch.cat([stem, torch.ones_like(stem[:, :, :1])], 2))
-        pictures, inside = seen.split(3, 2)
-        seen = torch.cat([evened(pictures) if self.residuals else pictures, inside], 2)
+        with torch.autocast(stem.device.type, enabled=False):
+            seen, _ = self.framing(torch.cat([stem, torch.ones_like(stem[:, :, :1])], 2))
+            pictures, inside = seen.split(3, 2)
+            seen = torch.cat([evened(pictures) if self.residuals else pictures, inside], 2)
         volumes = seen.transpose(1, 2)
         if self.training:  # twice as fast on a CPU
             volumes = volumes.contiguous(memory_format=torch.channels_last_3d)

@@ -49,6 +49,10 @@ class Courier:
     def waiting(self) -> int:
         return self._journal.waiting(self.name, self._sent) + len(self.unsaved)
 
+    @property
+    def busy(self) -> bool:
+        return bool(self.waiting or (self.scores and not self.trouble))
+
     def wake(self) -> None:
         """A new event also cuts a wait short: the receiver may be back."""
         self._wake.set()

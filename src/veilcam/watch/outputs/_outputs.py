@@ -78,7 +78,7 @@ class Outputs:
         if self.page:
             self.page.stop()
         deadline_s = time.monotonic() + patience_s
-        while time.monotonic() < deadline_s and any(one.waiting for one in self._couriers):
+        while time.monotonic() < deadline_s and any(one.busy for one in self._couriers):
             time.sleep(0.05)
         for courier in self._couriers:
             courier.stop()

@@ -1,0 +1,140 @@
+"""The starter model on rendered footage, through simulated film."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import veilcam
+from veilcam.formats import LiveSettings
+from veilcam.watch import STARTER
+
+
+def told(source, **options):
+    return [f"{event.label} {event.type}" for event in veilcam.run_watch(source, **options)]
+
+
+def test_the_starter_is_small_and_carries_its_figures():
+    assert sum(file.stat().st_size for file in STARTER.iterdir()) <= 2_000_000
+    settings = LiveSettings.load(STARTER / "watch.json")
+    assert set(settings.events) == {"fall", "fight", "presence"}
+    assert settings.measured and settings.leakage["scores"]["subject"].interval
+
+
+def test_a_fall_is_a_json_line_soon_after_the_landing(cli, fall, video, tmp_path):
+    status, out, _ = cli("watch", video(fall), "--simulate", "film:layers=10", "--json")
+    [alarm] = [one for one in map(json.loads, out.splitlines()) if one["label"] == "fall"]
+    assert (status, alarm["type"], alarm["kind"]) == (0, "start", "alarm")
+    assert 2 < alarm["time"] < 3.7 and 0.5 <= alarm["score"] <= 1
+    assert not (tmp_path / "state").exists()
+
+
+def test_torch_is_not_imported(covered_fall):
+    command = [sys.executable, "-X", "importtime", "-m", "veilcam", "watch", covered_fall]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "fall\tstart" in done.stdout
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "onnxruntime" in imported and "torch" not in imported
+
+
+def test_the_install_for_watch_alone_raises_alarms(covered_fall, trained, watching, hook):
+    python = os.environ.get("VEILCAM_WATCH_PYTHON") or pytest.skip("it is not installed")
+    python = str(Path(python).absolute())
+    assert subprocess.run([python, "-c", "import torch"], capture_output=True).returncode == 1
+    alone = watching(covered_fall, "--webhook", hook.url, python=python)
+    assert alone.process.wait() == 0
+    assert alone.raised("fall")[0]["id"] in [body["id"] for body in hook.of("start")]
+    for option in (("--simulate", "film"), ("--model", trained)):
+        refused = watching(covered_fall, *option, python=python)
+        assert refused.process.wait() == 2 and "takes torch" in refused.said
+
+
+def test_ten_minutes_of_lying_still_end_nothing(fall, filmed, video):
+    pictures = filmed(fall + [fall[-1]] * 75)
+    lying = [pictures[-1 - index] for index in np.random.default_rng(0).integers(40, size=4500)]
+    events = list(veilcam.run_watch(video(pictures + lying), no_movement_minutes=5))
+    assert [event.type for event in events] == ["start"] * 3
+    assert [event.label for event in events] == ["presence", "fall", "no-movement"]
+    assert events[2].time == pytest.approx(306, abs=3)
+
+
+@pytest.mark.parametrize("model", ["starter", "trained"])
+def test_changes_of_light_raise_nothing(fall, video, model, request):
+    room = fall[0]
+    lamp = (room * np.linspace(0.3, 1, 128, dtype=np.float32)[:, None]).clip(0, 1)
+    infrared = np.repeat(room[..., :1] ** 0.7, 3, 2)
+    looks = [room, 0.4 * room, room, lamp, room, infrared, room, 0.85 * room]
+    clip = video([look for look in looks for _ in range(27)])
+    folder = None if model == "starter" else request.getfixturevalue(model)
+    events = list(veilcam.run_watch(clip, model=folder, simulate="film:layers=10"))
+    # A model without a label for nothing gives some label throughout; none may follow a change.
+    assert [event for event in events if event.kind != "activity" and event.time > 3.5] == []
+    assert model == "trained" or not events
+
+
+def test_a_zone_hides_only_the_falls_in_it(covered_fall):
+    corners = [(x, y, x + 0.5, y + 0.5) for x in (0, 0.5) for y in (0, 0.5)]
+    caught = ["fall start" in told(covered_fall, ignore=[zone]) for zone in corners]
+    assert sum(caught) == 3
+    assert told(covered_fall, ignore=corners) == ["presence start"]
+
+
+def test_without_film_nothing_is_analysed_until_it_is_back(fall, filmed, video):
+    covered = filmed([fall[0]] * 30 + fall)
+    dark = [np.zeros_like(fall[0])] * 25
+    events = list(veilcam.run_watch(video(covered[:20] + fall + dark + covered)))
+    assert [(event.label, event.type) for event in events] == [
+        ("film-removed", "start"),
+        ("film-removed", "end"),
+        ("presence", "start"),
+        ("fall", "start"),
+    ]
+    assert events[0].time < 20 / 7.5 + 1.5
+    assert events[1].time > (20 + len(fall) + 25) / 7.5
+
+
+def test_a_reference_from_set_up_catches_thinner_film(cli, fall, filmed, video):
+    thick, thin = (video(filmed(fall, f"film:layers={layers}")) for layers in (20, 5))
+    assert "film-removed start" not in told(thin, name="hall")
+    assert cli("watch", thick, "--set-up", "--name", "hall")[0] == 0
+    assert "film-removed start" not in told(thick, name="hall")
+    assert told(thin, name="hall") == ["film-removed start"]
+    status, _, err = cli("watch", video(fall), "--set-up", "--name", "hall")
+    assert status == 2 and "Add film" in err
+
+
+def test_a_noisy_sensor_is_not_taken_for_a_sharp_picture(fall, filmed, video):
+    noisy = filmed([0.3 * fall[0]] * 40, "film:layers=10,electrons=60")
+    assert told(video(noisy)) == []
+
+
+@pytest.mark.parametrize("fault", ["dark", "blocked", "frozen"])
+def test_a_camera_that_cannot_see_says_so_and_says_when_it_can(fall, filmed, tmp_path, fault):
+    good = filmed([fall[0]] * 25)
+    noise = np.random.default_rng(0).normal(0, 0.002, (100, 96, 128, 3))
+    bad = {"dark": np.abs(noise), "blocked": 0.4 + noise, "frozen": [good[-1]] * 100}[fault]
+    pictures = np.concatenate([good, bad, good]).astype(np.float32)
+    np.save(tmp_path / "clip.npy", pictures[:, ::2, ::2].repeat(4, 0))  # at 30 frames a second
+    assert told(tmp_path / "clip.npy") == [f"{fault} start", f"{fault} end"]
+
+
+def test_scores_leave_only_on_request_and_come_with_their_leakage(cli, covered_fall, hook):
+    _, out, err = cli("watch", covered_fall, "--json", "--webhook", hook.url)
+    assert "scores" not in out + err and not hook.of("scores")
+    _, out, err = cli("watch", covered_fall, "--json", "--scores", "--webhook", hook.url)
+    leak = LiveSettings.load(STARTER / "watch.json").leakage["scores"]["subject"]
+    assert f"named people {leak.value:.0%}" in err
+    lines = [line for line in map(json.loads, out.splitlines()) if line["type"] == "scores"]
+    assert set(lines[0]["scores"]) == {"fall", "fight", "presence"}
+    assert hook.of("scores")
+
+
+def test_real_falls_are_caught_and_daily_life_is_not(real_data):
+    scores = veilcam.score_model(real_data / "urfall", simulate="film:layers=10").events["fall"]
+    assert (scores.events, scores.other_rows) == (30, 40)
+    assert scores.chosen.caught >= 24
+    assert scores.chosen.rows_alarmed <= 8

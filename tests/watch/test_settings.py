@@ -1,0 +1,87 @@
+import json
+
+import pytest
+
+import veilcam
+
+SECRET = "hunter2"
+
+
+def test_a_file_names_cameras_with_paths_beside_it_and_variables(
+    covered_fall, hook, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HOOK", hook.url)
+    (tmp_path / "clip.mp4").write_bytes(covered_fall.read_bytes())
+    text = """
+        log = "logs"
+        ignore = [[0, 0, 1, 1]]
+        [[camera]]
+        name = "Küche"
+        source = "clip.mp4"
+        ignore = []
+        [[camera]]
+        name = "007"
+        source = "clip.mp4"
+        [webhook]
+        url = "${HOOK}"
+    """
+    (tmp_path / "Home.TOML").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    events = list(veilcam.run_watch(tmp_path / "Home.TOML"))
+    assert sorted((event.camera, event.label) for event in events) == [
+        ("007", "presence"),
+        ("Küche", "fall"),
+        ("Küche", "presence"),
+    ]
+    [log] = (tmp_path / "logs").iterdir()
+    logged = {json.loads(line)["id"] for line in log.read_text("utf-8").splitlines()}
+    assert logged == {body["id"] for body in hook.of("start")} == {event.id for event in events}
+
+
+CAMERA = '[[camera]]\nsource = "-"\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("", "camera"),
+        ("[[camera]\n", "not TOML"),
+        ("camera = 3", "camera.0"),
+        (CAMERA + "sorce = 1", "sorce"),
+        (CAMERA + "ignore = [[0, 0, 320, 240]]", "from 0 to 1"),
+        (CAMERA + "events.fall.threshold = 90", "events.fall.threshold"),
+        (CAMERA + "events.fall.treshold = 0.9", "treshold"),
+        (CAMERA + "no_movement_minutes = nan", "no_movement_minutes"),
+        (CAMERA * 2, "2 cameras are called 'camera'"),
+        (CAMERA + '[page]\nhost = "0.0.0.0"', "needs a token"),
+        (CAMERA + f'[page]\ntoken = "{SECRET}"', "16 characters"),
+        (CAMERA + '[webhook]\nurl = "${NO_SUCH_HOOK}"', "no variable NO_SUCH_HOOK"),
+        (CAMERA + f'[webhook]\nurl = "localhost/{SECRET}"', "http://HOST"),
+        (CAMERA + f'[webhook]\nurl = "http://localhost"\nheaders.Key = "{SECRET}\\n"', "ASCII"),
+        (CAMERA + f'[mqtt]\nurl = "mqtt://ann:{SECRET}/x@localhost"', "percent-encoded"),
+        (CAMERA + '[mqtt]\nurl = "mqtts://localhost"\nca_file = "none.pem"', "none.pem"),
+        (CAMERA + '[mqtt]\nurl = "mqtt://localhost"\nca_file = "home.toml"', "mqtts://"),
+        (f'[camera]\nsource = "rtps://ann:{SECRET}@localhost"', "rtsp://"),
+        (f'[camera]\nsource = "ann:{SECRET}@localhost/1"', "no such file"),
+        ('[camera]\nsource = "-"\nmodel = "."', "holds no model"),
+        (CAMERA, "single-pixel"),
+    ],
+)
+def test_a_fault_is_named_and_no_secret_is(cli, tmp_path, text, named):
+    (tmp_path / "home.toml").write_text(text)
+    status, out, err = cli("watch", tmp_path / "home.toml")
+    assert (status, out) == (2, "")
+    assert named in err and SECRET not in err
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        (["--threshold", "0.9"], "EVENT=VALUE"),
+        (["--threshold", "fell=0.9"], "Use fall, fight, presence"),
+        (["--ignore", "0,0,1"], "left, top, right and bottom"),
+        (["--simulate", "single-pixel:patterns=64,size=16"], "Simulate film:layers=10"),
+    ],
+)
+def test_bad_options_are_refused(cli, covered_fall, options, named):
+    status, _, err = cli("watch", covered_fall, *options)
+    assert status == 2 and named in err
