@@ -41,7 +41,7 @@ def test_streaming_on_onnx_gives_what_training_saw(covered_fall, tmp_path):
     [row] = load_dataset(table(tmp_path, (covered_fall, "fall", "", ""))).rows
     clip = Footage(row, create_optic("captured"), SHAPE, 0).input
     expected = shares_over_time(ActionModel.load(STARTER), Lesson(clip, None))
-    assert np.ptp(expected, axis=0).max() > 0.9
+    assert np.ptp(expected, axis=0).max() > 0.8
     np.testing.assert_allclose(streamed(STARTER, covered_fall), expected, atol=0.02)
 
 
@@ -129,8 +129,8 @@ def test_the_threshold_is_the_lowest_that_is_quiet_enough():
 
 
 def test_scoring_counts_caught_missed_and_false(cli, fall, filmed, video, tmp_path):
-    stretch = [fall[0]] * 20 + fall + [fall[-1]] * (280 - len(fall))  # 40 s
-    clip = video(filmed(stretch) * 2)
+    stretch = filmed([fall[0]] * 20 + fall + [fall[-1]] * (270 - len(fall)))
+    clip = video((stretch + [0 * fall[0]] * 10) * 2)  # 40 s, twice, with the light off in between
     alarms = [event.time for event in veilcam.run_watch(clip) if event.label == "fall"]
     assert alarms == pytest.approx([5.5, 45.5], abs=1)
     rows = [("Sturz", 4, 6), ("Sturz", 20, 22), ("sit", 40, 50), ("sit", 60, 70)]

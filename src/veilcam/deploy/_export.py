@@ -111,7 +111,8 @@ def write_live(model: ActionModel, settings: LiveSettings, folder: Path) -> None
             {n: np.ascontiguousarray(one) for n, one in layer.items()}, folder / LIVE_READINGS
         )
     chain = _Chain(model).cpu().eval()
-    example, *others = (_window(settings, seed) for seed in range(3))
+    example, moving = (_window(settings, seed) for seed in range(2))
+    still = Clip(moving.times, np.full_like(moving.pixels, 0.5))
     with _quietly(settings.model):
         program = torch.onnx.export(
             chain,
@@ -127,7 +128,7 @@ def write_live(model: ActionModel, settings: LiveSettings, folder: Path) -> None
     program.save(folder / LIVE_NETWORK, external_data=False)
 
     exported = LiveModel(folder)
-    for window in others:
+    for window in (moving, still):
         with torch.no_grad():
             expected = chain(*_fields(window, settings))[0].numpy()
         if not (error := np.abs(exported.shares(window) - expected).max()) < _TOLERANCE:

@@ -64,7 +64,9 @@ def _locate(motion: Tensor, follows: bool) -> tuple[Tensor, Tensor]:
     height, width = motion.shape[-2:]
     ys, xs = ((2 * torch.arange(n, device=motion.device) + 1) / n - 1 for n in (height, width))
     # Noise and changes of exposure are spread evenly; whatever moves stands out above them.
-    energy = (motion - 2 * motion.mean((2, 3), keepdim=True)).clamp_min(0).square() + 1e-12
+    energy = (motion - 2 * motion.mean((2, 3), keepdim=True)).clamp_min(0).square()
+    # As a lone number, so small a floor would be optimised out of an exported model.
+    energy = energy + torch.full((height, width), 1e-12, device=motion.device)
     energy = energy + _INERTIA * energy.mean(1, keepdim=True)
     energy = energy / energy.sum((1, 2, 3), keepdim=True)
     by_column, by_row = energy.sum(2), energy.sum((1, 3))
