@@ -24,15 +24,17 @@ class Focus(nn.Module):
         self.size, self.follows = size, follows
 
     def forward(self, residuals: Tensor) -> tuple[Tensor, Tensor]:
-        clips, frames, channels, height, width = residuals.shape
+        clips, frames, _, height, width = residuals.shape
         centre, radius = _locate(residuals[:, :, 0] + residuals[:, :, 1], self.follows)
         half_size = torch.stack([radius, radius * width / height], -1)[:, None, :, None]
         view = torch.eye(2, 3, device=residuals.device).expand(clips, 2, 3)
         if self.training:
             view = _jitter(clips).to(residuals.device)
         placement = half_size * view[:, None] + functional.pad(centre[..., None], (2, 0))
-        shape = [clips * frames, channels, self.size, self.size]
-        grid = functional.affine_grid(placement.flatten(0, 1), shape, align_corners=False)
+        # What `affine_grid` gives, in a form that is quick when exported.
+        ticks = (2 * torch.arange(self.size, device=residuals.device) + 1) / self.size - 1
+        across, down, origin = placement.view(clips * frames, 1, 1, 2, 3).unbind(-1)
+        grid = (across * ticks[:, None] + origin) + down * ticks[:, None, None]
         crops = functional.grid_sample(residuals.flatten(0, 1), grid, align_corners=False)
         crops = crops.unflatten(0, (clips, frames))
 
