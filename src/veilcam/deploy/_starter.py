@@ -19,7 +19,7 @@ from veilcam.optics import create_optic
 from veilcam.watch import calibrated
 
 _OPTIC = "film:layers=10"
-_RECIPE = Recipe(learning_rate=3e-3, batch=64)
+_RECIPE = Recipe(learning_rate=3e-3, batch=32, mixed_precision=True)
 _HELD_OUT = 6  # one episode for so many that are trained on
 _FIRST_HELD_OUT = 2**30
 # Of episodes without the event. Most are of what looks likest a fall, so life gives fewer.
@@ -36,7 +36,7 @@ _EVENTS = {
 
 
 def train_starter(
-    *, out: str | Path, episodes: int = 12_000, steps: int = 8000, seed: int = 0
+    *, out: str | Path, episodes: int = 6000, steps: int = 16_000, seed: int = 0
 ) -> LiveSettings:
     """Render episodes, train a model for fall, fight and presence on them, and export it."""
     out = Path(out)

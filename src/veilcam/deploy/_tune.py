@@ -17,7 +17,7 @@ from veilcam.models import ActionModel, Footage
 from veilcam.optics import Optic, create_optic
 from veilcam.watch import STARTER
 
-_RECIPE = Recipe(learning_rate=3e-4, batch=24)
+_RECIPE = Recipe(learning_rate=3e-4, batch=24, mixed_precision=True)
 _ALARMS = ("fall", "fight")
 _AROUND_PEAK_S = 0.3
 _REHEARSAL_SEED = 1
