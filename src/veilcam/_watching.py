@@ -1,6 +1,6 @@
 """`watch` as users call it. Torch is imported only if an optic is to be simulated."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
@@ -9,6 +9,7 @@ from typing import Any
 
 from veilcam import watch
 from veilcam._errors import InputError
+from veilcam._files import expand_home
 from veilcam._keys import key
 from veilcam.formats import Event, Scores, read_toml
 from veilcam.watch import Camera, CameraSettings, LiveModel, WatchSettings, exported, redacted
@@ -17,7 +18,7 @@ _CAMERA_KEYS = CameraSettings.model_fields.keys() - {"name", "source"}
 _PATH_KEYS = ("model", "log", "state")
 
 
-def run_watch(source: str | Path, **options: Any) -> Iterator[Event | Scores]:
+def run_watch(source: str | Path, **options: Any) -> Generator[Event | Scores, None, None]:
     """Watch a camera, a recording, or the cameras of a TOML file, and yield each event.
 
     `options` are the keys of that file, and win over it. Events also go to the outputs that are
@@ -43,7 +44,7 @@ def send_test_alert(source: str | Path, **options: Any) -> tuple[Event, dict[str
 
 def _settings(source: str | Path, options: Mapping[str, Any]) -> WatchSettings:
     options = {
-        name: Path(value).expanduser().absolute() if name in _PATH_KEYS else value
+        name: expand_home(str(value)).absolute() if name in _PATH_KEYS else value
         for name, value in options.items()
         if value is not None
     }
@@ -53,7 +54,8 @@ def _settings(source: str | Path, options: Mapping[str, Any]) -> WatchSettings:
         where, folder = text, file.parent
     else:
         # Each source has its own state and topics, which a new password leaves as they are.
-        values = {"name": f"camera-{key(redacted(text))[:6]}", "camera": {"source": text}}
+        name = f"camera-{key(watch.without_credentials(text))[:6]}"
+        values = {"name": name, "camera": {"source": text}}
         where, folder = "watch", Path()
     # At the top of the file, a camera's key holds for every camera that lacks it.
     shared = {name: values.pop(name) for name in _CAMERA_KEYS & values.keys()}

@@ -108,6 +108,11 @@ def test_raw_readings_on_standard_input_give_what_the_model_gives(scenes, watchi
     expected = dict(zip(settings.labels, model.window_scores(so_far)[0], strict=True))
     assert first["scores"] == pytest.approx(expected, abs=0.02)
 
+    again = watching("-", "--model", out, "--scores", "--port", 0, stdin=subprocess.PIPE, text=True)
+    again.process.communicate("\n".join(lines * 2))  # as if the device had started again
+    times = [one["time"] for one in again.events if one["type"] == "scores"]
+    assert times == sorted(times) and times[-1] > float(lines[-1].split()[0])
+
     wrong = watching("-", "--model", out, "--port", 0, stdin=subprocess.PIPE, text=True)
     wrong.process.communicate("1 2 3\n" * 9)
     assert wrong.process.returncode == 2 and "not 200 finite numbers" in wrong.said

@@ -34,7 +34,7 @@ def opened(tmp_path):
     def open_outputs(**values):
         values = {"name": "home", "camera": {"source": "-"}, "page": False} | values
         checked = WatchSettings.checked(values, "test")
-        with closing(Journal(tmp_path / "journal", Outputs.names(checked))) as journal:
+        with closing(Journal(tmp_path / "journal", Outputs.receivers(checked))) as journal:
             site = Site(
                 "home", {CAMERA: KINDS}, journal, lambda *_: outputs.publish(event(change="end"))
             )
@@ -66,12 +66,51 @@ def test_a_webhook_gets_every_event_in_order_after_failures_and_a_restart(opened
 
 
 def test_an_alarm_goes_out_though_the_disk_is_full(opened, hook, eventually):
-    with opened(webhook={"url": hook.url}) as outputs:
-        outputs.journal._database.execute("PRAGMA max_page_count = 1")
+    with opened(webhook={"url": hook.url}, page={"port": 0}) as outputs:
+        database = outputs.journal._database
+        database.execute("PRAGMA max_page_count = 1")
         alarm = event(detail="long " * 5000)
         outputs.publish(alarm)
         assert eventually(lambda: hook.of("start"))[0]["id"] == alarm.id
-        assert outputs.journal.recent(1) == []
+        assert database.execute("SELECT * FROM events").fetchall() == []
+        assert "<button>Clear" in httpx.get(outputs.page.url).text
+
+
+def test_what_a_full_disk_refused_keeps_its_place_and_is_saved_later(tmp_path):
+    events = [event("presence"), event(detail="long " * 5000), event("stream-lost")]
+    with closing(Journal(tmp_path / "journal", {"log": "log"})) as journal:
+        journal.add(events[0])
+        journal._database.execute("PRAGMA max_page_count = 1")
+        with pytest.raises(sqlite3.Error):
+            journal.add(events[1])
+        assert (journal.waiting("log"), journal.next_for("log")) == (2, (1, events[0]))
+        journal._database.execute("PRAGMA max_page_count = 1000")
+        journal.add(events[2])
+    with closing(Journal(tmp_path / "journal", {"log": "log"})) as journal:
+        assert journal.recent(9)[::-1] == journal.open_events(CAMERA) == events
+
+
+def test_waiting_events_follow_their_receiver_through_edits_of_the_list(tmp_path):
+    def waiting(**receivers):
+        with closing(Journal(tmp_path / "journal", receivers)) as journal:
+            found = [journal.waiting(name) for name in receivers]
+            journal.add(event())
+            return found
+
+    with closing(Journal(tmp_path / "journal", {"first": "a", "second": "b"})) as journal:
+        journal.add(event())
+        journal.delivered("first", 1)
+    assert waiting(first="b") == [1]
+    assert waiting(first="a", second="b") == [0, 2]
+    assert waiting() == []
+    assert waiting(first="b", second="a") == [4, 2]
+
+
+def test_a_message_that_the_broker_refuses_is_not_delivered(cli, broker, tmp_path):
+    (tmp_path / "acl").write_text("topic readwrite other/#\n")
+    port = broker("allow_anonymous true", f"acl_file {tmp_path / 'acl'}").port
+    status, _, err = cli("watch", "-", "--mqtt", f"mqtt://127.0.0.1:{port}", "--test-alert")
+    assert status == 1 and "Not authorized" in err
 
 
 def test_old_logs_go_and_nothing_else_does(opened, tmp_path, eventually):
@@ -92,7 +131,7 @@ def test_old_logs_go_and_nothing_else_does(opened, tmp_path, eventually):
 def test_the_journal_forgets_only_what_is_old_and_delivered():
     now = datetime.now(UTC)
     events = [event(at=now - timedelta(days)) for days in (9, 8, 1)]
-    journal = Journal(None, ["mqtt"])
+    journal = Journal(None, {"mqtt": "mqtt"})
     for one in events:
         journal.add(one)
     journal.delivered("mqtt", 1)
@@ -110,7 +149,7 @@ def test_a_newer_or_damaged_journal_is_left_alone(tmp_path):
     for name, cause in (("newer", "newer veilcam"), ("damaged", "Move it away")):
         before = (tmp_path / name).read_bytes()
         with pytest.raises(InputError, match=cause):
-            Journal(tmp_path / name, [])
+            Journal(tmp_path / name, {})
         assert (tmp_path / name).read_bytes() == before
 
 

@@ -11,6 +11,7 @@ import pytest
 
 import veilcam
 from veilcam.formats import LiveSettings
+from veilcam.media import Frame, write_frames
 from veilcam.watch import STARTER
 
 
@@ -120,6 +121,20 @@ def test_a_camera_that_cannot_see_says_so_and_says_when_it_can(fall, filmed, tmp
     pictures = np.concatenate([good, bad, good]).astype(np.float32)
     np.save(tmp_path / "clip.npy", pictures[:, ::2, ::2].repeat(4, 0))  # at 30 frames a second
     assert told(tmp_path / "clip.npy") == [f"{fault} start", f"{fault} end"]
+
+
+def test_a_camera_too_slow_to_analyse_says_so(fall, filmed, tmp_path):
+    pictures = filmed([fall[0]] * 8)
+    write_frames(tmp_path / "slow.mp4", map(Frame, range(8), pictures), fps=1)
+    assert told(tmp_path / "slow.mp4") == ["slow start"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_alerts_go_out_though_nothing_can_be_printed(covered_fall, hook):
+    command = [sys.executable, "-m", "veilcam", "watch", covered_fall, "--webhook", hook.url]
+    with Path("/dev/full").open("w") as full:
+        assert subprocess.run(command, stdout=full).returncode
+    assert [body["label"] for body in hook.of("start")] == ["presence", "fall"]
 
 
 def test_scores_leave_only_on_request_and_come_with_their_leakage(cli, covered_fall, hook):

@@ -96,6 +96,14 @@ def test_without_the_latch_only_movement_ends_a_fall():
     assert room.live("moving", 6) == ["fall end"]
 
 
+def test_a_fall_within_the_cooldown_of_one_that_ended_is_told_late():
+    room = Room(events={"fall": {"latch": False}})
+    room.live("fall", 1)
+    assert room.live("moving", 12) == ["fall end"]
+    assert room.live("fall", 1) == []
+    assert room.live("still", 600) == ["fall start"]
+
+
 @pytest.mark.parametrize(
     ("story", "gone"),
     [

@@ -3,6 +3,7 @@ import json
 import pytest
 
 import veilcam
+from veilcam._watching import _settings
 
 SECRET = "hunter2"
 
@@ -85,3 +86,27 @@ def test_a_fault_is_named_and_no_secret_is(cli, tmp_path, text, named):
 def test_bad_options_are_refused(cli, covered_fall, options, named):
     status, _, err = cli("watch", covered_fall, *options)
     assert status == 2 and named in err
+
+
+@pytest.mark.parametrize(
+    "sources",
+    [[f"127.0.0.1:1/video?user=ann&pwd={SECRET}"], ["-", f"rtsp://ann:{SECRET}@127.0.0.1:1"]],
+)
+def test_a_mistyped_command_shows_no_password(cli, sources):
+    status, _, err = cli("watch", *sources)
+    assert status == 2 and SECRET not in err
+
+
+def test_a_source_keeps_a_name_of_its_own_whatever_its_password():
+    def name(password, channel):
+        source = f"rtsp://ann:{password}@127.0.0.1:1/live?channel={channel}&pwd={password}"
+        return _settings(source, {}).name
+
+    assert name("old-word", 1) == name("old-word", 1) == name("new-word", 1) != name("old-word", 2)
+
+
+def test_an_unusable_proxy_is_named(cli, hook, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", "socks://127.0.0.1:1")
+    monkeypatch.delenv("all_proxy", raising=False)
+    status, _, err = cli("watch", "-", "--webhook", hook.url, "--test-alert")
+    assert status == 2 and "proxy" in err

@@ -13,6 +13,7 @@ import httpx
 import numpy as np
 import pytest
 
+import veilcam
 from veilcam.media import Frame, resize
 from veilcam.watch._sources import Mailbox
 
@@ -179,18 +180,19 @@ def test_mjpeg_runs_on_the_clock_and_a_stall_is_a_loss(scene, web, watching, eve
     assert not watch.raised("fall", "end")
 
 
-def test_a_recording_on_a_web_server_is_read_whole_and_once(
-    cli, fall, filmed, video, web, tmp_path
-):
-    with (
-        av.open(video(filmed(fall + [fall[-1]] * 150))) as source,
-        av.open(tmp_path / "clip.mp4", "w", options={"movflags": "faststart"}) as copy,
-    ):
+def remux(file, target, options):
+    with av.open(file) as source, av.open(target, "w", options=options) as copy:
         stream = copy.add_stream_from_template(source.streams.video[0])
         for packet in source.demux():
             if packet.size:
                 packet.stream = stream
                 copy.mux(packet)
+
+
+def test_a_recording_on_a_web_server_is_read_whole_and_once(
+    cli, fall, filmed, video, web, tmp_path
+):
+    remux(video(filmed(fall + [fall[-1]] * 150)), tmp_path / "clip.mp4", {"movflags": "faststart"})
 
     def file(request):
         body = (tmp_path / "clip.mp4").read_bytes()
@@ -201,6 +203,28 @@ def test_a_recording_on_a_web_server_is_read_whole_and_once(
 
     status, out, _ = cli("watch", web(file) + "/clip.mp4", "--port", 0)
     assert status == 0 and out.count("fall\tstart") == 1 and "stream-lost" not in out
+
+
+@pytest.mark.parametrize(("kind", "cause"), [("mp4", "ended"), ("jpg", "a still")])
+def test_neither_a_stream_with_a_duration_nor_a_still_is_a_recording(
+    covered_fall, web, tmp_path, kind, cause
+):
+    file, options = tmp_path / f"live.{kind}", {"movflags": "frag_keyframe+empty_moov"}
+    if kind == "jpg":
+        cv2.imwrite(file, np.full((48, 64), 99, np.uint8))
+    else:
+        remux(covered_fall, file, options)
+
+    def camera(request):
+        request.send_response(200)
+        if kind == "jpg":
+            request.send_header("Content-Length", str(file.stat().st_size))
+        request.end_headers()
+        request.wfile.write(file.read_bytes())
+
+    events = veilcam.run_watch(f"{web(camera)}/{file.name}", page=False)
+    assert cause in next(one for one in events if one.label == "stream-lost").detail
+    events.close()
 
 
 def test_a_webcam_that_is_not_there_is_down(watching, eventually):

@@ -1,5 +1,6 @@
 """Commands that make a model ready for `watch`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -34,7 +35,9 @@ def export(
     simulate: Simulate = False,
 ) -> None:
     """Turn a model into ONNX, to watch with where there is no torch."""
-    veilcam.export_model(model, out=out, calibrate=calibrate, simulate=simulate)
+    settings = veilcam.export_model(model, out=out, calibrate=calibrate, simulate=simulate)
+    alarms = [name for name, signal in settings.events.items() if signal.rule.alarm]
+    print(f"Its alarms: {', '.join(alarms) or 'none'}.", file=sys.stderr)
     print(out)
 
 

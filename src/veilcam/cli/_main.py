@@ -49,7 +49,7 @@ for command in (
     _footage.synth,
     _footage.cache,
 ):
-    app.command()(command)
+    app.command(context_settings={"allow_extra_args": command is _watch.watch})(command)
 app.add_typer(_calibrate.calibrate, name="calibrate")
 app.add_typer(_replay.replay, name="replay")
 

@@ -6,12 +6,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 import veilcam
+from veilcam._errors import InputError
 from veilcam.cli._arguments import Json, LiveFolder, SimulatedOptic, given, pairs
 
 if TYPE_CHECKING:
@@ -21,6 +23,7 @@ _SINCE_1970_FROM_S = 1e9
 
 
 def watch(
+    context: Context,
     source: Annotated[
         str,
         Argument(
@@ -62,6 +65,8 @@ def watch(
     ] = False,
 ) -> None:
     """Raise alerts from a covered camera. No picture is stored or sent."""
+    if context.args:  # the parser's own complaint would quote an address, with its password
+        raise InputError("Name one source. Several cameras go in a TOML file.")
     options = given(
         model=model,
         simulate=simulate,
@@ -85,8 +90,23 @@ def watch(
             _test(source, options, as_json)
         if not (set_up or test_alert):
             with closing(veilcam.run_watch(source, **options)) as news:
-                for item in news:
-                    _print(item, as_json)
+                _print_all(news, as_json)
+
+
+def _print_all(news: Iterator["Event | Scores"], as_json: bool) -> None:
+    """A full disk under stdout must not silence the other outputs."""
+    trouble = None
+    for item in news:
+        try:
+            _print(item, as_json)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            if not trouble:
+                logging.getLogger("veilcam.watch").error(f"Events cannot be printed ({error}).")
+            trouble = error
+    if trouble:
+        raise trouble
 
 
 def _test(source: str, options: dict[str, Any], as_json: bool) -> None:
@@ -94,6 +114,8 @@ def _test(source: str, options: dict[str, Any], as_json: bool) -> None:
     _print(event, as_json)
     for output, trouble in troubles.items():
         print(f"{output}: {f'failed: {trouble}' if trouble else 'delivered'}.", file=sys.stderr)
+    if not troubles:
+        print("No webhook, broker or log is set up, so it went nowhere else.", file=sys.stderr)
     if any(troubles.values()):
         raise Exit(1)
 
@@ -116,6 +138,8 @@ def _print(item: "Event | Scores", as_json: bool) -> None:
 def _as_a_service() -> Iterator[None]:
     """Messages go to stderr, and SIGTERM ends it as Ctrl+C does: cleanly."""
     logger, handler = logging.getLogger("veilcam.watch"), logging.StreamHandler()
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -31,7 +31,9 @@ from veilcam.optics import Optic, calibration_arrays, to_srgb
 from veilcam.solvers import dead_leaves, linear_layer
 from veilcam.watch import LiveModel
 
-_ALARM_WORDS = re.compile(r"(?<![a-z])(fall|falls|falling|fell|fight|fights|fighting)(?![a-z])")
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_FALLS, _FIGHTS = {"fall", "falls", "falling", "fallen", "fell"}, {"fight", "fights", "fighting"}
+_DENIALS = {"no", "non", "not", "without", "asleep"}
 _TOLERANCE = 2e-3  # in a label's share
 _HOPS = 8  # in a window
 _MARGIN_TIMES, _MARGIN_PLUS = 1.6, 0.1  # real scenes differ from the generated one
@@ -154,10 +156,16 @@ class _Chain(nn.Module):
 
 
 def _signal(label: str) -> Signal:
-    if not (word := _ALARM_WORDS.search(label.lower())):
+    """
+    >>> [_signal(one).rule.alarm for one in ("FallDown", "FIGHT2", "no_fall", "NonFight", "nofall")]
+    [True, True, False, False, False]
+    """
+    words, alarm = set(map(str.lower, _WORDS.findall(label))), Rule(threshold=0.8, alarm=True)
+    if words & _DENIALS or not words & (_FALLS | _FIGHTS):
         return Signal(labels=[label])
-    ends = "with its score" if word[0].startswith("fight") else "on movement"
-    return Signal(labels=[label], ends=ends, rule=Rule(threshold=0.8, alarm=True))
+    if words & _FALLS:
+        return Signal(labels=[label], ends="on movement", rule=alarm)
+    return Signal(labels=[label], rule=alarm)
 
 
 def _sharpest(optic: Optic) -> float | None:
@@ -175,7 +183,8 @@ def _window(settings: LiveSettings, seed: int) -> Clip:
     """A blob that crosses a noisy picture."""
     random, times_s = np.random.default_rng(seed), np.linspace(0, settings.window_s, 17)
     places = np.moveaxis(np.indices(settings.input_size), 0, -1) / settings.input_size
-    path = np.linspace(*random.uniform(0.2, 0.8, (2, 2)), len(times_s))[:, None, None]
+    start, end = random.uniform(0.2, 0.8, (2, 2))
+    path = np.linspace(start, end, len(times_s))[:, None, None]
     pixels = 0.4 + 0.1 * np.exp(-50 * np.square(places - path).sum(-1))
     pixels = np.stack([pixels] * 3, -1) if settings.colour else pixels
     return Clip(times_s, random.normal(pixels, 0.002).astype(np.float32))

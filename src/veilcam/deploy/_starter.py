@@ -92,7 +92,7 @@ def _calibrated_events(model: ActionModel, lessons: list[Lesson]) -> dict[str, S
     events = {}
     for name, signal in _EVENTS.items():
         own = np.isin(STATES, signal.labels)
-        may, may_not = right[:, own].any(1), right[:, ~own].any(1)
+        may, may_not = right @ own, right @ ~own
         settled = may != may_not
         signal = fitted(signal, labels, np.concatenate(shares)[settled], may[settled])
         if name in _FALSE_SHARES:

@@ -16,10 +16,12 @@ class Rule(BaseModel):
 
     model_config = ConfigDict(allow_inf_nan=False)
 
-    threshold: float = Field(0.5, gt=0, lt=1)
-    release: float = Field(0.6, gt=0, le=1)  # the share of `threshold` below which a score is low
-    min_s: float = Field(0.5, ge=0)  # above the threshold, before it starts
-    cooldown_s: float = Field(30, ge=0)  # from one start to the next
+    threshold: float = Field(default=0.5, gt=0, lt=1)
+    release: float = Field(
+        default=0.6, gt=0, le=1
+    )  # the share of `threshold` below which a score is low
+    min_s: float = Field(default=0.5, ge=0)  # above the threshold, before it starts
+    cooldown_s: float = Field(default=30, ge=0)  # from one start to the next
     alarm: bool = False
     latch: bool = True  # an alarm lasts until it is cleared
 

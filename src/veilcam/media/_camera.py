@@ -58,8 +58,11 @@ def open_feed(source: str, longest_side: int, max_fps: float, timeout_s: float) 
             streams = [one for one in container.streams.video if one.codec_context]
             if not streams:
                 raise StreamError("it sends no video that can be decoded")
-            frames = _frames(container, streams[0], longest_side, max_fps, timeout_s)
-            yield Feed(frames, streams[0].width, bool(container.duration) and not kind)
+            # A live stream may state a duration too, but only a file has a size.
+            recorded = address.startswith("http") and bool(container.duration)
+            recorded = recorded and (container.size or 0) > 0
+            frames = _frames(container, streams[0], longest_side, max_fps, timeout_s, recorded)
+            yield Feed(frames, streams[0].width, recorded)
     except av.ExitError:
         raise StreamError(f"no picture for {timeout_s:g} s") from None
     except av.FFmpegError as error:
@@ -84,10 +87,12 @@ def _frames(
     longest_side: int,
     max_fps: float,
     timeout_s: float,
+    waits: bool,
 ) -> Iterator[Frame]:
-    timed, waits = container.format.name not in _UNTIMED, bool(container.duration)
+    timed = container.format.name not in _UNTIMED
     throttle = Throttle(max_fps, float(stream.guessed_rate or DEFAULT_FPS))
-    convert, stamp_s, time_s = None, None, -math.inf
+    stamp_s: float | None = None
+    convert, time_s = None, -math.inf
     for frame in _decoded(container, stream, timeout_s):
         if frame.height * frame.width > MAX_PIXELS:
             raise StreamError(f"its pictures are over the limit of {MAX_PIXELS:,} pixels")

@@ -4,7 +4,7 @@ from veilcam.watch._camera import Camera
 from veilcam.watch._exported import STARTER, exported
 from veilcam.watch._health import FILM_REMOVED
 from veilcam.watch._judge import Judge
-from veilcam.watch._log import redacted
+from veilcam.watch._log import redacted, without_credentials
 from veilcam.watch._model import LiveModel
 from veilcam.watch._observer import Observation
 from veilcam.watch._run import send_test, set_up, watch
@@ -31,4 +31,5 @@ __all__ = [
     "set_up",
     "watch",
     "with_variables",
+    "without_credentials",
 ]

@@ -18,6 +18,7 @@ from veilcam.watch._sources import Lost, Simulator, Source
 
 _SCORES_EVERY_S = 1.0
 _SET_UP_S = 5.0
+_FEWEST_FRAMES = 3  # in a window
 # A reference is one moment's picture, and other light or a person near the lens sharpen it.
 _REFERENCE_TIMES, _REFERENCE_PLUS = 1.6, 0.06
 
@@ -40,7 +41,9 @@ class Camera:
             limits.append(_REFERENCE_TIMES * reference + _REFERENCE_PLUS)
         self.sharpest = min(filter(None, limits), default=None)
         was = frozenset(event.label for event in still_open)
-        self.observe = Observer(model, Health(self.sharpest, settings.frozen_s, was=was))
+        gap_s = model.settings.window_s / _FEWEST_FRAMES
+        health = Health(self.sharpest, settings.frozen_s, was=was, longest_gap_s=gap_s)
+        self.observe = Observer(model, health)
         self.judge = Judge(model.settings, settings, still_open)
 
     def run(self, tell: Callable[[Event | Scores], None], stop: threading.Event) -> None:

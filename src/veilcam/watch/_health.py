@@ -6,8 +6,9 @@ import numpy as np
 
 from veilcam.media import Frame, resize, sharpness, to_grey
 
-LOST, FROZEN, DARK, BLOCKED, FILM_REMOVED = FAULTS = (
+LOST, SLOW, FROZEN, DARK, BLOCKED, FILM_REMOVED = FAULTS = (
     "stream-lost",
+    "slow",
     "frozen",
     "dark",
     "blocked",
@@ -33,10 +34,19 @@ class _Lasting:
 
 
 class Health:
-    def __init__(self, sharpest: float | None, frozen_s: float, *, was: frozenset[str]) -> None:
+    def __init__(
+        self,
+        sharpest: float | None,
+        frozen_s: float,
+        *,
+        was: frozenset[str],
+        longest_gap_s: float = math.inf,
+    ) -> None:
         """`was` holds the faults that were open before a restart; they need to be disproved."""
         self._sharpest, self._frozen_s = sharpest, frozen_s
+        self._longest_gap_s, self._last_s = longest_gap_s, math.inf
         self._states = {
+            SLOW: _Lasting(_BLIND_S, _MENDED_S),
             DARK: _Lasting(_BLIND_S, _MENDED_S),
             BLOCKED: _Lasting(_BLIND_S, _MENDED_S),
             FILM_REMOVED: _Lasting(_SHARP_S, _MENDED_S),
@@ -51,7 +61,8 @@ class Health:
     def faults(self, frame: Frame) -> dict[str, str]:
         """Each with its description."""
         time_s, grey, before = frame.time, to_grey(frame.pixels), self._last
-        self._last = grey
+        self._states[SLOW].update(time_s, time_s - self._last_s > self._longest_gap_s)
+        self._last, self._last_s = grey, time_s
         if before is None or not np.array_equal(before, grey):
             self._changed_s = time_s
         comparable = before is not None and before.shape == grey.shape
@@ -59,6 +70,7 @@ class Health:
             self._checked_s = time_s
             self._check(time_s, before, grey)
         details = {
+            SLOW: f"Frames come more than {self._longest_gap_s:.1f} s apart, so events are missed.",
             DARK: "The picture is black.",
             BLOCKED: "The picture is blank. Something may cover the lens.",
             FILM_REMOVED: f"The picture is too sharp ({self._measured:.2f}, where the limit is "

@@ -8,7 +8,10 @@ _HIDDEN = "***"
 # A password may hold an @ or a slash, so the last @ ends it. Many cameras take theirs in the query.
 _IN_ADDRESSES = (
     (re.compile(r"(\w+:/*)\S*@"), rf"\1{_HIDDEN}@"),
-    (re.compile(r"(\w+://[^\s?]*\?)\S+"), rf"\1{_HIDDEN}"),
+    (re.compile(r"(\w+://[^\s?]*\?|\?(?=\S*=))\S+"), rf"\1{_HIDDEN}"),
+)
+_CREDENTIALS = re.compile(
+    r"(?<=://)\S*@|(?<=[?&])\w*(user|usr|pass|pwd|token|key|secret|auth)\w*=[^&]*", re.IGNORECASE
 )
 _secrets: set[str] = set()
 
@@ -28,6 +31,15 @@ def redacted(text: str) -> str:
     for pattern, replacement in _IN_ADDRESSES:
         text = pattern.sub(replacement, text)
     return text
+
+
+def without_credentials(address: str) -> str:
+    """What tells one camera from another. It is not fit to be shown.
+
+    >>> without_credentials("rtsp://ann:p@ss@camera/1?channel=2&pwd=3")
+    'rtsp://camera/1?channel=2&'
+    """
+    return _CREDENTIALS.sub("", address)
 
 
 def _redact(record: logging.LogRecord) -> bool:

@@ -96,13 +96,14 @@ def set_up(settings: WatchSettings, cameras: Sequence[Camera]) -> dict[str, floa
                     f"{name}: is sharper ({found[name]:.2f}) than its model's optic allows "
                     f"({camera.sharpest:.2f}). Add film, and set it up again."
                 )
+    _state(settings).mkdir(mode=0o700, parents=True, exist_ok=True)
     References(sharpness=_references(settings) | found).save(_state(settings) / _REFERENCES)
     return found
 
 
 def send_test(settings: WatchSettings) -> tuple[Event, dict[str, str]]:
     """It needs no camera and no state, so it works beside a `watch` that is running."""
-    with closing(Journal(None, ())) as journal:
+    with closing(Journal(None, {})) as journal:
         return Outputs.test(settings, Site(settings.name, {}, journal, lambda *_: None))
 
 
@@ -117,7 +118,7 @@ def _references(settings: WatchSettings) -> dict[str, float]:
 
 def _journal(settings: WatchSettings, stack: ExitStack) -> Journal:
     """Recordings that are only printed leave nothing on disk."""
-    folder, names = _state(settings), Outputs.names(settings)
+    folder, receivers = _state(settings), Outputs.receivers(settings)
     kept = settings.webhook or settings.mqtt or any(camera.live for camera in settings.camera)
     if kept:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -127,7 +128,7 @@ def _journal(settings: WatchSettings, stack: ExitStack) -> Journal:
             raise InputError(
                 f"{folder}: another veilcam watch is using it. Stop that, or choose another name."
             ) from None
-    return stack.enter_context(closing(Journal(folder / _JOURNAL if kept else None, names)))
+    return stack.enter_context(closing(Journal(folder / _JOURNAL if kept else None, receivers)))
 
 
 def _resume(settings: WatchSettings, cameras: Sequence[Camera], journal: Journal) -> None:
@@ -150,6 +151,8 @@ def _notices(settings: WatchSettings, cameras: Sequence[Camera]) -> Iterator[str
         name, model = camera.settings.name, camera.model.settings
         if camera.settings.live and not (camera.sharpest or model.patterns):
             yield f"{name}: nothing would show that its film is removed. Run once with --set-up."
+        if "alarm" not in camera.judge.kinds.values():
+            yield f"{name}: none of its events is an alarm. To make one, set events.NAME.alarm."
         if not settings.scores:
             continue
         found = "What they give away has not been measured"

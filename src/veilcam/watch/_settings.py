@@ -76,12 +76,12 @@ class CameraSettings(_Section):
     model: Place | None = None  # the starter
     simulate: str | None = None
     ignore: list[Zone] = Field(default_factory=list)
-    no_movement_minutes: float | None = Field(None, gt=0)
+    no_movement_minutes: float | None = Field(default=None, gt=0)
     events: dict[str, RuleChanges] = Field(default_factory=dict)
     timeout_s: Seconds = 10
     frozen_s: Seconds = 10
-    sharpest: float | None = Field(None, gt=0)  # in place of the model's limit
-    fps: float = Field(DEFAULT_FPS, gt=0)  # of readings that come without times
+    sharpest: float | None = Field(default=None, gt=0)  # in place of the model's limit
+    fps: float = Field(default=DEFAULT_FPS, gt=0)  # of readings that come without times
 
     @field_validator("source", mode="before")
     @classmethod
@@ -103,7 +103,7 @@ class CameraSettings(_Section):
 class WebhookSettings(_Section):
     url: Secret
     headers: dict[str, Secret] = Field(default_factory=dict, repr=False)
-    heartbeat_s: float = Field(60, ge=0, le=86_400)  # 0 sends none
+    heartbeat_s: float = Field(default=60, ge=0, le=86_400)  # 0 sends none
 
     @field_validator("url")
     @classmethod
@@ -129,7 +129,9 @@ class MqttSettings(_Section):
     ca_file: File | None = None
     cert_file: File | None = None
     key_file: File | None = None
-    discovery: str = Field("homeassistant", pattern=r"^[\w/-]*$")  # its prefix; empty for none
+    discovery: str = Field(
+        default="homeassistant", pattern=r"^[\w/-]*$"
+    )  # its prefix; empty for none
     allow_clear: StrictBool = False
 
     @model_validator(mode="after")
@@ -156,7 +158,7 @@ class MqttSettings(_Section):
 
 class PageSettings(_Section):
     host: str = "127.0.0.1"
-    port: int | None = Field(None, ge=0, le=65535)
+    port: int | None = Field(default=None, ge=0, le=65535)
     token: Secret | None = None
 
     @model_validator(mode="after")
@@ -175,7 +177,7 @@ class WatchSettings(_Section):
     mqtt: MqttSettings | None = None
     page: PageSettings | Literal[False] | None = None  # without a word, on for live sources
     log: Place | None = None
-    keep_days: float = Field(30, gt=0, le=36_500)
+    keep_days: float = Field(default=30, gt=0, le=36_500)
     state: Place | None = None
     scores: StrictBool = False
 

@@ -118,19 +118,20 @@ class Source:
     def _read_camera(self, mailbox: Mailbox, stop: threading.Event) -> None:
         camera, settings, wait_s = self._camera, self._model.settings, _FIRST_WAIT_S
         while not stop.is_set():
-            reason = "the stream ended"
+            count = 0
             try:
                 with open_feed(
                     camera.source, settings.working_side, settings.max_fps, camera.timeout_s
                 ) as feed:
                     frames = self._through_optic(feed.frames, feed.width, camera.name)
-                    for count, frame in enumerate(frames):
+                    for count, frame in enumerate(frames, 1):
                         if stop.is_set():
                             return
                         mailbox.put(frame, wait=feed.recorded)
                         wait_s = _FIRST_WAIT_S if count > settings.max_fps else wait_s
-                    if feed.recorded:
+                    if feed.recorded and count > 1:
                         return
+                reason = "it sends a still, and no video" if count == 1 else "the stream ended"
             except StreamError as error:
                 reason = str(error)
             mailbox.put(Lost(reason))
@@ -141,6 +142,7 @@ class Source:
         """A line for each frame: its values, with or without its time in front."""
         camera, count = self._camera, self._model.raw_values
         throttle, good = Throttle(self._model.settings.max_fps, camera.fps), 0
+        last_s, ahead_s = -math.inf, 0.0
         # A reader of its own: Python cannot exit while a thread waits on that of sys.stdin.
         with open(
             sys.stdin.fileno(), encoding="utf-8-sig", errors="replace", closefd=False
@@ -157,8 +159,11 @@ class Source:
                     continue
                 good += 1
                 time_s = float(values[0]) if len(values) > count else index / camera.fps
-                if throttle.admits(time_s):
-                    mailbox.put(Frame(time_s, self._model.calibrated(values[-count:])), wait=True)
+                if time_s + ahead_s < last_s:  # the device has started again, and timers run on
+                    ahead_s = last_s + 1 / camera.fps - time_s
+                last_s = time_s + ahead_s
+                if throttle.admits(last_s):
+                    mailbox.put(Frame(last_s, self._model.calibrated(values[-count:])), wait=True)
 
     def _through_optic(self, frames: Iterator[Frame], width: int, name: str) -> Iterator[Frame]:
         return self._simulate(_of_one_size(frames), width, name) if self._simulate else frames

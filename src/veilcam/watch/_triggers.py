@@ -34,6 +34,7 @@ class Trigger:
         self._since_s: float | None = None  # that the score has said the opposite of `high`
         self._started_s = -math.inf
         self._told = False  # of this spell of high scores
+        self._owed = False  # an alarm that came in the cooldown, while none was open
 
     def update(self, time_s: float, score: float, *, may_end: bool = True) -> Change:
         """An open alarm starts again with each new spell, or a second fall would be lost."""
@@ -47,11 +48,11 @@ class Trigger:
         if self._since_s is not None and time_s - self._since_s >= needed_s - _SLACK_S:
             self.high, self._since_s, self._told = not self.high, None, False
 
-        if self.high and not self._told and (rule.alarm or not self.open):
+        if self._owed or (self.high and not self._told and (rule.alarm or not self.open)):
             if time_s - self._started_s >= rule.cooldown_s:
-                self.open, self._told, self._started_s = True, True, time_s
+                self.open, self._told, self._owed, self._started_s = True, True, False, time_s
                 return "start"
-            self._told = self.open
+            self._told, self._owed = self.open, rule.alarm and not self.open
         if self.open and not self.high and may_end and not (rule.alarm and rule.latch):
             self.open = False
             return "end"

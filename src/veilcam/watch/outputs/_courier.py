@@ -4,7 +4,6 @@ import sqlite3
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
-from contextlib import suppress
 
 from veilcam.formats import Event, Scores
 from veilcam.watch._log import log, redacted
@@ -12,7 +11,6 @@ from veilcam.watch.outputs._journal import Journal
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 15.0
 _IDLE_S = 0.5
-_HELD_IN_MEMORY = 1000
 
 
 class Output(ABC):
@@ -38,16 +36,14 @@ class Courier:
     def __init__(self, name: str, output: Output, journal: Journal) -> None:
         self.name, self.output, self._journal = name, output, journal
         self.trouble = ""
-        self.unsaved: deque[Event] = deque(maxlen=_HELD_IN_MEMORY)  # while the disk is full
         self.scores: deque[Scores] = deque(maxlen=8)
-        self._sent = 0  # the journal's number, should it fail to note that
         self._wake, self._stop = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
     @property
     def waiting(self) -> int:
-        return self._journal.waiting(self.name, self._sent) + len(self.unsaved)
+        return self._journal.waiting(self.name)
 
     @property
     def busy(self) -> bool:
@@ -86,14 +82,9 @@ class Courier:
 
     def _deliver(self) -> bool:
         """Whether there was anything to send."""
-        if found := self._journal.next_for(self.name, self._sent):
+        if found := self._journal.next_for(self.name):
             self.output.send(found[1])
-            with suppress(sqlite3.Error):  # at worst it is sent again after a restart
-                self._journal.delivered(self.name, found[0])
-            self._sent = found[0]
-        elif self.unsaved:
-            self.output.send(self.unsaved[0])
-            self.unsaved.popleft()
+            self._journal.delivered(self.name, found[0])
         elif self.scores:
             self.output.send_scores(self.scores.popleft())
         else:

@@ -8,7 +8,7 @@ from queue import Empty, SimpleQueue
 from uuid import uuid4
 
 from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from veilcam._errors import InputError
@@ -32,6 +32,7 @@ class Mqtt(Output):
         self._tls = _tls(settings) if settings.tls else None
         self._client: Client | None = None
         self._thought_dead = False
+        self._answers: dict[int, ReasonCode] = {}  # by the message's id, which has 16 bits
 
     def send(self, event: Event) -> None:
         body, place = event.model_dump_json(), (event.camera, event.label)
@@ -70,6 +71,8 @@ class Mqtt(Output):
         if not taken:
             self._drop()
             raise OSError("the broker does not answer")
+        if (answer := self._answers.pop(receipt.mid)).is_failure:
+            raise OSError(f"the broker refuses messages to {topic} ({answer})")
 
     def _connected(self) -> Client:
         if self._client and self._client.is_connected():
@@ -77,7 +80,11 @@ class Mqtt(Output):
         self._drop()
         settings = self._settings
         client = Client(
-            CallbackAPIVersion.VERSION2, f"veilcam{uuid4().hex[:16]}", reconnect_on_failure=False
+            CallbackAPIVersion.VERSION2,
+            f"veilcam{uuid4().hex[:16]}",
+            # Under earlier versions, a broker acknowledges even the messages that it throws away.
+            protocol=MQTTProtocolVersion.MQTTv5,
+            reconnect_on_failure=False,
         )
         if settings.username:
             client.username_pw_set(settings.username, settings.password)
@@ -87,6 +94,7 @@ class Mqtt(Output):
             client.will_set(self._topics.status, "offline", qos=1, retain=True)
         answers: SimpleQueue[ReasonCode] = SimpleQueue()
         client.on_connect = lambda _client, _data, _flags, reason, _more: answers.put(reason)
+        client.on_publish = lambda _client, _data, mid, why, _more: self._answers.update({mid: why})
         client.on_message = lambda _client, _data, message: self._receive(message)
         client.connect(*settings.address, _KEEP_ALIVE_S)
         client.loop_start()

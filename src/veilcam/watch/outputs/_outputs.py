@@ -7,6 +7,7 @@ from pathlib import Path
 
 from jinja2 import Template
 
+from veilcam._keys import key
 from veilcam.formats import Event, Scores
 from veilcam.watch._log import log, redacted
 from veilcam.watch._settings import PageSettings, WatchSettings
@@ -32,10 +33,14 @@ class Outputs:
         self._couriers = [Courier(name, one, site.journal) for name, one in outputs.items()]
 
     @staticmethod
-    def names(settings: WatchSettings) -> list[str]:
-        """By place and not by address, so that events still wait after an address is corrected."""
-        webhooks = [f"webhook {number + 1}" for number in range(len(settings.webhook))]
-        return webhooks + ["mqtt"] * bool(settings.mqtt) + ["log"] * bool(settings.log)
+    def receivers(settings: WatchSettings) -> dict[str, str]:
+        """By each output's name, a key that follows it to another place in the list."""
+        urls = [webhook.url for webhook in settings.webhook]
+        webhooks = {
+            f"webhook {place + 1}": key(url, urls[:place].count(url))
+            for place, url in enumerate(urls)
+        }
+        return webhooks | {name: name for name in ("mqtt", "log") if getattr(settings, name)}
 
     @staticmethod
     def test(settings: WatchSettings, site: Site) -> tuple[Event, dict[str, str]]:
@@ -69,8 +74,6 @@ class Outputs:
             self._site.journal.add(news)
         except sqlite3.Error as error:
             log.error(f"The event is sent, but could not be saved first ({error}).")
-            for courier in self._couriers:
-                courier.unsaved.append(news)
         for courier in self._couriers:
             courier.wake()
 
@@ -106,4 +109,4 @@ def _outputs(settings: WatchSettings, site: Site, *, visitor: bool) -> dict[str,
         outputs.append(Mqtt(settings.mqtt, site, visitor=visitor))
     if settings.log:
         outputs.append(DailyLogs(settings.log, settings.keep_days))
-    return dict(zip(Outputs.names(settings), outputs, strict=True))
+    return dict(zip(Outputs.receivers(settings), outputs, strict=True))

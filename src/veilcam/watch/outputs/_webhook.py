@@ -7,6 +7,7 @@ from typing import Any
 
 import httpx
 
+from veilcam._errors import InputError
 from veilcam.formats import Event, Scores
 from veilcam.watch._settings import WebhookSettings
 from veilcam.watch.outputs._courier import Output
@@ -18,7 +19,13 @@ _TIMEOUT_S = 10.0
 class Webhook(Output):
     def __init__(self, settings: WebhookSettings, site: Site) -> None:
         self._settings, self._site = settings, site
-        self._client = httpx.Client(headers=settings.headers, timeout=_TIMEOUT_S)
+        try:
+            self._client = httpx.Client(headers=settings.headers, timeout=_TIMEOUT_S)
+        except (ValueError, ImportError, httpx.InvalidURL):
+            raise InputError(
+                "webhook: the environment names a proxy that cannot be used. Give an http:// one "
+                "in HTTP_PROXY, HTTPS_PROXY and ALL_PROXY, or unset them."
+            ) from None
         self._beat_s = -math.inf
 
     def send(self, event: Event) -> None:

@@ -1,5 +1,7 @@
 """Two figures who meet: to greet one another, or for a single blow."""
 
+from typing import Any
+
 import numpy as np
 
 from veilcam.data.synth._cue import Cue
@@ -36,7 +38,7 @@ def assault(rng: np.random.Generator, cue: Cue, other: Figure) -> tuple[list[Act
     hit_s = begin_s + rng.uniform(0.4, 0.75)
     attacker.hold(begin_s)
     (_punch, _shove, _kick)[rng.integers(3)](rng, attacker, begin_s, hit_s, gap_m)
-    calm = {"tilt": (0, 0, 0, 0), "spine": (0, 0, 0), "grip": 0, "elbow": 20}
+    calm: dict[str, Any] = {"tilt": (0, 0, 0, 0), "spine": (0, 0, 0), "grip": 0, "elbow": 20}
     calm_s = hit_s + rng.uniform(0.9, 1.5)
     attacker.key(calm_s, pelvis=(0.15, 0, 0.89), hand=attacker.hanging_hand_m, impact=False, **calm)
 

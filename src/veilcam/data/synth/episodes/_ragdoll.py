@@ -27,7 +27,7 @@ _CLEARANCE_M = _per_joint(
     (0.11, 0.11, 0.12, 0.1, 0.07), (0.09, 0.06, 0.05, 0.04, 0.03, 0.06, 0.05, 0.04, 0.03)
 )[:, 0]
 _HIPS = [Joint.PELVIS, Joint.HIP, Joint.HIP + RIGHT]
-_RIGID = [
+_RIGID: list[tuple[int, ...]] = [
     [*_HIPS, Joint.WAIST],
     [Joint.WAIST, Joint.CHEST, Joint.SHOULDER, Joint.SHOULDER + RIGHT, Joint.HEAD],
     [Joint.PELVIS, Joint.CHEST],
