@@ -78,7 +78,7 @@ def tune(
 def starter(
     out: Out,
     episodes: Annotated[int | None, Option(help="To render. [default: 6000]")] = None,
-    steps: Annotated[int | None, Option(help="Of training. [default: 16000]")] = None,
+    steps: Annotated[int | None, Option(help="Of training. [default: 10000]")] = None,
     seed: Seed = None,
 ) -> None:
     """Train the starter model again, on rendered scenes alone."""

@@ -36,7 +36,7 @@ _EVENTS = {
 
 
 def train_starter(
-    *, out: str | Path, episodes: int = 6000, steps: int = 16_000, seed: int = 0
+    *, out: str | Path, episodes: int = 6000, steps: int = 10_000, seed: int = 0
 ) -> LiveSettings:
     """Render episodes, train a model for fall, fight and presence on them, and export it."""
     out = Path(out)

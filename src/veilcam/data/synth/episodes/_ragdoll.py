@@ -4,6 +4,7 @@ Muscle is a pull towards one pose as a whole, which fades. With much of it a bod
 plank, and with little it folds up.
 """
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -27,7 +28,7 @@ _CLEARANCE_M = _per_joint(
     (0.11, 0.11, 0.12, 0.1, 0.07), (0.09, 0.06, 0.05, 0.04, 0.03, 0.06, 0.05, 0.04, 0.03)
 )[:, 0]
 _HIPS = [Joint.PELVIS, Joint.HIP, Joint.HIP + RIGHT]
-_RIGID: list[tuple[int, ...]] = [
+_RIGID: list[Sequence[int]] = [
     [*_HIPS, Joint.WAIST],
     [Joint.WAIST, Joint.CHEST, Joint.SHOULDER, Joint.SHOULDER + RIGHT, Joint.HEAD],
     [Joint.PELVIS, Joint.CHEST],
