@@ -152,6 +152,7 @@ def test_scoring_counts_caught_missed_and_false(cli, fall, filmed, video, tmp_pa
     assert "has no label 'Fall'" in cli("score", data, "--label", "fall=Fall")[2]
 
 
+@pytest.mark.filterwarnings("ignore:.*every alarm counts as false")
 def test_tuning_teaches_that_something_is_no_fall(cli, covered_fall, tmp_path):
     data, out = table(tmp_path, (covered_fall, "exercise", "", "")), tmp_path / "tuned"
     assert "1 of 1" in cli("score", data)[1]

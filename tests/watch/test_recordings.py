@@ -78,10 +78,9 @@ def test_changes_of_light_raise_nothing(fall, video, model, request):
 
 
 def test_a_zone_hides_only_the_falls_in_it(covered_fall):
-    corners = [(x, y, x + 0.5, y + 0.5) for x in (0, 0.5) for y in (0, 0.5)]
-    caught = ["fall start" in told(covered_fall, ignore=[zone]) for zone in corners]
-    assert sum(caught) == 3
-    assert told(covered_fall, ignore=corners) == ["presence start"]
+    elsewhere, floor = [(0, 0, 1, 0.5), (0, 0, 0.3, 1), (0.8, 0, 1, 1)], (0.3, 0.5, 0.8, 1)
+    assert told(covered_fall, ignore=elsewhere) == ["presence start", "fall start"]
+    assert told(covered_fall, ignore=[floor]) == ["presence start"]
 
 
 def test_without_film_nothing_is_analysed_until_it_is_back(fall, filmed, video):
@@ -148,8 +147,14 @@ def test_scores_leave_only_on_request_and_come_with_their_leakage(cli, covered_f
     assert hook.of("scores")
 
 
-def test_real_falls_are_caught_and_daily_life_is_not(real_data):
-    scores = veilcam.score_model(real_data / "urfall", simulate="film:layers=10").events["fall"]
-    assert (scores.events, scores.other_rows) == (30, 40)
-    assert scores.chosen.caught >= 24
-    assert scores.chosen.rows_alarmed <= 8
+def test_the_card_tells_the_truth_about_real_falls(real_data, tmp_path):
+    """On the odd clips only: the even ones stay out of development."""
+    clips = sorted((real_data / "urfall").resolve().glob("*/*-?[13579]-cam0.mp4"))
+    rows = [f"{clip},{clip.name.partition('-')[0]}" for clip in clips]
+    (tmp_path / "labels.csv").write_text("\n".join(["path,label", *rows]))
+    found = veilcam.score_model(tmp_path, simulate="film:layers=10").events["fall"]
+    card = {one.data: one for one in LiveSettings.load(STARTER / "watch.json").measured}
+    claimed = card["urfall, odd"].events["fall"].chosen
+    assert (found.events, found.other_rows) == (15, 20)
+    assert found.chosen.caught == pytest.approx(claimed.caught, abs=1)
+    assert found.chosen.rows_alarmed == pytest.approx(claimed.rows_alarmed, abs=1)

@@ -135,6 +135,13 @@ def test_the_timer_runs_only_while_someone_is_there():
     assert room.live("still", 300) == ["presence end"]
 
 
+def test_noise_that_the_model_takes_for_life_is_neither_presence_nor_movement():
+    room = Room(no_movement_minutes=1)
+    assert room.live("moving", 100, None) == []
+    assert room.live("moving", 2) == ["presence start"]
+    assert room.live("moving", 65, None) == ["no-movement start"]
+
+
 def test_a_bed_raises_neither_a_fall_nor_the_timer_but_falling_out_of_it_does():
     room = Room(ignore=[(0, 0.3, 0.4, 0.7)], no_movement_minutes=1)
     assert room.live("fall", 1, BED) == ["presence start"]

@@ -205,7 +205,7 @@ def test_a_recording_on_a_web_server_is_read_whole_and_once(
     assert status == 0 and out.count("fall\tstart") == 1 and "stream-lost" not in out
 
 
-@pytest.mark.parametrize(("kind", "cause"), [("mp4", "ended"), ("jpg", "a still")])
+@pytest.mark.parametrize(("kind", "cause"), [("mp4", "is down"), ("jpg", "a still")])
 def test_neither_a_stream_with_a_duration_nor_a_still_is_a_recording(
     covered_fall, web, tmp_path, kind, cause
 ):

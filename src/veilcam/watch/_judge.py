@@ -37,7 +37,7 @@ class Judge:
         self.scores = dict.fromkeys(model.events, 0.0)
         self._time_s: float | None = None
         self._place: tuple[float, float] | None = None  # of the latest movement
-        self._alarmed_s = self._left_s = -math.inf
+        self._alarmed_s = self._left_s = self._moved_s = -math.inf
         self._gone = False
         self._moving_s = 0.0  # in all, since the latest alarm
         self._still_s = 0.0
@@ -70,8 +70,10 @@ class Judge:
             for label, signal in model.events.items()
         }
         moving = seen.moved_at is not None
+        self._moved_s = seen.time if moving else self._moved_s
         if self._presence:
-            moving = self.scores[self._presence] >= self._triggers[self._presence].rule.threshold
+            threshold = self._triggers[self._presence].rule.threshold
+            moving = self._stirred(seen.time) and self.scores[self._presence] >= threshold
         self._moving_s += passed_s * moving
         self._still_s = 0 if moving else self._still_s + passed_s
         self._told_of_stillness &= not moving
@@ -125,6 +127,10 @@ class Judge:
         trigger, score = self._triggers[label], self.scores[label]
         if label != self._presence and self._in_ignored_zone:
             score = 0
+        # A model with no label for an empty room has to call it something, perhaps a fall.
+        guarded = label == self._presence if self._presence else trigger.rule.alarm
+        if guarded and not self._stirred(time_s):
+            score = 0
         may_end = {
             "with its score": True,
             "on movement": self._moving_s > _UP_AGAIN_S,
@@ -145,6 +151,10 @@ class Judge:
             self._told_of_stillness = True
             detail = f"Nothing has moved for {minutes:g} min."
             yield self._event("start", NO_MOVEMENT, time_s, "alarm", detail)
+
+    def _stirred(self, time_s: float) -> bool:
+        """Whether anything in the window rose above the noise, which a model may take for life."""
+        return time_s - self._moved_s <= self._model.window_s
 
     @property
     def _in_ignored_zone(self) -> bool:
