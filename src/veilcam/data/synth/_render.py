@@ -42,7 +42,7 @@ class Renderer:
         """The samples that a body covers, and those of them in which the room does not hide it."""
         nearest_m = np.full_like(self._distance_m, np.inf)
         caster = _Caster(body, self._room.camera.position_m)
-        with np.errstate(invalid="ignore"):
+        with np.errstate(invalid="ignore", divide="ignore"):
             for index, (x0, y0, x1, y1) in enumerate(self._bounds(body).tolist()):
                 window = np.s_[y0:y1, x0:x1]
                 hit_m, _ = caster.cast(index, self._rays[:, *window])
@@ -70,7 +70,8 @@ class Renderer:
 
         caster = _Caster(capsules, self._room.camera.position_m)
         windows = (boxes - np.array([left, top, left, top]) * _SAMPLES).tolist()
-        with np.errstate(invalid="ignore"):  # a miss is NaN, which is never nearer
+        # A miss is NaN, which is never nearer. A ray along a capsule divides by 0, and hits an end.
+        with np.errstate(invalid="ignore", divide="ignore"):
             for index in seen.tolist():
                 x0, y0, x1, y1 = windows[index]
                 window = np.s_[y0:y1, x0:x1]
