@@ -17,8 +17,7 @@ from veilcam.media import Frame, probe, write_frames
 from veilcam.models import Model, load_model
 from veilcam.optics import create_optic, simulate
 from veilcam.study._options import read_study_file
-from veilcam.study._output import refuse_foreign_output
-from veilcam.study._run import _summary
+from veilcam.study._output import data_summary, refuse_foreign_output
 from veilcam.study._work import Work
 
 
@@ -138,7 +137,7 @@ def test_names_that_are_not_utf8():
         record(odd / folder / f"{odd}.mp4", 12)
     (odd / "empty").mkdir()
     with pytest.warns(InputWarning, match=r"caf\\xe9/empty"):
-        summary = _summary(load_dataset(odd))
+        summary = data_summary(load_dataset(odd))
     assert summary.name == r"caf\xe9"
     (odd / "empty").rmdir()
     veilcam.train(odd, "clean", out=odd / "model", measure=False, steps=1)
@@ -156,4 +155,4 @@ def test_a_tilde_that_names_no_home_is_part_of_the_name():
 
 def test_rows_without_labels_count_none():
     Path("labels.csv").write_text("path,yaw,pitch\nv.mp4,1,2\n")
-    assert _summary(load_dataset(Path(), require=())).labels == 0
+    assert data_summary(load_dataset(Path(), require=())).labels == 0

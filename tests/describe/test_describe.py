@@ -155,7 +155,7 @@ def test_bad_questions_are_refused(model, planted, cli, question, flags, message
     [
         ({"size": 100}, "multiple of 64"),
         ({"backbone": "nobody/nothing"}, "downloads are off"),
-        ({"task": "action"}, "for the task describe"),
+        ({"task": "action"}, "mspnet-small has one size and no backbone"),
         ({"model": "gaze-small"}, "smolvlm-256m, qwen3-vl-8b"),
     ],
 )

@@ -110,7 +110,8 @@ def test_the_temporal_shift_moves_an_eighth_of_the_channels_each_way():
 @pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
 @pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].task == "action"])
 def test_every_model_scores_clips_independently_and_trains_every_weight(name, tiny_backbone):
-    small = {"pretrained": False} | ({} if name in ("mspnet-small", "mvit") else {"resolution": 32})
+    of_one_size = name in ("mspnet-small", "live-small", "mvit")
+    small = {"pretrained": False} | ({} if of_one_size else {"resolution": 32})
     if name in ("mspnet", "timesformer", "videomae"):
         small = {"backbone": tiny_backbone("clip" if name == "mspnet" else name)}
     plan = plan_action(Options(model=name, **small), rows=3)

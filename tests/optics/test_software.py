@@ -70,7 +70,13 @@ def test_a_study_sees_what_simulating_and_then_shrinking_gives(spec, wide, tmp_p
 
 def test_predict_counts_in_pixels_of_its_input(wide):
     settings = ModelSettings.model_construct(
-        model="mspnet-small", labels=["a", "b"], window_s=0.2, step_s=0.05, seed=0, mirror=False
+        task="action",
+        model="mspnet-small",
+        labels=["a", "b"],
+        window_s=0.2,
+        step_s=0.05,
+        seed=0,
+        mirror=False,
     )
     model = ActionModel.create(settings, create_optic("clean"), 0)
     unset, own, shrunk = (

@@ -68,7 +68,7 @@ def test_results_follow_the_contract(studied):
 
 def test_the_report_withholds_the_nearly_clear_setting_only(studied):
     page = (studied / "report.html").read_text()
-    assert page.count("would be a clear picture") == 2
+    assert page.count("would be a clear picture") == 3  # sensor, residuals and attention
     assert "private" not in page.lower()
 
 
