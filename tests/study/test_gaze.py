@@ -10,7 +10,7 @@ from scipy.stats import ttest_1samp
 
 import veilcam
 from veilcam._device import seeded
-from veilcam.audit import _networks, ladder
+from veilcam.audit import ladder
 from veilcam.formats import ModelSettings
 from veilcam.media import Frame
 from veilcam.models import MODELS, GazeModel, MaskedAutoencoder, unmixing_matrix
@@ -24,15 +24,10 @@ from veilcam.study._splits import mean_by_unit
 @pytest.fixture(scope="module")
 def eyes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gaze")
-    veilcam.synth_eyes(folder / "eyes", people=4, takes=3, seconds=6, fps=4)
+    veilcam.synth_eyes(folder / "eyes", people=4, takes=3, seconds=6, fps=2)
     dots = np.random.default_rng(0).random((36, 60)) < 0.02
     np.save(folder / "mask.npy", dots.astype(float))
     return folder
-
-
-def briefly(network, inputs, classes, batch, steps, rate, train=_networks._train):
-    """Four pairs of eyes are told apart in a few steps."""
-    train(network, inputs, classes, batch, min(steps, 25), rate)
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +39,6 @@ def studied(eyes):
     few = {name: ladder(False)[name] for name in ("linear", "nearest", "lookup", "informed")}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_options, "ladder", lambda _: few)
-        patch.setattr(_networks, "_train", briefly)
         results = veilcam.run_study(eyes / "study.toml", out=eyes / "out", **options)
     (eyes / "borrowed.npy").unlink()
     return results.settings[0]
