@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 WATCH_VENV ?= .venv-watch
 
-.PHONY: demo test lint watch-only
+.PHONY: demo test test-slow lint watch-only
 
 demo: $(VENV)/installed
 	$(BIN)/veilcam demo
 
 test: $(VENV)/installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m "not slow"
+
+test-slow: $(VENV)/installed
+	$(BIN)/pytest -m slow
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -3,11 +3,14 @@
 import runpy
 from pathlib import Path
 
+import pytest
+
 from veilcam.audit import ladder
 
 benchmark = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "verdicts.py")
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_and_verdicts_at_the_limit_are_rare():
     attackers = {name: ladder(False)[name] for name in ("centroid", "gaussian")}
     shares = benchmark["summary"]([benchmark["trial"](seed, attackers) for seed in range(60)])

@@ -1,7 +1,6 @@
 """`mspnet` against transformers' own models, and as users train and use it."""
 
 import json
-import os
 import shutil
 
 import numpy as np
@@ -68,7 +67,7 @@ def test_untrained_it_has_the_backbones_features_and_scores(tiny_backbone, famil
     torch.testing.assert_close(still.softmax(1), logits.softmax(1), atol=1e-4, rtol=1e-3)
 
 
-@pytest.mark.skipif("VEILCAM_SIGLIP" not in os.environ, reason="it downloads 800 MB")
+@pytest.mark.slow  # it downloads 800 MB
 def test_the_published_siglip_is_matched_too():
     name = "google/siglip-base-patch16-224"
     network, clips, pixels = untrained(name)

@@ -30,18 +30,22 @@ def eyes(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def studied(eyes):
+def study(eyes, *analyses):
     shutil.copy(eyes / "mask.npy", eyes / "borrowed.npy")
     lines = ['data = "eyes"', 'optics = ["psf:file=borrowed.npy"]', 'task = "gaze"', "folds = 2"]
     (eyes / "study.toml").write_text("\n".join(lines))
-    options = {"steps": 120, "pretrained": False, "analyses": ["keys", "repeated"]}
+    options = {"steps": 120, "pretrained": False, "analyses": analyses}
     few = {name: ladder(False)[name] for name in ("linear", "nearest", "lookup", "informed")}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_options, "ladder", lambda _: few)
         results = veilcam.run_study(eyes / "study.toml", out=eyes / "out", **options)
     (eyes / "borrowed.npy").unlink()
     return results.settings[0]
+
+
+@pytest.fixture(scope="module")
+def studied(eyes):
+    return study(eyes)
 
 
 def test_gaze_is_learnt_through_a_lensless_optic(studied):
@@ -61,7 +65,12 @@ def test_every_surface_is_audited_and_the_measurement_leaks(studied):
     sensor = studied.leakage["sensor"]["subject"]
     assert sensor.value > 0.9
     assert sensor.ladder["informed"] > 0.9
-    keys = sensor.analyses["keys"].figures
+
+
+@pytest.mark.slow
+def test_keys_and_repeated_releases_are_analysed(eyes):
+    studied = study(eyes, "keys", "repeated")
+    keys = studied.leakage["sensor"]["subject"].analyses["keys"].figures
     assert keys["same key, simulated again (1)"].value > 0.9
     assert keys["a new key for every group"].value < keys["as it is"].value
     assert "10 releases" in studied.leakage["token"]["subject"].analyses["repeated"].figures
@@ -85,6 +94,7 @@ def test_the_model_carries_its_psf_and_its_surfaces_agree(studied, eyes, tmp_pat
     assert line["label"] == str(tapped["token"][0])
 
 
+@pytest.mark.slow
 def test_the_papers_size_trains_and_has_a_192_number_class_token(eyes, tmp_path):
     table = eyes / "eyes" / "few.csv"
     table.write_text("\n".join((eyes / "eyes" / "labels.csv").read_text().splitlines()[:4]))

@@ -10,6 +10,7 @@ from veilcam.optics import create_optic
 
 
 @pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
+@pytest.mark.slow
 def test_ten_layers_of_film_do_not_hide_who_is_in_weizmann(real_data):
     rows = load_dataset(real_data / "weizmann").rows
     film, shape = create_optic("film:layers=10"), MODELS["mspnet-small"]

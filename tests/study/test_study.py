@@ -72,6 +72,7 @@ def test_the_report_withholds_the_nearly_clear_setting_only(studied):
     assert "private" not in page.lower()
 
 
+@pytest.mark.slow
 def test_a_killed_study_resumes_to_the_same_result(studied, people, tmp_path, cli):
     arguments = ["study", str(people), "--optic", "film:layers=10", "--out", str(tmp_path), *QUICK]
     with subprocess.Popen([sys.executable, "-m", "veilcam", *arguments]) as process:

@@ -45,7 +45,7 @@ def test_streaming_on_onnx_gives_what_training_saw(covered_fall, tmp_path):
     np.testing.assert_allclose(streamed(STARTER, covered_fall), expected, atol=0.02)
 
 
-@pytest.mark.parametrize("kind", ["mspnet", "tsm"])
+@pytest.mark.parametrize("kind", [pytest.param("mspnet", marks=pytest.mark.slow), "tsm"])
 def test_models_on_a_backbone_export_too(kind, scenes, tiny_backbone, tmp_path):
     options = {
         "mspnet": {"backbone": tiny_backbone("siglip"), "align": True},
