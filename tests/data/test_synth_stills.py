@@ -13,13 +13,13 @@ from PIL import Image
 from veilcam import InputError, synth, synth_stills
 from veilcam.cli._footage import synth as synth_command
 from veilcam.data.synth import is_rendered
-from veilcam.data.synth._colours import to_srgb
 from veilcam.data.synth._geometry import Z
 from veilcam.data.synth._render import Renderer
 from veilcam.data.synth.stills._activities import ABNORMAL, NOBODY, NORMAL
 from veilcam.data.synth.stills._plan import Shot, plan_shots
 from veilcam.data.synth.stills._tableau import compose
 from veilcam.data.synth.stills._washrooms import SCENES, draw_washroom
+from veilcam.media import to_srgb
 
 TABLE_3 = {
     ("public restroom", False): "using a toilet stall; washing hands; tidying clothes; "

@@ -3,7 +3,7 @@
 from veilcam.media._align import aligned
 from veilcam.media._buckets import pair_differences
 from veilcam.media._camera import Feed, StreamError, is_live, open_feed
-from veilcam.media._frame import DEFAULT_FPS, Frame, MediaInfo, resize, to_grey
+from veilcam.media._frame import DEFAULT_FPS, Frame, MediaInfo, resize, to_grey, to_srgb
 from veilcam.media._image import read_image
 from veilcam.media._paths import IMAGE_SUFFIXES, MEDIA_SUFFIXES, sidecar_path, visible_entries
 from veilcam.media._read import TIME_SLACK_S, Throttle, probe, read_frames
@@ -42,6 +42,7 @@ __all__ = [
     "sidecar_path",
     "steadied",
     "to_grey",
+    "to_srgb",
     "visible_entries",
     "windows",
     "write_frames",

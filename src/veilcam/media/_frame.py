@@ -75,6 +75,12 @@ def to_rgb(pixels: np.ndarray) -> np.ndarray:
     return pixels.repeat(3, axis=2) if pixels.shape[2] == 1 else pixels
 
 
+def to_srgb(linear: np.ndarray) -> np.ndarray:
+    linear = np.clip(linear, 0, 1)
+    curve = 1.055 * np.maximum(linear, 0.0031308) ** (1 / 2.4) - 0.055
+    return np.minimum(curve, 12.92 * linear)
+
+
 def to_grey(pixels: np.ndarray) -> np.ndarray:
     return pixels if pixels.ndim == 2 else pixels @ _LUMA
 

@@ -78,8 +78,6 @@ class Throttle:
         self._due = -math.inf
 
     def admits(self, time: float) -> bool:
-        if time < self._due - 3 * self._period:  # the clock was set back
-            self._due = time
         if time < self._due - self._jitter:
             return False
         # A late frame keeps the schedule, so that 50 fps gives 30 and not 25; a gap restarts it.

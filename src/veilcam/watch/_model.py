@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 
 from veilcam._errors import InputError
 from veilcam.formats import LIVE_INPUT, LIVE_NETWORK, LIVE_READINGS, LIVE_SETTINGS, LiveSettings
-from veilcam.media import Clip, Frame, aligned, pair_differences, resize, sample, to_grey
+from veilcam.media import Clip, Frame, aligned, pair_differences, resize, sample, to_grey, to_srgb
 
 
 class LiveModel:
@@ -57,10 +57,7 @@ class LiveModel:
         """Calibrated readings pass the model's fixed first layer."""
         if not self.settings.patterns:
             return measured
-        light = (measured.astype(np.float32) @ self._layer["weights"] + self._layer["bias"]).clip(
-            0, 1
-        )
-        coded = np.where(light > 0.0031308, 1.055 * light ** (1 / 2.4) - 0.055, 12.92 * light)
+        coded = to_srgb(measured.astype(np.float32) @ self._layer["weights"] + self._layer["bias"])
         return np.repeat(coded.reshape(*self.settings.input_size, 1), 3, 2)
 
     def new_stream(self) -> Callable[[Frame], np.ndarray]:

@@ -21,9 +21,3 @@ def draw_colour(
 
 def draw_wood(rng: np.random.Generator) -> Array:
     return draw_colour(rng, value=(0.35, 0.8), saturation=(0.25, 0.6), hue=(0.05, 0.11))
-
-
-def to_srgb(linear: Array) -> Array:
-    linear = np.clip(linear, 0, 1)
-    curve = 1.055 * np.maximum(linear, 0.0031308) ** (1 / 2.4) - 0.055
-    return np.minimum(curve, 12.92 * linear)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from veilcam.data.synth._colours import to_srgb
 from veilcam.data.synth._eye import Eye, Fit, Light
 from veilcam.data.synth._geometry import Array
+from veilcam.media import to_srgb
 
 VIEW_MM = (36.0, 21.6)  # width and height that any picture covers at least
 

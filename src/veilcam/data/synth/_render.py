@@ -7,11 +7,11 @@ import numpy as np
 
 from veilcam.data.synth._backdrop import draw_backdrop
 from veilcam.data.synth._body import Body, dress, joined
-from veilcam.data.synth._colours import to_srgb
 from veilcam.data.synth._geometry import Array, unit
 from veilcam.data.synth._rooms import Room
 from veilcam.data.synth._shadows import FloorPlan
 from veilcam.data.synth._timeline import Actor
+from veilcam.media import to_srgb
 
 _SAMPLES = 2  # rays per pixel, each way
 _POSES_AT_ONCE = 64
