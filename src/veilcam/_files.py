@@ -1,5 +1,6 @@
 """Output that appears whole or not at all, and never over an input."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -10,6 +11,8 @@ from pathlib import Path
 from veilcam._errors import InputError
 
 PARTIAL_PREFIX = ".veilcam-partial-"
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def expand_home(path: str) -> Path:
@@ -23,14 +26,14 @@ def expand_home(path: str) -> Path:
 def check_writable(target: Path) -> None:
     """Raise now if `staged` could not write `target` after the long work. Leaves nothing behind."""
     place = _place(target)
-    with _writing(target):
+    with writing(target):
         nearest = next(folder for folder in place.parents if folder.exists())
         Path(tempfile.mkdtemp(prefix=PARTIAL_PREFIX, dir=nearest)).rmdir()
 
 
 def _place(target: Path) -> Path:
     """Where `target` is written: through any links, which stay as they are."""
-    with _writing(target):
+    with writing(target):
         place = Path(os.path.realpath(target))
         if place.is_dir():
             if Path.cwd().is_relative_to(place):
@@ -43,9 +46,10 @@ def _place(target: Path) -> Path:
 
 
 @contextmanager
-def _writing(target: Path) -> Iterator[None]:
+def writing(target: Path) -> Iterator[None]:
     try:
-        yield
+        with needing_room(target):
+            yield
     except OSError as error:
         raise InputError(
             f"{target}: cannot write here ({error.strerror}). Choose another place."
@@ -53,24 +57,40 @@ def _writing(target: Path) -> Iterator[None]:
 
 
 @contextmanager
-def staged(target: Path) -> Iterator[Path]:
+def needing_room(target: Path, otherwise: str = "choose another place") -> Iterator[None]:
+    """A write that fails on a full disk does not itself say which."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        raise InputError(
+            f"{target}: no room to write ({error.strerror}). Free some space, or {otherwise}. "
+            "Whatever was finished is kept."
+        ) from error
+
+
+@contextmanager
+def staged(target: Path, otherwise: str = "choose another place") -> Iterator[Path]:
     """Yield a path to make a file or folder at; it becomes `target` only if the block succeeds.
 
     A folder replaces an existing folder, so callers check first that the old one is theirs.
     """
     place = _place(target)
-    with _writing(target):
+    with writing(target), needing_room(target, otherwise):
         place.parent.mkdir(parents=True, exist_ok=True)
         staging = Path(tempfile.mkdtemp(prefix=PARTIAL_PREFIX, dir=place.parent))
     try:
         draft = staging / f"new{target.suffix}"
-        yield draft
+        with needing_room(target, otherwise):
+            yield draft
         if place.exists() and draft.is_dir() != place.is_dir():
             kind = "folder" if place.is_dir() else "file"
             raise InputError(f"{target}: a {kind} of this name exists. Choose another name.")
-        if place.is_dir():
-            place.rename(staging / "old")
-        draft.replace(place)
+        with writing(target):
+            if place.is_dir():
+                place.rename(staging / "old")
+            draft.replace(place)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
 

@@ -2,8 +2,11 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import numpy as np
+
+from veilcam._files import needing_room
 
 _CHUNK_VALUES = 4_000_000
 
@@ -11,7 +14,8 @@ _CHUNK_VALUES = 4_000_000
 def spill(pieces: Iterable[np.ndarray]) -> np.ndarray:
     """Join pieces along their first axis, in a temporary file that has no name."""
     rows = 0
-    with tempfile.TemporaryFile() as file:
+    folder = Path(tempfile.gettempdir())
+    with needing_room(folder, "name another folder in TMPDIR"), tempfile.TemporaryFile() as file:
         for piece in pieces:
             file.write(piece.tobytes())
             rows += len(piece)

@@ -39,15 +39,20 @@ def test_tikhonov_solves_the_whitened_normal_equations(basis):
 
 @pytest.mark.parametrize("basis", BASES[:2])
 def test_total_variation_reaches_the_minimum_that_scipy_finds(basis):
-    optic, rows, readings = problem(basis)
+    (optic, rows, readings), random = problem(basis), np.random.default_rng(1)
+    noise = Noise(random.uniform(0.1, 2, 40), random.normal(0, 0.5, (3, 40)))
+    covariance = np.diag(noise.variances) + noise.shared.T @ noise.shared
+    precision = linalg.inv(covariance / covariance.diagonal().mean())
+    # With a fast transform, the two differences that start at a pixel make one length.
+    measured = np.eye(180) if basis == "speckle" else (GRADIENT.T == -1).astype(float)
 
     def cost(scene, target):
         left, edges = rows @ scene - target, GRADIENT @ scene
-        lengths = np.hypot(edges, 1e-5)
-        slope = rows.T @ left + 0.01 * GRADIENT.T @ (edges / lengths)
-        return left @ left / 2 + 0.01 * lengths.sum(), slope
+        lengths = np.sqrt(measured @ edges**2 + 1e-10)
+        slope = rows.T @ precision @ left + 0.01 * GRADIENT.T @ (edges * (measured.T @ lengths**-1))
+        return left @ precision @ left / 2 + 0.01 * lengths.sum(), slope
 
-    solver = BucketSolver(optic, Noise(np.ones(40), np.zeros((1, 40))), CPU)
+    solver = BucketSolver(optic, noise, CPU)
     found = solver.total_variation(torch.tensor(readings).float(), 0.01, 150).flatten(1).numpy()
     for scene, target in zip(found, readings, strict=True):
         best = optimize.minimize(cost, np.zeros(100), (target,), "L-BFGS-B", jac=True)

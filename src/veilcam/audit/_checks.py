@@ -15,6 +15,7 @@ from veilcam.audit._context import QUICK, Context
 from veilcam.audit._enrolment import Enrolment, Guess
 from veilcam.audit._folds import Problem, deal
 from veilcam.audit._ladder import ATTACKERS, Attacker
+from veilcam.audit._networks import perceptrons
 from veilcam.audit._protocols import PROTOCOLS
 from veilcam.audit._targets import Unmeasurable, identity
 from veilcam.audit._views import Views
@@ -46,14 +47,21 @@ def protocols(context: Context) -> Analysis:
 
 
 def probes(context: Context) -> Analysis:
+    trained: list[Guess] = []
+
+    def next_perceptron(enrolled: Enrolment) -> Guess:
+        if not trained:
+            trained.extend(perceptrons(enrolled, _PROBE_SEEDS))
+        return trained.pop(0)
+
+    seeds = [f"mlp, seed {number + 1}" for number in range(_PROBE_SEEDS)]
+    ladder = dict.fromkeys(seeds, replace(ATTACKERS["mlp"], enrol=next_perceptron))
+    ladder["linear"] = ATTACKERS["linear"]
     views = Views.of_vectors(context.views.plain)
-
-    def hits(name: str, seed: int) -> np.ndarray:
-        outcome = attack(views, context.problem, {name: ATTACKERS[name]}, seed, nested=False)
-        return np.asarray(outcome.ranks[0] == 0)
-
-    by_seed = {f"mlp, seed {n + 1}": hits("mlp", context.seed + n) for n in range(_PROBE_SEEDS)}
-    found = {"linear": hits("linear", context.seed), "mlp": np.mean(list(by_seed.values()), 0)}
+    outcome = attack(views, context.problem, ladder, context.seed, nested=False)
+    hits = dict(zip(outcome.attackers, outcome.ranks == 0, strict=True))
+    by_seed = {name: hits[name] for name in seeds}
+    found = {"linear": hits["linear"], "mlp": np.mean(list(by_seed.values()), 0)}
     return Analysis(
         title="Matched probes",
         summary="The same two probes on every surface, with pictures at 32 x 32. The linear probe "

@@ -43,7 +43,8 @@ def centroid(enrolled: Enrolment) -> Guess:
 
 def linear(enrolled: Enrolment) -> Guess:
     # With few rows, their principal components lose nothing and are far fewer than the columns.
-    lossless = enrolled.components.shape[1] >= len(enrolled.classes) - 1
+    needed = len(enrolled.classes) - 1
+    lossless = needed <= MAX_COMPONENTS and enrolled.components.shape[1] >= needed
     prepare = enrolled.project if lossless else enrolled.standardise
     with warnings.catch_warnings():
         # Stopping early only regularises; and many people with few rows each is no mistake here.

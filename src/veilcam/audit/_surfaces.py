@@ -1,6 +1,6 @@
 """Attack a chain of surfaces, and turn the outcomes into findings."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 
@@ -88,38 +88,57 @@ class Audit:
         nuisance = cache(partial(self._nuisance, surfaces))
         evidence: dict[tuple[str, str], list[Evidence]] = {}
         total = len(self.targets) * sum(len(surface.versions) for surface in surfaces)
-        for surface, version, views, target in track(self._jobs(surfaces), description, total):
-            name = (surface.name, version, target.name)
-            arrays = remember(name, partial(self._attack, surface, views, target))
-            analyses = {}
-            for analysis in self.analyses if target.name == IDENTITY and surface.analysed else ():
-                job = partial(self._analyse, analysis, surface, views, target, nuisance)
-                for text in remember((*name, analysis), job).values():
-                    analyses[analysis] = Analysis.model_validate_json(text.item())
-            evidence.setdefault((surface.name, target.name), []).append(
-                Evidence(
-                    surface.name,
-                    Outcome(arrays["attackers"], arrays["ranks"], arrays["merit"]),
-                    arrays["shuffled"],
-                    arrays.get("off_the_shelf"),
-                    surface.seen[version][target.problem.rows] if surface.seen else None,
-                    analyses,
-                )
-            )
+        every = (
+            pair
+            for surface in surfaces
+            for version in range(len(surface.versions))
+            for pair in self._evidence(surface, version, self.analyses, remember, nuisance)
+        )
+        for target, found in track(every, description, total):
+            evidence.setdefault((found.surface, target.name), []).append(found)
         done = {name for versions in evidence.values() for name in versions[0].analyses}
         for analysis in sorted(set(self.analyses) - done):
             needs = ANALYSES[analysis][1] or "a `subject` column"
             warn(f"The {analysis} analysis is left out: it needs {needs}.")
         return self._conclude(surfaces, evidence)
 
-    def _jobs(
-        self, surfaces: Sequence[Surface]
-    ) -> Iterator[tuple[Surface, int, Callable[[], Views], Target]]:
+    def run_part(
+        self, surfaces: Sequence[Surface], names: Collection[str], version: int, remember: Remember
+    ) -> None:
+        """Only attack one version of the named surfaces, for `run` to find it remembered."""
+        nuisance = cache(partial(self._nuisance, [one for one in surfaces if not one.seen]))
+        # If the nuisance has to come from a model, it is the first one's, which only `run` has.
+        analyses = [one for one in self.analyses if one != "residualised" or nuisance() is not None]
         for surface in surfaces:
-            for version, load in enumerate(surface.versions):
-                views = cache(partial(self._views, load, surface.restored))
-                for target in self.targets:
-                    yield surface, version, views, target
+            if surface.name in names:
+                list(self._evidence(surface, version, analyses, remember, nuisance))
+
+    def _evidence(
+        self,
+        surface: Surface,
+        version: int,
+        wanted: Sequence[str],
+        remember: Remember,
+        nuisance: Callable[[], np.ndarray | None],
+    ) -> Iterator[tuple[Target, Evidence]]:
+        views = cache(partial(self._views, surface.versions[version], surface.restored))
+        for target in self.targets:
+            name = (surface.name, version, target.name)
+            arrays = remember(name, partial(self._attack, surface, views, target))
+            analyses = {}
+            for analysis in wanted if target.name == IDENTITY and surface.analysed else ():
+                job = partial(self._analyse, analysis, surface, views, target, nuisance)
+                for text in remember((*name, analysis), job).values():
+                    analyses[analysis] = Analysis.model_validate_json(text.item())
+            found = Evidence(
+                surface.name,
+                Outcome(arrays["attackers"], arrays["ranks"], arrays["merit"]),
+                arrays["shuffled"],
+                arrays.get("off_the_shelf"),
+                surface.seen[version][target.problem.rows] if surface.seen else None,
+                analyses,
+            )
+            yield target, found
 
     def _views(self, load: Load, restored: Load | None) -> Views:
         views = Views(load(), numbered(row.label for row in self.rows))

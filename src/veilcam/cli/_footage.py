@@ -1,5 +1,6 @@
 """Commands that make or keep footage."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -16,9 +17,16 @@ def simulate(
     output: Annotated[Path, Argument(help="A video, image or .npy; no suffix makes a folder.")],
     optic: Spec,
     seed: Seed = None,
+    size: Annotated[
+        str | None, Option(metavar="WxH", help="Resize the recording, which is far quicker.")
+    ] = None,
 ) -> None:
     """Pass footage through an optic."""
-    veilcam.simulate(source, output, optic, **given(seed=seed))
+    sides = None if size is None else re.fullmatch(r"(\d+)x(\d+)", size.strip().lower())
+    if size is not None and not sides:
+        raise veilcam.InputError(f"--size is {size!r}. Give a width and a height, as 224x224.")
+    pair = sides and tuple(map(int, sides.groups()))
+    veilcam.simulate(source, output, optic, **given(seed=seed, size=pair))
     print(output)
 
 

@@ -96,6 +96,13 @@ def study(
     ] = None,
     backbone: Backbone = None,
     abnormal: Abnormal = None,
+    workers: Annotated[
+        int | None,
+        Option(help="Processes that share the work. [default: one a core for a small model]"),
+    ] = None,
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Share the work over this Ray cluster.")
+    ] = None,
     **action: Any,
 ) -> None:
     """Compare optics: how well the task is done, and who can still be identified.
@@ -108,7 +115,7 @@ def study(
     options |= given(max_advantage=max_advantage, analyses=analyses, nuisance=nuisance)
     options |= given(encoder_seeds=encoder_seeds, attacks=attack or attacks, faces=faces, size=size)
     options |= given(galleries=gallery or None, backbone=backbone, abnormal=abnormal or None)
-    options |= given(**action)
+    options |= given(workers=workers, ray=ray, **action)
     _print_results(veilcam.run_study(data, optic or (), out=out, dataset=dataset, **options), out)
 
 
@@ -136,6 +143,7 @@ def train(
 ) -> None:
     """Train a model for one optic."""
     from veilcam.report import print_leakage, print_utility
+    from veilcam.training import launched_team
 
     options = given(task=task, model=model, seed=seed, steps=steps, folds=folds, mirror=mirror)
     options |= given(
@@ -144,6 +152,8 @@ def train(
     options |= given(protocol=protocol, size=size, backbone=backbone, abnormal=abnormal or None)
     options |= given(**action)
     settings = veilcam.train(data, optic, out=out, measure=measure, **options)
+    if not launched_team().leads:
+        return
     if settings.utility:
         print_utility(settings.utility)
         print_leakage(settings.leakage)

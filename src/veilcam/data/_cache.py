@@ -1,13 +1,16 @@
 """The frame cache: recordings decoded once, at working resolution, and read back in pieces."""
 
+import math
+import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from veilcam._cache_folder import cache_folder
+from veilcam._cache_folder import cache_folder, made_cache_folder
 from veilcam._errors import InputError, noting_warnings, warn
 from veilcam._files import staged
 from veilcam._keys import code_key, key
@@ -17,6 +20,7 @@ from veilcam.media import Clip, Frame, read_frames, sidecar_path, visible_entrie
 
 _WHITE = np.iinfo(np.uint16).max
 _FRAMES_PER_READ = 64
+_ELSEWHERE = "name another folder in VEILCAM_CACHE"
 
 
 class _Index(Stored):
@@ -34,11 +38,17 @@ class CachedClip:
 
     def read(self, first: int, stop: int) -> Clip:
         times = self.times[first:stop]
-        size = int(np.prod(self.shape))
+        size = math.prod(self.shape)
         kind, white = _coding(self.shape)
-        samples = np.fromfile(
-            self.file, kind, len(times) * size, offset=kind.itemsize * first * size
-        )
+        samples = np.empty(0, kind)
+        with suppress(FileNotFoundError):
+            samples = np.fromfile(
+                self.file, kind, len(times) * size, offset=kind.itemsize * first * size
+            )
+        if len(samples) != len(times) * size:
+            raise InputError(
+                f"{self.file.parent}: was cleared while it was in use. Run the command again."
+            )
         return Clip(times, samples.reshape(-1, *self.shape) * np.float32(1 / white))
 
     def __iter__(self) -> Iterator[Frame]:
@@ -52,7 +62,12 @@ def _coding(shape: tuple[int, ...]) -> tuple[np.dtype, int]:
 
 
 def cache_size() -> int:
-    return sum(file.stat().st_size for file in cache_folder().rglob("*") if file.is_file())
+    total = 0
+    for folder, _, names in os.walk(cache_folder()):
+        for name in names:
+            with suppress(FileNotFoundError):  # a running study's draft
+                total += Path(folder, name).stat().st_size
+    return total
 
 
 def clear_cache() -> None:
@@ -105,9 +120,9 @@ def _open(file: Path) -> CachedClip | None:
 
 
 def _store(file: Path, make: Callable[[], Iterable[Frame]]) -> CachedClip:
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    made_cache_folder()
     times = []
-    with noting_warnings() as said, staged(file) as draft, draft.open("wb") as stream:
+    with noting_warnings() as said, staged(file, _ELSEWHERE) as draft, draft.open("wb") as stream:
         for time, pixels in make():
             stored = pixels if pixels.ndim == 1 else np.rint(pixels.clip(0, 1) * _WHITE)
             stream.write(stored.astype(_coding(pixels.shape)[0]).tobytes())

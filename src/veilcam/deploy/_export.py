@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 from torch import Tensor, nn
 
 from veilcam._errors import InputError
@@ -109,9 +109,8 @@ def write_live(model: ActionModel, settings: LiveSettings, folder: Path) -> None
     if not model.optic.imaging:
         weights, bias = (one.numpy() for one in linear_layer(model.optic, settings.input_size))
         layer = calibration_arrays(model.optic.bucket) | {"weights": weights, "bias": bias}
-        save_file(
-            {n: np.ascontiguousarray(one) for n, one in layer.items()}, folder / LIVE_READINGS
-        )
+        arrays = {name: np.ascontiguousarray(one) for name, one in layer.items()}
+        (folder / LIVE_READINGS).write_bytes(save(arrays))
     chain = _Chain(model).cpu().eval()
     example, moving = (_window(settings, seed) for seed in range(2))
     still = Clip(moving.times, np.full_like(moving.pixels, 0.5))

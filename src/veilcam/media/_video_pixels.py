@@ -2,8 +2,10 @@
 
 from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 from av import VideoFrame
+from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from veilcam.media._frame import resize, to_rgb, to_unit_range
@@ -14,6 +16,7 @@ ACCURATE_AREA = (
     | Interpolation.FULL_CHR_H_INT
     | Interpolation.FULL_CHR_H_INP
 )
+_LEAST_LEFT = 3  # times the size wanted, so that its rounding to 8 bits still averages out
 
 
 class Orientation(NamedTuple):
@@ -71,6 +74,7 @@ class Converter:
         return to_unit_range(repacked.to_ndarray())
 
     def _from_yuv(self, frame: VideoFrame, height: int, width: int) -> np.ndarray:
+        frame = _halved(frame, height, width)
         # Scaling straight to float keeps the precision that averaging gains.
         scaled = self._reformatter.reformat(
             frame, width, height, "gbrpf32le", interpolation=ACCURATE_AREA, threads=1
@@ -80,3 +84,29 @@ class Converter:
         white = (2**bits - 1) * 2 ** (16 - bits) / 65535
         pixels = np.divide(scaled.to_ndarray(), white, dtype=np.float32)
         return pixels.clip(0, 1, out=pixels)
+
+
+def _halved(frame: VideoFrame, height: int, width: int) -> VideoFrame:
+    """Halve ordinary video while it stays well above the size: OpenCV does that far quicker."""
+    factor = 1
+    while (
+        frame.format.name in ("yuv420p", "yuvj420p")
+        and frame.height % (4 * factor) == frame.width % (4 * factor) == 0
+        and min(frame.height / height, frame.width / width) >= 2 * factor * _LEAST_LEFT
+    ):
+        factor *= 2
+    if factor == 1:
+        return frame
+    small = VideoFrame(frame.width // factor, frame.height // factor, frame.format.name)
+    small.color_range, small.colorspace = frame.color_range, frame.colorspace
+    for source, target in zip(frame.planes, small.planes, strict=True):
+        samples = _samples(source)
+        while len(samples) > target.height:
+            samples = cv2.resize(samples, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        _samples(target)[:] = samples
+    return small
+
+
+def _samples(plane: VideoPlane) -> np.ndarray:
+    rows = np.frombuffer(plane, np.uint8)[: plane.height * plane.line_size]
+    return rows.reshape(plane.height, -1)[:, : plane.width]

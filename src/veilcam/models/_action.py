@@ -69,11 +69,11 @@ class ActionModel(Model[ActionNetwork]):
         "label": "scores",
     }
 
-    @property
-    def surfaces(self) -> dict[str, str | None]:
-        if "ifns" not in self.settings.without:
-            return self.SURFACES
-        direct = self.SURFACES | {"embedding": "sensor"}
+    @classmethod
+    def surfaces_with(cls, settings: ModelSettings) -> dict[str, str | None]:
+        if "ifns" not in settings.without:
+            return cls.SURFACES
+        direct = cls.SURFACES | {"embedding": "sensor"}
         return {name: parent for name, parent in direct.items() if name != "residual"}
 
     def tap(self, surface: str, rows: Sequence[Row], optic: Optic) -> Iterator[np.ndarray]:

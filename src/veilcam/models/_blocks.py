@@ -77,6 +77,19 @@ class _Attention(nn.Module):
         )
         return layer.out_proj((absent + share * (present - absent)).transpose(1, 2).flatten(2))
 
+    def for_first(self, tokens: Tensor) -> Tensor:
+        """`forward(tokens)[:, 0]`. With one query, projecting it is cheaper than all the keys."""
+        layer, tokens = self.attention, self.norm(tokens)
+        to_query, to_key, to_value = layer.in_proj_weight.view(
+            3, layer.num_heads, layer.head_dim, -1
+        )
+        query_bias, _, value_bias = layer.in_proj_bias.chunk(3)  # softmax cancels the keys' bias
+        queries = functional.linear(tokens[:, 0], to_query.flatten(0, 1), query_bias)
+        sought = queries.unflatten(1, (layer.num_heads, -1)).transpose(0, 1) @ to_key
+        shares = (sought.transpose(0, 1) @ tokens.mT * layer.head_dim**-0.5).softmax(2)
+        values = (shares @ tokens).transpose(0, 1) @ to_value.mT
+        return layer.out_proj(values.transpose(0, 1).flatten(1) + value_bias)
+
     def of_first(self, tokens: Tensor) -> Tensor:
         """How much the first token attends to each of the others, as a mean over the heads."""
         tokens = self.norm(tokens)
@@ -114,15 +127,24 @@ class InterFrameBlock(nn.Module):
         self.gate = nn.Parameter(torch.zeros(layer.heads, 1, 1)) if gated else None
 
     def forward(self, tokens: Tensor) -> Tensor:
-        messages = self.message(tokens[:, :, 0] if self.class_token else tokens.mean(2))
-        messages = messages + self.temporal_fusion(messages)
-        joined = torch.cat([tokens, messages[:, :, None]], 2).flatten(0, 1)
+        joined = self._with_messages(tokens)
         if self.gate is None:
             attended = self.self_propagation(joined)[:, :-1]
         else:
             attended = self.self_propagation.admitting_last(joined, self.gate)
         tokens = tokens + attended.reshape(tokens.shape)
         return tokens + self.feed_forward(tokens)
+
+    def first_tokens(self, tokens: Tensor) -> Tensor:
+        """`forward(tokens)[:, :, 0]` of an ungated block, without the work on the other tokens."""
+        joined = self._with_messages(tokens)
+        first = tokens[:, :, 0] + self.self_propagation.for_first(joined).view_as(tokens[:, :, 0])
+        return first + self.feed_forward(first)
+
+    def _with_messages(self, tokens: Tensor) -> Tensor:
+        messages = self.message(tokens[:, :, 0] if self.class_token else tokens.mean(2))
+        messages = messages + self.temporal_fusion(messages)
+        return torch.cat([tokens, messages[:, :, None]], 2).flatten(0, 1)
 
 
 class FusionTransformer(nn.Module):

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from veilcam._errors import InputError, warn
 from veilcam.data import QUESTIONS, Row, recognised
-from veilcam.formats import Describing
+from veilcam.formats import Describing, ModelSettings
 from veilcam.media import probe
 from veilcam.models._describe_network import DescribeNetwork, pooled
 from veilcam.models._dialogue import Said, answer
@@ -62,10 +62,11 @@ class DescribeModel(Model[DescribeNetwork]):
         assert self.settings.describing
         return self.settings.describing
 
-    @property
-    def surfaces(self) -> dict[str, str | None]:
-        scored = QUESTIONS["anomaly"] in self.describing.questions
-        return {name: one for name, one in self.SURFACES.items() if scored or name != "scores"}
+    @classmethod
+    def surfaces_with(cls, settings: ModelSettings) -> dict[str, str | None]:
+        assert settings.describing
+        scored = QUESTIONS["anomaly"] in settings.describing.questions
+        return {name: one for name, one in cls.SURFACES.items() if scored or name != "scores"}
 
     def batches(self, rows: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         wanted, stream = self.describing, iter(rows)

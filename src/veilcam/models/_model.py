@@ -111,10 +111,14 @@ class Model(ABC, Generic[Network]):
             self.settings.model_copy(update=packed).save(draft / _SETTINGS)
             (draft / _WEIGHTS).write_bytes(save(weights, {"format": "pt"}))
 
+    @classmethod
+    def surfaces_with(cls, settings: ModelSettings) -> dict[str, str | None]:
+        """Those of `SURFACES` that a model of these settings has."""
+        return cls.SURFACES
+
     @property
     def surfaces(self) -> dict[str, str | None]:
-        """Those of `SURFACES` that this very model has."""
-        return self.SURFACES
+        return self.surfaces_with(self.settings)
 
     @property
     def architecture(self) -> Architecture:

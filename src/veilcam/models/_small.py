@@ -69,4 +69,4 @@ class _LightEncoder(Front):
         return seen, torch.cat([summary[:, :, None], patches], 2)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        return self.norm(self.interaction(self.tokens(pictures)[1])[:, :, 0])
+        return self.norm(self.interaction.first_tokens(self.tokens(pictures)[1]))

@@ -13,6 +13,7 @@ from torch import Tensor
 from veilcam.optics._patterns import Map, Patterns
 
 _ROUNDING = 1e-6
+_CACHED_PIXELS = 300_000
 
 
 class Separable(Patterns):
@@ -30,16 +31,29 @@ class Separable(Patterns):
         used, pairs = np.unique(places + offsets, return_inverse=True)
         self._functions = torch.from_numpy(functions[used]).float()
         self._down, self._across = torch.from_numpy(pairs.reshape(2, -1))
+        self._cells = self._down * len(used) + self._across
+        # Low orders are constant over runs of pixels, which can be added up first.
+        self._coarse = self._functions
+        while torch.equal(self._coarse[:, ::2], self._coarse[:, 1::2]):
+            self._coarse = self._coarse[:, ::2].contiguous()
 
     def project(self, pictures: Tensor) -> Tensor:
-        functions = self._functions.to(pictures)
-        return (functions @ pictures @ functions.T)[:, self._down, self._across]
+        count = len(pictures) if pictures.is_cuda else max(1, _CACHED_PIXELS // self.size**2)
+        return torch.cat([self._project(some) for some in pictures.split(count)])
+
+    def _project(self, pictures: Tensor) -> Tensor:
+        while pictures.shape[1] > self._coarse.shape[1]:
+            pictures = pictures[:, ::2] + pictures[:, 1::2]
+        coarse = self._coarse.to(pictures).expand(len(pictures), -1, -1)
+        table = coarse.bmm(pictures) @ self._functions.to(pictures).T
+        return table.flatten(1).gather(1, self._cells.to(table.device).expand(len(table), -1))
 
     def spread(self, readings: Tensor) -> Tensor:
         functions = self._functions.to(readings)
-        table = readings.new_zeros(len(readings), len(functions), len(functions))
-        table[:, self._down, self._across] = readings
-        return functions.T @ table @ functions
+        table = readings.new_zeros(len(readings), len(functions) ** 2)
+        table.scatter_(1, self._cells.to(table.device).expand(len(table), -1), readings)
+        rows = table.view(len(table), len(functions), -1) @ functions
+        return functions.T.expand(len(rows), -1, -1).bmm(rows)
 
     def rows(self, start: int, stop: int, device: torch.device) -> Tensor:
         down, across = (self._functions[one[start:stop]] for one in (self._down, self._across))
@@ -47,7 +61,7 @@ class Separable(Patterns):
 
     def in_basis(self, basis: Tensor) -> tuple[Map, Map]:
         turned = copy(self)
-        turned._functions = self._functions.to(basis) @ basis.T
+        turned._functions = turned._coarse = self._functions.to(basis) @ basis.T
         return turned.project, turned.spread
 
     def from_layout(self, coefficients: np.ndarray) -> np.ndarray | None:

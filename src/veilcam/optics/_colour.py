@@ -1,4 +1,7 @@
-"""sRGB coding (IEC 61966-2-1). Optics act on linear light; files hold coded values."""
+"""sRGB coding (IEC 61966-2-1). Optics act on linear light; files hold coded values.
+
+Every simulated pixel passes both curves, so they avoid `pow` and `where`, which are slow.
+"""
 
 import torch
 from torch import Tensor
@@ -6,11 +9,16 @@ from torch import Tensor
 LUMINANCE = (0.2126, 0.7152, 0.0722)
 MID_GREY = 0.18  # in linear light
 
+_KNEE, _SLOPE = 0.04045, 12.92
+
 
 def to_linear(coded: Tensor) -> Tensor:
-    return torch.where(coded <= 0.04045, coded / 12.92, ((coded + 0.055) / 1.055) ** 2.4)
+    curve = coded.clamp_min(_KNEE).add_(0.055).div_(1.055).log2_().mul_(2.4).exp2_()
+    # The straight part, which beyond the knee rises steeply out of the curve's way.
+    line = (coded - _KNEE).clamp_min_(0).mul_(1e3).add_(coded, alpha=1 / _SLOPE)
+    return torch.minimum(curve, line)
 
 
 def to_srgb(light: Tensor) -> Tensor:
-    light = light.clamp(0, 1)
-    return torch.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
+    power = light.clamp(_KNEE / _SLOPE, 1).log2_().div_(2.4).exp2_()
+    return torch.minimum((power * 1.055).sub_(0.055), light.clamp_min(0).mul_(_SLOPE))

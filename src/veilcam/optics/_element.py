@@ -1,5 +1,6 @@
 """What every link of an optic has in common, and the two that change nothing."""
 
+import math
 from abc import abstractmethod
 from pathlib import Path
 from typing import ClassVar, Self
@@ -48,6 +49,11 @@ class Element(BaseModel):
         return self.model_copy(update={"seed": self.seed + key})
 
     @property
+    def sufficient_width(self) -> float:
+        """A frame of so many pixels across holds practically all the contrast that it passes."""
+        return math.inf
+
+    @property
     def hides_detail(self) -> bool:
         """Whether a report may show the output without showing a clear frame."""
         return False
@@ -67,7 +73,7 @@ class LinearOptic(Sensor, Element):
     def transmit(self, light: Tensor) -> Tensor:
         """A linear map in torch operations that keeps the shape (frames, 3, height, width)."""
 
-    def noise_sigma(self, light: Tensor) -> float:
+    def noise_sigma(self, light: Tensor, width: int) -> float:
         return self.noise
 
 

@@ -17,6 +17,7 @@ from veilcam.optics._sensor import PhotonSensor
 
 # The core is computed on the coarsest grid that still has this many pixels per grain sigma.
 _PIXELS_PER_SIGMA = 1.5
+_SUFFICIENT_PIXELS_PER_SIGMA = 0.6
 _LAYERS_THAT_HIDE_DETAIL = 5
 
 
@@ -35,16 +36,23 @@ class Film(PhotonSensor, Element):
     def hides_detail(self) -> bool:
         return self.layers >= _LAYERS_THAT_HIDE_DETAIL
 
+    @property
+    def sufficient_width(self) -> float:
+        return _SUFFICIENT_PIXELS_PER_SIGMA / self._finest_sigma
+
+    @property
+    def _finest_sigma(self) -> float:
+        cores = fit.cores(self.layers, self.age_days, self.seed)
+        return math.hypot(fit.lens_sigma(), min(core.grain_sigma.min() for core in cores))
+
     def transmit(self, light: Tensor) -> Tensor:
         share = light.new_tensor(fit.halo_share(self.layers)).view(3, 1, 1)
         passed = light.new_tensor(fit.transmittance(self.layers, self.age_days)).view(3, 1, 1)
-        return passed * torch.lerp(self._core(light), halo(light), share)
+        return (halo(light) * (passed * share)).addcmul_(self._core(light), passed * (1 - share))
 
     def _core(self, light: Tensor) -> Tensor:
         height, width = light.shape[-2:]
-        cores = fit.cores(self.layers, self.age_days, self.seed)
-        finest = math.hypot(fit.lens_sigma(), min(core.grain_sigma.min() for core in cores))
-        scale = min(1.0, _PIXELS_PER_SIGMA / finest / width)
+        scale = min(1.0, _PIXELS_PER_SIGMA / self._finest_sigma / width)
         rows, columns = math.ceil(height * scale), math.ceil(width * scale)
         return blended_blur(light, _plan(self, rows, columns, height / width, light.device))
 

@@ -18,21 +18,23 @@ from veilcam._errors import InputError
 from veilcam._files import expand_home
 from veilcam._keys import key
 from veilcam.formats import spec_name, spec_settings, spec_values
-from veilcam.media import Frame
+from veilcam.media import Frame, resize
 from veilcam.optics._colour import LUMINANCE, to_linear
 from veilcam.optics._conditions import Condition
 from veilcam.optics._element import Captured, Element
 from veilcam.optics._readings import check_calibration
 from veilcam.optics._registry import element_type, optic_names
+from veilcam.optics._resizing import Resizing, Size
 from veilcam.optics._sensor import Recording, Sensor
 from veilcam.optics._single_pixel import SinglePixel
 from veilcam.optics._stills import Still, clip_identity, read_together
 
 PACKED_PREFIX = "optic-"
 
-_BATCH_PIXELS = 200_000
+_BATCH_PIXELS = {"cpu": 70_000, "cuda": 2_000_000}
 _BUCKET_BATCH_PIXELS = 2_000_000  # each batch is a pass over all the patterns
 _BUCKET_BATCH_FRAMES = 64
+_BITS_THAT_AVERAGE_OUT = 8
 _PATH_TYPES = (Path, Path | None)
 
 
@@ -146,7 +148,8 @@ class Optic:
             raise InputError(
                 f"light has shape {tuple(light.shape)}. Give (frames, 1 or 3, height, width)."
             )
-        passed = light.expand(-1, 3, -1, -1)
+        alone = len(self.elements) == 1 and not self.imaging  # it needs no colours
+        passed = light if alone else light.expand(-1, 3, -1, -1)
         with _outside_inference_mode():
             for element in self.elements:
                 passed = element.transmit(passed)
@@ -166,9 +169,30 @@ class Optic:
             passed = self.transmit(scene)
             return torch.autograd.grad(passed, scene, measured, create_graph=differentiable)[0]
 
+    def record_resized(
+        self, frames: Iterable[Frame], size: Size, *, seed: int = 0, clip: str = ""
+    ) -> Iterator[Frame]:
+        """What `record` and then `resize` would give, at the cost of frames of about that size."""
+        stream = iter(frames)
+        if (first := next(stream, None)) is None:
+            return
+        stream, (height, width) = chain([first], stream), first.pixels.shape[:2]
+        shrinks = size[0] < height and size[1] < width
+        if shrinks and self.sensor and self.sensor.bits >= _BITS_THAT_AVERAGE_OUT:
+            resizing = Resizing((height, width), size, self.elements[-1].sufficient_width)
+            camera = self.at_source_width(width)
+            yield from camera._record(map(resizing.shrunk, stream), seed, clip, resizing)
+        else:
+            recorded = self.record(stream, seed=seed, clip=clip)
+            yield from (Frame(time, resize(pixels, *size)) for time, pixels in recorded)
+
     def record(self, frames: Iterable[Frame], *, seed: int = 0, clip: str = "") -> Iterator[Frame]:
         """Stream one clip through the optic. All chance follows from `seed`, name and content."""
-        stream = iter(frames)
+        return self._record(iter(frames), seed, clip, None)
+
+    def _record(
+        self, stream: Iterator[Frame], seed: int, clip: str, resizing: Resizing | None
+    ) -> Iterator[Frame]:
         if not self.simulated:
             yield from stream
             return
@@ -176,11 +200,11 @@ class Optic:
         if first is None:
             return
         identity = clip_identity(first, seed, clip)
-        recording = Recording(self.sensor, identity) if self.sensor else None
-        size = max(1, _BATCH_PIXELS // first.pixels[..., 0].size)
+        recording = Recording(self.sensor, identity, resizing) if self.sensor else None
+        device = pick_device()
+        size = max(1, _BATCH_PIXELS[device.type] // first.pixels[..., 0].size)
         if not self.imaging:
             size = min(1 + _BUCKET_BATCH_PIXELS // first.pixels[..., 0].size, _BUCKET_BATCH_FRAMES)
-        device = pick_device()
         stream = chain([first], stream)
         done = 0
         while batch := list(islice(stream, size)):

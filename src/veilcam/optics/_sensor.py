@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor
 
 from veilcam.optics._colour import LUMINANCE, MID_GREY, to_srgb
+from veilcam.optics._resizing import Resizing
 
 # Blur and noise are stated for a frame of this width, and scaled to the frame at hand.
 REFERENCE_WIDTH_PX = 1920
@@ -26,8 +27,8 @@ class Sensor(BaseModel):
     auto_exposure: bool = True
 
     @abstractmethod
-    def noise_sigma(self, light: Tensor) -> Tensor | float:
-        """The noise's standard deviation at each value of linear light, before any gain."""
+    def noise_sigma(self, light: Tensor, width: int) -> Tensor | float:
+        """The standard deviation at each value of linear light, in a frame `width` pixels wide."""
 
 
 class PhotonSensor(Sensor):
@@ -37,14 +38,13 @@ class PhotonSensor(Sensor):
     read_noise: float = Field(3.0, ge=0)  # electrons, RMS
     noise: bool = True
 
-    def noise_sigma(self, light: Tensor) -> Tensor | float:
+    def noise_sigma(self, light: Tensor, width: int) -> Tensor | float:
         if not self.noise:
             return 0.0
-        # A narrower frame is the same sensor with its pixels binned. Noise therefore agrees
-        # whether footage is shrunk before or after it is simulated.
-        binned = (REFERENCE_WIDTH_PX / light.shape[-1]) ** 2
-        variance = (light * self.electrons + self.read_noise**2) / binned
-        return variance.sqrt() / self.electrons
+        # A narrower frame is the same sensor with its pixels binned.
+        binned = (REFERENCE_WIDTH_PX / width) ** 2
+        variance = (light * self.electrons).add_(self.read_noise**2)
+        return variance.div_(binned * self.electrons**2).sqrt_()
 
 
 class RawSensor(PhotonSensor):
@@ -57,8 +57,8 @@ class RawSensor(PhotonSensor):
 class Recording:
     """A sensor while it records one clip: it holds the exposure and the noise stream."""
 
-    def __init__(self, sensor: Sensor, noise_seed: int) -> None:
-        self._sensor = sensor
+    def __init__(self, sensor: Sensor, noise_seed: int, resizing: Resizing | None = None) -> None:
+        self._sensor, self._resizing = sensor, resizing
         # Drawn on the CPU, so that a seed gives the same noise on every device.
         self._random = torch.Generator().manual_seed(noise_seed)
         self._metered = 0.0
@@ -66,12 +66,20 @@ class Recording:
 
     def expose(self, light: Tensor, times_s: Sequence[float]) -> Tensor:
         """Turn linear light (frames, 3, height, width) into quantised sRGB values in 0..1."""
-        light = light.clamp_min(0)
-        gains = self._gains(light, times_s) if self._sensor.auto_exposure else 1.0
-        draws = torch.stack([torch.randn(frame.shape, generator=self._random) for frame in light])
-        light = light + self._sensor.noise_sigma(light) * draws.to(light.device)
+        resizing = self._resizing
+        light = (resizing.finished(light) if resizing else light).clamp_min(0)
+        gains = self._gains(light, times_s) if self._sensor.auto_exposure else None
+        draws = torch.empty(light.shape)
+        for frame in draws:
+            frame.normal_(generator=self._random)
+        sigma = self._sensor.noise_sigma(light, resizing.source[1] if resizing else light.shape[-1])
+        light.add_(
+            draws.to(light.device).mul_(sigma), alpha=resizing.noise_share if resizing else 1
+        )
+        coded = to_srgb(light if gains is None else light.mul_(gains))
+        # A mean of many rounded pixels is not rounded itself.
         levels = 2**self._sensor.bits - 1
-        return (to_srgb(light * gains) * levels).round() / levels
+        return coded if resizing else coded.mul_(levels).round_().div_(levels)
 
     def _gains(self, light: Tensor, times_s: Sequence[float]) -> Tensor:
         luminances = light.mean((2, 3)) @ light.new_tensor(LUMINANCE)

@@ -108,7 +108,9 @@ class SinglePixel(Element):
 
     def transmit(self, light: Tensor) -> Tensor:
         """(frames, patterns)."""
-        return self.library.measure((light * light.new_tensor(LUMINANCE).view(3, 1, 1)).sum(1))
+        if light.shape[1] == 3:
+            light = (light.new_tensor([LUMINANCE]) @ light.flatten(2)).unflatten(2, light.shape[2:])
+        return self.library.measure(light[:, 0])
 
     def detect(self, ideal: Tensor, times_s: Sequence[float], clip: int, first: int) -> np.ndarray:
         """Add the detector's errors. Those of a pattern do not depend on how many follow it."""

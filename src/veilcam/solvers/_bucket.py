@@ -10,6 +10,7 @@ from torch.nn import functional
 from veilcam._errors import InputError
 from veilcam.optics import MID_GREY, Noise, Optic, sensing_matrix
 from veilcam.solvers._cosines import cosines
+from veilcam.solvers._primal_dual import primal_dual
 
 _MAX_DENSE_PATTERNS = 8192
 _SIDES = (64, 128)  # a dense solver's grid has four pixels for each pattern, within these
@@ -19,7 +20,6 @@ _MAX_STEPS = 300
 # These set how fast ADMM converges, and not to what.
 _EDGE_STEP = 0.02
 _RELAXATION = 1.7
-_WARM_STEPS = 10
 
 
 class BucketSolver:
@@ -33,7 +33,7 @@ class BucketSolver:
     def __init__(self, optic: Optic, noise: Noise, device: torch.device) -> None:
         camera = optic.bucket
         self.check(optic)
-        fast = _has_fast_transform(optic)
+        self._patterns, fast = camera.library, _has_fast_transform(optic)
         reduced = min(max(_SIDES[0], math.ceil(2 * camera.patterns**0.5)), _SIDES[1])
         self.side = side = camera.size if fast else min(camera.size, reduced)
         self._cosines = basis = cosines(side).float().to(device)
@@ -77,19 +77,22 @@ class BucketSolver:
 
     def tikhonov(self, readings: Tensor, weight: float) -> Tensor:
         """Minimise |Phi x - y|^2 + weight |D x|^2."""
-        return self._picture(self._fit(readings, self._grey(readings), weight)[0])
+        return self._picture(self._fit(readings, self._grey(readings), weight))
 
     def total_variation(self, readings: Tensor, weight: float, iterations: int) -> Tensor:
-        """Minimise |Phi x - y|^2 / 2 + weight |D x|_1, by ADMM."""
+        """Minimise |Phi x - y|^2 / 2 + weight |D x|_1, by ADMM unless there is a fast transform."""
+        if self._gram is None:
+            noise = weight * self._variances, weight**0.5 * self._shared
+            return primal_dual(self._patterns, readings, noise, iterations)
         penalty = weight / _EDGE_STEP
-        modes, dual = self._fit(readings, self._grey(readings), penalty)
+        modes = self._fit(readings, self._grey(readings), penalty)
         edges = _gradient(self._picture(modes))  # the split variable plus its dual
         for _ in range(iterations):
             shrunk = functional.softshrink(edges, _EDGE_STEP)
             pull = _gradient_adjoint(2 * shrunk - edges)
             prior = self._cosines @ pull @ self._cosines.T * self._spread
             prior[:, 0, 0] = modes[:, 0, 0]
-            modes, dual = self._fit(readings, prior, penalty, dual)
+            modes = self._fit(readings, prior, penalty)
             edges += _RELAXATION * (_gradient(self._picture(modes)) - shrunk)
         return self._picture(modes)
 
@@ -101,18 +104,16 @@ class BucketSolver:
     def _picture(self, modes: Tensor) -> Tensor:
         return self._cosines.T @ (modes * self._spread) @ self._cosines
 
-    def _fit(
-        self, readings: Tensor, prior: Tensor, weight: float, start: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
-        """The z that minimises |B z - y|^2 + weight |z - prior|^2, and its dual."""
+    def _fit(self, readings: Tensor, prior: Tensor, weight: float) -> Tensor:
+        """The z that minimises |B z - y|^2 + weight |z - prior|^2."""
         left = readings - self._forward(prior)
         if self._gram is None:
-            dual = self._conjugate_gradients(left, weight, start)
+            dual = self._conjugate_gradients(left, weight)
         else:
             factor = self._cholesky(self._gram, weight)
             half = torch.linalg.solve_triangular(factor, left.T.double(), upper=False)
             dual = torch.linalg.solve_triangular(factor.T, half, upper=True).T.float()
-        return prior + self._back(dual), dual
+        return prior + self._back(dual)
 
     def _cholesky(self, gram: Tensor, weight: float) -> Tensor:
         if self._factor is None or self._factor[0] != weight:
@@ -123,17 +124,16 @@ class BucketSolver:
             self._factor = weight, torch.linalg.cholesky(system)
         return self._factor[1]
 
-    def _conjugate_gradients(self, target: Tensor, weight: float, start: Tensor | None) -> Tensor:
+    def _conjugate_gradients(self, target: Tensor, weight: float) -> Tensor:
         def system(dual: Tensor) -> Tensor:
             noise = dual * self._variances + dual @ self._shared.T @ self._shared
             return self._forward(self._back(dual)) + weight * noise
 
         inverse = 1 / (self._diagonal + weight * (self._variances + self._shared.square().sum(0)))
         enough = _TOLERANCE**2 * _dot(target, target * inverse)
-        dual = torch.zeros_like(target) if start is None else start
-        residual, direction = target - system(dual), torch.zeros_like(target)
+        dual, residual, direction = torch.zeros_like(target), target, torch.zeros_like(target)
         previous = torch.ones_like(enough)
-        for _ in range(_MAX_STEPS if start is None else _WARM_STEPS):
+        for _ in range(_MAX_STEPS):
             left = _dot(residual, residual * inverse)
             if not (moving := left > enough).any():
                 break

@@ -24,6 +24,7 @@ from veilcam.study._options import Options
 from veilcam.study._previews import heat_maps
 from veilcam.study._splits import Split, accuracy_utility, breakdown
 from veilcam.study._work import Work
+from veilcam.study.workers import Job
 from veilcam.training import default_window_s, fit_action
 
 _ATTENTION = (
@@ -34,12 +35,14 @@ _ATTENTION = (
 
 class ActionExperiment(Experiment[ActionModel]):
     COLUMNS = ("label",)
+    PREDICTED = ("label",)
     kind = ActionModel
 
     def __init__(
         self, dataset: Dataset, spec: str, optic: Optic, options: Options, work: Work
     ) -> None:
-        self.plan = plan_action(options, sum(row.split != "test" for row in dataset.rows))
+        trainable = sum(row.split != "test" for row in dataset.rows)
+        self.plan = plan_action(options, trainable, work.team.size)
         super().__init__(dataset, spec, optic, options, work)
         self.augment = [self.other_optic(spec) for spec in options.augment]
         self.test_on = {printable(spec): self.other_optic(spec) for spec in options.test_on}
@@ -55,6 +58,15 @@ class ActionExperiment(Experiment[ActionModel]):
 
     def _choose_model(self) -> tuple[str, Architecture]:
         return self.plan.model, self.plan.shape
+
+    @property
+    def light(self) -> bool:
+        return not (self.plan.encoder or self.plan.detector or self.options.attackers)
+
+    def recordings(self) -> list[Job]:
+        optics = [self.optic, *self.augment, *self.test_on.values()]
+        rows = zip(*map(self.footage_through, optics), strict=True)
+        return [partial(_inputs, footage) for footage in rows]
 
     def other_optic(self, spec: str) -> Optic:
         """Conditions alone, such as `shake`, stand before this setting's own optic."""
@@ -119,7 +131,15 @@ class ActionExperiment(Experiment[ActionModel]):
             clips += self._recorded([footage[index] for index in rows])
         classes = np.tile(self.truth[rows], 1 + len(self.augment))
         progress = self.work.progress((rows.tobytes(), seed))
-        fit_action(model, clips, classes, seed=seed, description=description, progress=progress)
+        fit_action(
+            model,
+            clips,
+            classes,
+            seed=seed,
+            description=description,
+            progress=progress,
+            team=self.work.team,
+        )
 
     def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
         return _stack(
@@ -140,6 +160,14 @@ class ActionExperiment(Experiment[ActionModel]):
         scores = model.score(embeddings)
         return {"embedding": embeddings, "scores": scores, "label": scores.argmax(1)}
 
+    def _controls(self, split: Split, audit: Audit, work: Work) -> Arrays:
+        def classify_stills() -> Arrays:
+            first_frames = Views(_stack(footage.sensor_stills()[0] for footage in self.footage))
+            outcome = attack(first_frames, split.problem, audit.attackers, audit.seed)
+            return {"ranks": strongest([outcome], split.problem)[0]}
+
+        return work.arrays(("still",), classify_stills)
+
     def _utility(
         self,
         split: Split,
@@ -149,19 +177,13 @@ class ActionExperiment(Experiment[ActionModel]):
         work: Work,
     ) -> Utility:
         problem, tested = split.problem, split.problem.tested
-
-        def classify_stills() -> Arrays:
-            first_frames = Views(_stack(footage.sensor_stills()[0] for footage in self.footage))
-            outcome = attack(first_frames, problem, audit.attackers, audit.seed)
-            return {"ranks": strongest([outcome], problem)[0]}
-
         truth, units, predicted = (
             self.truth[tested],
             problem.units[tested],
             held_out("label")[tested],
         )
         accuracy = Tally.of(predicted == truth, units)
-        still = Tally.of(work.arrays(("still",), classify_stills)["ranks"][tested] == 0, units)
+        still = Tally.of(self._controls(split, audit, work)["ranks"][tested] == 0, units)
         baseline = float(np.bincount(truth).max() / len(truth))
         return accuracy_utility(
             accuracy,
@@ -211,6 +233,10 @@ class ActionExperiment(Experiment[ActionModel]):
 
         name = ("accuracy", optic.key, key(split.problem.folds.tobytes(), rows.tobytes()))
         return np.asarray(self.work.arrays(name, predict)["labels"] == self.truth[rows])
+
+
+def _inputs(footage: Iterable[Footage]) -> list[CachedClip]:
+    return [one.input for one in footage]
 
 
 def _stack(rows: Iterable[np.ndarray]) -> np.ndarray:

@@ -42,7 +42,7 @@ class ActionPlan:
         return {name: value for name, value in vars(self).items() if name != "model"}
 
 
-def plan_action(options: Options, rows: int) -> ActionPlan:
+def plan_action(options: Options, rows: int, processes: int = 1) -> ActionPlan:
     """`options.model` may be `name:backbone`. `rows` are those that may be trained on."""
     name, _, backbone = (options.model or "").partition(":")
     light = options.recipe == "light"
@@ -61,6 +61,8 @@ def plan_action(options: Options, rows: int) -> ActionPlan:
         )
     changes = options.model_dump(include=_RECIPE_OPTIONS, exclude_none=True)
     recipe = named_recipe(options.recipe, model).model_copy(update=changes)
+    if processes > 1:
+        recipe = _shared_out(recipe, processes)
     from_scratch = not encoder or encoder.pretrained is False
     if options.recipe == "authors" and from_scratch and not options.learning_rate:
         warn(
@@ -88,6 +90,15 @@ def check_labels(plan: ActionPlan, labels: Sequence[str]) -> None:
                 f"mspnet reads labels as text, and {labels[0]!r} is a code. Give the classes' "
                 "names in the table, or in a label_map.txt beside a benchmark's lists."
             )
+
+
+def _shared_out(recipe: Recipe, processes: int) -> Recipe:
+    """The same batch, in as many parts for each process as for the next."""
+    if recipe.batch < processes:
+        raise InputError(
+            f"A batch of {recipe.batch} cannot be shared by {processes} processes. Raise --batch."
+        )
+    return recipe.model_copy(update={"accumulate": -(-recipe.accumulate // processes) * processes})
 
 
 def _left_out(options: Options, crops: bool) -> list[Ablation]:

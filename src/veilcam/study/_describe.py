@@ -197,6 +197,9 @@ class DescribeExperiment(Experiment[DescribeModel]):
         first_frames = Views(spill(np.array(row[:1]) for row in self.through(self.optic)))
         return describe_utility(graded, self.exchanges, split, first_frames, audit, work)
 
+    def _test(self, model: DescribeModel, test: np.ndarray) -> None:
+        list(self._graded(model, test))
+
     def _graded(self, model: DescribeModel, test: np.ndarray) -> Iterator[Graded]:
         """Every answer of the test rows, beside the tuned and the untuned model's."""
         embedding, weights = self._embedding(model), _digest(model.network)

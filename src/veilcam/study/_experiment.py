@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from importlib.metadata import version
-from typing import Any, Generic
+from typing import Any, ClassVar, Generic
 
 import numpy as np
 
-from veilcam._keys import code_key, key
+from veilcam._keys import key
 from veilcam.audit import Arrays, Audit, Load, Surface
 from veilcam.data import Dataset
 from veilcam.formats import Estimate, ModelSettings, Reconstruction, Utility
@@ -21,11 +21,13 @@ from veilcam.study._pictures import PictureStudy
 from veilcam.study._sensing import Sensing
 from veilcam.study._splits import Split
 from veilcam.study._work import Kind, Work
+from veilcam.study.workers import Job
 
 Folds = Sequence[tuple[Kind, np.ndarray]]  # each fold's model, and a mask of its test rows
 
 
 class Experiment(Sensing, Generic[Kind]):
+    PREDICTED: ClassVar[tuple[str, ...]] = ()  # the outputs that `_utility` takes as `held_out`
     kind: type[Kind]
     shape: Architecture
     truth: np.ndarray  # what the model should say for each row
@@ -95,53 +97,107 @@ class Experiment(Sensing, Generic[Kind]):
 
         return self.work.model((trained_on.tobytes(), repeat), self.kind, job)
 
-    def fold_models(self, split: Split, repeat: int = 0) -> Folds[Kind]:
-        tests = [split.problem.folds == fold for fold in split.problem.test_folds]
-        return [
-            (self.fit(~test, f"fold {number} of {len(tests)}", repeat), test)
-            for number, test in enumerate(tests, 1)
-        ]
+    def fold_models(self, split: Split) -> Folds[Kind]:
+        firsts = self._folds(split)[: len(split.problem.test_folds)]
+        return [(self.fit(*fold), ~fold[0]) for fold in firsts]
+
+    def models(self, split: Split) -> tuple[list[Kind], Kind]:
+        """Each fold's model for each encoder seed, and the one to use."""
+        models = [self.fit(*fold) for fold in self._folds(split)]
+        return models, models[0] if split.supplied else self._fit_on_all_rows()
 
     def measure(
         self, split: Split, audit: Audit, pictures: PictureStudy
     ) -> tuple[Kind, list[Reconstruction]]:
         """The model to use, with the figures of its like on held-out folds; and the attacks."""
-        problem = split.problem
-        sides = [problem.folds != fold for fold in problem.test_folds]
-        repeats = range(self.options.encoder_seeds)
-        models = [model for repeat in repeats for model, _ in self.fold_models(split, repeat)]
-        final = models[0] if split.supplied else self.fit(np.ones_like(sides[0]), "on all rows")
+        models, final = self.models(split)
         outputs = [cache(partial(self._outputs, model)) for model in models]
-        work = self.work.also(key(problem.folds.tobytes(), audit.key), code_key("audit"))
+        work = self._fold_work(split, audit)
+        tests = [split.problem.folds == fold for fold in split.problem.test_folds]
 
         def held_out(name: str) -> np.ndarray:
-            def job() -> Arrays:
-                found = np.array(outputs[0]()[name])
-                for output, side in zip(outputs, sides, strict=False):
-                    found[~side] = output()[name][~side]
-                return {name: found}
+            found = np.array(self._predicted(0, outputs[0], work)[name])
+            for number, test in enumerate(tests):
+                found[test] = self._predicted(number, outputs[number], work)[name][test]
+            return found
 
-            return work.arrays(("held out", name), job)[name]
+        folds = list(zip(models, tests, strict=False))
+        utility = self._utility(split, folds, held_out, audit, work)
+        accuracy = partial(self._accuracy, folds, split)
+        leakage, attacks = pictures.audit(audit, self._surfaces(split, outputs), work, accuracy)
+        identity = "measured" if "subject" in leakage.get("sensor", {}) else "not measured"
+        measured = {"utility": utility, "leakage": leakage, "identity": identity}
+        settings = self.settings.model_copy(update=measured)
+        return replace(final, settings=settings, optic=self.optic), attacks
 
-        seen = [np.isin(problem.units, problem.units[side]) for _ in repeats for side in sides]
-        seeds = [self.options.seed + repeat for repeat in repeats for _ in sides]
+    def training_jobs(self, split: Split, audit: Audit) -> list[Job]:
+        """A job for each model. A fold's also tests it, and attacks what it puts out."""
+        numbers = range(len(self._folds(split)))
+        jobs: list[Job] = [partial(self._do_fold, split, audit, number) for number in numbers]
+        return jobs if split.supplied else [*jobs, self._fit_on_all_rows]
+
+    def attack_jobs(self, split: Split | None, audit: Audit) -> list[Job]:
+        assert split
+        fixed = [one.name for one in self._surfaces(split, []) if not one.seen]
+        jobs: list[Job] = [partial(self._attack_fixed, split, audit, name) for name in fixed]
+        return [*jobs, partial(self._controls, split, audit, self._fold_work(split, audit))]
+
+    def _controls(self, split: Split, audit: Audit, work: Work) -> Arrays:
+        """What `_utility` sets the models beside."""
+        return {}
+
+    def _test(self, model: Kind, test: np.ndarray) -> None:
+        """Leave in the work whatever `_utility` needs of a fold's model, beside `PREDICTED`."""
+
+    def _folds(self, split: Split) -> list[tuple[np.ndarray, str, int]]:
+        """The arguments of `fit` for each."""
+        sides = [split.problem.folds != fold for fold in split.problem.test_folds]
+        return [
+            (side, f"fold {number} of {len(sides)}", repeat)
+            for repeat in range(self.options.encoder_seeds)
+            for number, side in enumerate(sides, 1)
+        ]
+
+    def _fit_on_all_rows(self) -> Kind:
+        return self.fit(np.ones(len(self.rows), bool), "on all rows")
+
+    def _fold_work(self, split: Split, audit: Audit) -> Work:
+        return self.audit_work(audit).also(key(split.problem.folds.tobytes()))
+
+    def _predicted(self, number: int, outputs: Callable[[], Arrays], work: Work) -> Arrays:
+        def job() -> Arrays:
+            return {name: outputs()[name] for name in self.PREDICTED}
+
+        return work.arrays(("predicted", number), job)
+
+    def _surfaces(self, split: Split, outputs: Sequence[Callable[[], Arrays]]) -> list[Surface]:
+        units, folds = split.problem.units, self._folds(split)
+        seen = [np.isin(units, units[side]) for side, _, _ in folds]
+        seeds = [self.options.seed + repeat for _, _, repeat in folds]
         fixed = self._fixed_surfaces()
         surfaces = [self.sensor_surface()]
-        for name, parent in list(final.surfaces.items())[1:]:
+        for name, parent in list(self.kind.surfaces_with(self.settings).items())[1:]:
             taps = [partial(_pick, output, name) for output in outputs]
             surfaces.append(
                 Surface(name, [fixed[name]], parent)
                 if name in fixed
                 else Surface(name, taps, parent, seen, seeds)
             )
-        folds = [(model, ~side) for model, side in zip(models, sides, strict=False)]
-        utility = self._utility(split, folds, held_out, audit, work)
-        accuracy = partial(self._accuracy, folds, split)
-        leakage, attacks = pictures.audit(audit, surfaces, work, accuracy)
-        identity = "measured" if "subject" in leakage.get("sensor", {}) else "not measured"
-        measured = {"utility": utility, "leakage": leakage, "identity": identity}
-        settings = self.settings.model_copy(update=measured)
-        return replace(final, settings=settings, optic=self.optic), attacks
+        return surfaces
+
+    def _do_fold(self, split: Split, audit: Audit, number: int) -> None:
+        folds, work = self._folds(split), self._fold_work(split, audit)
+        model = self.fit(*folds[number])
+        outputs = cache(partial(self._outputs, model))
+        if number < len(split.problem.test_folds):
+            self._predicted(number, outputs, work)
+            self._test(model, ~folds[number][0])
+        surfaces = self._surfaces(split, [outputs] * len(folds))
+        audit.run_part(surfaces, [one.name for one in surfaces if one.seen], number, work.arrays)
+
+    def _attack_fixed(self, split: Split, audit: Audit, name: str) -> None:
+        surfaces = [one for one in self._surfaces(split, []) if not one.seen]
+        audit.run_part(surfaces, [name], 0, self._fold_work(split, audit).arrays)
 
     def _accuracy(
         self, folds: Folds[Kind], split: Split, optic: Optic, rows: np.ndarray

@@ -27,6 +27,7 @@ _RELEASABLE = ("pca-8", "bottleneck-8", "gaze", "token", "separate-8")
 
 class GazeExperiment(Experiment[GazeModel]):
     COLUMNS = ("yaw", "pitch")
+    PREDICTED = tuple(f"from {name}" for name in _RELEASABLE)
     kind = GazeModel
 
     def __init__(
@@ -100,15 +101,8 @@ class GazeExperiment(Experiment[GazeModel]):
             parts.append(surfaces | {f"from {name}": values for name, values in gazes.items()})
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    def _utility(
-        self,
-        split: Split,
-        folds: Folds[GazeModel],
-        held_out: Callable[[str], np.ndarray],
-        audit: Audit,
-        work: Work,
-    ) -> Utility:
-        problem, tested = split.problem, split.problem.tested
+    def _controls(self, split: Split, audit: Audit, work: Work) -> Arrays:
+        problem = split.problem
 
         def controls() -> Arrays:
             summary = np.array(Views(self.through(self.optic))["statistics"])
@@ -119,13 +113,25 @@ class GazeExperiment(Experiment[GazeModel]):
                 mean[test] = self.truth[~test].mean(0)
             return {"mean": mean, "guessed": guessed}
 
+        return work.arrays(("controls",), controls)
+
+    def _utility(
+        self,
+        split: Split,
+        folds: Folds[GazeModel],
+        held_out: Callable[[str], np.ndarray],
+        audit: Audit,
+        work: Work,
+    ) -> Utility:
+        problem, tested = split.problem, split.problem.tested
+
         def error(gaze: np.ndarray) -> Estimate:
             return mean_by_unit(
                 degrees_between(gaze, self.truth)[tested], problem.units[tested], 180
             )
 
         by_surface = {name: error(held_out(f"from {name}")) for name in _RELEASABLE}
-        found = work.arrays(("controls",), controls)
+        found = self._controls(split, audit, work)
         baseline, control = error(found["mean"]).value, error(found["guessed"])
         return Utility(
             metric="degrees",

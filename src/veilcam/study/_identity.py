@@ -15,6 +15,7 @@ from veilcam.optics import Optic
 from veilcam.study._options import Options
 from veilcam.study._sensing import Sensing
 from veilcam.study._work import Work
+from veilcam.study.workers import Job
 
 _CLIP_FRAMES = 8
 _STILLS_AT_ONCE = 100
@@ -52,6 +53,12 @@ class IdentitySensing(Sensing):
             working_size=(height, width),
             frames=_CLIP_FRAMES if moving else 1,
         )
+
+    def recordings(self) -> list[Job]:
+        if self.shape.frames == 1 and not self.optic.imaging:
+            return super().recordings()
+        every = self._footage([self.optic] * len(self.rows), self.options.seed)
+        return [one.sensor_stills for one in every]
 
     def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
         footage = track(self._footage(optics, seed), f"{self.spec}: recording", len(optics))

@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from veilcam._device import pick_device
+from veilcam._cache_folder import made_cache_folder
 from veilcam._errors import InputError, noting_warnings, printable
+from veilcam._files import writing
 from veilcam._hub import public_name
-from veilcam._keys import code_key, key
+from veilcam._keys import key
+from veilcam._progress import console
 from veilcam.attacks import load_recogniser
 from veilcam.audit import Audit, describe
-from veilcam.data import Dataset, cache_folder, load_dataset
+from veilcam.data import Dataset, load_dataset
 from veilcam.formats import Method, ModelSettings, Results, Setting
 from veilcam.models import Model
 from veilcam.optics import create_optic
@@ -48,8 +50,10 @@ from veilcam.study._output import (
 from veilcam.study._pictures import PictureStudy
 from veilcam.study._sensing import Sensing
 from veilcam.study._splits import Split, split_for_utility
+from veilcam.study._spread import record_together, spread
 from veilcam.study._video_attacker import audit_of
 from veilcam.study._work import Work
+from veilcam.training import Team, launched_team
 
 _TRAINED: dict[str, type[Experiment[Any]]] = {
     "action": ActionExperiment,
@@ -71,12 +75,15 @@ def run_study(
     *,
     out: str | Path,
     dataset: str | Path | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
     **options: Any,
 ) -> Results:
     """Measure utility and leakage behind each optic; write results, a report and models to `out`.
 
     `data` may be a study file (`.toml`), which `dataset`, `optics` and `options` then override.
     The options are those in docs/study.md; an unknown one is an error. A repeated call resumes.
+    The work is shared by `workers` processes, or by the Ray cluster at the address `ray`.
     """
     data, out = Path(data), Path(out)
     specs = [optics] if isinstance(optics, str) else list(optics)
@@ -108,6 +115,7 @@ def run_study(
         galleries = plan_galleries(studies)
         folders = model_folders(list(typed))
         with claimed(out, folders if split else []):
+            device = spread(sensings, split, audit, workers, ray)
             found = [
                 _measure(study, split, audit, galleries, name)
                 for study, name in zip(studies, folders, strict=True)
@@ -122,7 +130,7 @@ def run_study(
                 safe_intervals=safe_intervals(settings, list(typed.values()), bar),
                 warnings=giveaways(settings) + readable_pictures(settings) + shortened(warnings),
                 data=data_summary(table),
-                method=_method(sensings[0], settings, split, audit),
+                method=_method(sensings[0], settings, split, audit, device),
             )
             previews = {one.setting.optic: one.previews for one in found}
             strips = {study.sensing.spec: study.strips() for study in studies}
@@ -139,7 +147,8 @@ def train(
 ) -> ModelSettings:
     """Train one model and write its folder, with its utility and leakage unless `measure` is off.
 
-    The options are those of `run_study`.
+    The options are those of `run_study`. Processes that Accelerate or torchrun has started train
+    each model together; the first of them measures and writes it.
     """
     out, chosen = Path(out), Options.checked(options)
     chosen.refuse_misplaced()
@@ -148,31 +157,43 @@ def train(
         raise InputError("Face similarity is not stored with a model. Use `veilcam study`.")
     if chosen.task not in _TRAINED:
         raise InputError(f"The task {chosen.task!r} has no model to train. Use `veilcam study`.")
+    team = launched_team()
+    if team.size > 1 and chosen.task != "action":
+        raise InputError("Several processes train together only for the task action. Start one.")
+    console.quiet |= not team.leads
     task, camera = _TRAINED[chosen.task], create_optic(optic, seed=chosen.seed)
     dataset = load_dataset(Path(data), require=task.COLUMNS)
-    with _work_until_done(out) as work:
+    with _work_until_done(out, team) as work:
         experiment = task(dataset, printable(optic), camera, chosen, work)
-        if measure:
-            pictures = PictureStudy(experiment, plan_attacks(experiment), None)
-            split, audit = _plan(dataset, experiment)
-            assert split
-            model, _ = experiment.measure(split, audit, pictures)
-        else:
+        if not measure:
             trained_on = np.array([row.split != "test" for row in dataset.rows])
             if not trained_on.any():
                 raise InputError(f"{dataset.source}: every row's `split` is test. Add train rows.")
+            record_together(experiment, team)
             model = experiment.fit(trained_on, "the model")
-        model.save(out)
+        else:
+            pictures = PictureStudy(experiment, plan_attacks(experiment), None)
+            split, audit = _plan(dataset, experiment)
+            assert split
+            record_together(experiment, team)
+            if team.leads:
+                model, _ = experiment.measure(split, audit, pictures)
+            else:
+                _, model = experiment.models(split)
+        if team.leads:
+            model.save(out)
     return model.settings
 
 
 @contextmanager
-def _work_until_done(out: Path) -> Iterator[Work]:
+def _work_until_done(out: Path, team: Team) -> Iterator[Work]:
     """In the cache, where the same command finds it if this one is stopped."""
-    cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder = cache_folder() / f"training-{key(out.resolve())}"
-    yield Work(folder)
-    shutil.rmtree(folder, ignore_errors=True)
+    folder = made_cache_folder() / f"training-{key(out.resolve())}"
+    with writing(folder):
+        folder.mkdir(exist_ok=True)
+    yield Work(folder, team=team)
+    if team.leads:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _plan(dataset: Dataset, sensing: Sensing) -> tuple[Split | None, Audit]:
@@ -200,7 +221,7 @@ def _measure(
         model, attacks = sensing.measure(split, audit, study)
         leakage, previews = model.settings.leakage, sensing.previews(model, example)
     else:
-        work = sensing.work.also(audit.key, code_key("audit"))
+        work = sensing.audit_work(audit)
         leakage, attacks = study.audit(audit, [sensing.sensor_surface()], work, lambda *_: None)
         values = sensing.through(sensing.optic)[example]
         shown = np.array(values, ndmin=4 if sensing.optic.imaging else 1)
@@ -222,7 +243,7 @@ def _measure(
 
 
 def _method(
-    sensing: Sensing, settings: Sequence[Setting], split: Split | None, audit: Audit
+    sensing: Sensing, settings: Sequence[Setting], split: Split | None, audit: Audit, device: str
 ) -> Method:
     options, trained = sensing.options, {}
     if split and isinstance(sensing, Experiment):
@@ -243,6 +264,6 @@ def _method(
         max_degrees=options.max_degrees,
         max_advantage=options.max_advantage,
         attackers=describe(audit.attackers, [setting.leakage for setting in settings]),
-        device=pick_device().type,
+        device=device,
         **trained,
     )

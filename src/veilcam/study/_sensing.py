@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import chain
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from veilcam._keys import code_key, key
 from veilcam._progress import track
 from veilcam._spill import spill
-from veilcam.audit import Load, Surface, Variant, numbered
+from veilcam.audit import Audit, Load, Surface, Variant, numbered
 from veilcam.data import Dataset, cached, media_key
 from veilcam.media import Frame
 from veilcam.models import Footage, Sampling, camera_for
@@ -20,7 +21,9 @@ from veilcam.optics import Optic, create_optic
 from veilcam.report import Preview
 from veilcam.study._options import Options
 from veilcam.study._previews import WITHHELD, pictures
+from veilcam.study._splits import Split
 from veilcam.study._work import Work
+from veilcam.study.workers import Job
 
 _RESIMULATIONS = 3
 _VALUES_PER_READ = 4_000_000
@@ -42,6 +45,27 @@ class Sensing(ABC):
     @abstractmethod
     def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
         """The sensor surface, with an optic for each row and `seed` for the noise."""
+
+    @property
+    def light(self) -> bool:
+        """Whether its networks are so small that a process for each core suits them best."""
+        return False
+
+    @property
+    def work_folder(self) -> Path:
+        return self._all_work.folder
+
+    def recordings(self) -> list[Job]:
+        """Jobs that fill the frame cache: one for each row, where the task keeps rows apart."""
+        return [partial(self.through, self.optic)]
+
+    def attack_jobs(self, split: Split | None, audit: Audit) -> list[Job]:
+        """For what needs no trained model."""
+        surfaces = [self.sensor_surface()]
+        return [partial(audit.run_part, surfaces, ["sensor"], 0, self.audit_work(audit).arrays)]
+
+    def audit_work(self, audit: Audit) -> Work:
+        return self.work.also(audit.key, code_key("audit"))
 
     def record_first(self, optic: Optic) -> None:
         """Pass the first row through `optic`, even if the cache holds it."""

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +15,7 @@ from veilcam._files import staged
 from veilcam._keys import key
 from veilcam.audit import Arrays
 from veilcam.models import Model
+from veilcam.training import ALONE, Team
 
 Kind = TypeVar("Kind", bound=Model[Any])
 
@@ -30,9 +31,10 @@ class Work:
 
     folder: Path
     depends_on: tuple[object, ...] = ()
+    team: Team = ALONE  # that trains the models
 
     def also(self, *depends_on: object) -> "Work":
-        return Work(self.folder, (*self.depends_on, *depends_on))
+        return replace(self, depends_on=(*self.depends_on, *depends_on))
 
     def arrays(self, name: tuple[object, ...], job: Callable[[], Arrays]) -> Arrays:
         file = self.folder / f"{key(self.depends_on, name)}.safetensors"
@@ -56,8 +58,9 @@ class Work:
             return kind.load(folder)
         except InputError:
             model = job()
-        shutil.rmtree(folder, ignore_errors=True)  # a damaged one, which `save` would not replace
-        model.save(folder)
+        if self.team.leads:
+            shutil.rmtree(folder, ignore_errors=True)  # a damaged one, which `save` would refuse
+            model.save(folder)
         return model
 
 

@@ -5,10 +5,13 @@ from veilcam.training._describe import default_describe_steps, fit_describe, fit
 from veilcam.training._gaze import default_gaze_steps, fit_gaze
 from veilcam.training._loop import optimise
 from veilcam.training._recipes import RecipeName, default_action_steps, named_recipe
+from veilcam.training._team import ALONE, Team, launched_team
 
 __all__ = [
+    "ALONE",
     "STEP_S",
     "RecipeName",
+    "Team",
     "default_action_steps",
     "default_describe_steps",
     "default_gaze_steps",
@@ -18,6 +21,7 @@ __all__ = [
     "fit_gaze",
     "fit_network",
     "fit_restorer",
+    "launched_team",
     "named_recipe",
     "optimise",
 ]

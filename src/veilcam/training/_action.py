@@ -20,6 +20,7 @@ from veilcam.media import Sample, nearest, sample
 from veilcam.models import ActionModel, ActionNetwork
 from veilcam.training._checkpoint import Checkpoint
 from veilcam.training._loop import optimise
+from veilcam.training._team import ALONE, Team
 
 # Four frames at 30 a second: the best step in Table XII of Liu et al.
 STEP_S = 4 / 30
@@ -46,6 +47,7 @@ def fit_action(
     seed: int,
     description: str,
     progress: Path | None = None,
+    team: Team = ALONE,
 ) -> None:
     """`classes` holds each clip's index into the model's labels. `progress` is for resuming."""
     settings, network = model.settings, model.network
@@ -57,10 +59,11 @@ def fit_action(
 
     stems: Stems = fresh
     if network.stem_key and settings.recipe.views:
-        views = [
+        own = team.share(clips)
+        for clip in track(own, f"{description}, frozen layers", len(own)):
             _views(model, clip, settings.recipe.views)
-            for clip in track(clips, f"{description}, frozen layers", len(clips))
-        ]
+        team.wait()
+        views = [_views(model, clip, settings.recipe.views) for clip in clips]
 
         def stems(chosen: list[int], random: np.random.Generator) -> Tensor:
             places = random.integers(len(views[0].times), size=len(chosen))
@@ -76,6 +79,7 @@ def fit_action(
         seed=seed,
         description=description,
         progress=progress,
+        team=team,
     )
 
 
@@ -89,6 +93,7 @@ def fit_network(
     seed: int,
     description: str,
     progress: Path | None = None,
+    team: Team = ALONE,
 ) -> None:
     """Equation 7, with every class's text as a negative, and with smoothed labels."""
     device = next(network.parameters()).device
@@ -110,10 +115,10 @@ def fit_network(
     def next_loss() -> Iterator[Tensor]:
         batch = epochs.take(recipe.batch)
         total = weights[classes[batch]].sum()
-        for part in np.array_split(batch, min(recipe.accumulate, recipe.batch)):
+        for part, random in _parts(batch, recipe.accumulate, epochs.random, team):
             truth = torch.from_numpy(classes[part]).to(device)
             with mixed_precision(recipe.mixed_precision):
-                scores = network.score(network.finish(stems(part.tolist(), epochs.random)))
+                scores = network.score(network.finish(stems(part.tolist(), random)))
             losses = functional.cross_entropy(
                 scores.float(), truth, label_smoothing=0.1, reduction="none"
             )
@@ -131,10 +136,25 @@ def fit_network(
         description=description,
         new_layers=network.new_layers(),
         checkpoint=Checkpoint(progress, epochs) if progress else None,
+        team=team,
     )
     refuse_divergence(network.parameters())
     if progress:
         progress.unlink(missing_ok=True)
+
+
+def _parts(
+    batch: np.ndarray, count: int, random: np.random.Generator, team: Team
+) -> Iterator[tuple[np.ndarray, np.random.Generator]]:
+    """This process's parts of a batch. Each has its own chance, the same whoever takes it."""
+    if count == 1:
+        yield batch, random
+        return
+    parts = np.array_split(batch, min(count, len(batch)))
+    seeds = random.integers(2**63, size=len(parts)).tolist()
+    for part, seed in team.share(list(zip(parts, seeds, strict=True))):
+        torch.manual_seed(seed)
+        yield part, np.random.default_rng(seed)
 
 
 class _Epochs:

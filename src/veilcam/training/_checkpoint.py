@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import nn
 
 from veilcam._files import staged
@@ -73,5 +73,5 @@ class Checkpoint:
         }
         progress = json.dumps({"done": done, "draws": self.draws.state})
         with staged(self.file) as draft:
-            save_file(tensors, draft, {"format": "1", "progress": progress})
+            draft.write_bytes(save(tensors, {"format": "1", "progress": progress}))
         self.saved_s = time.monotonic()

@@ -10,6 +10,7 @@ from veilcam._device import seeded
 from veilcam._progress import track
 from veilcam.formats import Recipe
 from veilcam.training._checkpoint import Checkpoint
+from veilcam.training._team import ALONE, Team
 
 _WARM_UP_SHARE, _WARM_UP_START = 0.15, 0.04
 
@@ -25,6 +26,7 @@ def optimise(
     most_gradient: float | None = None,
     new_layers: Sequence[nn.Parameter] = (),
     checkpoint: Checkpoint | None = None,
+    team: Team = ALONE,
 ) -> None:
     """A loss may come in parts that add up. The last weights are kept: nothing is selected."""
     optimiser = _optimiser(network, recipe, set(new_layers))
@@ -38,12 +40,14 @@ def optimise(
             loss = next_loss()
             for part in [loss] if isinstance(loss, Tensor) else loss:
                 part.backward()
+            team.add_gradients(network)
             if most_gradient:
                 nn.utils.clip_grad_norm_(network.parameters(), most_gradient)
             optimiser.step()
-            if checkpoint:
+            if checkpoint and team.leads:
                 checkpoint.save_if_due(network, optimiser, step + 1)
     optimiser.zero_grad()
+    team.average_statistics(network)
     network.eval()
 
 

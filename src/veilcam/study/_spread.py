@@ -1,0 +1,67 @@
+"""Hand the long parts of a study to workers, before the study itself asks for them."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import chain, zip_longest
+
+from veilcam._device import pick_device
+from veilcam._progress import track
+from veilcam.audit import Audit
+from veilcam.models import MODELS
+from veilcam.study._experiment import Experiment
+from veilcam.study._sensing import Sensing
+from veilcam.study._splits import Split
+from veilcam.study.workers import Job, workers_for
+from veilcam.training import Team
+
+_ROWS_PER_JOB = 16
+
+
+def spread(
+    sensings: Sequence[Sensing],
+    split: Split | None,
+    audit: Audit,
+    count: int | None,
+    ray: str | None,
+) -> str:
+    """Record, train and attack on `count` processes or on a cluster. Returns their device."""
+    first = sensings[0]
+    names = [name.partition(":")[0] for name in first.options.attackers]
+    names += [first.model_name] if isinstance(first, Experiment) else []
+    models, light = {name: MODELS[name] for name in names}, first.light
+    with workers_for(count, ray, work=first.work_folder, light=light, models=models) as workers:
+        if workers is None:
+            return pick_device().type
+        workers.run(_recording_jobs(sensings), "Recording")
+        # Two spellings of one optic have the same pieces.
+        distinct = {one.work: one for one in sensings}.values()
+        jobs: list[Job] = []
+        for one in distinct:
+            if split and isinstance(one, Experiment):
+                jobs += one.training_jobs(split, audit)
+        # The shorter ones come last, to fill the gaps.
+        jobs += [job for one in distinct for job in one.attack_jobs(split, audit)]
+        workers.run(jobs, "Training and attacking" if split else "Attacking", training=True)
+        return workers.device
+
+
+def record_together(sensing: Sensing, team: Team) -> None:
+    """Each of the processes that will train together records its share of the rows."""
+    if team.size > 1:
+        own = team.share(sensing.recordings())
+        _each(track(own, "Recording", len(own)))
+        team.wait()
+
+
+def _recording_jobs(sensings: Sequence[Sensing]) -> list[Job]:
+    """A row passes every optic in one job, so that it is decoded once."""
+    rows = list(zip_longest(*(one.recordings() for one in sensings)))
+    return [
+        partial(_each, list(filter(None, chain(*rows[first : first + _ROWS_PER_JOB]))))
+        for first in range(0, len(rows), _ROWS_PER_JOB)
+    ]
+
+
+def _each(jobs: Iterable[Job]) -> None:
+    for job in jobs:
+        job()

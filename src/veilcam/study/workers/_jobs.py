@@ -1,0 +1,99 @@
+"""Jobs, and what all workers do around one."""
+
+import os
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import cloudpickle
+import cv2
+import torch
+
+from veilcam._cache_folder import cache_folder
+from veilcam._device import pick_device
+from veilcam._errors import InputError, InputWarning, noting_warnings, warn
+from veilcam._progress import console, track
+from veilcam.models import MODELS, Architecture
+
+# It leaves files in the cache or in a study's work, where they are found by name. So it can be
+# done anywhere, and again, and the study comes out as if it had made them itself.
+Job = Callable[[], object]
+
+# Without these, glibc hands each large tensor back to the system, and faults it in again.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
+
+
+class Outcome(NamedTuple):
+    warnings: list[str]
+    error: InputError | OSError | None
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a job takes for granted of the process that planned it."""
+
+    models: dict[str, Architecture]  # any of them may have been registered at run time
+    folder: Path = field(default_factory=Path.cwd)
+    cache: Path = field(default_factory=lambda: cache_folder().parent.absolute())
+
+    def enter(self) -> None:
+        os.chdir(self.folder)
+        os.environ["VEILCAM_CACHE"] = str(self.cache)
+        MODELS.update(self.models)
+
+
+class Workers(ABC):
+    def __init__(self, surroundings: Surroundings) -> None:
+        self._surroundings = surroundings
+
+    @property
+    def device(self) -> str:
+        return pick_device().type
+
+    def run(self, jobs: Sequence[Job], description: str, *, training: bool = False) -> None:
+        """Start the jobs in their order, and raise the first error that one of them meets."""
+        if not jobs:
+            return
+        said: dict[int, list[str]] = {}
+        finished = self._finished(map(self._packed, jobs), training)
+        for number, outcome in track(finished, description, len(jobs)):
+            if outcome.error:
+                raise outcome.error
+            said[number] = outcome.warnings
+        for message in dict.fromkeys(one for number in sorted(said) for one in said[number]):
+            warn(message)
+
+    @abstractmethod
+    def _finished(self, packed: Iterable[bytes], training: bool) -> Iterator[tuple[int, Outcome]]:
+        """Have each one `perform`ed, and give their numbers as they end."""
+
+    def _packed(self, job: Job) -> bytes:
+        try:
+            return bytes(cloudpickle.dumps((self._surroundings, job)))
+        except Exception as error:  # whatever a user's own model or optic raises
+            raise InputError(
+                f"The model or optic cannot be sent to another process ({error}). "
+                "Install it as a plugin, or use --workers 1."
+            ) from error
+
+
+def perform(packed: bytes, threads: int) -> Outcome:
+    """In a worker. Errors that are meant for the user travel back as values."""
+    console.quiet = True
+    torch.set_num_threads(threads)
+    cv2.setNumThreads(threads)
+    with noting_warnings() as said, warnings.catch_warnings():
+        warnings.simplefilter("ignore", InputWarning)
+        try:
+            surroundings, job = cloudpickle.loads(packed)
+            surroundings.enter()
+            job()
+        except (InputError, OSError) as error:
+            return Outcome(said, error)
+        except ImportError as error:
+            fix = "Install the same packages for every worker, or use --workers 1."
+            return Outcome(said, InputError(f"A worker lacks a module ({error}). {fix}"))
+    return Outcome(said, None)
