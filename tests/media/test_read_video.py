@@ -287,3 +287,13 @@ def test_limits(tmp_path, encode, counting, monkeypatch, limit):
 def test_real_clip_with_reordered_frames(real_data):
     path = real_data / "ut-interaction/set1/0_1_4.avi"
     assert times(path) == pytest.approx(np.arange(108) / 30)
+
+
+def test_a_large_video_read_small_is_the_mean_of_its_pixels(tmp_path, encode):
+    blocks = np.random.default_rng(0).integers(60, 200, (24, 32, 3), np.uint8)
+    picture = blocks.repeat(20, 0).repeat(20, 1)
+    file = encode(tmp_path / "large.mkv", [picture], pix_fmt="yuv420p")
+    [whole], [small] = read_frames(file), read_frames(file, longest_side=32)
+    means = whole.pixels.reshape(24, 20, 32, 20, 3).mean((1, 3))
+    assert np.abs(small.pixels - means).mean() < 0.02
+    assert np.abs((small.pixels - means).mean()) < 0.003

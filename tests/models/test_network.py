@@ -137,3 +137,11 @@ def test_every_model_scores_clips_independently_and_trains_every_weight(name, ti
                     norm.weight.fill_(1)
             change = (network.embed(residuals.flip(1)) - network.embed(residuals)).abs().max()
             assert (change > 1e-3) == (name == "tsm")
+
+
+def test_the_first_tokens_alone_are_those_of_the_whole_block():
+    torch.manual_seed(0)
+    block, tokens = InterFrameBlock(Layer(16, heads=4, hidden=8)), torch.randn(2, 3, 5, 16)
+    for weight in block.parameters():
+        weight.data += 0.2 * torch.randn_like(weight)
+    torch.testing.assert_close(block.first_tokens(tokens), block(tokens)[:, :, 0])

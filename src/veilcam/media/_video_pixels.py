@@ -108,5 +108,5 @@ def _halved(frame: VideoFrame, height: int, width: int) -> VideoFrame:
 
 
 def _samples(plane: VideoPlane) -> np.ndarray:
-    rows = np.frombuffer(plane, np.uint8)[: plane.height * plane.line_size]
+    rows = np.frombuffer(memoryview(plane), np.uint8)[: plane.height * plane.line_size]
     return rows.reshape(plane.height, -1)[:, : plane.width]
