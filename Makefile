@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 WATCH_VENV ?= .venv-watch
 
-.PHONY: demo test test-slow lint watch-only
+.PHONY: bench demo test test-slow lint watch-only
 
 demo: $(VENV)/installed
 	$(BIN)/veilcam demo
@@ -13,6 +13,9 @@ test: $(VENV)/installed
 
 test-slow: $(VENV)/installed
 	$(BIN)/pytest -m slow
+
+bench: $(VENV)/installed
+	$(BIN)/python benchmarks/speed
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

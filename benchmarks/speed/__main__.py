@@ -17,8 +17,6 @@ from contest import Contest
 from decoding import decoding
 from probing import probes, tuned_probes
 from recognising import model, start_up
-from rich.console import Console
-from rich.table import Table, box
 from sensing import film, hadamard, lensless
 from solving import total_variation
 from threadpoolctl import threadpool_limits
@@ -34,6 +32,10 @@ def described(contest: Contest) -> list[str]:
     return [contest.work, *times, f"{peer_s / ours_s:.3g}x", verdict]
 
 
+def print_row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
 def main() -> int:
     rows = {row.__name__: row for row in ROWS}
     parser = argparse.ArgumentParser(description=__doc__)
@@ -44,17 +46,16 @@ def main() -> int:
         parser.error(f"no such row: {', '.join(unknown)}")
     torch.set_num_threads(arguments.threads)
     cv2.setNumThreads(arguments.threads)
-    columns = ("work", "veilcam", "peer", "ratio", "target", "agreement")
-    table, agreed = Table(*columns, box=box.MARKDOWN), True
+    print_row("work", "veilcam", "peer", "ratio", "target", "agreement")
+    print_row(*["---"] * 6)
+    agreed = True
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(arguments.threads):
         os.environ["VEILCAM_CACHE"] = scratch
         for name in arguments.names or rows:
-            print(f"{name} ...", file=sys.stderr)
             contest = rows[name]()
             same, how = contest.agreement()
-            table.add_row(*described(contest), how if same else f"DISAGREE: {how}")
+            print_row(*described(contest), how if same else f"DISAGREE: {how}")
             agreed &= same
-    Console(width=220).print(table)
     return 0 if agreed else 1
 
 

@@ -56,7 +56,7 @@ def total_variation() -> Contest:
         return found[0] >= found[1] - 2 * _SLACK_DB, said
 
     work = "total variation, 64 such frames"
-    return Contest(work, partial(ours, readings, weight), peer, 5, agreement, turns=3)
+    return Contest(work, partial(ours, readings, weight), peer, 5, agreement, turns=1)
 
 
 def _quickest(camera, readings: Tensor, truth: Tensor, wanted_db: float) -> tuple[str, Solver, int]:
@@ -99,7 +99,7 @@ def _solvers(camera) -> Iterator[tuple[str, Solver]]:
         prior = TVPrior(n_it_max=inner)
         return FISTA(L2(), prior, weight, max_iter=steps)(readings, camera)
 
-    for prior, weight, step in product((L12Prior, L1Prior), (1e-4, 1e-3), (0.03, 0.01, 0.02, 0.1)):
+    for prior, weight, step in product((L12Prior, L1Prior), (1e-4, 1e-3), (0.02, 0.01, 0.03, 0.1)):
         name = f"PDCP ({prior.__name__}, weight {weight:g}, step {step:g})"
         yield name, partial(primal_dual, prior, weight, step)
     for weight, inner in product((1e-3, 3e-3, 1e-2, 3e-2), (2, 5, 10)):

@@ -3,7 +3,7 @@
 import json
 import os
 import resource
-import shutil
+import secrets
 import socket
 import subprocess
 import sys
@@ -110,37 +110,43 @@ def free_port():
         return server.getsockname()[1]
 
 
+TWO_NODES = """
+import signal
+from ray.cluster_utils import Cluster
+
+cluster = Cluster()
+size = {"num_cpus": 1, "num_gpus": 0, "object_store_memory": 80_000_000}
+nodes = [cluster.add_node(include_dashboard=False, **size), cluster.add_node(**size)]
+print(cluster.address, *(one.all_processes["raylet"][0].process.pid for one in nodes), flush=True)
+signal.pause()
+"""
+
+
 @pytest.fixture
 def cluster(monkeypatch):
-    """A head and a second node with a core each, on loopback. Gives the address and the nodes."""
+    """The address of a cluster on loopback, and the process of each of its two nodes."""
     pytest.importorskip("ray")
-    port, nodes = free_port(), []
-    address = f"127.0.0.1:{port}"
-    scratch = tempfile.mkdtemp(prefix="ray")  # its sockets need a short path
-    # Without this file in its home, the head asks the network which cloud it is in.
-    Path(scratch, "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+    monkeypatch.setenv("RAY_AUTH_MODE", "token")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # anywhere, it means loopback
-    common = [Path(sys.executable).with_name("ray"), "start", "--block", "--num-cpus=1"]
-    common += ["--num-gpus=0", "--node-ip-address=127.0.0.1", "--object-store-memory=80000000"]
-    head = ["--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={scratch}"]
-    try:
-        for own in (head, [f"--address={address}"]):
-            node = psutil.Popen(
-                [*common, *own],
-                env=os.environ | ONE_THREAD | {"HOME": scratch, "PYTHONUNBUFFERED": "1"},
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                text=True,
-            )
-            nodes.append(node)
-            assert any("runtime started" in line for line in node.stdout)
-        yield address, nodes
-    finally:
-        for process in [one for node in nodes for one in (*node.children(True), node)]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        shutil.rmtree(scratch, ignore_errors=True)
+    # Ray's sockets need a short path.
+    with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as home:
+        # Without this file, the head asks the network which cloud it is in.
+        Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+        monkeypatch.setenv("RAY_TMPDIR", home)
+        environment = os.environ | ONE_THREAD | {"HOME": home}
+        owner = psutil.Popen(
+            [sys.executable, "-c", TWO_NODES], env=environment, stdout=subprocess.PIPE, text=True
+        )
+        try:
+            address, *nodes = owner.stdout.readline().split()
+            assert address.startswith("127.0.0.1:")
+            yield address, [psutil.Process(int(one)) for one in nodes]
+        finally:
+            for process in (*owner.children(True), owner):
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
 
 
 def training_on(node):

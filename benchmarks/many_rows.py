@@ -1,6 +1,6 @@
 """How the audit's time and memory grow with the number of rows.
 
-    python benchmarks/scale.py [ROWS ...]
+    python benchmarks/many_rows.py [ROWS ...]
 
 Runs `veilcam audit` on 192 numbers a row, with 50 people and 25 rows in each group. POSIX only.
 """
