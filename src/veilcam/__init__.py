@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from veilcam.data.replay import cut_recording, join_clips
     from veilcam.data.synth import synth, synth_eyes, synth_stills
     from veilcam.deploy import export_model, score_model, train_starter, tune_model
-    from veilcam.models import CFSA, IFNS, ask, predict, register_model, tap
+    from veilcam.harden import harden_camera
+    from veilcam.models import CFSA, IFNS, ask, output_policy, predict, register_model, tap
     from veilcam.optics import LinearOptic, linear_physics, simulate
     from veilcam.report import summarise_data
     from veilcam.study import audit_features, audit_module, demo, run_study, run_table, train
@@ -42,8 +43,10 @@ _HOMES = {
     "demo": "study",
     "diagnose_patterns": "calibration",
     "export_model": "deploy",
+    "harden_camera": "harden",
     "join_clips": "data.replay",
     "linear_physics": "optics",
+    "output_policy": "models",
     "predict": "models",
     "reconstruct": "attacks",
     "register_model": "models",
@@ -81,8 +84,10 @@ __all__ = [
     "demo",
     "diagnose_patterns",
     "export_model",
+    "harden_camera",
     "join_clips",
     "linear_physics",
+    "output_policy",
     "predict",
     "reconstruct",
     "register_model",

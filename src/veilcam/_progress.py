@@ -15,7 +15,10 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 
 
 def track(items: Iterable[Item], description: str, total: int | None) -> Iterator[Item]:
-    """Yield `items` while showing how far along they are."""
+    """Yield `items` while showing how far along they are, unless `description` is empty."""
+    if not description:
+        yield from items
+        return
     if not console.is_terminal:
         yield from _logged(items, description, total)
         return

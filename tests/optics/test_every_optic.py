@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import ndimage, signal, sparse
 
 from veilcam._errors import InputError
+from veilcam.formats import PhaseMask
 from veilcam.media import Frame, read_frames
 from veilcam.optics import ELEMENTS, create_optic, linear_physics, simulate
 
@@ -18,9 +19,9 @@ BUCKETS = [
     "film+single-pixel:size=16,patterns=90",
     *(f"single-pixel:size=14,patterns=90,basis={one}" for one in ("hadamard", "fourier", "haar")),
 ]
-CONVOLUTIONS = {"psf", "coded-aperture", "diffuser", "dypp"}
+CONVOLUTIONS = {"psf", "coded-aperture", "diffuser", "dypp", "zernike"}
 CONDITIONS = {"low-light", "backlight", "moving-background", "shake", "objects"}
-WITHOUT_A_KEY = {"clean", "captured", "blur", "lowres"} | CONDITIONS
+WITHOUT_A_KEY = {"clean", "captured", "blur", "lowres", "zernike", "filter"} | CONDITIONS
 
 
 @pytest.fixture(scope="module", params=[*ELEMENTS, *CHAINS, *BUCKETS])
@@ -29,6 +30,10 @@ def spec(request, tmp_path_factory):
         return f"profile:file={request.getfixturevalue('profile_file')}"
     if request.param == "single-pixel":
         return "single-pixel:size=20,patterns=90"
+    if request.param == "zernike":
+        file = tmp_path_factory.mktemp("mask") / "mask.json"
+        PhaseMask(terms_um=[0, 0, 0, 8, 2]).save(file)
+        return f"zernike:file={file}"
     if request.param != "psf":
         return request.param
     file = tmp_path_factory.mktemp("psf") / "a+b, c.npy"

@@ -21,14 +21,18 @@ def predict(
         str | None,
         Option(metavar='"A,B"', help="For mspnet: choose among these, trained on or not."),
     ] = None,
+    policy: Annotated[
+        bool, Option("--policy", help="Print only what the model's output policy publishes.")
+    ] = False,
 ) -> None:
     """Label recordings, or estimate gaze, with a model."""
-    for one in veilcam.predict(model, inputs, simulate=simulate, labels=labels):
+    for one in veilcam.predict(model, inputs, simulate=simulate, labels=labels, policy=policy):
         line = {"path": one.path, "label": one.label, "score": one.score}
-        if one.score is None:
+        figures = [] if one.score is None else [f"{one.score:.3f}"]
+        if one.yaw is not None:
             line |= {"yaw": one.yaw, "pitch": one.pitch}
-        figures = f"{one.yaw:.1f}\t{one.pitch:.1f}" if one.score is None else f"{one.score:.3f}"
-        print(json.dumps(line) if as_json else f"{one.path}\t{one.label}\t{figures}")
+            figures = [f"{one.yaw:.1f}", f"{one.pitch:.1f}"]
+        print(json.dumps(line) if as_json else "\t".join([one.path, one.label, *figures]))
 
 
 def ask(
@@ -53,7 +57,7 @@ def ask(
 def tap(
     model: ModelFolder,
     data: Data,
-    surface: Annotated[str, Option(help="Such as sensor, embedding or label.")],
+    surface: Annotated[str, Option(help="Such as sensor, embedding, released or label.")],
     out: Annotated[Path, Option(metavar="FILE.npy", help="Gets a row for each row of DATA.")],
     simulate: Simulate = False,
 ) -> None:

@@ -47,6 +47,14 @@ Backbone = Annotated[
     str | None,
     Option(metavar="NAME", help="Other pretrained weights for the model: a name or a folder."),
 ]
+MinAccuracy = Annotated[float | None, Option(help="What is useful. [default: 0.65]")]
+MaxDegrees = Annotated[float | None, Option(help="The same for gaze. [default: 10]")]
+ShowClear = Annotated[bool | None, Option(help="Put clear frames in the report.")]
+Workers = Annotated[
+    int | None,
+    Option(help="Processes that share the work. [default: one a core for a small model]"),
+]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Share the work over this Ray cluster.")]
 Abnormal = Annotated[
     list[str] | None, Option(metavar="LABEL", help="For describe: an abnormal label. Repeat it.")
 ]
@@ -54,7 +62,7 @@ Abnormal = Annotated[
 
 def demo(out: Out = Path("veilcam-demo")) -> None:
     """Run a whole study on rendered scenes, with no download."""
-    _print_results(veilcam.demo(out), out)
+    print_results(veilcam.demo(out), out)
 
 
 @with_action_options
@@ -73,15 +81,15 @@ def study(
     window_s: Window = None,
     step_s: Step = None,
     mirror: Mirror = None,
-    min_accuracy: Annotated[float | None, Option(help="What is useful. [default: 0.65]")] = None,
+    min_accuracy: MinAccuracy = None,
     max_advantage: MaxAdvantage = None,
     protocol: Protocol = None,
     pretrained: Pretrained = None,
-    max_degrees: Annotated[float | None, Option(help="The same for gaze. [default: 10]")] = None,
+    max_degrees: MaxDegrees = None,
     analyses: Analyses = None,
     nuisance: Nuisance = None,
     encoder_seeds: EncoderSeeds = None,
-    show_clear: Annotated[bool | None, Option(help="Put clear frames in the report.")] = None,
+    show_clear: ShowClear = None,
     attacks: Annotated[bool | None, Option(help="Run every reconstruction attack.")] = None,
     attack: Annotated[
         list[str] | None, Option(metavar="SPEC", help="Run only this one, such as tv. Repeat it.")
@@ -96,13 +104,8 @@ def study(
     ] = None,
     backbone: Backbone = None,
     abnormal: Abnormal = None,
-    workers: Annotated[
-        int | None,
-        Option(help="Processes that share the work. [default: one a core for a small model]"),
-    ] = None,
-    ray: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Share the work over this Ray cluster.")
-    ] = None,
+    workers: Workers = None,
+    ray: Ray = None,
     **action: Any,
 ) -> None:
     """Compare optics: how well the task is done, and who can still be identified.
@@ -116,7 +119,7 @@ def study(
     options |= given(encoder_seeds=encoder_seeds, attacks=attack or attacks, faces=faces, size=size)
     options |= given(galleries=gallery or None, backbone=backbone, abnormal=abnormal or None)
     options |= given(workers=workers, ray=ray, **action)
-    _print_results(veilcam.run_study(data, optic or (), out=out, dataset=dataset, **options), out)
+    print_results(veilcam.run_study(data, optic or (), out=out, dataset=dataset, **options), out)
 
 
 @with_action_options
@@ -198,7 +201,7 @@ def table(
     print(as_markdown(veilcam.run_table(number, data, out=out, **options)), end="")
 
 
-def _print_results(results: "Results", out: Path) -> None:
+def print_results(results: "Results", out: Path) -> None:
     from veilcam.report import print_study
 
     print_study(results)

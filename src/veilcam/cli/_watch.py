@@ -53,6 +53,9 @@ def watch(
     scores: Annotated[
         bool, Option("--scores", help="Also give out scores, which tell more about people.")
     ] = False,
+    policy: Annotated[
+        bool, Option("--policy", help="Give out activities only through the model's output policy.")
+    ] = False,
     name: Annotated[str | None, Option(help="Names its topics and its state.")] = None,
     state: Annotated[
         Path | None, Option(metavar="DIR", help="Keeps open alarms and undelivered events.")
@@ -79,6 +82,7 @@ def watch(
         events={one: {"threshold": at} for one, at in pairs("--threshold", threshold).items()}
         or None,
         scores=scores or None,
+        policy=policy or None,
         name=name,
         state=state,
     )

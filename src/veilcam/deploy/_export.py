@@ -26,7 +26,7 @@ from veilcam.formats import (
     Signal,
 )
 from veilcam.media import Clip, Frame, Sample, sample, sharpness
-from veilcam.models import ActionModel, load_model, pictures_of
+from veilcam.models import ActionModel, load_model
 from veilcam.optics import Optic, calibration_arrays, to_srgb
 from veilcam.solvers import dead_leaves, linear_layer
 from veilcam.watch import LiveModel
@@ -98,6 +98,7 @@ def live_settings(model: ActionModel, events: dict[str, Signal]) -> LiveSettings
         sharpest=_sharpest(optic),
         events=events,
         leakage=settings.leakage,
+        policy=settings.policy,
         version=version("veilcam"),
     )
 
@@ -145,10 +146,10 @@ class _Chain(nn.Module):
     def __init__(self, model: ActionModel) -> None:
         super().__init__()
         self.network = model.network
-        self.without, self.mirror = model.settings.without, model.settings.mirror
+        self.pictures_of, self.mirror = model.pictures_of, model.settings.mirror
 
     def forward(self, *fields: Tensor) -> Tensor:
-        pictures = pictures_of(fields, self.without)
+        pictures = self.pictures_of(fields)
         if self.mirror:
             pictures = torch.cat([pictures, pictures.flip(-1)])
         return self.network.score(self.network.embed(pictures).mean(0, keepdim=True)).softmax(1)

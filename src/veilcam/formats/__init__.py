@@ -10,6 +10,14 @@ from veilcam.formats._action import (
     Towers,
 )
 from veilcam.formats._event import Event, Kind, References, Scores
+from veilcam.formats._hardening import (
+    BdqSettings,
+    CodeSettings,
+    DesignedOptic,
+    ErasureSettings,
+    PhaseMask,
+    Release,
+)
 from veilcam.formats._live import (
     LIVE_INPUT,
     LIVE_NETWORK,
@@ -42,6 +50,7 @@ from veilcam.formats._results import (
     Leak,
     Leakage,
     Method,
+    Policy,
     QuestionScore,
     Reconstruction,
     Results,
@@ -50,6 +59,7 @@ from veilcam.formats._results import (
     Spread,
     Utility,
     Verdict,
+    setting_name,
 )
 from veilcam.formats._spec import spec_name, spec_settings, spec_values
 from veilcam.formats._stored import Stored, explain
@@ -70,16 +80,20 @@ __all__ = [
     "Analysis",
     "Answer",
     "AuditResults",
+    "BdqSettings",
     "CameraProfile",
     "Change",
+    "CodeSettings",
     "Control",
     "CutClip",
     "DataOverview",
     "DataSummary",
     "Describing",
+    "DesignedOptic",
     "Detector",
     "Drift",
     "Encoder",
+    "ErasureSettings",
     "Estimate",
     "Event",
     "EventScore",
@@ -101,8 +115,10 @@ __all__ = [
     "ModelSettings",
     "Part",
     "PatternDiagnostics",
+    "PhaseMask",
     "Point",
     "PointSpread",
+    "Policy",
     "Quality",
     "QuestionScore",
     "Reading",
@@ -111,6 +127,7 @@ __all__ = [
     "Recipe",
     "Reconstruction",
     "References",
+    "Release",
     "ReplayCut",
     "ReplayManifest",
     "Results",
@@ -131,6 +148,7 @@ __all__ = [
     "Verdict",
     "explain",
     "read_toml",
+    "setting_name",
     "spec_name",
     "spec_settings",
     "spec_values",

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
-from veilcam.formats._results import Estimate, Leakage
+from veilcam.formats._results import Estimate, Leakage, Policy
 from veilcam.formats._stored import Stored
 
 LIVE_SETTINGS, LIVE_NETWORK, LIVE_READINGS = "watch.json", "model.onnx", "readings.safetensors"
@@ -86,6 +86,7 @@ class LiveSettings(Stored):
     measured: list[LiveScores] = Field(default_factory=list)
     leakage: Leakage = Field(default_factory=dict)
     leakage_data: str = ""  # where that was audited, if not on the model's own data
+    policy: Policy | None = None
     version: str
 
     @model_validator(mode="after")

@@ -5,10 +5,12 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field, PositiveInt, model_validator
 
 from veilcam.formats._action import Ablation, Detector, Encoder, Recipe
-from veilcam.formats._results import Leakage, Utility
+from veilcam.formats._hardening import Release
+from veilcam.formats._results import Leakage, Policy, Utility
 from veilcam.formats._stored import Stored
 
 _WITHOUT_BACKBONE = ("mspnet-small", "live-small")
+_RELEASES_FOR = {"code": ("action", "gaze"), "erasure": ("action", "gaze"), "bdq": ("action",)}
 
 
 class Describing(BaseModel):
@@ -43,6 +45,8 @@ class ModelSettings(Stored):
     picture_size: tuple[int, int] | None = None  # gaze only: what pictures have at the optic
     unmix: bool = False  # gaze only: whether a fixed first layer undoes the optic
     describing: Describing | None = None
+    release: Release | None = None  # these two: from `harden`
+    policy: Policy | None = None
     steps: int
     version: str  # of veilcam
     utility: Utility | None = None
@@ -59,10 +63,12 @@ class ModelSettings(Stored):
             raise ValueError("a gaze model needs picture_size")
         if self.task == "describe" and not self.describing:
             raise ValueError("a describe model needs describing")
+        if self.release and self.task not in _RELEASES_FOR[self.release.name]:
+            raise ValueError(f"{self.release.name} is no release encoder for {self.task}")
         return self
 
 
 class Tapped(Stored):
     surface: str
     optic: str
-    labels: list[str]  # the columns of `scores`, and what the numbers of `label` stand for
+    labels: list[str]  # the columns of `scores`, and what `label` or `published` stands for

@@ -1,8 +1,8 @@
 """What an audit and a study find: the schema of results.json. Shares are in 0..1."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
 from veilcam.formats._quality import FaceMatch, Quality
 from veilcam.formats._stored import Stored
@@ -144,6 +144,30 @@ class GalleryAttack(BaseModel):
     across_sizes: dict[int, Spread]  # by k
 
 
+class Policy(BaseModel):
+    """What is published in place of a label or a gaze token, and how often."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    labels: list[str] = Field(min_length=2)  # that may be published
+    merged: dict[str, str]  # each label or token of the model, in order -> one of those
+    gazes: dict[str, tuple[float, float]] = {}  # the yaw and pitch that a token stands for
+    epsilon: PositiveFloat  # of one release
+    releases: PositiveInt  # at most, in one visit
+    visit_s: PositiveFloat
+    total_epsilon: PositiveFloat  # of one visit
+    utility: Estimate  # of one release, in the study's metric
+    identity: Estimate  # from one visit's releases
+    identity_without: Estimate  # from as many of the model's own labels or tokens
+    summary: str
+
+    @model_validator(mode="after")
+    def _publishes_its_labels(self) -> Self:
+        if set(self.merged.values()) - set(self.labels):
+            raise ValueError("merged names a label that is not among the labels")
+        return self
+
+
 class Setting(BaseModel):
     optic: str  # as typed
     model: str | None  # folder, relative to results.json; None for the `identity` task
@@ -155,6 +179,18 @@ class Setting(BaseModel):
     quality: Quality | None = None  # of the sensor's pictures; None for `captured` and for readings
     attacks: list[Reconstruction] = []
     galleries: list[GalleryAttack] = []
+    release: str | None = None  # these three: from `harden`. The release encoder, as typed
+    designed: bool = False  # the figures are then of each fold's own design
+    policy: Policy | None = None
+
+    @property
+    def name(self) -> str:
+        """What the answer, the frontier and the report call it."""
+        return setting_name(self.optic, self.release, self.designed)
+
+
+def setting_name(optic: str, release: str | None = None, designed: bool = False) -> str:
+    return optic + f" + {release}" * bool(release) + " (designed)" * designed
 
 
 class SafeInterval(BaseModel):
@@ -213,7 +249,7 @@ class Results(Stored):
     task: str
     settings: list[Setting]
     answer: Answer
-    frontier: dict[str, list[str]]  # surface -> optics that no other beats on both figures
+    frontier: dict[str, list[str]]  # surface -> settings that no other beats on both figures
     safe_intervals: list[SafeInterval]
     warnings: list[str]
     data: DataSummary

@@ -31,12 +31,17 @@ def input_pictures(
     samples: Sequence[Sample], without: Collection[str], device: torch.device
 ) -> Tensor:
     """Equations 3 and 4, which have no weights to learn: (samples, frames, 3, height, width)."""
+    return _pictures_of(_fields(samples, without, device), without)
+
+
+def _fields(
+    samples: Sequence[Sample], without: Collection[str], device: torch.device
+) -> list[Tensor]:
     fields = list(zip(*samples, strict=True))[: 1 if "ifns" in without else None]
-    return pictures_of([torch.from_numpy(np.stack(one)).to(device) for one in fields], without)
+    return [torch.from_numpy(np.stack(one)).to(device) for one in fields]
 
 
-def pictures_of(fields: Sequence[Tensor], without: Collection[str]) -> Tensor:
-    """From the fields of a `Sample`, each with one more axis in front."""
+def _pictures_of(fields: Sequence[Tensor], without: Collection[str]) -> Tensor:
     if "ifns" in without:
         return fields[0].movedim(4, 2)
     *frames, before, after = fields
@@ -49,6 +54,12 @@ def pictures_of(fields: Sequence[Tensor], without: Collection[str]) -> Tensor:
 
 def input_stills(clip: CachedClip, settings: ModelSettings) -> np.ndarray:
     """Pictures spread over a clip, each as its own window gives it: (frames, height, width, 3)."""
+    pictures = input_pictures(still_samples(clip, settings), settings.without, torch.device("cpu"))
+    return pictures.diagonal().permute(3, 1, 2, 0).contiguous().numpy()
+
+
+def still_samples(clip: CachedClip, settings: ModelSettings) -> list[Sample]:
+    """As many windows as one has frames, spread over the clip."""
     count = architecture_of(settings).frames
     assert settings.window_s and settings.step_s
     latest_start = max(clip.times[0], clip.times[-1] - settings.window_s)
@@ -56,8 +67,7 @@ def input_stills(clip: CachedClip, settings: ModelSettings) -> np.ndarray:
     for start in np.linspace(clip.times[0], latest_start, count):
         first, last = nearest(clip.times, np.array([start, start + settings.window_s]))
         samples.append(sample(clip.read(first, last + 1), np.full(count, 0.5), settings.step_s))
-    pictures = input_pictures(samples, settings.without, torch.device("cpu"))
-    return pictures[range(count), range(count)].permute(0, 2, 3, 1).numpy()
+    return samples
 
 
 class ActionModel(Model[ActionNetwork]):
@@ -68,6 +78,7 @@ class ActionModel(Model[ActionNetwork]):
         "scores": "embedding",
         "label": "scores",
     }
+    TOKEN = "label"
 
     @classmethod
     def surfaces_with(cls, settings: ModelSettings) -> dict[str, str | None]:
@@ -107,7 +118,11 @@ class ActionModel(Model[ActionNetwork]):
         return replace(self, settings=self.settings.model_copy(update={"labels": list(labels)}))
 
     def pictures(self, samples: Sequence[Sample]) -> Tensor:
-        return input_pictures(samples, self.settings.without, self.device)
+        return self.pictures_of(_fields(samples, self.settings.without, self.device))
+
+    def pictures_of(self, fields: Sequence[Tensor]) -> Tensor:
+        """From the fields of a `Sample`, each with one more axis in front."""
+        return _pictures_of(fields, self.settings.without)
 
     @torch.inference_mode()
     def attention(self, clip: CachedClip) -> tuple[np.ndarray, np.ndarray] | None:

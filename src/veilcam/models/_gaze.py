@@ -57,13 +57,18 @@ class GazeModel(Model[GazeNetwork]):
         "gaze-residual": "gaze",
         "separate-8": "sensor",
     }
+    TOKEN = "token"
+
+    @property
+    def body(self) -> GazeNetwork:
+        return self.network
 
     def batches(self, sensor: Iterable[np.ndarray]) -> Iterator[Tensor]:
         """Measurements as `GazeNetwork.prepare` leaves them."""
         stream, size = iter(sensor), self.architecture.input_size
         while batch := list(islice(stream, max(1, _BATCH_PIXELS // (size[0] * size[1])))):
             coded = torch.from_numpy(np.stack(batch)).to(self.device).permute(0, 3, 1, 2)
-            yield self.network.prepare(resized(coded, size))
+            yield self.body.prepare(resized(coded, size))
 
     @torch.inference_mode()
     def outputs(self, prepared: Tensor) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
@@ -81,7 +86,7 @@ class GazeModel(Model[GazeNetwork]):
         ):
             surfaces[name] = branch.encode(inputs)
             gazes[name] = branch.head(surfaces[name])
-        return _arrays(surfaces), _arrays(gazes)
+        return as_arrays(surfaces), as_arrays(gazes)
 
     def tap(self, surface: str, rows: Sequence[Row], optic: Optic) -> Iterator[np.ndarray]:
         sensor = measurements(rows, [optic] * len(rows), self.settings, self.settings.seed)
@@ -99,5 +104,5 @@ class GazeModel(Model[GazeNetwork]):
         return Prediction(path, str(surfaces["token"][0]), None, yaw=yaw, pitch=pitch)
 
 
-def _arrays(tensors: dict[str, Tensor]) -> dict[str, np.ndarray]:
+def as_arrays(tensors: dict[str, Tensor]) -> dict[str, np.ndarray]:
     return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}

@@ -1,5 +1,7 @@
 """The networks of the lensless gaze system, and GazeSplit (Vimalkanth and Mitra)."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -9,8 +11,8 @@ from veilcam.models._blocks import convolution
 from veilcam.optics import to_linear, to_srgb
 
 BOTTLENECK = 8
-_DEGREES_PER_UNIT = 10.0
-_GRID = (16, 8)  # bins of yaw and of pitch
+DEGREES_PER_UNIT = 10.0
+GAZE_GRID = (16, 8)  # bins of yaw and of pitch
 
 
 def _stem(channels: int, width: int) -> nn.Sequential:
@@ -30,7 +32,7 @@ class Head(nn.Sequential):
         super().__init__(nn.Linear(width, 64), nn.GELU(), nn.Linear(64, 2))
 
     def forward(self, features: Tensor) -> Tensor:
-        return _DEGREES_PER_UNIT * super().forward(features)
+        return DEGREES_PER_UNIT * super().forward(features)
 
 
 class Bottleneck(nn.Module):
@@ -79,11 +81,17 @@ class GazeSplit(nn.Module):
         self.register_buffer("high", torch.ones(2))
 
     def forward(self, gaze: Tensor) -> tuple[Tensor, Tensor]:
-        grid = gaze.new_tensor(_GRID)
+        grid = gaze.new_tensor(GAZE_GRID)
         size = (self.high - self.low).clamp_min(1e-3) / grid
         bins = ((gaze - self.low) / size).floor().clamp_min(0).minimum(grid - 1)
-        token = (bins[:, 1] * _GRID[0] + bins[:, 0]).long()
+        token = (bins[:, 1] * GAZE_GRID[0] + bins[:, 0]).long()
         return token, gaze - (self.low + (bins + 0.5) * size)
+
+    def centres(self) -> Tensor:
+        """(tokens, 2): the yaw and pitch in the middle of each bin."""
+        pitch, yaw = torch.unravel_index(torch.arange(math.prod(GAZE_GRID)), GAZE_GRID[::-1])
+        shares = (torch.stack([yaw, pitch], 1) + 0.5) / torch.tensor(GAZE_GRID)
+        return self.low + shares.to(self.low) * (self.high - self.low)
 
 
 class GazeNetwork(nn.Module):
@@ -100,7 +108,7 @@ class GazeNetwork(nn.Module):
         self.register_buffer("unmixing", torch.zeros(unmix, unmix) if unmix else None)
         self.encoder = encoder
         self.head = Head(encoder.width)
-        width = encoder.width * (2 if mirrored else 1)
+        width = self.embedding_width = encoder.width * (2 if mirrored else 1)
         self.components = Components(width)
         self.bottleneck = Bottleneck(nn.Sequential(nn.Linear(width, 64), nn.GELU()), 64)
         self.separate = Bottleneck(nn.Sequential(_stem(channels, 64), _Mean()), 64)

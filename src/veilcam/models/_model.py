@@ -30,7 +30,7 @@ _SETTINGS, _WEIGHTS = "model.json", "weights.safetensors"
 class Prediction:
     path: str
     label: str  # for gaze, the token
-    score: float | None  # None for gaze
+    score: float | None  # None for gaze, and under an output policy
     scores: dict[str, float] = field(default_factory=dict)
     yaw: float | None = None  # degrees
     pitch: float | None = None
@@ -51,6 +51,7 @@ def read_settings(folder: Path) -> ModelSettings:
 class Model(ABC, Generic[Network]):
     # Each surface of the chain with the one that it is computed from, parents first.
     SURFACES: ClassVar[dict[str, str | None]]
+    TOKEN: ClassVar[str]  # the surface that an output policy starts from, where there is one
 
     settings: ModelSettings
     network: Network
@@ -68,8 +69,12 @@ class Model(ABC, Generic[Network]):
     def create(cls, settings: ModelSettings, optic: Optic, seed: int) -> Self:
         shape = architecture_of(settings)
         with seeded(seed):
-            network = shape.build(settings, shape)
+            network = cls.build(settings, shape)
         return cls(settings, cast(Network, network.to(pick_device()).eval()), optic)
+
+    @classmethod
+    def build(cls, settings: ModelSettings, shape: Architecture) -> nn.Module:
+        return shape.build(settings, shape)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -118,7 +123,8 @@ class Model(ABC, Generic[Network]):
 
     @property
     def surfaces(self) -> dict[str, str | None]:
-        return self.surfaces_with(self.settings)
+        published = {"published": self.TOKEN} if self.settings.policy else {}
+        return {**self.surfaces_with(self.settings), **published}
 
     @property
     def architecture(self) -> Architecture:

@@ -11,13 +11,15 @@ import numpy as np
 from veilcam._errors import InputError, printable, warn
 from veilcam._files import check_writable, refuse_to_overwrite, staged
 from veilcam._progress import track
+from veilcam._publishing import Publisher, required_policy, untimed
 from veilcam.data import MOST_CHARACTERS, load_dataset
-from veilcam.formats import Tapped
+from veilcam.formats import BdqSettings, Policy, Tapped
 from veilcam.media import probe, sidecar_path
 from veilcam.models._action import ActionModel
 from veilcam.models._describe import DescribeModel, Reply
 from veilcam.models._gaze import GazeModel
 from veilcam.models._model import Model, Prediction, read_settings
+from veilcam.models._released import BdqModel, ReleasedActionModel, ReleasedGazeModel
 from veilcam.optics import Optic, create_optic, read_readings, recorded_origin, same_patterns
 
 _KINDS: dict[str, type[Model[Any]]] = {
@@ -25,10 +27,19 @@ _KINDS: dict[str, type[Model[Any]]] = {
     "gaze": GazeModel,
     "describe": DescribeModel,
 }
+_RELEASING: dict[str, type[Model[Any]]] = {"action": ReleasedActionModel, "gaze": ReleasedGazeModel}
 
 
 def load_model(folder: Path) -> Model[Any]:
-    return _KINDS[read_settings(folder).task].load(folder)
+    settings = read_settings(folder)
+    if isinstance(settings.release, BdqSettings):
+        return BdqModel.load(folder)
+    return (_RELEASING if settings.release else _KINDS)[settings.task].load(folder)
+
+
+def output_policy(model: str | Path) -> Publisher:
+    """The policy that `harden` chose for a model, to apply to one stream of its labels."""
+    return Publisher(required_policy(read_settings(Path(model)).policy, model))
 
 
 def predict(
@@ -37,11 +48,13 @@ def predict(
     *,
     simulate: bool = False,
     labels: str | Iterable[str] | None = None,
+    policy: bool = False,
 ) -> list[Prediction]:
     """Label each recording as a whole, or estimate the gaze in each picture. Nothing is cached.
 
     With `simulate`, the inputs are clear footage and first pass through the model's own optic.
     An `mspnet` can choose among other `labels` than it was trained on: a list, or "a,b".
+    With `policy`, each input is one release under the model's output policy.
     """
     loaded = load_model(Path(model))
     paths = [str(inputs)] if isinstance(inputs, str | Path) else [str(one) for one in inputs]
@@ -51,10 +64,23 @@ def predict(
             raise InputError(f"{model}: is not for the task action. Leave the labels out.")
         loaded = loaded.relabelled(_checked_labels(labels))
     optic = _optic(loaded, simulate)
-    return [
+    rules = required_policy(loaded.settings.policy, model) if policy else None
+    if rules and len(paths) > rules.releases:
+        warn(
+            f"The policy allows {rules.releases} releases of one visit. If these {len(paths)} show "
+            f"one person, they spend an epsilon of {len(paths) * rules.epsilon:g}."
+        )
+    found = [
         replace(loaded.predict(path, optic), path=printable(path))
         for path in track(paths, "Predicting", len(paths))
     ]
+    return [_published(one, rules) for one in found] if rules else found
+
+
+def _published(prediction: Prediction, policy: Policy) -> Prediction:
+    label = untimed(policy, prediction.label)
+    yaw, pitch = policy.gazes.get(label, (None, None))
+    return Prediction(prediction.path, label, None, yaw=yaw, pitch=pitch)
 
 
 def ask(model: str | Path, source: str | Path, question: str, *, simulate: bool = False) -> Reply:
@@ -95,14 +121,19 @@ def tap(
     check_writable(out)
     Tapped.refuse_to_replace_others(sidecar_path(out))
 
-    tapped = loaded.tap(surface, rows, _optic(loaded, simulate))
+    policy = settings.policy if surface == "published" else None
+    tapped = loaded.tap(loaded.TOKEN if policy else surface, rows, _optic(loaded, simulate))
+    if policy:
+        names = (list(policy.merged)[token] for token in tapped)
+        tapped = (np.array(policy.labels.index(untimed(policy, name))) for name in names)
     with staged(out) as draft, draft.open("wb") as stream:
         for index, values in enumerate(track(tapped, f"Tapping {surface}", len(rows))):
             if index == 0:
                 header = {"descr": values.dtype.str, "shape": (len(rows), *values.shape)}
                 np.lib.format.write_array_header_1_0(stream, header | {"fortran_order": False})
             stream.write(values.tobytes())
-    Tapped(surface=surface, optic=settings.optic, labels=settings.labels).save(sidecar_path(out))
+    labels = policy.labels if policy else settings.labels
+    Tapped(surface=surface, optic=settings.optic, labels=labels).save(sidecar_path(out))
 
 
 def _checked_labels(labels: str | Iterable[str]) -> list[str]:

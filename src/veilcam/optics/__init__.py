@@ -5,6 +5,7 @@ from veilcam.optics._element import LinearOptic
 from veilcam.optics._field import resized
 from veilcam.optics._optic import PACKED_PREFIX, Optic, create_optic
 from veilcam.optics._patterns import resampled
+from veilcam.optics._phase_mask import F_NUMBER, ray_spread
 from veilcam.optics._physics import linear_physics
 from veilcam.optics._readings import (
     Noise,
@@ -17,9 +18,11 @@ from veilcam.optics._readings import (
 from veilcam.optics._registry import ELEMENTS
 from veilcam.optics._sensing_matrix import sensing_matrix
 from veilcam.optics._simulate import simulate
+from veilcam.optics._zernike import slopes, wavefront
 
 __all__ = [
     "ELEMENTS",
+    "F_NUMBER",
     "LUMINANCE",
     "MID_GREY",
     "PACKED_PREFIX",
@@ -30,6 +33,7 @@ __all__ = [
     "create_optic",
     "dark_noise",
     "linear_physics",
+    "ray_spread",
     "read_readings",
     "recorded_origin",
     "resampled",
@@ -37,6 +41,8 @@ __all__ = [
     "same_patterns",
     "sensing_matrix",
     "simulate",
+    "slopes",
     "to_linear",
     "to_srgb",
+    "wavefront",
 ]

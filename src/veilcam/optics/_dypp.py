@@ -11,12 +11,10 @@ from torch import Tensor
 from veilcam.optics._convolution import Convolution, convolution
 from veilcam.optics._element import Element
 from veilcam.optics._sensor import PhotonSensor
-from veilcam.optics._zernike import slopes
+from veilcam.optics._zernike import RINGS, SENSOR_WIDTH_UM, slopes
 
 _TERMS = 350
 _WAVELENGTHS_UM = (0.64, 0.55, 0.46)
-_SENSOR_WIDTH_UM = 7500.0
-_RINGS = (160, 1024)  # of rays: one for each pixel of the frame's width, within these limits
 _STRENGTH_THAT_HIDES_DETAIL = 1.0  # amplitude_um times f_number
 
 
@@ -50,8 +48,8 @@ class Dypp(PhotonSensor, Element):
     def _lens(
         self, clip: int, frame: int, height: int, width: int, device: torch.device
     ) -> Convolution:
-        pitch_um = _SENSOR_WIDTH_UM / width
-        rays = slopes(self._coefficients_um(clip, frame), int(np.clip(width, *_RINGS)))
+        pitch_um = SENSOR_WIDTH_UM / width
+        rays = slopes(self._coefficients_um(clip, frame), int(np.clip(width, *RINGS)))
         # A ray that lands a whole frame away reaches no pixel; a border collects those.
         ys, xs = (
             np.rint(slope * (2 * self.f_number / pitch_um)).clip(-side, side).astype(int) + side

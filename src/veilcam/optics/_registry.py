@@ -11,14 +11,16 @@ from veilcam.optics._diffuser import Diffuser
 from veilcam.optics._dypp import Dypp
 from veilcam.optics._element import Captured, Clean, Element, LinearOptic
 from veilcam.optics._film import Film
+from veilcam.optics._filter import Filter
 from veilcam.optics._lowres import LowRes
+from veilcam.optics._phase_mask import Zernike
 from veilcam.optics._profile import Profile
 from veilcam.optics._psf import Psf
 from veilcam.optics._single_pixel import SinglePixel
 
 _CAMERAS = (Clean, Captured, Film, Blur, LowRes, CodedAperture, Diffuser, Dypp, Psf, Profile)
 ELEMENTS: dict[str, type[Element]] = {
-    kind.name: kind for kind in (*_CAMERAS, SinglePixel, *CONDITIONS)
+    kind.name: kind for kind in (*_CAMERAS, Zernike, Filter, SinglePixel, *CONDITIONS)
 }
 
 _GROUP = "veilcam.optics"

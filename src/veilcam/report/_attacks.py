@@ -21,7 +21,7 @@ def in_order(setting: Setting) -> list[Reconstruction]:
 
 
 def attack_table(number: int, setting: Setting, previews: Mapping[str, Preview]) -> AttackTable:
-    table = AttackTable(number, setting.optic, in_order(setting), {}, {})
+    table = AttackTable(number, setting.name, in_order(setting), {}, {})
     for name in (row.name for row in table.rows if row.name in previews):
         drawing = draw(name, previews[name], [])
         if drawing.frames:

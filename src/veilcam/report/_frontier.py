@@ -47,12 +47,12 @@ def frontier_panels(results: Results, goal: Goal, sweeps: list[Sweep]) -> list[P
     """No panels where identity was not measured."""
     metric, utilities = goal.metric, utilities_of(results)
     large = len(results.settings) > _MAX_POINTS_WHEN_SMALL
-    names = short_names([setting.optic for setting in results.settings], sweeps) if large else None
+    names = short_names([setting.name for setting in results.settings], sweeps) if large else None
     panels = []
     for surface in surfaces_of(results):
         best = results.frontier.get(surface, [])
         points = [
-            _Point(number, leak, utilities[number], setting.optic in best)
+            _Point(number, leak, utilities[number], setting.name in best)
             for number, setting in enumerate(results.settings, 1)
             if (leak := setting.leakage.get(surface, {}).get(IDENTITY))
         ]

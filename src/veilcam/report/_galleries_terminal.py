@@ -12,7 +12,7 @@ _NAME_WIDTH = 16
 def gallery_lines(setting: Setting) -> Iterator[tuple[str, str]]:
     """Each line with its style. Headings span the columns, which Rich's tables cannot do."""
     for table in gallery_tables(setting):
-        yield f"Galleries under {setting.optic}", "bold"
+        yield f"Galleries under {setting.name}", "bold"
         yield table.title, ""
         yield _line(table, "", table.columns), "bold"
         for heading, rows in table.rows.items():

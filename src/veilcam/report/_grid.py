@@ -72,7 +72,7 @@ def study_grids(results: Results) -> list[Grid]:
             surfaces,
             [
                 Row(
-                    setting.optic,
+                    setting.name,
                     number,
                     [_cell(setting.leakage, name, target, setting.attacks) for name in surfaces],
                 )

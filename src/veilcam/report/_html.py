@@ -34,19 +34,19 @@ def write_study_report(
     `previews` maps optic (as typed) -> surface -> example, and `strips` maps optic -> the name of
     one of its `attacks` -> up to four pictures.
     """
-    goal, sweeps = goal_of(results), sweeps_of([setting.optic for setting in results.settings])
+    goal, sweeps = goal_of(results), sweeps_of([setting.name for setting in results.settings])
     drawings = {
-        setting.optic: {
+        setting.name: {
             surface: draw(surface, preview, setting.utility.labels if setting.utility else [])
-            for surface, preview in previews[setting.optic].items()
+            for surface, preview in previews[setting.name].items()
         }
         for setting in results.settings
-        if previews.get(setting.optic)
+        if previews.get(setting.name)
     }
     page = _render(
         "study.html",
         results=results,
-        about=next((s for s in results.settings if s.optic == results.answer.about), None),
+        about=next((s for s in results.settings if s.name == results.answer.about), None),
         metric=goal and goal.metric,
         goal=goal,
         glosses=_wording.glosses(results.task),
@@ -55,14 +55,14 @@ def write_study_report(
         sweeps=sweeps,
         panels=frontier_panels(results, goal, sweeps) if goal else [],
         attack_tables=[
-            attack_table(number, setting, strips.get(setting.optic, {}))
+            attack_table(number, setting, strips.get(setting.name, {}))
             for number, setting in enumerate(results.settings, 1)
             if setting.attacks
         ],
         grids=study_grids(results),
         drawings=drawings,
         cards=[
-            (number, setting.optic, cards)
+            (number, setting.name, cards)
             for number, setting in enumerate(results.settings, 1)
             if (cards := cards_of(setting.leakage))
         ],

@@ -38,15 +38,15 @@ def print_study(results: Results) -> None:
         console.print(_text(f"A setting is useful if its {goal.rule}."), end="\n\n")
     for setting in results.settings:
         if lines := setting.utility and _wording.further_figures(setting.utility):
-            console.print(_text(f"Trained under {setting.optic}", "bold"))
+            console.print(_text(f"Trained under {setting.name}", "bold"))
             console.print(*map(_text, lines), sep="\n", end="\n\n")
-    asked = {one.optic: one.utility for one in results.settings if one.utility}
+    asked = {one.name: one.utility for one in results.settings if one.utility}
     _print_questions(console, {f"Answers under {optic}": one for optic, one in asked.items()})
     if any(setting.quality for setting in results.settings):
         console.print(_quality_table(results))
         console.print(_text(_wording.QUALITY_KEY), end="\n\n")
     for setting in results.settings:
-        console.print(_text(f"Leakage under {setting.optic}", "bold"))
+        console.print(_text(f"Leakage under {setting.name}", "bold"))
         _print_findings(console, setting.leakage, setting.attacks)
         _print_analyses(console, setting.leakage)
         if setting.attacks:
@@ -156,13 +156,13 @@ def _quality_table(results: Results) -> Table:
         column.justify = "right"
     for setting in results.settings:
         figures = _wording.quality_figures(setting.quality).values()
-        table.add_row(*map(_text, [setting.optic, *figures]))
+        table.add_row(*map(_text, [setting.name, *figures]))
     return table
 
 
 def _print_attacks(console: Console, setting: Setting) -> None:
     rows = in_order(setting)
-    console.print(_text(f"Reconstruction attacks on {setting.optic}", "bold"))
+    console.print(_text(f"Reconstruction attacks on {setting.name}", "bold"))
     console.print(_attacks_table(rows))
     for row in rows:
         remarks = [remark] if (remark := _wording.held_out_remark(row)) else []
@@ -244,7 +244,7 @@ def _utility_table(results: Results, metric: Metric) -> Table:
         utility = setting.utility
         assert utility
         table.add_row(
-            _text(setting.optic),
+            _text(setting.name),
             _text(f"{metric.number(utility.value):>4} ({metric.span(utility.interval)})"),
             _text(metric.number(utility.baseline)),
             _text(metric.number(utility.static_control)),
@@ -268,6 +268,9 @@ def _print_answer(console: Console, results: Results) -> None:
     headline = f"Use {answer.recommended}" if answer.recommended else "No setting is recommended"
     console.print(_text(headline, "bold"))
     console.print(_text(answer.reason))
+    for setting in results.settings:
+        if setting.policy:
+            console.print(_text(setting.policy.summary))
     if answer.about is None:
         return
     if answer.recommended is None:

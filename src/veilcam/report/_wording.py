@@ -37,8 +37,10 @@ _ACTION_SURFACES = {
     "sensor": "the camera's stream",
     "residual": "frame differences (IFNS)",
     "embedding": "the model's features",
+    "released": "what the release encoder gives out",
     "scores": "per-class scores",
     "label": "the winning class",
+    "published": "one label, after the output policy",
 }
 _GAZE_SURFACES = {
     "sensor": "the camera's stream",
@@ -49,6 +51,8 @@ _GAZE_SURFACES = {
     "token": "one of 16 \N{MULTIPLICATION SIGN} 8 gaze bins",
     "gaze-residual": "gaze minus its bin's centre",
     "separate-8": "8-D, from a separate network",
+    "released": "what the release encoder gives out",
+    "published": "one token, after the output policy",
 }
 _DESCRIBE_SURFACES = {
     "sensor": "the camera's stream",

@@ -36,7 +36,7 @@ _ATTENTION = (
 class ActionExperiment(Experiment[ActionModel]):
     COLUMNS = ("label",)
     PREDICTED = ("label",)
-    kind = ActionModel
+    kind: type[ActionModel] = ActionModel
 
     def __init__(
         self, dataset: Dataset, spec: str, optic: Optic, options: Options, work: Work

@@ -13,11 +13,12 @@ from veilcam.optics import Optic
 def frontier(settings: Sequence[Setting]) -> dict[str, list[str]]:
     """Per surface, the settings that no other beats on both utility and identity."""
     found = {}
-    for surface in _audited(settings[0]) if settings[0].utility else []:
-        points = [(_merit(one)[0], -_identity(one, surface).value) for one in settings]
+    for surface in dict.fromkeys(name for one in settings if one.utility for name in _audited(one)):
+        having = [one for one in settings if surface in _audited(one)]
+        points = [(_merit(one)[0], -_identity(one, surface).value) for one in having]
         found[surface] = [
-            setting.optic
-            for setting, point in zip(settings, points, strict=True)
+            setting.name
+            for setting, point in zip(having, points, strict=True)
             if not any(one != point and one[0] >= point[0] and one[1] >= point[1] for one in points)
         ]
     return found
@@ -110,9 +111,9 @@ def answer(settings: Sequence[Setting], bar: float) -> Answer:
     if not surfaces["may_leave"]:
         sentences.append("No surface is shown to stay within the limit.")
     return Answer(
-        recommended=best.optic if works else None,
+        recommended=best.name if works else None,
         reason=" ".join(sentences).strip(),
-        about=best.optic,
+        about=best.name,
         **surfaces,
     )
 
@@ -169,14 +170,14 @@ def _on_utility(setting: Setting, bar: float) -> str:
     low, high = utility.interval
     if utility.metric == "degrees":
         said = (
-            f"With {setting.optic}, gaze is off by {utility.value:.1f}° on held-out {utility.unit} "
+            f"With {setting.name}, gaze is off by {utility.value:.1f}° on held-out {utility.unit} "
             f"(at most {high:.1f}°; always answering the mean is off by {utility.baseline:.1f}°)"
         )
         short = f", which is not shown to beat both that and the {bar:g}° asked for"
         return f"{said}{'' if _useful(setting, bar) else short}."
     kind = next(iter(utility.questions), None)
     right = f"{kind} questions get the right answer" if kind else "clips get the right label"
-    said = f"With {setting.optic}, {utility.value:.0%} of held-out {right}"
+    said = f"With {setting.name}, {utility.value:.0%} of held-out {right}"
     if _useful(setting, bar):
         return f"{said} (at least {low:.0%}; guessing gets {utility.baseline:.0%})."
     if low <= utility.baseline:

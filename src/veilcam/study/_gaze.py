@@ -22,13 +22,13 @@ from veilcam.study._splits import GIVEAWAY_ADVANTAGE, Split, mean_by_unit
 from veilcam.study._work import Work
 from veilcam.training import default_gaze_steps, fit_gaze
 
-_RELEASABLE = ("pca-8", "bottleneck-8", "gaze", "token", "separate-8")
-
 
 class GazeExperiment(Experiment[GazeModel]):
     COLUMNS = ("yaw", "pitch")
-    PREDICTED = tuple(f"from {name}" for name in _RELEASABLE)
-    kind = GazeModel
+    PREDICTED = tuple(
+        f"from {name}" for name in ("pca-8", "bottleneck-8", "gaze", "token", "separate-8")
+    )
+    kind: type[GazeModel] = GazeModel
 
     def __init__(
         self, dataset: Dataset, spec: str, optic: Optic, options: Options, work: Work
@@ -42,7 +42,7 @@ class GazeExperiment(Experiment[GazeModel]):
             warn(f"{dataset.source}: all angles are small. They are read as degrees, not radians.")
         self._unmix = self.optic.simulated and self.shape.unmixes
         # A coded measurement cannot be mirrored or turned as a picture of the eye can.
-        self._upright = self._unmix or all(one.name == "clean" for one in self.optic.elements)
+        self.upright = self._unmix or all(one.name == "clean" for one in self.optic.elements)
 
     def previews(self, model: GazeModel, row: int) -> dict[str, Preview]:
         tapped = {
@@ -72,7 +72,7 @@ class GazeExperiment(Experiment[GazeModel]):
         return {
             "picture_size": first.shape[:2],
             "unmix": self._unmix,
-            "mirror": self.options.mirror and self._upright,
+            "mirror": self.options.mirror and self.upright,
             "steps": self.options.steps or default_gaze_steps(len(self.rows)),
         }
 
@@ -81,10 +81,10 @@ class GazeExperiment(Experiment[GazeModel]):
             model.network.unmixing.copy_(self._unmixing)
         fit_gaze(
             model,
-            spill(batch.half().cpu().numpy() for batch in self._batches(model)),
+            self.prepared(model),
             self.truth,
             rows,
-            upright=self._upright,
+            upright=self.upright,
             seed=seed,
             description=description,
         )
@@ -130,7 +130,7 @@ class GazeExperiment(Experiment[GazeModel]):
                 degrees_between(gaze, self.truth)[tested], problem.units[tested], 180
             )
 
-        by_surface = {name: error(held_out(f"from {name}")) for name in _RELEASABLE}
+        by_surface = {name.removeprefix("from "): error(held_out(name)) for name in self.PREDICTED}
         found = self._controls(split, audit, work)
         baseline, control = error(found["mean"]).value, error(found["guessed"])
         return Utility(
@@ -150,6 +150,9 @@ class GazeExperiment(Experiment[GazeModel]):
     def _unmixing(self) -> torch.Tensor:
         assert self.settings.picture_size
         return unmixing_matrix(self.camera, self.settings.picture_size, self.shape.input_size[0])
+
+    def prepared(self, model: GazeModel) -> np.ndarray:
+        return spill(batch.half().cpu().numpy() for batch in self._batches(model))
 
     def _batches(self, model: GazeModel) -> Iterator[torch.Tensor]:
         return model.batches(row for chunk in chunks(self.through(self.optic)) for row in chunk)

@@ -22,19 +22,15 @@ from veilcam.data import Dataset, numeric_columns
 from veilcam.formats import Ablation, explain, read_toml
 from veilcam.training import STEP_S, RecipeName
 
-Seconds = Annotated[float, Field(gt=0, le=60)]
-Names = Annotated[
-    tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
-]
-Sizes = Annotated[
-    tuple[Annotated[int, Field(ge=2)], ...],
-    BeforeValidator(lambda sizes: [sizes] if isinstance(sizes, int) else sizes),
-]
 
-Ablations = Annotated[
-    tuple[Ablation, ...],
-    BeforeValidator(lambda names: [names] if isinstance(names, str) else names),
-]
+def listed(values: object) -> object:
+    return [values] if isinstance(values, str | int) else values
+
+
+Seconds = Annotated[float, Field(gt=0, le=60)]
+Names = Annotated[tuple[str, ...], BeforeValidator(listed)]
+Sizes = Annotated[tuple[Annotated[int, Field(ge=2)], ...], BeforeValidator(listed)]
+Ablations = Annotated[tuple[Ablation, ...], BeforeValidator(listed)]
 
 # How a video model is trained, whether it recognises actions or attacks.
 TRAINING = ("recipe", "batch", "accumulate", "mixed_precision")
@@ -75,11 +71,17 @@ class AuditOptions(BaseModel):
 
     @classmethod
     def checked(cls, values: dict[str, Any], source: str = "options") -> Self:
+        known = f"The settings are {', '.join(cls.taken())}."
+        if unused := values.keys() & cls.model_fields.keys() - set(cls.taken()):
+            raise InputError(f"{source}: {min(unused)} does not apply here. {known}")
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            known = ", ".join(cls.model_fields)
-            raise InputError(f"{source}: {explain(error)}. The settings are {known}.") from error
+            raise InputError(f"{source}: {explain(error)}. {known}") from error
+
+    @classmethod
+    def taken(cls) -> list[str]:
+        return list(cls.model_fields)
 
 
 class Options(AuditOptions):
@@ -114,6 +116,11 @@ class Options(AuditOptions):
     accumulate: int | None = Field(None, ge=1)
     learning_rate: float | None = Field(None, gt=0)
     mixed_precision: bool | None = None
+
+    @property
+    def bar(self) -> float:
+        """The utility that is asked for."""
+        return self.max_degrees if self.task == "gaze" else self.min_accuracy
 
     def refuse_misplaced(self) -> None:
         """No validator, because a flag may yet set the task of a study file."""

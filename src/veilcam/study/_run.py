@@ -3,27 +3,22 @@
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from veilcam._cache_folder import made_cache_folder
 from veilcam._errors import InputError, noting_warnings, printable
 from veilcam._files import writing
-from veilcam._hub import public_name
 from veilcam._keys import key
 from veilcam._progress import console
 from veilcam.attacks import load_recogniser
-from veilcam.audit import Audit, describe
-from veilcam.data import Dataset, load_dataset
-from veilcam.formats import Method, ModelSettings, Results, Setting
+from veilcam.data import load_dataset
+from veilcam.formats import ModelSettings, Results
 from veilcam.models import Model
 from veilcam.optics import create_optic
-from veilcam.report import Preview, write_study_report
 from veilcam.study._action import ActionExperiment
-from veilcam.study._action_plan import backbone_in_words, variant_in_words
 from veilcam.study._attack_plan import plan_attacks
 from veilcam.study._conclusions import (
     answer,
@@ -34,13 +29,11 @@ from veilcam.study._conclusions import (
 )
 from veilcam.study._describe import DescribeExperiment
 from veilcam.study._experiment import Experiment
-from veilcam.study._gallery import Galleries, plan_galleries
+from veilcam.study._gallery import plan_galleries
 from veilcam.study._gaze import GazeExperiment
 from veilcam.study._identity import IdentitySensing
 from veilcam.study._options import Options, read_study_file
 from veilcam.study._output import (
-    REPORT,
-    RESULTS,
     WORK,
     claimed,
     data_summary,
@@ -49,9 +42,8 @@ from veilcam.study._output import (
 )
 from veilcam.study._pictures import PictureStudy
 from veilcam.study._sensing import Sensing
-from veilcam.study._splits import Split, split_for_utility
 from veilcam.study._spread import record_together, spread
-from veilcam.study._video_attacker import audit_of
+from veilcam.study._steps import measure_setting, method_of, plan_study, write_study
 from veilcam.study._work import Work
 from veilcam.training import Team, launched_team
 
@@ -61,12 +53,6 @@ _TRAINED: dict[str, type[Experiment[Any]]] = {
     "describe": DescribeExperiment,
 }
 _TASKS: dict[str, type[Sensing]] = {**_TRAINED, "identity": IdentitySensing}
-
-
-class _Measured(NamedTuple):
-    setting: Setting
-    model: Model[Any] | None
-    previews: dict[str, Preview]
 
 
 def run_study(
@@ -111,34 +97,27 @@ def run_study(
         work = Work(out / WORK)
         sensings = [task(table, spec, optic, chosen, work) for spec, optic in typed.items()]
         studies = [PictureStudy(one, plan_attacks(one), recogniser) for one in sensings]
-        split, audit = _plan(table, sensings[0])
+        split, audit = plan_study(table, sensings[0])
         galleries = plan_galleries(studies)
         folders = model_folders(list(typed))
         with claimed(out, folders if split else []):
             device = spread(sensings, split, audit, workers, ray)
             found = [
-                _measure(study, split, audit, galleries, name)
+                measure_setting(study, split, audit, galleries, name)
                 for study, name in zip(studies, folders, strict=True)
             ]
             settings = [one.setting for one in found]
-            bar = chosen.max_degrees if chosen.task == "gaze" else chosen.min_accuracy
             results = Results(
                 task=chosen.task,
                 settings=settings,
-                answer=answer(settings, bar),
+                answer=answer(settings, chosen.bar),
                 frontier=frontier(settings),
-                safe_intervals=safe_intervals(settings, list(typed.values()), bar),
+                safe_intervals=safe_intervals(settings, list(typed.values()), chosen.bar),
                 warnings=giveaways(settings) + readable_pictures(settings) + shortened(warnings),
                 data=data_summary(table),
-                method=_method(sensings[0], settings, split, audit, device),
+                method=method_of(sensings[0], settings, split, audit, device),
             )
-            previews = {one.setting.optic: one.previews for one in found}
-            strips = {study.sensing.spec: study.strips() for study in studies}
-            for one, name in zip(found, folders, strict=True):
-                if one.model:
-                    one.model.save(out / name)
-            results.save(out / RESULTS)
-            write_study_report(results, previews, out / REPORT, strips=strips)
+            write_study(out, results, found, studies)
     return results
 
 
@@ -173,7 +152,7 @@ def train(
             model = experiment.fit(trained_on, "the model")
         else:
             pictures = PictureStudy(experiment, plan_attacks(experiment), None)
-            split, audit = _plan(dataset, experiment)
+            split, audit = plan_study(dataset, experiment)
             assert split
             record_together(experiment, team)
             if team.leads:
@@ -194,76 +173,3 @@ def _work_until_done(out: Path, team: Team) -> Iterator[Work]:
     yield Work(folder, team=team)
     if team.leads:
         shutil.rmtree(folder, ignore_errors=True)
-
-
-def _plan(dataset: Dataset, sensing: Sensing) -> tuple[Split | None, Audit]:
-    """The folds, if there is a model to test, and the audit that every optic shares."""
-    options, split = sensing.options, None
-    if isinstance(sensing, Experiment):
-        split = split_for_utility(dataset, sensing.strata, options.folds, options.seed)
-        sensing.check(split)
-    audit = audit_of(dataset, options)
-    # Looking at the targets says what cannot be audited before the long work.
-    if not audit.targets and split is None:
-        raise InputError(
-            f"{dataset.source}: nothing to audit. Identity takes at least two people who each "
-            "appear in two groups."
-        )
-    return split, audit
-
-
-def _measure(
-    study: PictureStudy, split: Split | None, audit: Audit, galleries: Galleries | None, folder: str
-) -> _Measured:
-    sensing, model = study.sensing, None
-    example = next((number for number, row in enumerate(sensing.rows) if row.subject), 0)
-    if split and isinstance(sensing, Experiment):
-        model, attacks = sensing.measure(split, audit, study)
-        leakage, previews = model.settings.leakage, sensing.previews(model, example)
-    else:
-        work = sensing.audit_work(audit)
-        leakage, attacks = study.audit(audit, [sensing.sensor_surface()], work, lambda *_: None)
-        values = sensing.through(sensing.optic)[example]
-        shown = np.array(values, ndmin=4 if sensing.optic.imaging else 1)
-        previews = {"sensor": sensing.preview(shown, "One row.")}
-    setting = Setting(
-        optic=sensing.spec,
-        model=folder if model else None,
-        simulated=sensing.optic.simulated,
-        hides_detail=sensing.hides_detail,
-        utility=model.settings.utility if model else None,
-        leakage=leakage,
-        identity="measured" if "subject" in leakage.get("sensor", {}) else "not measured",
-        quality=study.quality(),
-        attacks=attacks,
-    )
-    if galleries:
-        setting = galleries.added_to(setting, study)
-    return _Measured(setting, model, previews)
-
-
-def _method(
-    sensing: Sensing, settings: Sequence[Setting], split: Split | None, audit: Audit, device: str
-) -> Method:
-    options, trained = sensing.options, {}
-    if split and isinstance(sensing, Experiment):
-        trained = sensing.settings.model_dump(include={"model", "steps", "window_s", "step_s"})
-        if describing := sensing.settings.describing:
-            trained["backbone"] = public_name(describing.backbone)
-        if encoder := sensing.settings.encoder:
-            trained["backbone"] = backbone_in_words(encoder)
-        if "ifns" in sensing.settings.without:
-            del trained["step_s"]
-        trained["variant"] = variant_in_words(sensing.settings, options.recipe)
-        trained |= {"folds": len(split.problem.test_folds), "protocol": split.protocol}
-    return Method(
-        version=version("veilcam"),
-        seed=options.seed,
-        working_size=sensing.shape.working_size,
-        min_accuracy=options.min_accuracy,
-        max_degrees=options.max_degrees,
-        max_advantage=options.max_advantage,
-        attackers=describe(audit.attackers, [setting.leakage for setting in settings]),
-        device=device,
-        **trained,
-    )

@@ -1,6 +1,7 @@
 """Hand the long parts of a study to workers, before the study itself asks for them."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from itertools import chain, zip_longest
 
@@ -11,7 +12,7 @@ from veilcam.models import MODELS
 from veilcam.study._experiment import Experiment
 from veilcam.study._sensing import Sensing
 from veilcam.study._splits import Split
-from veilcam.study.workers import Job, workers_for
+from veilcam.study.workers import Job, Workers, workers_for
 from veilcam.training import Team
 
 _ROWS_PER_JOB = 16
@@ -25,24 +26,35 @@ def spread(
     ray: str | None,
 ) -> str:
     """Record, train and attack on `count` processes or on a cluster. Returns their device."""
-    first = sensings[0]
-    names = [name.partition(":")[0] for name in first.options.attackers]
-    names += [first.model_name] if isinstance(first, Experiment) else []
-    models, light = {name: MODELS[name] for name in names}, first.light
-    with workers_for(count, ray, work=first.work_folder, light=light, models=models) as workers:
+    with workers_of(sensings[0], count, ray) as workers:
         if workers is None:
             return pick_device().type
-        workers.run(_recording_jobs(sensings), "Recording")
-        # Two spellings of one optic have the same pieces.
-        distinct = {one.work: one for one in sensings}.values()
-        jobs: list[Job] = []
-        for one in distinct:
-            if split and isinstance(one, Experiment):
-                jobs += one.training_jobs(split, audit)
-        # The shorter ones come last, to fill the gaps.
-        jobs += [job for one in distinct for job in one.attack_jobs(split, audit)]
-        workers.run(jobs, "Training and attacking" if split else "Attacking", training=True)
+        hand_out(workers, sensings, split, audit)
         return workers.device
+
+
+def workers_of(
+    sensing: Sensing, count: int | None, ray: str | None
+) -> AbstractContextManager[Workers | None]:
+    names = [name.partition(":")[0] for name in sensing.options.attackers]
+    names += [sensing.model_name] if isinstance(sensing, Experiment) else []
+    models = {name: MODELS[name] for name in names}
+    return workers_for(count, ray, work=sensing.work_folder, light=sensing.light, models=models)
+
+
+def hand_out(
+    workers: Workers, sensings: Sequence[Sensing], split: Split | None, audit: Audit
+) -> None:
+    workers.run(recording_jobs(sensings), "Recording")
+    # Two spellings of one optic have the same pieces.
+    distinct = {one.work: one for one in sensings}.values()
+    jobs: list[Job] = []
+    for one in distinct:
+        if split and isinstance(one, Experiment):
+            jobs += one.training_jobs(split, audit)
+    # The shorter ones come last, to fill the gaps.
+    jobs += [job for one in distinct for job in one.attack_jobs(split, audit)]
+    workers.run(jobs, "Training and attacking" if split else "Attacking", training=True)
 
 
 def record_together(sensing: Sensing, team: Team) -> None:
@@ -53,7 +65,7 @@ def record_together(sensing: Sensing, team: Team) -> None:
         team.wait()
 
 
-def _recording_jobs(sensings: Sequence[Sensing]) -> list[Job]:
+def recording_jobs(sensings: Sequence[Sensing]) -> list[Job]:
     """A row passes every optic in one job, so that it is decoded once."""
     rows = list(zip_longest(*(one.recordings() for one in sensings)))
     return [

@@ -32,11 +32,18 @@ class Work:
     folder: Path
     depends_on: tuple[object, ...] = ()
     team: Team = ALONE  # that trains the models
+    borrowed: tuple[tuple[str, "Work"], ...] = ()
 
     def also(self, *depends_on: object) -> "Work":
         return replace(self, depends_on=(*self.depends_on, *depends_on))
 
+    def borrowing(self, other: "Work", *names: str) -> "Work":
+        """Pieces whose name starts with one of `names` are kept in `other`."""
+        return replace(self, borrowed=(*self.borrowed, *((name, other) for name in names)))
+
     def arrays(self, name: tuple[object, ...], job: Callable[[], Arrays]) -> Arrays:
+        if other := next((work for first, work in self.borrowed if first == name[0]), None):
+            return other.arrays(name, job)
         file = self.folder / f"{key(self.depends_on, name)}.safetensors"
         try:
             return dict(_decode(*item) for item in load(file.read_bytes()).items())

@@ -193,12 +193,19 @@ def _views(model: ActionModel, clip: CachedClip, count: int) -> CachedClip:
 
 
 def _stems(model: ActionModel, clips: Sequence[CachedClip], random: np.random.Generator) -> Tensor:
+    return model.network.stem(draw_pictures(model, clips, random))
+
+
+def draw_pictures(
+    model: ActionModel, clips: Sequence[CachedClip], random: np.random.Generator
+) -> Tensor:
+    """The network's input for a random window of each clip."""
     pictures = model.pictures([_draw(clip, model, random) for clip in clips])
     if model.settings.mirror:
         # Every other one; a lone clip is mirrored by chance.
         mirrored = slice(0 if len(clips) > 1 else random.integers(2), None, 2)
         pictures[mirrored] = pictures[mirrored].flip(-1)
-    return model.network.stem(pictures)
+    return pictures
 
 
 def _draw(clip: CachedClip, model: ActionModel, random: np.random.Generator) -> Sample:

@@ -51,7 +51,7 @@ def fit_gaze(
         chosen = torch.randint(len(rows), (_BATCH,))
         drawn, angles = pictures(chosen.numpy()), truth[chosen]
         if upright:
-            drawn, angles = _augment(drawn, angles, settings.mirror)
+            drawn, angles = augment_eyes(drawn, angles, settings.mirror)
         return normalise(drawn), angles
 
     def run(
@@ -109,7 +109,7 @@ def _error(guess: Callable[[Tensor], Tensor], inputs: Tensor, truth: Tensor) -> 
     return ((guess(inputs) - truth).square().sum(1) + 1).sqrt().mean()
 
 
-def _augment(pictures: Tensor, gaze: Tensor, mirror: bool) -> tuple[Tensor, Tensor]:
+def augment_eyes(pictures: Tensor, gaze: Tensor, mirror: bool) -> tuple[Tensor, Tensor]:
     draws = (2 * torch.rand(6, len(pictures)) - 1).to(pictures.device)
     zoom, tilt, shift_x, shift_y, gamma, side = draws
     side = side.sign() if mirror else torch.ones_like(side)

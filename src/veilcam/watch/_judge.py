@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
 from veilcam._errors import InputError
+from veilcam._publishing import Publisher, required_policy
 from veilcam.formats import Event, Kind, LiveSettings, Rule, Signal
 from veilcam.watch._health import FAULTS, LOST
 from veilcam.watch._observer import Observation
@@ -28,6 +29,9 @@ class Judge:
             )
         self._model, self._camera = model, camera
         self._triggers = {label: Trigger(self._rule(label)) for label in model.events}
+        self._publisher = None
+        if camera.policy:
+            self._publisher = Publisher(required_policy(model.policy, camera.model or camera.name))
         self._presence = next(
             (label for label, one in model.events.items() if one.ends == "on leaving"), None
         )
@@ -50,6 +54,9 @@ class Judge:
             label: "alarm" if trigger.rule.alarm else "activity"
             for label, trigger in self._triggers.items()
         }
+        if self._publisher:
+            alarms = {label: kind for label, kind in kinds.items() if kind == "alarm"}
+            kinds = {**dict.fromkeys(self._publisher.policy.labels, "activity"), **alarms}
         if self._camera.no_movement_minutes:
             kinds[NO_MOVEMENT] = "alarm"
         return kinds | dict.fromkeys(FAULTS, "health")
@@ -80,7 +87,11 @@ class Judge:
         if model.leaving:
             self._follow(seen.time, seen.shares[model.labels.index(model.leaving)], moving)
         for label, signal in model.events.items():
-            yield from self._update(seen.time, label, signal)
+            if not self._publisher or self._triggers[label].rule.alarm:
+                yield from self._update(seen.time, label, signal)
+        if self._publisher:
+            label = model.labels[seen.shares.argmax()]
+            yield from self._publish(seen.time, self._publisher.publish(label, seen.time))
         yield from self._stillness(seen.time)
 
     def lose(self, time_s: float, reason: str) -> Iterator[Event]:
@@ -98,9 +109,20 @@ class Judge:
 
     def finish(self, time_s: float) -> Iterator[Event]:
         """The recording is over. That says nothing of whether someone still lies there."""
-        for label, signal in self._model.events.items():
-            if self._open.get(label) == "activity" and signal.ends == "with its score":
-                yield self._event("end", label, time_s, "activity")
+        for label, kind in list(self._open.items()):
+            signal = self._model.events.get(label)
+            if kind == "activity" and (not signal or signal.ends == "with its score"):
+                yield self._event("end", label, time_s, kind)
+
+    def _publish(self, time_s: float, label: str | None) -> Iterator[Event]:
+        """A published label lasts until the next. One that names an alarm is left to that alarm."""
+        if label is None or self._open.get(label) == "activity":
+            return
+        for earlier, kind in list(self._open.items()):
+            if kind == "activity":
+                yield self._event("end", earlier, time_s, kind)
+        if self.kinds[label] == "activity":
+            yield self._event("start", label, time_s, "activity")
 
     def _rule(self, label: str) -> Rule:
         changes = self._camera.events.get(label, Rule()).model_dump(exclude_unset=True)
@@ -176,11 +198,12 @@ class Judge:
             self._open[label] = kind
         else:
             del self._open[label]
+        scores = {} if self._publisher and kind == "activity" else self.scores
         return Event(
             type=change,
             label=label,
             # A finer figure would tell more of the person, and no more of the event.
-            score=round(self.scores.get(label, change == "start"), 2),
+            score=round(scores.get(label, change == "start"), 2),
             time=round(time_s, 3),
             camera=self._camera.name,
             kind=kind,

@@ -78,6 +78,7 @@ class CameraSettings(_Section):
     ignore: list[Zone] = Field(default_factory=list)
     no_movement_minutes: float | None = Field(default=None, gt=0)
     events: dict[str, RuleChanges] = Field(default_factory=dict)
+    policy: StrictBool = False  # activities go out only through the model's output policy
     timeout_s: Seconds = 10
     frozen_s: Seconds = 10
     sharpest: float | None = Field(default=None, gt=0)  # in place of the model's limit
@@ -202,6 +203,8 @@ class WatchSettings(_Section):
         name, count = Counter(camera.name for camera in self.camera).most_common(1)[0]
         if count > 1:
             raise ValueError(f"{count} cameras are called {name!r}; give each a name of its own")
+        if self.scores and any(camera.policy for camera in self.camera):
+            raise ValueError("scores would tell what the policy holds back; leave one out")
         if sum(camera.source == STDIN for camera in self.camera) > 1:
             raise ValueError("only one camera can read standard input")
         return self

@@ -17,7 +17,7 @@ from veilcam.study.workers._jobs import KEEP_MEMORY, Outcome, Surroundings, Work
 
 _RETRIES = 3
 _CONNECTING_S = 10
-_CODE = ("", "media", "data", "optics", "solvers", "models", "training", "audit", "study")
+_CODE = ("", "media", "data", "optics", "solvers", "models", "training", "audit", "study", "harden")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,119 @@
+"""The steps of a study: plan the folds, measure a setting, write everything out."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from veilcam._errors import InputError
+from veilcam._hub import public_name
+from veilcam.audit import Audit, describe
+from veilcam.data import Dataset
+from veilcam.formats import Method, Results, Setting
+from veilcam.models import Model
+from veilcam.report import Preview, write_study_report
+from veilcam.study._action_plan import backbone_in_words, variant_in_words
+from veilcam.study._experiment import Experiment
+from veilcam.study._gallery import Galleries
+from veilcam.study._output import (
+    REPORT,
+    RESULTS,
+)
+from veilcam.study._pictures import PictureStudy
+from veilcam.study._sensing import Sensing
+from veilcam.study._splits import Split, split_for_utility
+from veilcam.study._video_attacker import audit_of
+
+
+class Measured(NamedTuple):
+    setting: Setting
+    model: Model[Any] | None
+    previews: dict[str, Preview]
+
+
+def plan_study(dataset: Dataset, sensing: Sensing) -> tuple[Split | None, Audit]:
+    """The folds, if there is a model to test, and the audit that every optic shares."""
+    options, split = sensing.options, None
+    if isinstance(sensing, Experiment):
+        split = split_for_utility(dataset, sensing.strata, options.folds, options.seed)
+        sensing.check(split)
+    audit = audit_of(dataset, options)
+    # Looking at the targets says what cannot be audited before the long work.
+    if not audit.targets and split is None:
+        raise InputError(
+            f"{dataset.source}: nothing to audit. Identity takes at least two people who each "
+            "appear in two groups."
+        )
+    return split, audit
+
+
+def measure_setting(
+    study: PictureStudy, split: Split | None, audit: Audit, galleries: Galleries | None, folder: str
+) -> Measured:
+    sensing, model = study.sensing, None
+    example = next((number for number, row in enumerate(sensing.rows) if row.subject), 0)
+    if split and isinstance(sensing, Experiment):
+        model, attacks = sensing.measure(split, audit, study)
+        leakage, previews = model.settings.leakage, sensing.previews(model, example)
+    else:
+        work = sensing.audit_work(audit)
+        leakage, attacks = study.audit(audit, [sensing.sensor_surface()], work, lambda *_: None)
+        values = sensing.through(sensing.optic)[example]
+        shown = np.array(values, ndmin=4 if sensing.optic.imaging else 1)
+        previews = {"sensor": sensing.preview(shown, "One row.")}
+    setting = Setting(
+        optic=sensing.spec,
+        model=folder if model else None,
+        simulated=sensing.optic.simulated,
+        hides_detail=sensing.hides_detail,
+        utility=model.settings.utility if model else None,
+        leakage=leakage,
+        identity="measured" if "subject" in leakage.get("sensor", {}) else "not measured",
+        quality=study.quality(),
+        attacks=attacks,
+    )
+    if galleries:
+        setting = galleries.added_to(setting, study)
+    return Measured(setting, model, previews)
+
+
+def method_of(
+    sensing: Sensing, settings: Sequence[Setting], split: Split | None, audit: Audit, device: str
+) -> Method:
+    options, trained = sensing.options, {}
+    if split and isinstance(sensing, Experiment):
+        trained = sensing.settings.model_dump(include={"model", "steps", "window_s", "step_s"})
+        if describing := sensing.settings.describing:
+            trained["backbone"] = public_name(describing.backbone)
+        if encoder := sensing.settings.encoder:
+            trained["backbone"] = backbone_in_words(encoder)
+        if "ifns" in sensing.settings.without:
+            del trained["step_s"]
+        trained["variant"] = variant_in_words(sensing.settings, options.recipe)
+        trained |= {"folds": len(split.problem.test_folds), "protocol": split.protocol}
+    return Method(
+        version=version("veilcam"),
+        seed=options.seed,
+        working_size=sensing.shape.working_size,
+        min_accuracy=options.min_accuracy,
+        max_degrees=options.max_degrees,
+        max_advantage=options.max_advantage,
+        attackers=describe(audit.attackers, [setting.leakage for setting in settings]),
+        device=device,
+        **trained,
+    )
+
+
+def write_study(
+    out: Path, results: Results, found: Sequence[Measured], studies: Sequence[PictureStudy] = ()
+) -> None:
+    """`studies` give the pictures of their attacks."""
+    previews = {one.setting.name: one.previews for one in found}
+    strips = {study.sensing.spec: study.strips() for study in studies}
+    for one in found:
+        if one.model and one.setting.model:
+            one.model.save(out / one.setting.model)
+    results.save(out / RESULTS)
+    write_study_report(results, previews, out / REPORT, strips=strips)

@@ -1,0 +1,95 @@
+"""Release encoders, on embeddings with a planted leak."""
+
+import numpy as np
+import pytest
+import torch
+from scipy import ndimage
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+
+from veilcam._device import seeded
+from veilcam.formats import CodeSettings, ErasureSettings
+from veilcam.harden._encoders import Examples, fit_release, least_squares_eraser
+from veilcam.harden._rivals import NOBODY, Rivals, vector_rivals
+from veilcam.models._release import Bdq, vector_release
+
+PEOPLE, CLASSES, WIDTH = 4, 3, 12
+
+
+def examples(rows, seed):
+    """Each person shifts every number, among them those that tell the class."""
+    fixed, random = np.random.default_rng(0), np.random.default_rng(seed)
+    classes, people = random.integers(CLASSES, size=rows), random.integers(PEOPLE, size=rows)
+    means = 2 * fixed.normal(size=(CLASSES, WIDTH))[classes]
+    values = means + fixed.normal(size=(PEOPLE, WIDTH))[people] + random.normal(size=means.shape)
+    return Examples(*map(torch.from_numpy, (values.astype(np.float32), classes, people)))
+
+
+def trained_and_attacked(settings, attacker):
+    with seeded(0):
+        release = vector_release(settings, WIDTH, CLASSES)
+    fit_release(release, settings, examples(2000, 1), steps=250, seed=0, description="")
+    enrolled, tested = examples(1000, 2), examples(1000, 3)
+    with torch.no_grad():
+        known, new = release(enrolled.embeddings), release(tested.embeddings)
+        accuracy = (release.decode(new).argmax(1) == tested.targets).float().mean()
+    return accuracy, attacker.fit(known, enrolled.people).score(new, tested.people), new
+
+
+def test_attackers_in_training_lower_what_a_fresh_one_finds_in_a_wide_code():
+    (_, before, _), (accuracy, after, code) = (
+        trained_and_attacked(
+            CodeSettings(width=8, levels=16, adversary=weight), KNeighborsClassifier(15)
+        )
+        for weight in (0, 3)
+    )
+    assert before > 1 / PEOPLE + 0.15
+    assert after < before - 0.1
+    assert accuracy > 0.95
+    assert set(code.unique().tolist()) <= set(range(16))
+
+
+def test_erasure_leaves_a_linear_attacker_guessing():
+    accuracy, found, _ = trained_and_attacked(ErasureSettings(), LogisticRegression())
+    assert accuracy > 0.9
+    assert found < 1 / PEOPLE + 0.06
+
+
+def test_the_eraser_equalises_the_means_and_changes_less_than_a_plain_projection():
+    given = examples(500, 1)
+    rows = given.embeddings * torch.linspace(0.2, 5, WIDTH)
+    rows = torch.cat([rows - rows.mean(0), torch.zeros(500, 1)], 1)  # one number never varies
+
+    def means(values):
+        return torch.stack([values[given.people == one].mean(0) for one in range(PEOPLE)])
+
+    erased = rows @ least_squares_eraser(rows, given.people)
+    assert means(erased).abs().max() < 1e-4
+    projected = rows - rows @ torch.linalg.pinv(means(rows), rtol=1e-4) @ means(rows)
+    assert 0 < (erased - rows).norm() < (projected - rows).norm()
+
+
+def test_rivals_are_restarted_and_catch_up_and_skip_rows_of_nobody():
+    built, people = [], torch.arange(64) % PEOPLE
+    [linear, *_] = vector_rivals(PEOPLE, PEOPLE)
+    with seeded(0):
+        rivals = Rivals([lambda: built.append(linear()) or built[-1]], torch.device("cpu"))
+        shown = 20 * torch.eye(PEOPLE)[people]
+        found = [rivals.certainty(shown, people).item() for _ in range(100)]
+    assert len(built) == 3
+    assert 0.3 < found[-1] <= np.log(PEOPLE)
+    assert rivals.certainty(shown, torch.full((64,), NOBODY)) == 0
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_bdq_is_a_blurred_difference_in_sixteen_levels(training):
+    differences = np.random.default_rng(0).normal(size=(1, 3, 1, 12, 16)).astype(np.float32)
+    blurred = ndimage.gaussian_filter(differences, 3, mode="constant", radius=2, axes=(3, 4))
+    step = np.ptp(blurred) / 15
+    expected = blurred.min() + step * np.round((blurred - blurred.min()) / step)
+    encoder = Bdq().train(training)
+    found = encoder(torch.from_numpy(differences))
+    assert np.isclose(found.detach(), expected, atol=1e-5).mean() > (0.97 if training else 0.999)
+    if training:
+        found.sum().backward()
+        assert (encoder.thresholds.grad < 0).all()  # a higher threshold is passed less often

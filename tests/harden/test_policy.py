@@ -1,0 +1,102 @@
+"""Output policies: the draw, the rate, and the choice among them."""
+
+import math
+from collections import Counter
+from random import Random
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from veilcam import InputError
+from veilcam._publishing import Publisher
+from veilcam.audit import ATTACKERS, Audit
+from veilcam.data import rows_from_columns
+from veilcam.formats import Estimate, Policy
+from veilcam.harden._options import HardenOptions
+from veilcam.harden._policy import PolicySearch
+from veilcam.study import Work
+from veilcam.study._splits import split_for_utility
+
+ANY = Estimate(value=0, interval=(0, 1))
+
+
+def policy(epsilon, releases=10):
+    return Policy(
+        labels=["fall", "sit", "other"],
+        merged={"fall": "fall", "sit": "sit", "walk": "other", "run": "other"},
+        epsilon=epsilon,
+        releases=releases,
+        visit_s=60,
+        total_epsilon=epsilon * releases,
+        **dict.fromkeys(("utility", "identity", "identity_without"), ANY),
+        summary="",
+    )
+
+
+@pytest.mark.parametrize("epsilon", [0.5, 2])
+def test_no_answer_is_more_than_e_to_the_epsilon_times_as_likely_from_one_label(epsilon):
+    def answers(label):
+        publisher = Publisher(policy(epsilon), Random(label))
+        return Counter(publisher.publish(label, 6 * number) for number in range(20_000))
+
+    fall, walk = answers("fall"), answers("walk")
+    assert fall["fall"] / walk["fall"] == pytest.approx(math.exp(epsilon), rel=0.06)
+    assert walk["other"] / fall["other"] == pytest.approx(math.exp(epsilon), rel=0.06)
+    assert fall["sit"] / walk["sit"] == pytest.approx(1, rel=0.08)
+
+
+@settings(derandomize=True, max_examples=30, deadline=None)
+@given(st.lists(st.floats(0, 59.99), min_size=1, max_size=200), st.integers(1, 20))
+def test_one_visit_never_spends_more_than_the_total(times_s, releases):
+    publisher = Publisher(policy(2, releases))
+    said = [publisher.publish("walk", time_s) for time_s in times_s]
+    assert said[0] is not None
+    assert publisher.epsilon_spent == 2 * sum(one is not None for one in said) <= 2 * releases
+
+
+def test_the_draws_cannot_be_repeated_and_a_strange_label_is_refused():
+    first, second = (
+        [publisher.publish("fall", 6 * number) for number in range(100)]
+        for publisher in (Publisher(policy(0.5)), Publisher(policy(0.5)))
+    )
+    assert first != second
+    with pytest.raises(InputError, match="no label of this model"):
+        Publisher(policy(1)).publish("swim", 0)
+
+
+def search(habit, tmp_path, **options):
+    """Six people in ten groups of 25 rows. A share `habit` of labels is the person's own."""
+    random, group = np.random.default_rng(0), np.arange(1500) // 25
+    people = group % 6
+    tokens = np.where(random.random(1500) < habit, people, random.integers(6, size=1500))
+    dataset = rows_from_columns({"subject": people, "group": group})
+    split = split_for_utility(dataset, np.zeros(1500, int), 2, 0)
+    split = type(split)(
+        type(split.problem)(**vars(split.problem) | {"test_folds": (0,)}), "people", "", True
+    )
+    model = SimpleNamespace(TOKEN="label")
+    experiment = SimpleNamespace(
+        settings=SimpleNamespace(labels=list("abcdef")),
+        truth=tokens,
+        fold_models=lambda _: [(model, split.problem.folds == 0)],
+        _outputs=lambda _: {"label": tokens},
+        _fold_work=lambda *_: Work(tmp_path),
+    )
+    audit = Audit(dataset.rows, ATTACKERS)
+    return PolicySearch(experiment, split, audit, HardenOptions(**options)).best(model)
+
+
+def test_labels_that_tell_nothing_are_published_almost_as_they_are(tmp_path):
+    found = search(0, tmp_path, releases=10)
+    assert (found.epsilon, found.releases, found.total_epsilon) == (8, 10, 80)
+    assert found.utility.value == pytest.approx(1 / (1 + 5 * math.exp(-8)))
+
+
+def test_a_habit_that_shows_over_a_visit_is_drowned(tmp_path):
+    found = search(0.2, tmp_path, releases=10)
+    assert found.releases == 10
+    assert found.epsilon <= 2
+    assert found.identity_without.value > 0.4 > found.identity.value
