@@ -89,7 +89,7 @@ def test_predict_and_watch_give_out_only_what_the_policy_publishes(out, results,
     assert (status, json.loads(printed)["score"]) == (0, None)
     assert veilcam.output_policy(model).publish("walk", 0) in ("walk", "wave")
 
-    events = list(veilcam.run_watch(clip, model=model, simulate="film", policy=True))
+    events = list(veilcam.run_watch(clip, model=model, simulate="film", policy=True, sharpest=9))
     assert [(one.type, one.score) for one in events[:2]] == [("start", 1), ("end", 0)]
     assert {one.label for one in events} <= {"walk", "wave"}
     for arguments, cause in (
