@@ -6,11 +6,14 @@ import torch
 from scipy import ndimage
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
+from timm.layers import BatchNormAct2d
 
 from veilcam._device import seeded
 from veilcam.formats import CodeSettings, ErasureSettings
 from veilcam.harden._encoders import Examples, fit_release, least_squares_eraser
 from veilcam.harden._rivals import NOBODY, Rivals, vector_rivals
+from veilcam.models import only_jitter
+from veilcam.models._focus import Whole
 from veilcam.models._release import Bdq, vector_release
 
 PEOPLE, CLASSES, WIDTH = 4, 3, 12
@@ -28,7 +31,7 @@ def examples(rows, seed):
 def trained_and_attacked(settings, attacker):
     with seeded(0):
         release = vector_release(settings, WIDTH, CLASSES)
-    fit_release(release, settings, examples(2000, 1), steps=250, seed=0, description="")
+    fit_release(release, settings, examples(2000, 1), steps=800, seed=0, description="")
     enrolled, tested = examples(1000, 2), examples(1000, 3)
     with torch.no_grad():
         known, new = release(enrolled.embeddings), release(tested.embeddings)
@@ -41,10 +44,10 @@ def test_attackers_in_training_lower_what_a_fresh_one_finds_in_a_wide_code():
         trained_and_attacked(
             CodeSettings(width=8, levels=16, adversary=weight), KNeighborsClassifier(15)
         )
-        for weight in (0, 3)
+        for weight in (0, 1)
     )
-    assert before > 1 / PEOPLE + 0.15
-    assert after < before - 0.1
+    assert before > 1 / PEOPLE + 0.1
+    assert after < 1 / PEOPLE + 0.07
     assert accuracy > 0.95
     assert set(code.unique().tolist()) <= set(range(16))
 
@@ -93,3 +96,12 @@ def test_bdq_is_a_blurred_difference_in_sixteen_levels(training):
     if training:
         found.sum().backward()
         assert (encoder.thresholds.grad < 0).all()  # a higher threshold is passed less often
+
+
+def test_views_are_jittered_and_the_embedding_stays_frozen():
+    view, norm = Whole((8, 8)), BatchNormAct2d(3)
+    only_jitter(torch.nn.ModuleList([view, norm]))
+    pictures = torch.rand(2, 1, 3, 8, 8)
+    norm(seen := view(pictures)[0][:, 0])
+    assert not torch.allclose(seen, pictures[:, 0])
+    assert not norm.running_mean.any()

@@ -9,7 +9,7 @@ import torch
 
 import veilcam
 from veilcam.data import load_dataset
-from veilcam.formats import Results
+from veilcam.formats import Estimate, Results
 from veilcam.harden._choice import hardened_answer, ranked
 from veilcam.models import load_model
 
@@ -120,6 +120,22 @@ def test_the_least_leaky_encoder_within_the_cost_comes_first(results):
     refused = hardened_answer(settings, plain, 0.05, 0.01)
     assert refused.recommended is None
     assert "more than was allowed" in refused.reason
+
+
+@pytest.mark.parametrize(("accuracy", "recommended"), [(0.9, True), (0.55, False)])
+def test_if_only_the_policy_may_leave_it_has_to_be_useful_itself(accuracy, recommended, results):
+    best, plain = results.settings[:2]
+    for one in (best.utility, plain.utility):
+        one.value, one.interval = 0.95, (0.9, 1)
+    for surface, leaks in best.leakage.items():
+        leak = leaks["subject"]
+        leak.value, leak.unseen = leak.baseline, None
+        leak.interval = (0, 1)
+        leak.verdict = "within-limit" if surface == "published" else "inconclusive"
+    best.policy.utility = Estimate(value=accuracy, interval=(accuracy - 0.05, accuracy + 0.05))
+    best.policy.identity.value = 0.25
+    found = hardened_answer([best], plain, 0.05, 0.65)
+    assert (bool(found.recommended), "use --policy" in found.reason) == (recommended,) * 2
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from veilcam.audit import ATTACKERS, Audit
 from veilcam.data import rows_from_columns
 from veilcam.formats import Estimate, Policy
 from veilcam.harden._options import HardenOptions
-from veilcam.harden._policy import PolicySearch
+from veilcam.harden._policy import PolicySearch, _Candidate
 from veilcam.study import Work
 from veilcam.study._splits import split_for_utility
 
@@ -67,12 +67,19 @@ def test_the_draws_cannot_be_repeated_and_a_strange_label_is_refused():
         Publisher(policy(1)).publish("swim", 0)
 
 
-def search(habit, tmp_path, **options):
-    """Six people in ten groups of 25 rows. A share `habit` of labels is the person's own."""
-    random, group = np.random.default_rng(0), np.arange(1500) // 25
-    people = group % 6
-    tokens = np.where(random.random(1500) < habit, people, random.integers(6, size=1500))
-    dataset = rows_from_columns({"subject": people, "group": group})
+GROUP = np.arange(1500) // 25
+PEOPLE = GROUP % 6
+
+
+def with_habit(share):
+    """That share of labels is the person's own."""
+    random = np.random.default_rng(0)
+    return np.where(random.random(1500) < share, PEOPLE, random.integers(6, size=1500))
+
+
+def search(tokens, tmp_path, **options):
+    """Six people in ten groups of 25 rows."""
+    dataset = rows_from_columns({"subject": PEOPLE, "group": GROUP})
     split = split_for_utility(dataset, np.zeros(1500, int), 2, 0)
     split = type(split)(
         type(split.problem)(**vars(split.problem) | {"test_folds": (0,)}), "people", "", True
@@ -86,17 +93,26 @@ def search(habit, tmp_path, **options):
         _fold_work=lambda *_: Work(tmp_path),
     )
     audit = Audit(dataset.rows, ATTACKERS)
-    return PolicySearch(experiment, split, audit, HardenOptions(**options)).best(model)
+    return PolicySearch(experiment, split, audit, HardenOptions(**options))
 
 
 def test_labels_that_tell_nothing_are_published_almost_as_they_are(tmp_path):
-    found = search(0, tmp_path, releases=10)
-    assert (found.epsilon, found.releases, found.total_epsilon) == (8, 10, 80)
+    found = search(with_habit(0), tmp_path, releases=4).best(None)
+    assert (found.epsilon, found.releases, found.total_epsilon) == (8, 4, 32)
     assert found.utility.value == pytest.approx(1 / (1 + 5 * math.exp(-8)))
 
 
+@pytest.mark.slow
 def test_a_habit_that_shows_over_a_visit_is_drowned(tmp_path):
-    found = search(0.2, tmp_path, releases=10)
-    assert found.releases == 10
+    found = search(with_habit(0.25), tmp_path, releases=5).best(None)
+    assert found.releases == 5
     assert found.epsilon <= 2
     assert found.identity_without.value > 0.4 > found.identity.value
+
+
+def test_releases_are_audited_as_far_apart_as_the_rate_limit_sets_them(tmp_path):
+    """Five rows in a row name the person. Any five of the 25 hold one of them 71% of the time."""
+    tokens = np.where(np.arange(1500) % 25 < 5, PEOPLE, 0)
+    unchanged = _Candidate({one: one for one in "abcdef"}, math.inf)
+    found = search(tokens, tmp_path)._reported(unchanged, 5)
+    assert found.value == pytest.approx(1 / 6 + 5 / 6 * 0.71, abs=0.07)

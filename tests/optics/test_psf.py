@@ -1,3 +1,5 @@
+import warnings
+
 import cv2
 import numpy as np
 import pytest
@@ -59,7 +61,9 @@ def test_saturation_is_reported_with_its_share(tmp_path):
     psf[9:11, 8:12] = 255
     cv2.imwrite(str(tmp_path / "psf.png"), psf)
     with pytest.warns(InputWarning, match="2% of the PSF's pixels are saturated"):
-        create_optic(f"psf:file={tmp_path / 'psf.png'}")
+        optic = create_optic(f"psf:file={tmp_path / 'psf.png'}")
+    with warnings.catch_warnings(action="error"):
+        create_optic(optic.pack(tmp_path), folder=tmp_path)
 
 
 def test_noise_has_the_stated_size_in_linear_light(tmp_path):

@@ -1,4 +1,4 @@
-from veilcam.formats import Leak, Setting, Utility
+from veilcam.formats import Estimate, Leak, Setting, Utility
 from veilcam.optics import create_optic
 from veilcam.study._conclusions import answer, frontier, safe_intervals
 
@@ -59,6 +59,12 @@ def test_nothing_is_recommended_if_nothing_may_leave_or_nothing_is_useful():
     doubtful = answer(SWEEP[2:], 0.83)
     assert (doubtful.recommended, doubtful.about) == (None, "film:layers=8")
     assert "too few" in doubtful.reason
+
+
+def test_a_surface_that_hides_only_the_people_it_has_learnt_is_undecided():
+    one = setting("film", 0.9, sensor=0.9, scores=0.15)
+    one.leakage["scores"]["subject"].unseen = Estimate(value=0.3, interval=(0.2, 0.4))
+    assert answer([one], 0.65).undecided == ["scores"]
 
 
 def test_a_leaking_attribute_keeps_a_surface_on_the_device():

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from veilcam import InputError
-from veilcam.formats import LiveSettings, Rule, Signal
+from veilcam.formats import LiveSettings, Policy, Rule, Signal
 from veilcam.watch import CameraSettings, Judge, Observation, Trigger
 
 LABELS = ["still", "moving", "leaving", "fall"]
@@ -44,8 +44,8 @@ def changes(rule, scores):
 
 
 class Room:
-    def __init__(self, still_open=(), **camera):
-        self.judge = Judge(MODEL, CameraSettings(source="-", **camera), still_open)
+    def __init__(self, still_open=(), model=MODEL, **camera):
+        self.judge = Judge(model, CameraSettings(source="-", **camera), still_open)
         self.time, self.events = 0.0, []
 
     def live(self, label, seconds, place=FLOOR):
@@ -162,3 +162,14 @@ def test_a_restart_or_a_lost_stream_ends_nothing():
 def test_a_rule_for_an_unknown_event_is_refused():
     with pytest.raises(InputError, match=r"no event fal\. Use fall, presence"):
         Room(events={"fal": {"threshold": 0.9}})
+
+
+def test_a_policy_publishes_nothing_from_an_ignored_zone():
+    merged = dict(zip(LABELS, LABELS, strict=True))
+    truthful = Policy.model_construct(
+        labels=LABELS, merged=merged, epsilon=99, releases=1, visit_s=1
+    )
+    model = MODEL.model_copy(update={"policy": truthful})
+    room = Room(model=model, policy=True, ignore=[(0, 0, 0.4, 1)])
+    assert room.live("moving", 2) == ["moving start"]
+    assert room.live("leaving", 5, BED) == ["moving end"]

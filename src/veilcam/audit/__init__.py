@@ -9,6 +9,7 @@ from veilcam.audit._hooks import layer_outputs
 from veilcam.audit._intervals import Tally
 from veilcam.audit._ladder import ATTACKERS, Attacker, describe, ladder
 from veilcam.audit._protocols import Protocol
+from veilcam.audit._repeated import runs_of_releases
 from veilcam.audit._surfaces import Arrays, Audit, Remember, Surface
 from veilcam.audit._targets import IDENTITY, find_targets
 from veilcam.audit._views import Views
@@ -38,6 +39,7 @@ __all__ = [
     "layer_outputs",
     "numbered",
     "people_units",
+    "runs_of_releases",
     "strongest",
     "tally",
 ]

@@ -31,15 +31,37 @@ def hardened_answer(
         found.reason,
         "The encoder is software, and does nothing for that stream.",
         f"From `released`, an attacker tells who it is {leak.value:.0%} of the time{unseen}; from "
-        f"the plain model's embedding, {_leak(plain, 'embedding').value:.0%}.",
+        f"the plain model's embedding, {_from_embedding(best, plain):.0%}.",
     ]
     too_dear = round(cost - max_cost, 9) > 0
     if cost > 0:
         sentences.append(f"It costs {price}{', which is more than was allowed' * too_dear}.")
+    leaks_to_strangers = (leak.unseen or leak).interval[0] > leak.limit
+    refused = too_dear or leaks_to_strangers or "released" in found.must_not_leave
+    if found.may_leave == ["published"]:
+        works = _policy_works(best, bar)
+        refused |= not works
+        fails = "but it is not shown to be both useful and within the limit for a whole visit"
+        advice = "so use --policy" if works else fails
+        sentences.append(f"Only the policy's output may leave, {advice}.")
     sentences += [_on_a_design(one, plain) for one in settings if one.designed]
-    refused = too_dear or "released" in found.must_not_leave
     update = {"reason": " ".join(sentences), "recommended": None if refused else found.recommended}
     return found.model_copy(update=update)
+
+
+def _from_embedding(setting: Setting, plain: Setting) -> float:
+    """If the encoder reads that embedding, its attackers count there too."""
+    chain = list(setting.leakage)
+    holders = [plain, setting] if chain.index("embedding") < chain.index("released") else [plain]
+    return max(_leak(one, "embedding").value for one in holders)
+
+
+def _policy_works(setting: Setting, bar: float) -> bool:
+    policy = setting.policy
+    assert policy and setting.utility
+    utility = setting.utility.model_copy(update=dict(policy.utility))
+    useful = answer([setting.model_copy(update={"utility": utility})], bar).recommended
+    return bool(useful) and policy.identity.value <= _leak(setting, "published").limit
 
 
 def _on_a_design(setting: Setting, plain: Setting) -> str:

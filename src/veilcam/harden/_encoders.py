@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from veilcam._device import seeded
@@ -18,6 +18,7 @@ from veilcam.training import draw_pictures, optimise
 
 _RECIPE = Recipe(learning_rate=5e-3, batch=256, weight_decay=0.05)
 _NOISE = 0.5  # of each number's spread: new people give less tidy embeddings than those learnt
+_FAINT = 0.02  # of a number that spans -1..1; attackers see anything stronger at full contrast
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,12 @@ def fit_release(
         loss = _task_loss(release.decode(released), targets[chosen])
         if rivals and isinstance(release, Code):
             # They are told the task's answer, so that only what goes beyond it is punished.
-            shown = torch.cat([release.centred(release(embeddings[chosen])), known[chosen]], 1)
+            rest = _beyond(known[chosen], release.centred(release(embeddings[chosen])))
+            shown = torch.cat([rest / (rest.detach().std(0) + _FAINT), known[chosen]], 1)
             loss = loss + weight * rivals.certainty(shown, people[chosen])
+            if not targets.is_floating_point():
+                # A label needs one word. Any variety within it is room for a leak that they miss.
+                loss = loss + weight * (rest.square().mean() + 1e-4).sqrt()
         return loss
 
     optimise(release, next_loss, steps=steps, recipe=_RECIPE, seed=seed, description=description)
@@ -118,18 +123,16 @@ def views_of_each(rows: int, most_views: int, most_in_all: int) -> int:
     return max(1, min(most_views, math.ceil(most_in_all / rows)))
 
 
-def with_jitter(network: nn.Module) -> None:
-    """Shift, zoom and tilt as in training, with every layer as it is in use."""
-    network.train()
-    for layer in network.modules():
-        if not list(layer.children()) and type(layer).__module__.startswith("torch."):
-            layer.eval()
-
-
 def _task_loss(guesses: Tensor, targets: Tensor) -> Tensor:
     if targets.is_floating_point():
         return ((guesses - targets).square().sum(1) + 0.01).sqrt().mean()
     return functional.cross_entropy(guesses, targets, label_smoothing=0.1)
+
+
+def _beyond(known: Tensor, code: Tensor) -> Tensor:
+    """What the best linear function of `known` leaves of `code`."""
+    basis = functional.pad(known, (0, 1), value=1)
+    return code - basis @ (torch.linalg.pinv(basis) @ code)
 
 
 def _as_known(targets: Tensor) -> Tensor:

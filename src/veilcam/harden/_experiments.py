@@ -14,7 +14,7 @@ from veilcam._spill import spill
 from veilcam.audit import Arrays, Audit, Surface
 from veilcam.data import Dataset
 from veilcam.formats import BdqSettings, Policy, Release, setting_name
-from veilcam.harden._encoders import Examples, fit_bdq, fit_release, views_of_each, with_jitter
+from veilcam.harden._encoders import Examples, fit_bdq, fit_release, views_of_each
 from veilcam.harden._policy import published
 from veilcam.harden._rivals import people_of
 from veilcam.models import (
@@ -24,6 +24,7 @@ from veilcam.models import (
     ReleasedGazeModel,
     VectorRelease,
     normalise,
+    only_jitter,
 )
 from veilcam.report import Preview
 from veilcam.study import ActionExperiment, Experiment, GazeExperiment, Split, Work
@@ -31,7 +32,7 @@ from veilcam.study.workers import Job
 from veilcam.training import augment_eyes, draw_pictures
 
 _MOST_EXAMPLES = 16_000
-_MOST_WINDOWS, _MOST_PICTURES = 48, 4  # of one row
+_MOST_WINDOWS, _MOST_COSTLY_WINDOWS, _MOST_PICTURES = 48, 4, 4  # of one row
 _AT_ONCE = 16
 
 
@@ -106,8 +107,9 @@ class ReleasingAction(Releasing, ActionExperiment):
     def _train(self, model: Any, rows: np.ndarray, seed: int, description: str) -> None:
         body, random = model.network.body, np.random.default_rng(seed)
         body.load_state_dict(self._plain_weights(rows, seed))
-        drawn = np.arange(len(rows)).repeat(views_of_each(len(rows), _MOST_WINDOWS, _MOST_EXAMPLES))
-        with_jitter(body)
+        most = _MOST_WINDOWS if self.plain.light else _MOST_COSTLY_WINDOWS
+        drawn = np.arange(len(rows)).repeat(views_of_each(len(rows), most, _MOST_EXAMPLES))
+        only_jitter(body)
         with torch.no_grad(), seeded(seed):
             embeddings = [
                 body.embed(draw_pictures(model, [self.footage[i].input for i in part], random))

@@ -12,7 +12,7 @@ import numpy as np
 from veilcam._errors import InputError
 from veilcam._progress import track
 from veilcam._publishing import responded, truthful_share
-from veilcam.audit import ATTACKERS, IDENTITY, Audit, Load, Surface, Tally
+from veilcam.audit import ATTACKERS, IDENTITY, Audit, Load, Surface, Tally, runs_of_releases
 from veilcam.formats import Estimate, Policy
 from veilcam.harden._options import HardenOptions
 from veilcam.models import GAZE_GRID, Model
@@ -21,7 +21,8 @@ from veilcam.study import Experiment, Split, Work, degrees_between, mean_by_unit
 _EPSILONS = (8.0, 6.0, 4.0, 3.0, 2.0, 1.0)
 _MERGED_BINS = (1, 2, 4, 8)  # along each axis of the gaze
 _OTHER = "other"
-_DRAWS = 2
+# Even draws take a group's rows in order; odd ones from all over it, as a rate limit does.
+_CHOOSING_DRAWS, _REPORTED_DRAWS = (0, 1), (2, 3)
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,11 @@ class PolicySearch:
     def best(self, final: Model[Any]) -> Policy:
         """The most useful candidate that stays within the limit for as many releases as wanted."""
         names = self.experiment.settings.labels or list(map(str, range(math.prod(GAZE_GRID))))
-        without, limit = self._identity(_Candidate({one: one for one in names}, math.inf), 0)
-        counts = [count for count in without if count <= self.options.releases]
+        unchanged = _Candidate({one: one for one in names}, math.inf)
+        tested, limit = self._identity(unchanged, _REPORTED_DRAWS[0])
+        # Only some numbers are tested, and a larger one stands for those below it.
+        wanted = self.options.releases
+        counts = list(tested)[: 1 + sum(count < wanted for count in tested)]
         sign = 1 if self.options.task == "gaze" else -1
         ranked = sorted(self._candidates(names), key=lambda one: sign * self._utility(one).value)
         allowed: list[int] = []
@@ -83,7 +87,7 @@ class PolicySearch:
         for candidate in track(ranked, "Trying output policies", len(ranked)):
             within = counts
             # Among many candidates, one would pass a single draw by luck.
-            for draw in range(_DRAWS):
+            for draw in _CHOOSING_DRAWS:
                 if len(within) > len(allowed):
                     found, _ = self._identity(candidate, draw)
                     over = (at for at, count in enumerate(within) if found[count].value > limit)
@@ -93,18 +97,19 @@ class PolicySearch:
             if allowed == counts:
                 break
         count = max(allowed, default=1)
+        releases = min(count, wanted)
         gazes = chosen.gazes(final).tolist() if self.options.task == "gaze" else []
         policy = Policy(
             labels=chosen.labels,
             merged=dict(chosen.merged),
             gazes=dict(zip(chosen.labels, gazes, strict=False)),
             epsilon=chosen.epsilon,
-            releases=count,
+            releases=releases,
             visit_s=self.options.visit_s,
-            total_epsilon=count * chosen.epsilon,
+            total_epsilon=releases * chosen.epsilon,
             utility=self._utility(chosen),
-            identity=self._identity(chosen, _DRAWS)[0][count],  # a draw that it was not chosen on
-            identity_without=without[count],
+            identity=self._reported(chosen, count),
+            identity_without=self._reported(unchanged, count),
             summary="",
         )
         return policy.model_copy(update={"summary": self._in_words(policy, limit, counts[-1])})
@@ -139,6 +144,19 @@ class PolicySearch:
         expected, units = expected[problem.tested], problem.units[problem.tested]
         return mean_by_unit(expected, units, 180) if gaze else Tally.of(expected, units).estimate()
 
+    def _reported(self, candidate: _Candidate, count: int) -> Estimate:
+        return _worst(*(self._identity(candidate, draw)[0][count] for draw in _REPORTED_DRAWS))
+
+    def _order(self, draw: int) -> np.ndarray:
+        """Which row's token stands in each row's place."""
+        rows, random = self.audit.rows, np.random.default_rng([self.audit.seed, draw])
+        order = np.arange(len(rows))
+        if draw % 2:
+            [whole] = [one.problem for one in self.audit.targets if one.name == IDENTITY]
+            for run in runs_of_releases([rows[index] for index in whole.rows], whole):
+                order[whole.rows[run]] = random.permutation(whole.rows[run])
+        return order
+
     def _identity(self, candidate: _Candidate, draw: int) -> tuple[dict[int, Estimate], float]:
         """By the number of releases seen; and the limit."""
         audit = replace(
@@ -147,18 +165,23 @@ class PolicySearch:
             attackers={"lookup": ATTACKERS["lookup"]},
             analyses=("repeated",),
         )
+        order, units = self._order(draw), self.split.problem.units
+        seen = [np.isin(units, units[~test]) for _, test, _ in self._folds]
         versions = [
-            partial(published, candidate, tokens.copy, [audit.seed, draw, number])
+            partial(published, candidate, tokens[order].copy, [audit.seed, draw, number])
             for number, (_, _, tokens) in enumerate(self._folds)
         ]
         work: Work = self.experiment._fold_work(self.split, audit)
         work = work.also(tuple(candidate.merged.items()), candidate.epsilon, draw)
-        leak = audit.run([Surface("tried", versions)], work.arrays, "")["tried"][IDENTITY]
-        found = {1: Estimate(value=leak.value, interval=leak.interval)}
+        leak = audit.run([Surface("tried", versions, seen=seen)], work.arrays, "")["tried"][
+            IDENTITY
+        ]
+        overall = Estimate(value=leak.value, interval=leak.interval)
+        found = {1: _worst(overall, leak.unseen or overall)}
         if repeated := leak.analyses.get("repeated"):
             counts = [int(count) for count, _ in repeated.curves["strongest"]]
             for count, figure in zip(counts, repeated.figures.values(), strict=True):
-                found[count] = max(figure, found.get(count, figure), key=lambda one: one.value)
+                found[count] = _worst(figure, found.get(count, figure))
         return found, leak.limit
 
     def _in_words(self, policy: Policy, limit: float, most_tested: int) -> str:
@@ -178,9 +201,13 @@ class PolicySearch:
         if policy.releases == most_tested < self.options.releases:
             said.append(
                 f"It allows {policy.releases} of the {self.options.releases} releases asked for, "
-                "since the audit tested no more: that takes groups with more rows."
+                "since the audit tests no more than a group has rows, and at most 100."
             )
         return " ".join(said)
+
+
+def _worst(*figures: Estimate) -> Estimate:
+    return max(figures, key=lambda one: one.value)
 
 
 def _kept(options: HardenOptions, labels: Sequence[str]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from veilcam.models._describe import CLIP_FRAMES, DescribeModel
 from veilcam.models._describe_network import SHORTCUT_RANK
 from veilcam.models._detector import load_detector
 from veilcam.models._dialogue import answer_loss
+from veilcam.models._focus import only_jitter
 from veilcam.models._footage import Footage, camera_for, to_input
 from veilcam.models._gaze import GazeModel, measurements
 from veilcam.models._gaze_network import DEGREES_PER_UNIT, GAZE_GRID, normalise
@@ -73,6 +74,7 @@ __all__ = [
     "measurements",
     "model_for",
     "normalise",
+    "only_jitter",
     "output_policy",
     "predict",
     "register_model",

@@ -109,6 +109,8 @@ class ActionModel(Model[ActionNetwork]):
 
     def relabelled(self, labels: Sequence[str]) -> Self:
         """A model that scores `labels` in place of this one, which is spent."""
+        if self.settings.release:
+            raise InputError("A release encoder serves only its own labels. Leave the labels out.")
         if not isinstance(self.network, TunedMSPNet):
             raise InputError(
                 f"{self.settings.model} has no text encoder, and knows only "

@@ -61,6 +61,12 @@ class Whole(nn.Module):
         return planes.unflatten(1, (frames, -1)), pictures.new_zeros(clips, frames)
 
 
+def only_jitter(network: nn.Module) -> None:
+    """Shift, zoom and tilt as in training, with every other layer as it is in use."""
+    for layer in network.modules():
+        layer.training = isinstance(layer, Focus | Whole)
+
+
 def _locate(motion: Tensor, follows: bool) -> tuple[Tensor, Tensor]:
     """Each frame's centre (x, y) and each clip's radius, where the frame spans -1..1."""
     height, width = motion.shape[-2:]

@@ -1,9 +1,9 @@
 """Scene to measurement: optics, and the sensor behind them."""
 
 from veilcam.optics._colour import LUMINANCE, MID_GREY, to_linear, to_srgb
-from veilcam.optics._element import LinearOptic
+from veilcam.optics._element import PACKED_PREFIX, LinearOptic
 from veilcam.optics._field import resized
-from veilcam.optics._optic import PACKED_PREFIX, Optic, create_optic
+from veilcam.optics._optic import Optic, create_optic
 from veilcam.optics._patterns import resampled
 from veilcam.optics._phase_mask import F_NUMBER, ray_spread
 from veilcam.optics._physics import linear_physics

@@ -10,6 +10,8 @@ from torch import Tensor
 
 from veilcam.optics._sensor import Sensor
 
+PACKED_PREFIX = "optic-"  # of an element's files, as copied into a model
+
 
 class Element(BaseModel):
     """One link of an optic. Its fields are the keys of its spec.

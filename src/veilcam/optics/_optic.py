@@ -21,15 +21,13 @@ from veilcam.formats import spec_name, spec_settings, spec_values
 from veilcam.media import Frame, resize
 from veilcam.optics._colour import LUMINANCE, to_linear
 from veilcam.optics._conditions import Condition
-from veilcam.optics._element import Captured, Element
+from veilcam.optics._element import PACKED_PREFIX, Captured, Element
 from veilcam.optics._readings import check_calibration
 from veilcam.optics._registry import element_type, optic_names
 from veilcam.optics._resizing import Resizing, Size
 from veilcam.optics._sensor import Recording, Sensor
 from veilcam.optics._single_pixel import SinglePixel
 from veilcam.optics._stills import Still, clip_identity, read_together
-
-PACKED_PREFIX = "optic-"
 
 _BATCH_PIXELS = {"cpu": 70_000, "cuda": 2_000_000}
 _BUCKET_BATCH_PIXELS = 2_000_000  # each batch is a pass over all the patterns

@@ -1,6 +1,7 @@
 """A measured point spread function, from its file to a kernel for a frame of any size."""
 
 import math
+import re
 from functools import lru_cache
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from veilcam._errors import InputError, warn
 from veilcam.media import read_image
+from veilcam.optics._element import PACKED_PREFIX
 
 _CORNER_SHARE = 16  # a corner patch is this many times smaller than the side
 _FULL_SCALE = 0.995  # 10- and 12-bit values shifted into 16 bits stop just short of 1
@@ -19,7 +21,8 @@ def load_psf(path: Path, dark: float | None) -> np.ndarray:
         raise InputError(f"{path}: no such PSF file. Check the path.")
     status = path.stat()
     values, warning = _load(path, dark, status.st_size, status.st_mtime_ns)
-    if warning:
+    # A model's own copy was warned of when the model was made.
+    if warning and not re.match(rf"{PACKED_PREFIX}\d+-file\.", path.name):
         warn(warning)
     return values
 

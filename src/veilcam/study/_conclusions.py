@@ -230,7 +230,8 @@ def _sort_surfaces(setting: Setting) -> dict[str, list[str]]:
 
 
 def _over(leak: Leak) -> bool:
-    return leak.value > leak.limit or any(one.releases_to_limit for one in leak.analyses.values())
+    worst = max(leak.value, (leak.unseen or leak).value)
+    return worst > leak.limit or any(one.releases_to_limit for one in leak.analyses.values())
 
 
 def _merit(setting: Setting) -> tuple[float, float]:

@@ -89,7 +89,9 @@ class Judge:
         for label, signal in model.events.items():
             if not self._publisher or self._triggers[label].rule.alarm:
                 yield from self._update(seen.time, label, signal)
-        if self._publisher:
+        if self._publisher and self._in_ignored_zone:
+            yield from self._end_activity(seen.time)
+        elif self._publisher:
             label = model.labels[seen.shares.argmax()]
             yield from self._publish(seen.time, self._publisher.publish(label, seen.time))
         yield from self._stillness(seen.time)
@@ -118,11 +120,14 @@ class Judge:
         """A published label lasts until the next. One that names an alarm is left to that alarm."""
         if label is None or self._open.get(label) == "activity":
             return
-        for earlier, kind in list(self._open.items()):
-            if kind == "activity":
-                yield self._event("end", earlier, time_s, kind)
+        yield from self._end_activity(time_s)
         if self.kinds[label] == "activity":
             yield self._event("start", label, time_s, "activity")
+
+    def _end_activity(self, time_s: float) -> Iterator[Event]:
+        for label, kind in list(self._open.items()):
+            if kind == "activity":
+                yield self._event("end", label, time_s, kind)
 
     def _rule(self, label: str) -> Rule:
         changes = self._camera.events.get(label, Rule()).model_dump(exclude_unset=True)

@@ -3,7 +3,8 @@
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -29,6 +30,9 @@ KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": s
 class Outcome(NamedTuple):
     warnings: list[str]
     error: InputError | OSError | None
+
+
+Finished = Generator[tuple[int, Outcome], None, None]
 
 
 @dataclass(frozen=True)
@@ -58,21 +62,21 @@ class Workers(ABC):
         if not jobs:
             return
         said: dict[int, list[str]] = {}
-        finished = self._finished(map(self._packed, jobs), training)
-        for number, outcome in track(finished, description, len(jobs)):
-            if outcome.error:
-                raise outcome.error
-            said[number] = outcome.warnings
+        with closing(self._finished(map(self._packed, jobs), training)) as finished:
+            for number, outcome in track(finished, description, len(jobs)):
+                if outcome.error:
+                    raise outcome.error
+                said[number] = outcome.warnings
         for message in dict.fromkeys(one for number in sorted(said) for one in said[number]):
             warn(message)
 
     @abstractmethod
-    def _finished(self, packed: Iterable[bytes], training: bool) -> Iterator[tuple[int, Outcome]]:
-        """Have each one `perform`ed, and give their numbers as they end."""
+    def _finished(self, packed: Iterable[bytes], training: bool) -> Finished:
+        """Have each one `perform`ed, and give their numbers as they end. Closing drops the rest."""
 
     def _packed(self, job: Job) -> bytes:
         try:
-            return bytes(cloudpickle.dumps((self._surroundings, job)))
+            return bytes(cloudpickle.dumps((self._surroundings, cloudpickle.dumps(job))))
         except Exception as error:  # whatever a user's own model or optic raises
             raise InputError(
                 f"The model or optic cannot be sent to another process ({error}). "
@@ -89,8 +93,8 @@ def perform(packed: bytes, threads: int) -> Outcome:
         warnings.simplefilter("ignore", InputWarning)
         try:
             surroundings, job = cloudpickle.loads(packed)
-            surroundings.enter()
-            job()
+            surroundings.enter()  # first, since another version may not even unpack the job
+            cloudpickle.loads(job)()
         except (InputError, OSError) as error:
             return Outcome(said, error)
         except ImportError as error:

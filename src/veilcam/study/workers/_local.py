@@ -11,9 +11,11 @@ from contextlib import contextmanager
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from veilcam._errors import InputError
-from veilcam.study.workers._jobs import KEEP_MEMORY, Outcome, Surroundings, Workers, perform
+from veilcam.study.workers._jobs import KEEP_MEMORY, Finished, Surroundings, Workers, perform
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+# A worker grows with its jobs, which loky would take for a leak: it restarts it, and warns.
+_NO_LEAK = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 
 
 class _Processes(Workers):
@@ -21,7 +23,7 @@ class _Processes(Workers):
         super().__init__(surroundings)
         self._pool, self._threads = pool, threads
 
-    def _finished(self, packed: Iterable[bytes], training: bool) -> Iterator[tuple[int, Outcome]]:
+    def _finished(self, packed: Iterable[bytes], training: bool) -> Finished:
         try:
             numbers = {
                 self._pool.submit(perform, job, self._threads): number
@@ -43,7 +45,7 @@ def local_workers(surroundings: Surroundings, count: int, threads: int) -> Itera
         count,
         initializer=_follow,
         initargs=(os.getpid(),),
-        env=KEEP_MEMORY | dict.fromkeys(_THREAD_VARIABLES, str(threads)),
+        env=KEEP_MEMORY | _NO_LEAK | dict.fromkeys(_THREAD_VARIABLES, str(threads)),
     )
     try:
         yield _Processes(surroundings, pool, threads)

@@ -13,11 +13,21 @@ from typing import Any
 from veilcam._errors import InputError
 from veilcam._files import PARTIAL_PREFIX
 from veilcam._keys import code_key
-from veilcam.study.workers._jobs import KEEP_MEMORY, Outcome, Surroundings, Workers, perform
+from veilcam.study.workers._jobs import (
+    KEEP_MEMORY,
+    Finished,
+    Outcome,
+    Surroundings,
+    Workers,
+    perform,
+)
 
 _RETRIES = 3
 _CONNECTING_S = 10
-_CODE = ("", "media", "data", "optics", "solvers", "models", "training", "audit", "study", "harden")
+_CODE = (
+    *("", "formats", "media", "data", "optics", "solvers", "models", "training", "audit"),
+    *("study", "harden"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +66,7 @@ class _Cluster(Workers):
     def device(self) -> str:
         return "cuda" if self._gpus else "cpu"
 
-    def _finished(self, packed: Iterable[bytes], training: bool) -> Iterator[tuple[int, Outcome]]:
+    def _finished(self, packed: Iterable[bytes], training: bool) -> Finished:
         cores = self._cores if training and not self._light else 1
         task = self._ray.remote(perform).options(
             name="veilcam training" if training else "veilcam recording",
