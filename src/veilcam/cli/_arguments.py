@@ -49,10 +49,13 @@ Analyses = Annotated[
     list[str] | None,
     Option(
         "--analysis",
+        metavar="NAME",
         help="all, protocols, probes, residualised, pca, repeated, linking or keys. Repeat it.",
     ),
 ]
-Nuisance = Annotated[list[str] | None, Option(help="A column to residualise against. Repeat it.")]
+Nuisance = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="A column to residualise against. Repeat it.")
+]
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -51,7 +51,10 @@ for command in (
     _footage.synth,
     _footage.cache,
 ):
-    app.command(context_settings={"allow_extra_args": command is _watch.watch})(command)
+    app.command(
+        short_help=str(command.__doc__).partition("\n")[0],  # or else it is cut off
+        context_settings={"allow_extra_args": command is _watch.watch},
+    )(command)
 app.add_typer(_calibrate.calibrate, name="calibrate")
 app.add_typer(_replay.replay, name="replay")
 
