@@ -2,8 +2,8 @@
 
     python benchmarks/many_clips.py [CLIPS ...]
 
-Renders clips of one second at 64 x 48, by 50 figures, and studies them through film in one
-process. The training steps are fixed, so that whatever grows is the cost of a clip. Linux only.
+Renders clips of one second at 64 x 48, by 50 figures, and studies them through film on one
+thread. The training steps are fixed, so that whatever grows is the cost of a clip. Linux only.
 """
 
 import os
@@ -24,7 +24,7 @@ STUDY = ["--optic", "film", "--steps", "200", "--workers", "1", "--no-pretrained
 
 
 def measure(clips, folder):
-    """Seconds, then gigabytes: of memory at its peak, of the cache, of disk at its peak."""
+    """Processor seconds, then gigabytes: of memory at its peak, of the cache, of disk at its peak."""
     takes = clips // (PEOPLE * len(ACTIONS))
     scene = {"actions": ACTIONS, "seconds": 1, "fps": FPS, "width": 64, "height": 48}
     with warnings.catch_warnings(action="ignore", category=veilcam.InputWarning):
@@ -34,22 +34,22 @@ def measure(clips, folder):
     table.write_text("\n".join(",".join(line.split(",")[:3]) for line in lines))
 
     free, memory, disk = shutil.disk_usage(folder).free, 0, 0
-    started = time.monotonic()
     study = psutil.Popen(
         [sys.executable, "-m", "veilcam", "study", table, *STUDY, "--out", folder / "out"],
-        env=os.environ | {"VEILCAM_CACHE": str(folder / "cache")},
+        env=os.environ | {"VEILCAM_CACHE": str(folder / "cache"), "OMP_NUM_THREADS": "1"},
         stdout=subprocess.DEVNULL,
     )
     while study.poll() is None:
         # Pages of mapped files are left out, since the system takes them back at will.
         held = study.memory_info()
+        seconds = sum(study.cpu_times()[:2])
         memory = max(memory, held.rss - held.shared)
         disk = max(disk, free - shutil.disk_usage(folder).free)
         time.sleep(0.1)
     if study.returncode:
         sys.exit("The study failed.")
     cache = sum(file.stat().st_size for file in (folder / "cache").rglob("*"))
-    return time.monotonic() - started, memory / 1e9, cache / 1e9, disk / 1e9
+    return seconds, memory / 1e9, cache / 1e9, disk / 1e9
 
 
 if __name__ == "__main__":

@@ -88,7 +88,7 @@ def test_the_search_finds_the_filter_that_blocks_who_it_is():
 
 def test_patterns_learn_to_look_away_from_who_it_is(tmp_path):
     def paint(clip, person):
-        clip[:, :, 8:16, 20:28] += 0.0005 * person
+        clip[:, :, 8:16, 20:28] += 0.1 * person
 
     def response(patterns):
         patterns.write(tmp_path)
@@ -96,4 +96,4 @@ def test_patterns_learn_to_look_away_from_who_it_is(tmp_path):
 
     with seeded(0):
         untrained = Patterns()
-    assert response(design("patterns", scenes(paint), 0, 100, "")) < 0.8 * response(untrained)
+    assert response(design("patterns", scenes(paint), 0, 100, "")) < 0.5 * response(untrained)

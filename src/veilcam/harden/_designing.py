@@ -11,7 +11,7 @@ from veilcam._device import pick_device, seeded
 from veilcam.audit import deal
 from veilcam.formats import Recipe
 from veilcam.harden._designs import DESIGNS, FILMS, Design, Film
-from veilcam.harden._rivals import Rivals, picture_rivals
+from veilcam.harden._rivals import NOBODY, Rivals, picture_rivals
 from veilcam.training import optimise
 
 SIZE = (24, 32)
@@ -72,7 +72,8 @@ def _contest(
         )
         clips = _through(optic, scenes.light[chosen])
         loss = functional.cross_entropy(recogniser(clips), truth, label_smoothing=0.1)
-        return loss + rivals.certainty(_still_and_motion(clips), people)
+        loss = loss + rivals.certainty(_still_and_motion(clips), people)
+        return loss + _unlikeness(clips.mean(1), people)
 
     optimise(
         nn.ModuleList([optic, recogniser]),
@@ -84,6 +85,19 @@ def _contest(
         new_layers=list(optic.parameters()),
     )
     return recogniser, rivals
+
+
+def _unlikeness(stills: Tensor, people: Tensor) -> Tensor:
+    """The logarithm of how far people's mean pictures lie apart.
+
+    Against attackers alone, an optic only scrambles what it lets through. This makes it let less.
+    """
+    stills, people = stills[people != NOBODY].flatten(1), people[people != NOBODY]
+    if len(people) < 2:
+        return stills.sum() * 0
+    alike = (people[:, None] == people).float()
+    means = alike @ stills / alike.sum(1, keepdim=True)
+    return (means.var(0).mean() + 1e-8).log() / 2
 
 
 def _through(optic: nn.Module, light: Tensor) -> Tensor:
