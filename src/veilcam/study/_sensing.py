@@ -84,7 +84,9 @@ class Sensing(ABC):
     def hides_detail(self) -> bool:
         """For every row: a blur of so many pixels hides less of a wider picture."""
         files = {row.path: row for row in self.rows}
-        return all(camera_for(row, self.optic).hides_detail for row in files.values())
+        cameras = (camera_for(row, self.optic) for row in files.values())
+        distinct = {one.spec: one for one in cameras}
+        return all(one.hides_detail for one in distinct.values())
 
     @cached_property
     def media_key(self) -> str:
