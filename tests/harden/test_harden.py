@@ -1,6 +1,7 @@
 """`veilcam harden` from end to end, and its models in `predict`, `tap` and `watch`."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -56,6 +57,7 @@ def test_it_writes_a_study_with_the_encoder_first(out, results):
     assert designed["optic"] == "zernike:file=optics/mask/mask.json"
     page = (out / "report.html").read_text()
     assert all(words in page for words in ("(designed)", "output policy", "release encoder"))
+    assert "5,levels=3" in re.sub("<.*?>", "", page.split('class="closest"')[1].split("</p>")[0])
 
 
 def test_each_fold_designs_its_own_optic_and_the_last_is_exported(out, results):

@@ -30,8 +30,8 @@ def hardened_answer(
     sentences = [
         found.reason,
         "The encoder is software, and does nothing for that stream.",
-        f"From `released`, an attacker tells who it is {leak.value:.0%} of the time{unseen}; from "
-        f"the plain model's embedding, {_from_embedding(best, plain):.0%}.",
+        f"From what it releases, an attacker tells who it is {leak.value:.0%} of the time{unseen}; "
+        f"from the plain model's embedding, {_from_embedding(best, plain):.0%}.",
     ]
     too_dear = round(cost - max_cost, 9) > 0
     if cost > 0:
