@@ -24,7 +24,7 @@ STUDY = ["--optic", "film", "--steps", "200", "--workers", "1", "--no-pretrained
 
 
 def measure(clips, folder):
-    """Processor seconds, then gigabytes: of memory at its peak, of the cache, of disk at its peak."""
+    """Processor seconds, then gigabytes of peak memory, of the cache and of peak disk."""
     takes = clips // (PEOPLE * len(ACTIONS))
     scene = {"actions": ACTIONS, "seconds": 1, "fps": FPS, "width": 64, "height": 48}
     with warnings.catch_warnings(action="ignore", category=veilcam.InputWarning):
