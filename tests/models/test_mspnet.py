@@ -116,8 +116,8 @@ def test_smaller_pictures_take_the_middle_positions_and_larger_ones_interpolate(
 def tuned(scenes, tiny_backbone, tmp_path_factory):
     folder = tmp_path_factory.mktemp("tuned")
     shutil.copytree(tiny_backbone("siglip"), folder / "backbone")
-    options = {"model": "mspnet", "backbone": str(folder / "backbone"), "learning_rate": 3e-3}
-    veilcam.train(scenes, "clean", out=folder / "model", measure=False, steps=80, **options)
+    options = {"model": "mspnet", "backbone": str(folder / "backbone"), "learning_rate": 1e-3}
+    veilcam.train(scenes, "clean", out=folder / "model", measure=False, steps=160, **options)
     return folder
 
 

@@ -25,7 +25,7 @@ def through(spec, frames=20, clip="", fps=10):
 def test_a_condition_goes_by_time_whatever_the_batches_and_frame_rate(name, monkeypatch):
     spec = f"{name}:noise=false,auto_exposure=false"
     whole = through(spec)
-    monkeypatch.setattr(_optic, "_BATCH_PIXELS", 10_000)
+    monkeypatch.setattr(_optic, "_BATCH_PIXELS", dict.fromkeys(("cpu", "cuda"), 10_000))
     np.testing.assert_allclose(through(spec, 10, fps=5), whole[::2], atol=1.01 / 255)
     moves = np.ptp(whole, axis=0).max() > 0.05
     assert moves == (name not in ("low-light", "backlight"))

@@ -67,7 +67,7 @@ def test_each_frame_and_clip_has_its_own_lens_whatever_the_batch(noise, record, 
     assert len(np.unique(shots, axis=0)) == 5
     for other in (record(optic, still, clip="b"), record(optic, still, clip="a", seed=1)):
         assert np.abs(shots - other).mean((1, 2, 3)).min() > 1e-3
-    monkeypatch.setattr(_optic, "_BATCH_PIXELS", 2 * 24 * 32)
+    monkeypatch.setattr(_optic, "_BATCH_PIXELS", dict.fromkeys(("cpu", "cuda"), 2 * 24 * 32))
     np.testing.assert_allclose(record(optic, still, clip="a"), shots, atol=2e-5)
 
 

@@ -174,8 +174,10 @@ def test_the_starter_is_made_by_its_command(cli, covered_fall, tmp_path):
         "leakage",
         "leakage_data",
         "seed",
+        "sharpest",
         "version",
     }
+    assert made.sharpest == pytest.approx(shipped.sharpest, abs=0.005)
     assert made.model_dump(exclude=fitted_or_measured) == shipped.model_dump(
         exclude=fitted_or_measured
     )

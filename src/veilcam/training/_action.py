@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -151,7 +152,9 @@ def _parts(
         yield batch, random
         return
     parts = np.array_split(batch, min(count, len(batch)))
-    seeds = random.integers(2**63, size=len(parts)).tolist()
+    # From a copy, so that the batches to come do not depend on the number of parts.
+    chance = np.random.default_rng([deepcopy(random).integers(2**63), *batch])
+    seeds = chance.integers(2**63, size=len(parts)).tolist()
     for part, seed in team.share(list(zip(parts, seeds, strict=True))):
         torch.manual_seed(seed)
         yield part, np.random.default_rng(seed)
