@@ -157,6 +157,7 @@ def training_on(node):
     return found
 
 
+@pytest.mark.slow
 def test_ray_gives_the_same_result_though_a_worker_is_killed(clips, alone, cluster, tmp_path):
     (address, nodes), out = cluster, tmp_path / "out"
     study = start("study", clips, *QUICK, "--ray", address, "--out", out, cache=tmp_path)
