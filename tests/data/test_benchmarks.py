@@ -97,7 +97,7 @@ def test_cross_view_keeps_takes_as_groups_and_is_studied_with_a_warning(tmp_path
     assert {dataset.rows[index].camera for index in np.flatnonzero(split.problem.tested)} == {
         "C001"
     }
-    assert "new viewpoint" in said[0]
+    assert "new viewpoint" in said[0].message
     assert re.search("same people on both sides.*--split none", said[1])
 
     (tmp_path / "train.txt").write_text("S001C001P001R001A001\nS001C002P003R001A001")

@@ -36,7 +36,7 @@ def calibrate(captures: str | Path, *, out: str | Path) -> CameraProfile:
         refuse_to_replace_other_pictures(plots)
         profile = _measure(_Bench(folder, found))
     # A profile travels with models, so it names no folder of this machine.
-    profile.warnings = [message.removeprefix(str(folder)).lstrip("/\\: ") for message in said]
+    profile.warnings = [str(notice).removeprefix(str(folder)).lstrip("/\\: ") for notice in said]
     with staged(plots) as draft:
         save_plots(profile, draft)
         profile.save(out)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from veilcam._cache_folder import cache_folder, made_cache_folder
-from veilcam._errors import InputError, noting_warnings, warn
+from veilcam._errors import InputError, Notice, noting_warnings
 from veilcam._files import staged
 from veilcam._keys import code_key, key
 from veilcam.data._table import Row
@@ -26,7 +26,7 @@ _ELSEWHERE = "name another folder in VEILCAM_CACHE"
 class _Index(Stored):
     shape: tuple[int, ...]
     times: list[float]
-    warnings: list[str]
+    warnings: list[Notice]
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class CachedClip:
     file: Path
     shape: tuple[int, ...]  # of one frame
     times: np.ndarray
-    warnings: list[str]  # what decoding had to say
+    warnings: list[Notice]  # what decoding had to say
 
     def read(self, first: int, stop: int) -> Clip:
         times = self.times[first:stop]
@@ -104,8 +104,8 @@ def cached(name: str, make: Callable[[], Iterable[Frame]]) -> CachedClip:
     clip = _open(file)
     if clip is None:
         return _store(file, make)
-    for message in clip.warnings:
-        warn(message)
+    for notice in clip.warnings:
+        notice.issue()
     return clip
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from veilcam._device import pick_device
-from veilcam._errors import InputError, noting_warnings, printable
+from veilcam._errors import InputError, noting_warnings, printable, shareable
 from veilcam.audit import IDENTITY, Audit
 from veilcam.data import load_dataset
 from veilcam.formats import Results
@@ -36,7 +36,6 @@ from veilcam.study import (
     model_folders,
     plan_study,
     recording_jobs,
-    shortened,
     workers_of,
     write_study,
 )
@@ -111,7 +110,7 @@ def harden_camera(
                 answer=hardened_answer(settings, reference, chosen.cost, chosen.bar),
                 frontier=frontier(settings),
                 safe_intervals=[],
-                warnings=giveaways(settings[len(released) :]) + shortened(warnings),
+                warnings=giveaways(settings[len(released) :]) + shareable(warnings),
                 data=data_summary(dataset),
                 method=method_of(plain, settings, split, audit, device),
             )

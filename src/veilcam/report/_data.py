@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from veilcam._errors import InputError, noting_warnings
+from veilcam._errors import InputError, noting_warnings, shareable
 from veilcam._files import check_writable, staged
 from veilcam.data import Dataset, load_dataset, overview, table_text
 from veilcam.formats import OVERVIEW_FILE, OVERVIEW_PLOT, DataOverview
@@ -31,7 +31,7 @@ def summarise_data(
     with noting_warnings() as warnings:
         dataset = load_dataset(Path(data), require=(), split=split)
         found = overview(dataset)
-    found.warnings = warnings
+    found.warnings = shareable(warnings)
 
     files: dict[Path, bytes] = {}
     if table:

@@ -76,8 +76,3 @@ def data_summary(dataset: Dataset) -> DataSummary:
         labels=len({row.label for row in rows if row.label}),
         rendered=is_rendered(source if source.is_dir() else source.parent),
     )
-
-
-def shortened(warnings: Sequence[str], most: int = 8) -> list[str]:
-    more = [f"And {len(warnings) - most} more warnings, printed during the study."]
-    return [*warnings[:most], *(more if len(warnings) > most else [])]

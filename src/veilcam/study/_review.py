@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from veilcam._errors import InputError, noting_warnings, printable, warn
+from veilcam._errors import InputError, noting_warnings, printable, shareable, warn
 from veilcam._files import refuse_to_overwrite
 from veilcam._spill import chunks
 from veilcam.audit import Surface, Views, describe, layer_outputs
@@ -63,7 +63,7 @@ def audit_features(
         has_pictures = any("resnet" in Views(values[:1]) for values in arrays.values())
         audit = chosen.audit(dataset, pictures=has_pictures, also=["keys"] if others else [])
         if not audit.targets:
-            causes = " ".join(line for line in warnings if "not measured" in line)
+            causes = " ".join(str(line) for line in warnings if "not measured" in line.message)
             raise InputError(
                 f"{dataset.source}: nothing to audit. "
                 + (causes or "Add a `subject` column, or columns named attr_*.")
@@ -87,7 +87,7 @@ def audit_features(
         leakage=leakage,
         max_advantage=chosen.max_advantage,
         attackers=describe(audit.attackers, [leakage]),
-        warnings=warnings,
+        warnings=shareable(warnings),
         not_measured=audit.not_measured,
     )
     if out is not None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from veilcam._cache_folder import made_cache_folder
-from veilcam._errors import InputError, noting_warnings, printable
+from veilcam._errors import InputError, noting_warnings, printable, shareable
 from veilcam._files import writing
 from veilcam._keys import key
 from veilcam._progress import console
@@ -38,7 +38,6 @@ from veilcam.study._output import (
     claimed,
     data_summary,
     model_folders,
-    shortened,
 )
 from veilcam.study._pictures import PictureStudy
 from veilcam.study._sensing import Sensing
@@ -113,7 +112,7 @@ def run_study(
                 answer=answer(settings, chosen.bar),
                 frontier=frontier(settings),
                 safe_intervals=safe_intervals(settings, list(typed.values()), chosen.bar),
-                warnings=giveaways(settings) + readable_pictures(settings) + shortened(warnings),
+                warnings=giveaways(settings) + readable_pictures(settings) + shareable(warnings),
                 data=data_summary(table),
                 method=method_of(sensings[0], settings, split, audit, device),
             )

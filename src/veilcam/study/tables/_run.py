@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from veilcam._device import pick_device
-from veilcam._errors import InputError, noting_warnings, printable
+from veilcam._errors import InputError, noting_warnings, printable, shareable
 from veilcam._files import check_writable, write_text
 from veilcam._hub import public_name
 from veilcam.data import load_dataset
 from veilcam.formats import Table
 from veilcam.report import EXPORTS
 from veilcam.study._options import Options
-from veilcam.study._output import WORK, data_summary, locked, shortened
+from veilcam.study._output import WORK, data_summary, locked
 from veilcam.study._work import Work
 from veilcam.study.tables import _models, _paper, _settings
 from veilcam.study.tables._bench import Bench
@@ -75,7 +75,7 @@ def run_table(
                 columns=sheet.columns,
                 rows=sheet.rows,
                 notes=[*_method(bench, simulated, name), *sheet.notes],
-                warnings=shortened(warnings),
+                warnings=shareable(warnings),
                 data=data_summary(dataset),
                 options={
                     option: public_name(value) if isinstance(value, str) else value

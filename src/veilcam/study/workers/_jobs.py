@@ -15,7 +15,7 @@ import torch
 
 from veilcam._cache_folder import cache_folder
 from veilcam._device import pick_device
-from veilcam._errors import InputError, InputWarning, noting_warnings, warn
+from veilcam._errors import InputError, InputWarning, Notice, noting_warnings
 from veilcam._progress import console, track
 from veilcam.models import MODELS, Architecture
 
@@ -28,7 +28,7 @@ KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": s
 
 
 class Outcome(NamedTuple):
-    warnings: list[str]
+    warnings: list[Notice]
     error: InputError | OSError | None
 
 
@@ -61,14 +61,14 @@ class Workers(ABC):
         """Start the jobs in their order, and raise the first error that one of them meets."""
         if not jobs:
             return
-        said: dict[int, list[str]] = {}
+        said: dict[int, list[Notice]] = {}
         with closing(self._finished(map(self._packed, jobs), training)) as finished:
             for number, outcome in track(finished, description, len(jobs)):
                 if outcome.error:
                     raise outcome.error
                 said[number] = outcome.warnings
-        for message in dict.fromkeys(one for number in sorted(said) for one in said[number]):
-            warn(message)
+        for notice in dict.fromkeys(one for number in sorted(said) for one in said[number]):
+            notice.issue()
 
     @abstractmethod
     def _finished(self, packed: Iterable[bytes], training: bool) -> Finished:
