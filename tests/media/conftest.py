@@ -14,8 +14,9 @@ def _encode(path, pictures, *, codec="ffv1", pix_fmt="bgr0", fps=25, times_ms=No
     time_base = Fraction(1, 1000) if times_ms else 1 / Fraction(fps)
     with av.open(f"file:{path}", "w", options=settings.get("muxer", {})) as container:
         stream = container.add_stream(codec, fps, options=settings.get("options", {}))
-        stream.width, stream.height, stream.pix_fmt = frames[0].width, frames[0].height, pix_fmt
-        stream.codec_context.time_base = time_base
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = frames[0].width, frames[0].height, pix_fmt
+        encoder.time_base = time_base
         settings.get("prepare", lambda stream: None)(stream)
         for index, frame in enumerate(frames):
             frame.pts, frame.time_base = times_ms[index] if times_ms else index, time_base

@@ -10,7 +10,9 @@ from veilcam._errors import InputError, InputWarning
 from veilcam.media import _frame, probe, read_frames
 from veilcam.media._video_stream import open_track
 
-pytestmark = pytest.mark.filterwarnings("error::veilcam._errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::veilcam._errors.InputWarning", "error::DeprecationWarning"
+)
 
 H264 = {"codec": "libx264", "pix_fmt": "yuv420p"}
 MPEG4 = {"codec": "mpeg4", "pix_fmt": "yuv420p"}
@@ -58,6 +60,7 @@ def test_declared_matrix_and_range(tmp_path, encode, bits, full_range, matrix, k
     green = (y - kr * red - kb * blue) / (1 - kr - kb)
 
     def tag(target):
+        target = getattr(target, "codec_context", target)
         target.colorspace, target.color_range = matrix, 2 if full_range else 1
 
     layout = "yuv420p" if bits == 8 else "yuv420p10le"
@@ -71,6 +74,7 @@ def test_declared_matrix_and_range(tmp_path, encode, bits, full_range, matrix, k
 
 def test_a_matrix_that_cannot_be_converted(tmp_path, encode):
     def tag(target):
+        target = getattr(target, "codec_context", target)
         target.colorspace = 10  # constant-luminance BT.2020
 
     frame = flat_planes("yuv420p", (100, 128, 128), np.uint8)
@@ -236,9 +240,22 @@ def test_longer_sound_is_not_damage(tmp_path, suffix):
 def test_sound_is_not_decoded_even_to_examine_a_file(tmp_path, suffix):
     path = with_sound(tmp_path / f"a{suffix}", 10)
     with av.open(path) as container:
-        assert container.streams.audio[0].format.name == "fltp"
+        assert container.streams.audio[0].codec_context.format.name == "fltp"
     with open_track(path) as track:  # the sample format is known only once a decoder has run
-        assert track._container.streams.audio[0].format is None
+        assert track._container.streams.audio[0].codec_context.format is None
+
+
+def test_metadata_that_is_not_utf8(tmp_path, encode, counting):
+    path = encode(
+        tmp_path / "a.avi",
+        counting(3),
+        prepare=lambda stream: [
+            tags.update(title="cafe!") for tags in (stream.metadata, stream.container.metadata)
+        ],
+    )
+    assert path.read_bytes().count(b"cafe!") == 2
+    path.write_bytes(path.read_bytes().replace(b"cafe!", b"caf\xe9!"))
+    assert levels(path) == [0, 1, 2]
 
 
 def test_sound_alone(tmp_path):

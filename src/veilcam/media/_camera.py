@@ -11,10 +11,10 @@ from typing import NamedTuple
 import av
 from av.container import InputContainer
 
+from veilcam.media._container import main_stream, open_container
 from veilcam.media._frame import DEFAULT_FPS, MAX_PIXELS, Frame
 from veilcam.media._read import Throttle, fitted
 from veilcam.media._video_pixels import Converter, Orientation
-from veilcam.media._video_stream import video_decoders
 
 _NETWORK = re.compile(r"(rtsps?|https?)://", re.IGNORECASE)
 _WEBCAM = re.compile(r"webcam(?::(.+))?|(\d+)|(/dev/(?:video\d+|v4l/.+))")
@@ -41,28 +41,20 @@ def open_feed(source: str, longest_side: int, max_fps: float, timeout_s: float) 
     av.logging.set_level(None)  # FFmpeg's messages quote the address
     options = {
         "protocol_whitelist": "http,https,tcp,tls,udp,rtp,crypto",
-        "codec_whitelist": video_decoders(),
         "allowed_media_types": "video",  # an RTSP camera then sends no sound at all
         "rtsp_transport": "tcp",
         "analyzeduration": "500000",
     }
     address, kind = _located(source)
     try:
-        with av.open(
-            address,
-            format=kind,
-            container_options=options,
-            timeout=timeout_s,
-            metadata_errors="replace",
-        ) as container:
-            streams = [one for one in container.streams.video if one.codec_context]
-            if not streams:
+        with open_container(address, options, kind, timeout_s) as container:
+            if (stream := main_stream(container)) is None:
                 raise StreamError("it sends no video that can be decoded")
             # A live stream may state a duration too, but only a file has a size.
             recorded = address.startswith("http") and bool(container.duration)
             recorded = recorded and (container.size or 0) > 0
-            frames = _frames(container, streams[0], longest_side, max_fps, timeout_s, recorded)
-            yield Feed(frames, streams[0].width, recorded)
+            frames = _frames(container, stream, longest_side, max_fps, timeout_s, recorded)
+            yield Feed(frames, stream.codec_context.width, recorded)
     except av.ExitError:
         raise StreamError(f"no picture for {timeout_s:g} s") from None
     except av.FFmpegError as error:

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from fractions import Fraction
-from functools import cache
 from pathlib import Path
 
 import av
 from av.container import InputContainer
-from av.stream import Disposition
 
 from veilcam._errors import InputError
+from veilcam.media._container import main_stream, open_container
 from veilcam.media._frame import DEFAULT_FPS, MAX_FRAMES, check_pixels
 
 # No playlists: they would make FFmpeg open other files or addresses.
@@ -28,7 +26,7 @@ class Track:
     def __init__(self, container: InputContainer, stream: av.VideoStream) -> None:
         self._container = container
         self._stream = stream
-        self._tick = stream.time_base or Fraction(1, av.time_base)
+        self._tick = float(stream.time_base or 1 / av.time_base)
         self._is_avi = container.format.name == "avi"
         self._reached = 0.0
         self.damaged = False
@@ -105,41 +103,16 @@ class Track:
 
 @contextmanager
 def open_track(path: Path) -> Iterator[Track]:
-    options = {
-        "protocol_whitelist": "file",
-        "format_whitelist": _CONTAINERS,
-        # FFmpeg otherwise decodes a little sound while it examines a file.
-        "codec_whitelist": video_decoders(),
-    }
+    options = {"protocol_whitelist": "file", "format_whitelist": _CONTAINERS}
     try:
-        container = av.open(
-            f"file:{path.absolute()}", container_options=options, metadata_errors="replace"
-        )
+        container = open_container(f"file:{path.absolute()}", options)
     except av.FFmpegError as error:
         raise InputError(
             f"{path}: not a readable video ({error.strerror}). "
             "If it was cut short, copy it again; otherwise convert it to MP4."
         ) from error
     with container:
-        streams = [
-            stream
-            for stream in container.streams.video
-            if stream.codec_context and not stream.disposition & Disposition.attached_pic
-        ]
-        if not streams:
+        if (stream := main_stream(container)) is None:
             raise InputError(f"{path}: holds no video that can be decoded. Convert it to MP4.")
-        check_pixels(path, streams[0].height, streams[0].width)
-        yield Track(container, streams[0])
-
-
-@cache
-def video_decoders() -> str:
-    names = []
-    for name in av.codecs_available:
-        try:
-            codec = av.Codec(name, "r")
-        except ValueError:  # an encoder only
-            continue
-        if codec.type == "video":
-            names.append(codec.name)
-    return ",".join(names)
+        check_pixels(path, stream.codec_context.height, stream.codec_context.width)
+        yield Track(container, stream)

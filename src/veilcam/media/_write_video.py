@@ -50,16 +50,17 @@ def write_video(path: Path, frames: Iterable[Frame], fps: float) -> list[float]:
     with av.open(f"file:{path.absolute()}", "w") as container:
         stream = container.add_stream(encoding.codec, rate, options=dict(encoding.options))
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = height, width
-        stream.time_base = stream.codec_context.time_base = time_base
+        encoder = stream.codec_context
+        encoder.height, encoder.width = height, width
+        stream.time_base = encoder.time_base = time_base
         # Every player shows 4:2:0, but it cannot hold an odd size.
         yuv = "yuv444p" if height % 2 or width % 2 else "yuv420p"
-        stream.pix_fmt = "gbrp16le" if lossless else yuv
-        stream.codec_context.color_primaries = ColorPrimaries.BT709
-        stream.codec_context.color_trc = ColorTrc.IEC61966_2_1
+        encoder.pix_fmt = "gbrp16le" if lossless else yuv
+        encoder.color_primaries = ColorPrimaries.BT709
+        encoder.color_trc = ColorTrc.IEC61966_2_1
         if not lossless:
-            stream.codec_context.colorspace = Colorspace.ITU709
-            stream.codec_context.color_range = ColorRange.MPEG
+            encoder.colorspace = Colorspace.ITU709
+            encoder.color_range = ColorRange.MPEG
         reformatter = VideoReformatter()
         last_duration = max(1, round(1 / rate / time_base))
         tick = -1
