@@ -7,6 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from veilcam._errors import InputError, InputWarning
+from veilcam._telemetry import switch_off_telemetry
+
+# Here, because every process of ours imports this module before any dependency.
+switch_off_telemetry()
 
 if TYPE_CHECKING:
     from veilcam._watching import run_watch, send_test_alert, set_up_watch
