@@ -16,7 +16,9 @@ def fast_dtype() -> torch.dtype:
     """Half precision where the hardware has it; emulated, it would be slower."""
     if torch.cuda.is_available():
         return torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float32
-    return torch.bfloat16 if torch.ops.mkldnn._is_mkldnn_bf16_supported() else torch.float32
+    # Builds for Apple Silicon have no oneDNN, and so none of its operators.
+    native = torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
 
 
 def mixed_precision(wanted: bool) -> torch.autocast:
