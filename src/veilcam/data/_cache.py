@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from veilcam._cache_folder import cache_folder, made_cache_folder
+from veilcam._cache_folder import cache_folder, frames_folder, made_cache_folder
 from veilcam._errors import InputError, Notice, noting_warnings
 from veilcam._files import staged
 from veilcam._keys import code_key, key
@@ -98,9 +98,15 @@ def decoded(row: Row, longest_side: int, max_fps: float) -> CachedClip:
     return cached(key(media_key(row), longest_side, max_fps), decode)
 
 
-def cached(name: str, make: Callable[[], Iterable[Frame]]) -> CachedClip:
-    """The clip stored under `name`, made first unless it is there and whole."""
-    file = cache_folder() / f"{name}.frames"
+def cached(name: str, make: Callable[[], Iterable[Frame]], *, rendered: bool = False) -> CachedClip:
+    """Return the clip stored under `name`, made first unless it is there and whole.
+
+    Args:
+        name: A key of all that the clip depends on.
+        make: Gives the clip's frames.
+        rendered: The clip shows nothing of the user's footage, so it may outlive the run.
+    """
+    file = (made_cache_folder() if rendered else frames_folder()) / f"{name}.frames"
     clip = _open(file)
     if clip is None:
         return _store(file, make)
@@ -120,9 +126,9 @@ def _open(file: Path) -> CachedClip | None:
 
 
 def _store(file: Path, make: Callable[[], Iterable[Frame]]) -> CachedClip:
-    made_cache_folder()
     times = []
     with noting_warnings() as said, staged(file, _ELSEWHERE) as draft, draft.open("wb") as stream:
+        draft.chmod(0o600)
         for time, pixels in make():
             stored = pixels if pixels.ndim == 1 else np.rint(pixels.clip(0, 1) * _WHITE)
             stream.write(stored.astype(_coding(pixels.shape)[0]).tobytes())

@@ -1,6 +1,7 @@
 """Footage as the starter model takes it, with the right answers for the window at each frame."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -52,16 +53,17 @@ def _render(seed: int, numbers: Sequence[int]) -> list[Lesson]:
 
 def _lesson(seed: int, number: int) -> Lesson:
     name = key(seed, number, code_key("data/synth", "data/synth/episodes", "optics", "media"))
+    kept = partial(cached, rendered=True)
 
     def record() -> Iterator[Frame]:
         episode, optic = draw_episode(seed, number), _film(seed, number // _EPISODES_PER_FILM)
         right = episode.truth(SHAPE.max_fps, WINDOW_S)
-        cached(f"{name}-truth", lambda: (Frame(*row) for row in enumerate(right)))
+        kept(f"{name}-truth", lambda: (Frame(*row) for row in enumerate(right)))
         clear = episode.frames(SHAPE.max_fps, SHAPE.input_size)
         return to_input(optic.record(clear, seed=seed), SHAPE, optic, [])
 
-    clip = cached(name, record)
-    truth = cached(
+    clip = kept(name, record)
+    truth = kept(
         f"{name}-truth",
         lambda: map(Frame, clip.times, draw_episode(seed, number).truth(SHAPE.max_fps, WINDOW_S)),
     )

@@ -1,6 +1,7 @@
 """`study` and `train`: the same experiments, written out as a report or as one model."""
 
 import shutil
+import socket
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from veilcam._cache_folder import made_cache_folder
+from veilcam._cache_folder import made_cache_folder, share_frames, temporary_frames
 from veilcam._errors import InputError, noting_warnings, printable, shareable
 from veilcam._files import writing
 from veilcam._keys import key
@@ -54,6 +55,7 @@ _TRAINED: dict[str, type[Experiment[Any]]] = {
 _TASKS: dict[str, type[Sensing]] = {**_TRAINED, "identity": IdentitySensing}
 
 
+@temporary_frames()
 def run_study(
     data: str | Path,
     optics: str | Sequence[str] = (),
@@ -120,6 +122,7 @@ def run_study(
     return results
 
 
+@temporary_frames()
 def train(
     data: str | Path, optic: str, *, out: str | Path, measure: bool = True, **options: Any
 ) -> ModelSettings:
@@ -169,6 +172,9 @@ def _work_until_done(out: Path, team: Team) -> Iterator[Work]:
     folder = made_cache_folder() / f"training-{key(out.resolve())}"
     with writing(folder):
         folder.mkdir(exist_ok=True)
+    if team.size > 1:
+        share_frames(key(out.resolve(), socket.gethostname()), owner=team.leads_its_machine)
+        team.wait()
     yield Work(folder, team=team)
     if team.leads:
         shutil.rmtree(folder, ignore_errors=True)

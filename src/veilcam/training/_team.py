@@ -18,6 +18,7 @@ class Team:
     """One process alone."""
 
     size, rank = 1, 0
+    leads_its_machine = True
 
     @property
     def leads(self) -> bool:
@@ -47,6 +48,7 @@ class _Launched(Team):
         group = InitProcessGroupKwargs("gloo" if on_cpu else "nccl", timeout=_PATIENCE)
         self._accelerator = Accelerator(cpu=on_cpu, kwargs_handlers=[group])
         self.size, self.rank = self._accelerator.num_processes, self._accelerator.process_index
+        self.leads_its_machine = self._accelerator.is_local_main_process
 
     def wait(self) -> None:
         self._accelerator.wait_for_everyone()

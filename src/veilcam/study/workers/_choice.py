@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import torch
 
-from veilcam._cache_folder import made_cache_folder
+from veilcam._cache_folder import frames_folder
 from veilcam._device import pick_device
 from veilcam._errors import InputError
 from veilcam.models import Architecture
@@ -30,7 +30,7 @@ def workers_for(
     if count and ray is not None:
         raise InputError("With --ray, the cluster decides the number of workers. Leave one out.")
     if ray is not None:
-        with ray_workers(Surroundings(models), ray, [made_cache_folder(), work], light) as workers:
+        with ray_workers(Surroundings(models), ray, [frames_folder(), work], light) as workers:
             yield workers
     elif (count := count or _suitable(light)) > 1:
         threads = 1 if light else max(1, torch.get_num_threads() // count)

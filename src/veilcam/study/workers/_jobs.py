@@ -13,7 +13,7 @@ import cloudpickle
 import cv2
 import torch
 
-from veilcam._cache_folder import cache_folder
+from veilcam._cache_folder import CACHE_VARIABLE, frames_folder
 from veilcam._device import pick_device
 from veilcam._errors import InputError, InputWarning, Notice, noting_warnings
 from veilcam._progress import console, track
@@ -41,11 +41,11 @@ class Surroundings:
 
     models: dict[str, Architecture]  # any of them may have been registered at run time
     folder: Path = field(default_factory=Path.cwd)
-    cache: Path = field(default_factory=lambda: cache_folder().parent.absolute())
+    cache: Path = field(default_factory=lambda: frames_folder().parent.absolute())
 
     def enter(self) -> None:
         os.chdir(self.folder)
-        os.environ["VEILCAM_CACHE"] = str(self.cache)
+        os.environ[CACHE_VARIABLE] = str(self.cache)
         MODELS.update(self.models)
 
 

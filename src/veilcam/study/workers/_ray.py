@@ -13,6 +13,7 @@ from typing import Any
 from veilcam._errors import InputError
 from veilcam._files import PARTIAL_PREFIX
 from veilcam._keys import code_key
+from veilcam._telemetry import OPT_OUTS
 from veilcam.study.workers._jobs import (
     KEEP_MEMORY,
     Finished,
@@ -128,7 +129,7 @@ def _connect(ray: ModuleType, address: str) -> None:
             socket.create_connection((host.strip("[]"), int(port)), _CONNECTING_S).close()
         ray.init(
             address,
-            runtime_env={"env_vars": KEEP_MEMORY},
+            runtime_env={"env_vars": KEEP_MEMORY | OPT_OUTS},
             log_to_driver=False,
             logging_level="error",
         )
