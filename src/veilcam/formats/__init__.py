@@ -30,8 +30,9 @@ from veilcam.formats._live import (
     Rule,
     Signal,
 )
+from veilcam.formats._manifest import Manifest, checksum, is_inside, verify_checksums
 from veilcam.formats._measurement import Measurement, Readings, Rebuilt
-from veilcam.formats._model import Describing, ModelSettings, Tapped
+from veilcam.formats._model import Describing, ModelSettings, SavedModel, Tapped
 from veilcam.formats._overview import OVERVIEW_FILE, OVERVIEW_PLOT, DataOverview, Lengths, Part
 from veilcam.formats._patterns import Isometry, PatternDiagnostics
 from veilcam.formats._profile import CameraProfile, Change, Drift, PointSpread, Reading
@@ -110,6 +111,7 @@ __all__ = [
     "Lengths",
     "LiveScores",
     "LiveSettings",
+    "Manifest",
     "Measurement",
     "Method",
     "ModelSettings",
@@ -133,6 +135,7 @@ __all__ = [
     "Results",
     "Rule",
     "SafeInterval",
+    "SavedModel",
     "Scores",
     "Setting",
     "ShownClip",
@@ -146,10 +149,13 @@ __all__ = [
     "Towers",
     "Utility",
     "Verdict",
+    "checksum",
     "explain",
+    "is_inside",
     "read_toml",
     "setting_name",
     "spec_name",
     "spec_settings",
     "spec_values",
+    "verify_checksums",
 ]

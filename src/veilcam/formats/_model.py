@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, PositiveInt, model_validator
 
 from veilcam.formats._action import Ablation, Detector, Encoder, Recipe
 from veilcam.formats._hardening import Release
+from veilcam.formats._manifest import Checksums
 from veilcam.formats._results import Leakage, Policy, Utility
 from veilcam.formats._stored import Stored
 
@@ -66,6 +67,12 @@ class ModelSettings(Stored):
         if self.release and self.task not in _RELEASES_FOR[self.release.name]:
             raise ValueError(f"{self.release.name} is no release encoder for {self.task}")
         return self
+
+
+class SavedModel(ModelSettings):
+    """model.json. A folder from version 0.1 has no checksums."""
+
+    checksums: Checksums = Field(default_factory=dict)
 
 
 class Tapped(Stored):

@@ -2,8 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import ClassVar, Generic, Self, TypeVar, cast
 
@@ -15,11 +16,11 @@ from torch import nn
 
 from veilcam._device import pick_device, seeded
 from veilcam._errors import InputError
-from veilcam._files import check_writable, staged
 from veilcam.data import Row
-from veilcam.formats import ModelSettings
+from veilcam.formats import ModelSettings, SavedModel, checksum, verify_checksums
 from veilcam.models._registry import Architecture, architecture_of, model_for
 from veilcam.optics import PACKED_PREFIX, Optic, create_optic
+from veilcam.outputs import Output
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -79,6 +80,7 @@ class Model(ABC, Generic[Network]):
     @classmethod
     def load(cls, folder: Path) -> Self:
         settings = read_settings(folder)
+        verify_checksums(folder / _SETTINGS, SavedModel.load(folder / _SETTINGS).checksums)
         model = cls.create(settings, create_optic(settings.resolved_optic, folder=folder), seed=0)
         try:
             model.network.load_state_dict(load((folder / _WEIGHTS).read_bytes()))
@@ -90,31 +92,38 @@ class Model(ABC, Generic[Network]):
         return model
 
     @staticmethod
-    def refuse_to_replace_others(folder: Path) -> None:
-        """Raise unless `folder` can be written, and is free or holds nothing but a model."""
-        check_writable(folder)
-        ModelSettings.refuse_to_replace_others(folder / _SETTINGS)
-        own = set()
-        if (folder / _SETTINGS).exists():
-            spec = ModelSettings.load(folder / _SETTINGS).resolved_optic
-            own = {_SETTINGS, _WEIGHTS, *re.findall(rf"=({PACKED_PREFIX}[^,+]+)", spec)}
-        if folder.is_file() or not all(
-            one.name in own and one.is_file() for one in folder.glob("*")
-        ):
-            raise InputError(f"{folder}: exists and is not just a model. Choose another folder.")
+    def files_in(folder: Path) -> list[str]:
+        """The names of a stored model's files, according to its settings."""
+        spec = ModelSettings.load(folder / _SETTINGS).resolved_optic
+        return [_SETTINGS, _WEIGHTS, *re.findall(rf"=({PACKED_PREFIX}[^,+]+)", spec)]
+
+    @classmethod
+    def output(cls, folder: Path, inputs: Iterable[Path] = ()) -> Output:
+        """Raise now if `save` would refuse `folder`, or would replace one of `inputs`."""
+        return Output.folder(
+            folder, "train", inputs=inputs, recognise=partial(cls.files_in, folder)
+        )
+
+    refuse_to_replace_others = output
 
     def save(self, folder: Path) -> None:
-        self.refuse_to_replace_others(folder)
+        with self.output(folder).writing() as draft:
+            self.write(draft)
+
+    def write(self, folder: Path) -> None:
+        """Into a folder in the draft of an `Output`."""
         # Copies, since safetensors refuses weights that are tied to one another.
         weights = {
             name: value.to("cpu", copy=True).contiguous()
             for name, value in self.network.state_dict().items()
         }
-        with staged(folder) as draft:
-            draft.mkdir()
-            packed = {"resolved_optic": self.optic.pack(draft)}
-            self.settings.model_copy(update=packed).save(draft / _SETTINGS)
-            (draft / _WEIGHTS).write_bytes(save(weights, {"format": "pt"}))
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _WEIGHTS).write_bytes(save(weights, {"format": "pt"}))
+        stored = {
+            "resolved_optic": self.optic.pack(folder),
+            "checksums": {_WEIGHTS: checksum(folder / _WEIGHTS)},
+        }
+        SavedModel(**dict(self.settings) | stored).save(folder / _SETTINGS)
 
     @classmethod
     def surfaces_with(cls, settings: ModelSettings) -> dict[str, str | None]:

@@ -2,20 +2,24 @@
 
 import re
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from veilcam._errors import InputError
-from veilcam._files import PARTIAL_PREFIX, check_writable
+from veilcam._files import PARTIAL_PREFIX
 from veilcam.data import Dataset
 from veilcam.data.synth import is_rendered
-from veilcam.formats import DataSummary, Results, Stored
+from veilcam.formats import AuditResults, DataSummary, DesignedOptic, Results, Stored
 from veilcam.models import Model
+from veilcam.outputs import PRIVATE_WARNINGS, Output, described_by
 
 RESULTS, REPORT, WORK = "results.json", "report.html", "work"
+OPTICS, OPTIC_DESCRIPTION = "optics", "optic.json"
+_FILES = (RESULTS, REPORT, PRIVATE_WARNINGS)
 _LONGEST_NAME = 80
 
 
@@ -29,30 +33,51 @@ def model_folders(specs: Sequence[str]) -> list[str]:
 
 
 def refuse_foreign_output(out: Path, kind: type[Stored]) -> None:
-    if out.is_file():
-        raise InputError(f"{out}: is a file, and the output is a folder. Choose another name.")
-    for name in (RESULTS, REPORT):
-        check_writable(out / name)
-    kind.refuse_to_replace_others(out / RESULTS)
-    if (out / REPORT).exists() and not (out / RESULTS).exists():
-        raise InputError(f"{out / REPORT}: is not from veilcam. Choose another output folder.")
+    audit_output(out)
+
+
+def audit_output(out: Path, inputs: Iterable[Path] = ()) -> Output:
+    recognise = described_by(out / RESULTS, AuditResults, REPORT)
+    return Output.folder(out, "audit", _FILES, inputs=inputs, recognise=recognise)
 
 
 @contextmanager
-def claimed(out: Path, models: Sequence[str]) -> Iterator[None]:
-    """Hold `out` for one study, having checked that it will replace only a study's files."""
-    refuse_foreign_output(out, Results)
-    for model in models:
-        Model.refuse_to_replace_others(out / model)
+def claimed(out: Path, folders: Sequence[str], inputs: Iterable[Path] = ()) -> Iterator[Output]:
+    """Hold `out` for one study, which writes models or optics to `folders`."""
+    recognise = partial(_earlier_study, out, folders)
+    output = Output.folder(out, "study", [*_FILES, *folders], inputs=inputs, recognise=recognise)
     with locked(out):
-        yield
+        yield output
+
+
+def _earlier_study(out: Path, folders: Sequence[str]) -> list[str]:
+    names, models = [], [*folders]
+    if (out / RESULTS).exists():
+        settings = Results.load(out / RESULTS).settings
+        names += [RESULTS, REPORT]
+        models += [setting.model for setting in settings if setting.model]
+    for folder in models:
+        with suppress(InputError):
+            names += [f"{folder}/{name}" for name in Model.files_in(out / folder)]
+    for description in out.glob(f"{OPTICS}/*/{OPTIC_DESCRIPTION}"):
+        with suppress(InputError):
+            files = [OPTIC_DESCRIPTION, *DesignedOptic.load(description).files]
+            for name in files:
+                path = description.parent / name
+                members = sorted(path.glob("[0-9]*.png")) if path.is_dir() else [path]
+                names += [member.relative_to(out).as_posix() for member in members]
+    return names
 
 
 @contextmanager
 def locked(out: Path) -> Iterator[None]:
+    """Hold the folder of finished work. Only its owner may enter: it has results for each row."""
+    work = out / WORK
     try:
-        (out / WORK).mkdir(parents=True, exist_ok=True)
-        lock = FileLock(out / WORK / "lock").acquire(blocking=False)
+        work.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(PermissionError):
+            work.chmod(0o700)
+        lock = FileLock(work / ".veilcam-lock").acquire(blocking=False)
     except Timeout as error:
         raise InputError(
             f"{out}: another study is writing here. Wait, or choose another."
@@ -60,9 +85,8 @@ def locked(out: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"{out}: cannot write here ({error.strerror}). Choose another.") from error
     with lock:
-        for folder in (out, out / WORK, out / "models"):
-            for leftover in folder.glob(f"{PARTIAL_PREFIX}*"):
-                shutil.rmtree(leftover)
+        for leftover in work.glob(f"{PARTIAL_PREFIX}*"):
+            shutil.rmtree(leftover)
         yield
 
 

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from veilcam._errors import InputError
+from veilcam._errors import InputError, Notice
 from veilcam._hub import public_name
 from veilcam.audit import Audit, describe
 from veilcam.data import Dataset
 from veilcam.formats import Method, Results, Setting
 from veilcam.models import Model
+from veilcam.outputs import PRIVATE_WARNINGS, write_private_warnings
 from veilcam.report import Preview, write_study_report
 from veilcam.study._action_plan import backbone_in_words, variant_in_words
 from veilcam.study._experiment import Experiment
@@ -107,13 +108,18 @@ def method_of(
 
 
 def write_study(
-    out: Path, results: Results, found: Sequence[Measured], studies: Sequence[PictureStudy] = ()
+    draft: Path,
+    results: Results,
+    found: Sequence[Measured],
+    studies: Sequence[PictureStudy] = (),
+    notices: Sequence[Notice] = (),
 ) -> None:
-    """`studies` give the pictures of their attacks."""
-    previews = {one.setting.name: one.previews for one in found}
+    """Fill the draft of the output from `claimed`. `studies` give the pictures of their attacks."""
+    write_private_warnings(draft / PRIVATE_WARNINGS, notices)
+    previews = {measured.setting.name: measured.previews for measured in found}
     strips = {study.sensing.spec: study.strips() for study in studies}
-    for one in found:
-        if one.model and one.setting.model:
-            one.model.save(out / one.setting.model)
-    results.save(out / RESULTS)
-    write_study_report(results, previews, out / REPORT, strips=strips)
+    for measured in found:
+        if measured.model and measured.setting.model:
+            measured.model.write(draft / measured.setting.model)
+    results.save(draft / RESULTS)
+    write_study_report(results, previews, draft / REPORT, strips=strips)

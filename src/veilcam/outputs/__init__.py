@@ -1,0 +1,7 @@
+"""How every command writes: whole or not at all, and only over its own unchanged files."""
+
+from veilcam.outputs._output import Output
+from veilcam.outputs._private import PRIVATE_WARNINGS, write_private_warnings
+from veilcam.outputs._recognise import described_by, not_newer_than
+
+__all__ = ["PRIVATE_WARNINGS", "Output", "described_by", "not_newer_than", "write_private_warnings"]

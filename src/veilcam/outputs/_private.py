@@ -1,0 +1,32 @@
+"""The file that holds what a warning may not say in shared results."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from veilcam._errors import Notice, shareable
+
+PRIVATE_WARNINGS = "private-warnings.txt"
+
+_HEADER = """\
+veilcam private warnings, format 1
+This file names files or people. Leave it out when you share the results.
+"""
+
+
+def write_private_warnings(path: Path, notices: Sequence[Notice]) -> None:
+    """Write a new file that only its owner can read, if any warning has private details.
+
+    Args:
+        path: In the draft of an `Output`. Its name ends with `PRIVATE_WARNINGS`.
+        notices: The very list that `shareable` got, so that files have the same numbers.
+    """
+    entries = [
+        "\n  ".join(filter(None, [line, notice.about, notice.details]))
+        for notice, line in zip(notices, shareable(notices), strict=True)
+        if notice.about or notice.details
+    ]
+    if entries:
+        with open(path, "x", encoding="utf-8", opener=partial(os.open, mode=0o600)) as file:
+            file.write(_HEADER + "".join(f"\n{entry}\n" for entry in entries))
