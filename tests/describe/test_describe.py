@@ -65,8 +65,10 @@ def test_every_surface_is_audited_and_reported(setting, out):
     assert list(setting.leakage) == ["sensor", "reconstruction", "embedding", "scores", "text"]
     assert "bag" in setting.leakage["text"]["subject"].ladder
     page = (out / "report.html").read_text()
-    assert "count, MAE" in page and "Which scene is this?" in page
-    assert page.count("this would be a clear picture") == 1
+    assert "count, MAE" in page
+    assert "The built-in scene, not your data." in page
+    assert "<b>reconstruction, embedding, scores, text</b>" in page  # fitted, so not shown
+    assert "Which scene is this?" not in page
 
 
 @pytest.mark.parametrize("verdict", ["within-limit", "leaks"])

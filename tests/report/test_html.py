@@ -131,6 +131,19 @@ def test_failed_controls_are_not_hidden(render, make_study):
     assert "clean 31% 15\N{EN DASH}52% 96% 66\N{EN DASH}99% 10% gives" in words(page, "controls")
 
 
+def test_every_warning_is_in_the_report_and_most_are_folded_away(render, make_study):
+    results = make_study(identity=False)
+    results.warnings = [f"Remark {number}." for number in range(20)]
+    assert "numbered" not in words(render(results), "warnings")
+    results.warnings += [f"File {number}: is cut short." for number in (1, 2, 3, 5)]
+    page = render(results)
+    said = words(page, "warnings")
+    assert all(remark in said for remark in results.warnings[:20])
+    assert "Files 1-3, 5 (4 in all), each: is cut short. Input files are numbered" in said
+    assert markup(page, "warnings").split("<details>")[0].count("Remark") == 8
+    assert "13 more warnings" in said
+
+
 @pytest.mark.parametrize(
     ("values", "images"),
     [

@@ -32,6 +32,18 @@ def test_a_study_ends_with_the_answer(printed, make_study):
     )
 
 
+def test_many_warnings_leave_the_answer_in_view(printed, make_study):
+    results = make_study()
+    results.warnings = [f"File {number}: is cut short." for number in range(1, 301)]
+    results.warnings += [f"Remark {number}." for number in range(7)]
+    results.warnings += [f"File 2: lacks {number} frames." for number in range(3)]
+    print_study(results)
+    out = printed()
+    assert out.count("Warning:") == 8
+    assert "Files 1-300 (300 in all), each: is cut short. The report lists 3 more warnings." in out
+    assert "Input files are numbered" in out
+
+
 def test_long_names_wrap_and_lose_nothing(printed, crowded):
     crowded.settings[0].optic = "\N{SECTION SIGN}" * 200
     print_study(crowded)

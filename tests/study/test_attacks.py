@@ -100,7 +100,7 @@ def test_quality_is_that_of_the_simulated_files(portraits, tmp_path):
     assert results.settings[1].quality is None
 
 
-def test_reconstructions_are_shown_only_when_asked_and_are_not_redone(
+def test_a_trained_attack_is_shown_only_when_asked_and_is_not_redone(
     attacked, portraits, monkeypatch
 ):
     out, results = attacked
@@ -142,7 +142,7 @@ def test_the_sensor_takes_over_a_worse_verdict_from_level_c(attacked):
     assert _worse(rebuilt, sensor) is rebuilt
 
 
-def test_every_picture_must_be_hidden_before_any_is_shown(portraits, tmp_path):
+def test_pictures_of_mixed_sizes_share_one_working_size(portraits, tmp_path):
     lines = ["path,subject"]
     for number, file in enumerate(sorted(portraits.glob("*.png"))):
         picture = Image.open(file)
@@ -153,7 +153,6 @@ def test_every_picture_must_be_hidden_before_any_is_shown(portraits, tmp_path):
     results = veilcam.run_study(tmp_path, "lowres:factor=4", out=tmp_path / "out", **options)
     assert results.method.working_size == (128, 102)
     assert len(results.settings[0].attacks) == 3
-    assert "data:image/png" not in (tmp_path / "out" / "report.html").read_text()
 
 
 def test_a_study_files_models_are_found_beside_it(tmp_path):

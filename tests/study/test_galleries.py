@@ -204,6 +204,12 @@ def test_the_answer_names_a_gallery_that_does_better_than_the_audit(studied):
     assert "gallery of 10 people, the best attacker reaches 100%" in answer([setting], 0.65).reason
 
 
+def test_captured_footage_has_no_attacker_enrolled_on_clear_pictures(faces, tmp_path):
+    results = veilcam.run_study(faces, "captured", out=tmp_path, faces="fake", **OPTIONS)
+    attackers = {attacker for _, attacker in first_guesses(results.settings[0])}
+    assert attackers == {"nearest", "metric", "re-enrolled", "face-metric"}
+
+
 def test_a_repeated_study_resumes(studied, faces, monkeypatch):
     monkeypatch.setattr(_gallery, "outcome", None)
     again = veilcam.run_study(faces, [CAMERA, "clean"], out=studied[0], faces="fake", **OPTIONS)

@@ -59,16 +59,17 @@ def test_results_follow_the_contract(studied):
         assert leak["interval"][0] <= leak["value"] <= leak["interval"][1]
         assert leak["via"] in SURFACES[place:]
         assert (leak["unseen"] is None) == (surface in ("sensor", "residual"))
-    assert setting["leakage"]["sensor"]["subject"]["off_the_shelf"]
+    assert setting["leakage"]["sensor"]["subject"]["off_the_shelf"] is None
     assert [one["tested"] for one in results["safe_intervals"]] == [[2, 10]] * 5
 
     stored = json.loads((studied / setting["model"] / "model.json").read_text())
     assert (stored["utility"], stored["leakage"]) == (utility, setting["leakage"])
 
 
-def test_the_report_withholds_the_nearly_clear_setting_only(studied):
+def test_the_report_shows_each_optic_on_the_scene_and_no_recogniser_that_did_not_run(studied):
     page = (studied / "report.html").read_text()
-    assert page.count("would be a clear picture") == 3  # sensor, residuals and attention
+    assert page.count("The built-in scene, not your data.") == 2 * 2  # sensor and residual
+    assert page.count("Off-the-shelf recogniser, enrolled on clear pictures: not measured") == 2
     assert "private" not in page.lower()
 
 
@@ -142,6 +143,8 @@ def test_a_room_per_label_is_called_out_and_nothing_is_recommended(tmp_path, cli
     assert "not measured" in page
     assert "not measured" in out
     assert "<b>fall" not in page
+    assert "none to simulate" in page
+    assert "data:image/png" not in page
 
 
 def test_a_supplied_split_is_used_and_shared_people_are_called_out(scenes, tmp_path, monkeypatch):

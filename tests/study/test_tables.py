@@ -125,6 +125,12 @@ def test_table_three_reports_how_often_the_detector_finds_anyone(views, out, mon
     assert table.options["detector"] == "scenes"
 
 
+def test_the_papers_figure_for_film_stands_under_no_other_optic(views, out):
+    options = {"optic": "lowres:factor=2", "test_on": "film:layers=8"}
+    table = veilcam.run_table("viii", views, out=out, **options, **QUICK)
+    assert [figure.paper for figure in measured(table, "action")] == [None, 0.6925]
+
+
 def test_table_seven_is_a_studys_attacks(views, out):
     options = {"models": "mine", "resolution": 16, "attacks": "deglare"}
     table = veilcam.run_table(7, views, out=out, **QUICK, **options)
@@ -175,7 +181,7 @@ def test_cross_view_tests_the_first_camera_alone():
 
 def test_a_study_reports_classes_cameras_other_optics_and_attention(views, tmp_path):
     options = {"test_on": ["shake", "film:layers=8"], "augment": "objects", "align": True}
-    results = veilcam.run_study(views, "film", out=tmp_path, **QUICK, **options)
+    results = veilcam.run_study(views, "film", out=tmp_path, show_clear=True, **QUICK, **options)
     utility, page = results.settings[0].utility, (tmp_path / "report.html").read_text()
     assert list(utility.elsewhere) == ["shake", "film:layers=8"]
     shares = np.diag(utility.confusion) / np.sum(utility.confusion, 1)

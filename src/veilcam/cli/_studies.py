@@ -49,7 +49,9 @@ Backbone = Annotated[
 ]
 MinAccuracy = Annotated[float | None, Option(help="What is useful. [default: 0.65]")]
 MaxDegrees = Annotated[float | None, Option(help="The same for gaze. [default: 10]")]
-ShowClear = Annotated[bool | None, Option(help="Put clear frames in the report.")]
+ShowClear = Annotated[
+    bool | None, Option(help="Show your own frames in the report, not a rendered scene.")
+]
 Workers = Annotated[
     int | None,
     Option(help="Processes that share the work. [default: one a core for a small model]"),

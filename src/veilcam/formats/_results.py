@@ -57,7 +57,8 @@ class Leak(Estimate):
     units_to_settle: int | None = None  # if inconclusive: the units in all that would decide it
     seen: Estimate | None = None  # people that the model behind the surface was trained on
     unseen: Estimate | None = None  # people that it never saw
-    off_the_shelf: Estimate | None = None  # enrolled on clear pictures, shown degraded ones
+    # A pretrained ResNet-18, enrolled on clear pictures and shown degraded ones, if it ran.
+    off_the_shelf: Estimate | None = None
     top_k: dict[int, Estimate] = {}  # the true class is among the attacker's k best guesses
     differences: dict[str, Estimate] = {}  # this surface minus another, paired by unit; in -1..1
     # Those asked for, of: protocols, probes, residualised, pca, repeated, linking, keys.
@@ -169,7 +170,7 @@ class Policy(BaseModel):
 
 
 class Setting(BaseModel):
-    optic: str  # as typed
+    optic: str  # as typed, but with no absolute path
     model: str | None  # folder, relative to results.json; None for the `identity` task
     simulated: bool  # False for `clean` and `captured`
     hides_detail: bool = False  # from the eye, which says nothing of attackers
@@ -218,7 +219,7 @@ class Answer(BaseModel):
 
 
 class DataSummary(BaseModel):
-    name: str
+    name: str  # a few words on the data; never its folder's name, which may be a person's
     rows: int
     groups: int
     people: int  # 0 without a `subject` column

@@ -27,7 +27,7 @@ from veilcam.models import (
     only_jitter,
 )
 from veilcam.report import Preview
-from veilcam.study import ActionExperiment, Experiment, GazeExperiment, Split, Work
+from veilcam.study import ActionExperiment, Experiment, GazeExperiment, Split, Work, preview
 from veilcam.study.workers import Job
 from veilcam.training import augment_eyes, draw_pictures
 
@@ -98,8 +98,8 @@ class Releasing(Experiment[Any]):
 class ReleasingAction(Releasing, ActionExperiment):
     kind = ReleasedActionModel
 
-    def previews(self, model: Any, row: int) -> dict[str, Preview]:
-        shown = super().previews(model, row)
+    def row_previews(self, model: Any, row: int) -> dict[str, Preview]:
+        shown = super().row_previews(model, row)
         [values] = model.tap("released", [self.rows[row]], self.optic)
         shown["released"] = Preview(values, f"{len(values)} numbers.")
         return {name: shown[name] for name in model.surfaces}
@@ -132,11 +132,11 @@ class BdqAction(Releasing, ActionExperiment):
     BORROWED = ("sensor", "still")
     kind = BdqModel
 
-    def previews(self, model: Any, row: int) -> dict[str, Preview]:
-        shown = super().previews(model, row)
+    def row_previews(self, model: Any, row: int) -> dict[str, Preview]:
+        shown = super().row_previews(model, row)
         change = np.abs(model.released_stills(self.footage[row].input))
         pictures = np.stack([change] * 3, -1)
-        shown["released"] = self.preview(pictures, "Brightened, without signs.", brighten=True)
+        shown["released"] = preview(pictures, "Brightened, without signs.", brighten=True)
         return {name: shown[name] for name in model.surfaces}
 
     def _train(self, model: Any, rows: np.ndarray, seed: int, description: str) -> None:

@@ -21,6 +21,7 @@ _SIDE_COLOURS = {"train": BLUE, "val": "#8fb4e0", "test": "#d9822b"}
 _MOST_BARS, _MOST_SMALL_BARS, _MOST_SMALL_PANELS = 120, 20, 12
 _SMALL_PANELS_A_ROW = 3
 _LONGEST_NAME = 24
+_FEWEST_PEOPLE = 5  # who must share an attribute's value for the plot to name it
 _WIDTH_IN, _ROW_IN = 14, 3.0
 
 
@@ -31,8 +32,9 @@ def is_overview_plot(path: Path) -> bool:
 
 
 def overview_png(found: DataOverview) -> bytes:
-    wide = [("Rows by class", found.classes), ("Rows by person", found.subjects)]
-    small = [("camera", found.cameras), *found.attributes.items(), ("side", found.sides)]
+    wide = [("Rows by class", found.classes), ("Rows by person, ranked", _ranked(found.subjects))]
+    attributes = [(name, _without_rare(parts)) for name, parts in found.attributes.items()]
+    small = [("camera", found.cameras), *attributes, ("side", found.sides)]
     wide, small = ([panel for panel in panels if panel[1]] for panels in (wide, small))
     small = small[:_MOST_SMALL_PANELS]
     timed = {name: part for name, part in found.classes.items() if part.frames}
@@ -41,7 +43,7 @@ def overview_png(found: DataOverview) -> bytes:
     with styled_figure(_WIDTH_IN, 0.6 + _ROW_IN * height) as figure, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.set_layout_engine("constrained")
-        figure.suptitle(f"{_short(found.name)}: {headline(found)}", fontweight="bold")
+        figure.suptitle(headline(found), fontweight="bold")
         grid = figure.add_gridspec(max(height, 1), _SMALL_PANELS_A_ROW)
         if timed:
             _draw_lengths(figure.add_subplot(grid[1, :]), timed)
@@ -58,6 +60,22 @@ def overview_png(found: DataOverview) -> bytes:
         picture = io.BytesIO()
         figure.savefig(picture, format="png", dpi=100, metadata={"Software": _SIGNATURE})
     return picture.getvalue()
+
+
+def _ranked(parts: Mapping[str, Part]) -> dict[str, Part]:
+    """The plot is made to be shared, so people are known only by their number of rows."""
+    ordered = sorted(parts.values(), key=lambda part: -part.rows)
+    return {str(rank): part for rank, part in enumerate(ordered, 1)}
+
+
+def _without_rare(parts: Mapping[str, Part]) -> dict[str, Part]:
+    rare = {
+        value: part
+        for value, part in parts.items()
+        if (part.people or part.groups) < _FEWEST_PEOPLE
+    }
+    named = {value: part for value, part in parts.items() if value not in rare}
+    return named | {f"(rare value {rank})": part for rank, part in _ranked(rare).items()}
 
 
 def _draw_rows(axes: Axes, title: str, parts: Mapping[str, Part], most: int) -> None:

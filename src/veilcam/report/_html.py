@@ -20,6 +20,7 @@ from veilcam.report._metric import goal_of, utilities_of
 from veilcam.report._preview import Preview, draw
 from veilcam.report._questions import QUESTION_COLUMNS, QUESTIONS_KEY, question_rows
 from veilcam.report._sweeps import sweeps_of
+from veilcam.report._warnings import MOST_SHOWN, files_key, grouped_warnings
 
 
 def write_study_report(
@@ -31,8 +32,11 @@ def write_study_report(
 ) -> None:
     """Write a study as one offline page.
 
-    `previews` maps optic (as typed) -> surface -> example, and `strips` maps optic -> the name of
-    one of its `attacks` -> up to four pictures.
+    Args:
+        results: What the study found.
+        previews: A setting's name -> surface -> example.
+        path: The file to write.
+        strips: A setting's name -> the name of one of its `attacks` -> up to four pictures.
     """
     goal, sweeps = goal_of(results), sweeps_of([setting.name for setting in results.settings])
     drawings = {
@@ -120,10 +124,12 @@ def _render(template: str, **context: object) -> str:
         cosine=_wording.cosine,
         counted=_wording.counted,
         faces_key=_wording.faces_key,
+        files_key=files_key,
         further_figures=_wording.further_figures,
         gallery_details=gallery_details,
         gallery_key=gallery_key,
         gallery_tables=gallery_tables,
+        grouped_warnings=grouped_warnings,
         critical_rates=_wording.critical_rates,
         listed=_wording.listed,
         percent=_wording.percent,
@@ -140,6 +146,7 @@ def _render(template: str, **context: object) -> str:
         FLOOR=_wording.FLOOR,
         IDENTITY=_wording.IDENTITY,
         LEVELS=_wording.LEVELS,
+        MOST_WARNINGS=MOST_SHOWN,
         NOT_MEASURED=_wording.NOT_MEASURED,
         QUALITY_COLUMNS=_wording.QUALITY_COLUMNS,
         QUALITY_KEY=_wording.QUALITY_KEY,

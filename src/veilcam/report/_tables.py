@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from veilcam.data import as_text
 from veilcam.formats import Figure, Table
+from veilcam.report._warnings import files_key, grouped_warnings
 
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -72,7 +73,8 @@ def _caption(table: Table) -> str:
 
 def _remarks(table: Table) -> list[str]:
     key = "Shares are in per cent, with 95% intervals. The paper's figures are on its own data."
-    return [key, *table.notes, *table.warnings]
+    warnings = [*grouped_warnings(table.warnings), files_key(table.warnings)]
+    return [key, *table.notes, *filter(None, warnings)]
 
 
 def _cells(table: Table, plain: Callable[[str], str]) -> list[list[str]]:

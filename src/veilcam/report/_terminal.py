@@ -24,6 +24,7 @@ from veilcam.report._galleries import gallery_key
 from veilcam.report._galleries_terminal import gallery_lines
 from veilcam.report._metric import Metric, goal_of, metric_of
 from veilcam.report._questions import QUESTION_COLUMNS, QUESTIONS_KEY, question_rows
+from veilcam.report._warnings import MOST_SHOWN, files_key, grouped_warnings
 from veilcam.report._wording import percent, span
 
 _COLOURS: dict[Verdict, str] = {"leaks": "red", "inconclusive": "yellow", "within-limit": "green"}
@@ -60,8 +61,7 @@ def print_study(results: Results) -> None:
         console.print(_text(_LEAKAGE_KEY), end="\n\n")
     if results.safe_intervals:
         console.print(_safe_table(results), "")
-    for warning in results.warnings:
-        console.print(Text.assemble(("Warning: ", "bold yellow"), _text(warning)), end="\n\n")
+    _print_warnings(console, results.warnings)
     _print_answer(console, results)
 
 
@@ -89,6 +89,17 @@ def print_utility(utility: Utility) -> None:
     for text in (line, *_wording.further_figures(utility)):
         Console().print(_text(text), soft_wrap=True)
     _print_questions(Console(), {"Answers": utility})
+
+
+def _print_warnings(console: Console, warnings: Sequence[str]) -> None:
+    lines = grouped_warnings(warnings)
+    for line in lines[:MOST_SHOWN]:
+        console.print(Text.assemble(("Warning: ", "bold yellow"), _text(line)), end="\n\n")
+    if more := len(lines[MOST_SHOWN:]):
+        rest = f"The report lists {_wording.counted(more, 'more warning')}."
+        console.print(_text(rest, "bold yellow"), end="\n\n")
+    if key := files_key(warnings):
+        console.print(_text(key), end="\n\n")
 
 
 def _print_questions(console: Console, utilities: Mapping[str, Utility]) -> None:

@@ -70,7 +70,8 @@ VERDICTS: dict[Verdict, str] = {
 
 def glosses(task: str) -> dict[str, str]:
     """A few words on each surface of a task's chain."""
-    return {"gaze": _GAZE_SURFACES, "describe": _DESCRIBE_SURFACES}.get(task, _ACTION_SURFACES)
+    chain = {"gaze": _GAZE_SURFACES, "describe": _DESCRIBE_SURFACES}.get(task, _ACTION_SURFACES)
+    return {"scene": "before the optic"} | chain
 
 
 def percent(share: float) -> str:

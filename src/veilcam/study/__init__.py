@@ -5,9 +5,11 @@ from veilcam.study._conclusions import answer, frontier, giveaways
 from veilcam.study._demo import demo
 from veilcam.study._experiment import Experiment
 from veilcam.study._gaze import GazeExperiment, degrees_between
+from veilcam.study._names import shareable_names
 from veilcam.study._options import Names, Options, listed
-from veilcam.study._output import WORK, claimed, data_summary, model_folders, shortened
+from veilcam.study._output import WORK, claimed, data_summary, model_folders
 from veilcam.study._pictures import PictureStudy
+from veilcam.study._previews import preview
 from veilcam.study._review import audit_features, audit_module
 from veilcam.study._run import run_study, train
 from veilcam.study._splits import Split, mean_by_unit
@@ -43,10 +45,11 @@ __all__ = [
     "method_of",
     "model_folders",
     "plan_study",
+    "preview",
     "recording_jobs",
     "run_study",
     "run_table",
-    "shortened",
+    "shareable_names",
     "train",
     "workers_of",
     "write_study",

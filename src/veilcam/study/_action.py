@@ -8,25 +8,27 @@ import numpy as np
 from natsort import natsorted
 from sklearn.metrics import confusion_matrix
 
-from veilcam._errors import InputError, printable, warn
+from veilcam._errors import InputError, warn
 from veilcam._keys import key
 from veilcam._progress import track
 from veilcam._spill import spill
 from veilcam.audit import Arrays, Audit, Load, Tally, Views, attack, strongest
-from veilcam.data import CachedClip, Dataset
+from veilcam.data import CachedClip, Dataset, cached
 from veilcam.formats import Estimate, Utility
-from veilcam.models import ActionModel, Architecture, Footage, input_stills
+from veilcam.models import ActionModel, Architecture, Footage, input_stills, to_input
 from veilcam.optics import Optic, create_optic
 from veilcam.report import Preview
 from veilcam.study._action_plan import check_labels, plan_action
 from veilcam.study._experiment import Experiment, Folds
+from veilcam.study._names import shareable_names
 from veilcam.study._options import Options
-from veilcam.study._previews import heat_maps
+from veilcam.study._previews import OF_DATA, OF_SCENE, heat_maps, preview
 from veilcam.study._splits import Split, accuracy_utility, breakdown
 from veilcam.study._work import Work
 from veilcam.study.workers import Job
 from veilcam.training import default_window_s, fit_action
 
+_COLOURS = "Brightened. Red: against the earlier frame; green: the later; blue: the mean."
 _ATTENTION = (
     "Where the encoder's summary token looks, as a mean over its heads. Yellow is most. "
     "It is no surface, and not audited."
@@ -45,7 +47,9 @@ class ActionExperiment(Experiment[ActionModel]):
         self.plan = plan_action(options, trainable, work.team.size)
         super().__init__(dataset, spec, optic, options, work)
         self.augment = [self.other_optic(spec) for spec in options.augment]
-        self.test_on = {printable(spec): self.other_optic(spec) for spec in options.test_on}
+        self.test_on = {
+            name: self.other_optic(spec) for name, spec in shareable_names(options.test_on).items()
+        }
         self.labels = natsorted(dict.fromkeys(row.label or "" for row in self.rows))
         if len(self.labels) < 2:
             raise InputError(
@@ -89,18 +93,26 @@ class ActionExperiment(Experiment[ActionModel]):
             if len(folds) == 1 and folds <= set(split.problem.test_folds):
                 warn(f"The label {label!r} is never trained on when tested, so it counts as wrong.")
 
-    def previews(self, model: ActionModel, row: int) -> dict[str, Preview]:
+    def scene_previews(self) -> dict[str, Preview]:
+        shown = super().scene_previews()
+        if "residual" in self.kind.surfaces_with(self.settings):
+            frames = to_input(self.scene_through(self.optic), self.shape, self.optic, [])
+            clip = cached(key(self.work.depends_on, "scene"), lambda: frames)
+            residuals = input_stills(clip, self.settings)
+            shown["residual"] = preview(residuals, f"{OF_SCENE} {_COLOURS}", brighten=True)
+        return shown
+
+    def row_previews(self, model: ActionModel, row: int) -> dict[str, Preview]:
         tapped = {
             name: next(model.tap(name, [self.rows[row]], self.optic)) for name in model.surfaces
         }
-        colours = "Brightened. Red: against the earlier frame; green: the later; blue: the mean."
         found = {
-            "sensor": self.preview(tapped["sensor"], f"A clip labelled {self.rows[row].label}.")
+            "sensor": preview(tapped["sensor"], f"{OF_DATA} Its label is {self.rows[row].label}.")
         }
         if "residual" in tapped:
-            found["residual"] = self.preview(tapped["residual"], colours, brighten=True)
+            found["residual"] = preview(tapped["residual"], _COLOURS, brighten=True)
         if attention := model.attention(self.footage[row].input):
-            found["attention"] = self.preview(heat_maps(*attention), _ATTENTION)
+            found["attention"] = preview(heat_maps(*attention), _ATTENTION)
         return found | {
             "embedding": Preview(tapped["embedding"], f"{len(tapped['embedding'])} numbers."),
             "scores": Preview(tapped["scores"], "From the final model, which may know this clip."),
@@ -116,7 +128,7 @@ class ActionExperiment(Experiment[ActionModel]):
             "window_s": self.options.window_s or default_window_s(clips),
             "step_s": self.options.step_s,
             "mirror": self.options.mirror,
-            "augment": [printable(spec) for spec in self.options.augment],
+            "augment": list(shareable_names(self.options.augment)),
         }
 
     def _work_key(self) -> object:

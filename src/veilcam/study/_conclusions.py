@@ -6,6 +6,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from veilcam._shareable import shareable_spec
 from veilcam.formats import Answer, Leak, SafeInterval, Setting
 from veilcam.optics import Optic
 
@@ -268,4 +269,4 @@ def _family(optic: Optic, place: int, parameter: str) -> str:
         keys = element.model_dump(exclude_defaults=True, exclude=hidden)
         arguments = ",".join(f"{key}={value}" for key, value in keys.items())
         links.append(f"{element.name}:{arguments}".rstrip(":"))
-    return "+".join(links)
+    return shareable_spec("+".join(links))

@@ -17,7 +17,9 @@ from veilcam._progress import track
 from veilcam._spill import spill
 from veilcam.audit import Arrays, Audit, Views, numbered, people_units
 from veilcam.data import FREE, QUESTIONS, Dataset, Exchange, read_exchanges, recognised
+from veilcam.data.synth.examples import example_room
 from veilcam.formats import Utility
+from veilcam.media import Frame
 from veilcam.models import (
     RESTORED_SIDE,
     UNMIXED_SIDE,
@@ -32,7 +34,7 @@ from veilcam.study._answer_scores import Graded, describe_utility
 from veilcam.study._describe_plan import plan_describing
 from veilcam.study._experiment import Experiment, Folds
 from veilcam.study._options import Options
-from veilcam.study._previews import WITHHELD, pictures
+from veilcam.study._previews import OF_DATA, preview
 from veilcam.study._splits import Split
 from veilcam.study._work import Work
 from veilcam.training import default_describe_steps, fit_describe, fit_restorer
@@ -82,7 +84,10 @@ class DescribeExperiment(Experiment[DescribeModel]):
     def record_first(self, optic: Optic) -> None:
         next(shots(self.rows[:1], [optic], self.describing, 0))
 
-    def previews(self, model: DescribeModel, row: int) -> dict[str, Preview]:
+    def scene(self) -> Sequence[Frame]:
+        return example_room(*self.describing.picture_size, moving=self.shape.frames > 1)
+
+    def row_previews(self, model: DescribeModel, row: int) -> dict[str, Preview]:
         sensor = np.array(self.through(self.optic)[row : row + 1])
         rebuilt = model.reconstruct(sensor)
         embedding = model.embed(rebuilt)
@@ -90,8 +95,8 @@ class DescribeExperiment(Experiment[DescribeModel]):
         said = zip(self.describing.questions, outputs["answers"][0], strict=True)
         frames = rebuilt[0].movedim(1, -1).cpu().numpy()
         shown = {
-            "sensor": self.preview(sensor[0], "One row."),
-            "reconstruction": pictures(frames, "") if self.options.show_clear else WITHHELD,
+            "sensor": preview(sensor[0], OF_DATA),
+            "reconstruction": preview(frames, OF_DATA),
             "embedding": Preview(embedding[0], f"{embedding.size} numbers."),
             "scores": Preview(outputs.get("scores", [None])[0], "From the final model."),
             "text": Preview(None, " ".join(f"{asked} \N{EM DASH} {text}." for asked, text in said)),

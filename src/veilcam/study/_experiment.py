@@ -15,7 +15,6 @@ from veilcam.data import Dataset
 from veilcam.formats import Estimate, ModelSettings, Reconstruction, Utility
 from veilcam.models import MODELS, Architecture, model_for
 from veilcam.optics import Optic
-from veilcam.report import Preview
 from veilcam.study._options import Options
 from veilcam.study._pictures import PictureStudy
 from veilcam.study._sensing import Sensing
@@ -42,10 +41,6 @@ class Experiment(Sensing, Generic[Kind]):
     def _choose_model(self) -> tuple[str, Architecture]:
         name = model_for(self.options.task, self.options.model)
         return name, MODELS[name]
-
-    @abstractmethod
-    def previews(self, model: Kind, row: int) -> dict[str, Preview]:
-        """One row at every surface, for the report."""
 
     @abstractmethod
     def _task_settings(self) -> dict[str, Any]:

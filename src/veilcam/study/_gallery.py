@@ -21,11 +21,11 @@ from veilcam.study._sensing import Sensing
 
 _ATTACKERS = {
     "nearest": "nearest neighbour on the readings, or on shrunk pictures",
-    "metric": "the same, with a metric learned on people outside the gallery",
+    "metric": "the same after whitening, with a metric learned on any people outside the gallery",
     "stock": "{}, enrolled on clear pictures; a face that it does not find is a miss",
     "stock-placed": "{} as stock, but a face that it does not find is cut from the usual place",
     "re-enrolled": "{} as stock-placed, but enrolled on the kind of pictures that it is shown",
-    "face-metric": "{} as re-enrolled, with a metric learned on people outside the gallery",
+    "face-metric": "{} as re-enrolled, with a metric learned on any people outside the gallery",
 }
 
 
@@ -55,7 +55,7 @@ class Galleries:
     def added_to(self, setting: Setting, study: PictureStudy) -> Setting:
         sensing, limit = study.sensing, study.sensing.options.max_advantage
         ceiling = []
-        if sensing.optic.simulated:
+        if sensing.optic.simulated and not sensing.optic.captured:
             ceiling = list(self._attempts(sensing, "clear", sensing.clear_optic))
         shown = {"sensor": sensing.optic} | {one.name: one.optic for one in _rebuilt(study)}
         attempts = [
@@ -89,6 +89,8 @@ class Galleries:
                 )
         ends = np.cumsum([len(trial.probes) for trial in self.trials])[:-1]
         for attacker in (one for one in _ATTACKERS if one in stored):
+            if attacker.startswith("stock") and sensing.optic.captured:
+                continue  # there are no clear pictures to enrol
             on_faces = attacker not in ("nearest", "metric")
             yield Attempt(
                 name,

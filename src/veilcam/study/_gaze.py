@@ -12,12 +12,15 @@ from veilcam._errors import InputError, warn
 from veilcam._spill import chunks, spill
 from veilcam.audit import Arrays, Audit, Load, Views
 from veilcam.data import Dataset, read_stills
+from veilcam.data.synth.examples import example_eye
 from veilcam.formats import Estimate, Utility
+from veilcam.media import Frame
 from veilcam.models import GazeModel, measurements, unmixed, unmixing_matrix
 from veilcam.optics import Optic
 from veilcam.report import Preview
 from veilcam.study._experiment import Experiment, Folds
 from veilcam.study._options import Options
+from veilcam.study._previews import OF_DATA, preview
 from veilcam.study._splits import GIVEAWAY_ADVANTAGE, Split, mean_by_unit
 from veilcam.study._work import Work
 from veilcam.training import default_gaze_steps, fit_gaze
@@ -39,12 +42,18 @@ class GazeExperiment(Experiment[GazeModel]):
         self.truth = np.array([(row.yaw, row.pitch) for row in self.rows], float)
         self.strata = np.zeros(len(self.rows), np.int64)
         if np.abs(self.truth).max() < np.pi:
-            warn(f"{dataset.source}: all angles are small. They are read as degrees, not radians.")
+            warn(
+                "all angles are small. They are read as degrees, not radians.", about=dataset.source
+            )
         self._unmix = self.optic.simulated and self.shape.unmixes
         # A coded measurement cannot be mirrored or turned as a picture of the eye can.
         self.upright = self._unmix or all(one.name == "clean" for one in self.optic.elements)
 
-    def previews(self, model: GazeModel, row: int) -> dict[str, Preview]:
+    def scene(self) -> Sequence[Frame]:
+        assert self.settings.picture_size
+        return example_eye(*self.settings.picture_size)
+
+    def row_previews(self, model: GazeModel, row: int) -> dict[str, Preview]:
         tapped = {
             name: next(model.tap(name, [self.rows[row]], self.optic)) for name in model.SURFACES
         }
@@ -52,7 +61,7 @@ class GazeExperiment(Experiment[GazeModel]):
             name: Preview(values, f"{values.size} numbers.") for name, values in tapped.items()
         }
         return shown | {
-            "sensor": self.preview(tapped["sensor"][None], "One measurement."),
+            "sensor": preview(tapped["sensor"][None], OF_DATA),
             "gaze": Preview(tapped["gaze"], "Yaw and pitch, in degrees."),
             "token": Preview(None, f"Bin {tapped['token']} of 128"),
             "gaze-residual": Preview(tapped["gaze-residual"], "Degrees from the bin's centre."),

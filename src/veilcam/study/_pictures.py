@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import BaseModel
@@ -13,10 +13,11 @@ from veilcam._spill import spill
 from veilcam.attacks import Face, FaceMatcher, Recogniser, load_lpips, match_faces, picture_quality
 from veilcam.audit import Arrays, Audit, Remember, Surface
 from veilcam.formats import SEVERITY, Estimate, FaceMatch, Leak, Leakage, Quality, Reconstruction
+from veilcam.models import Model
 from veilcam.optics import Optic
 from veilcam.report import Preview
 from veilcam.study._attack_plan import Attack
-from veilcam.study._previews import WITHHELD, pictures
+from veilcam.study._previews import CAPTURED, FITTED, OF_DATA, OF_SCENE, preview, stacked
 from veilcam.study._sensing import Sensing
 from veilcam.study._work import Work
 
@@ -73,8 +74,21 @@ class PictureStudy:
         ]
         return leakage, table
 
+    def previews(self, model: Model[Any] | None) -> dict[str, Preview]:
+        """An example of each surface: of the built-in scene, or with `show_clear` of one row."""
+        sensing = self.sensing
+        if sensing.options.show_clear:
+            peopled = (number for number, row in enumerate(sensing.rows) if row.subject)
+            return sensing.row_previews(model, next(peopled, 0))
+        if sensing.optic.captured:
+            return {"sensor": CAPTURED}
+        shown = {} if sensing.FITTED_OPTIC else sensing.scene_previews()
+        if fitted := [name for name in (model.surfaces if model else ()) if name not in shown]:
+            shown[", ".join(fitted)] = FITTED
+        return shown
+
     def strips(self) -> dict[str, Preview]:
-        """A reconstruction may be a clear picture, so it is shown only when asked for."""
+        """What each attack rebuilds: of the built-in scene, or with `show_clear` of a few rows."""
         shown = [
             row for row in self._rows if row is self._sensor or row.optic is not self.sensing.optic
         ]
@@ -82,7 +96,8 @@ class PictureStudy:
 
     @cached_property
     def _clear(self) -> Attack:
-        return Attack("clear", None, self.sensing.clear_optic, lambda: "The footage, with no optic")
+        state = "as it was captured" if self.sensing.optic.captured else "with no optic"
+        return Attack("clear", None, self.sensing.clear_optic, lambda: f"The footage, {state}")
 
     @cached_property
     def _sensor(self) -> Attack:
@@ -213,13 +228,20 @@ class PictureStudy:
     def _strip(self, row: Attack) -> Preview:
         if not row.optic.imaging:
             return Preview(None, "Readings, not a picture.")
-        if row is not self._sensor and not self.sensing.options.show_clear:
-            return WITHHELD
-        # The same rows for all, of people whom no attack was trained on.
-        unseen = np.flatnonzero(np.all([self._mask(one) for one in self._rows], 0))
-        chosen = np.unique(unseen[np.linspace(0, len(unseen) - 1, _STRIP_PICTURES).astype(int)])
-        shown = np.array(self._middles(row)[chosen])
-        return self.sensing.preview(shown, "") if row is self._sensor else pictures(shown, "")
+        if self.sensing.options.show_clear:
+            # The same rows for all, of people whom no attack was trained on.
+            unseen = np.flatnonzero(np.all([self._mask(one) for one in self._rows], 0))
+            return preview(np.array(self._middles(row)[_spread_over(unseen)]), OF_DATA)
+        if self.sensing.optic.captured:
+            return CAPTURED
+        if row.level == "C":
+            return FITTED
+        frames = stacked(self.sensing.scene_through(row.optic))
+        return preview(frames[_spread_over(np.arange(len(frames)))], OF_SCENE)
+
+
+def _spread_over(indices: np.ndarray) -> np.ndarray:
+    return np.unique(indices[np.linspace(0, len(indices) - 1, _STRIP_PICTURES).astype(int)])
 
 
 def work_without_optic(sensing: Sensing) -> Work:

@@ -1,17 +1,38 @@
-"""Pictures for the report, which shows no clear frame unless asked."""
+"""Pictures for the report, which shows nothing of the user's frames unless asked."""
+
+from collections.abc import Iterable
 
 import numpy as np
 from matplotlib import colormaps
 
-from veilcam.media import resize
+from veilcam.media import Frame, resize
 from veilcam.report import Preview
 
-WITHHELD = Preview(None, "Not shown: this would be a clear picture. `--show-clear` includes it.")
+OF_SCENE = "The built-in scene, not your data."
+OF_DATA = "From your data."
+CAPTURED = Preview(
+    None,
+    "Not shown: the footage was captured through a real optic, so there is none to simulate on "
+    "the built-in scene. `--show-clear` shows your own frames.",
+)
+FITTED = Preview(
+    None,
+    "Not shown: this was fitted to your frames, and what it puts out may reveal them. "
+    "`--show-clear` includes it.",
+)
 
 
-def pictures(frames: np.ndarray, caption: str, *, brighten: bool = False) -> Preview:
-    white = max(float(np.quantile(frames, 0.998)), 1e-6) if brighten else 1
-    return Preview(np.rint(255 * (frames / white).clip(0, 1)).astype(np.uint8), caption)
+def preview(values: np.ndarray, caption: str, *, brighten: bool = False) -> Preview:
+    """From frames (frames, height, width, 3) in 0..1, or a single pixel's readings."""
+    if values.ndim < 4:
+        readings = values.reshape(-1, values.shape[-1])[0]
+        return Preview(readings, f"{caption} The {len(readings)} readings of one frame.")
+    white = max(float(np.quantile(values, 0.998)), 1e-6) if brighten else 1
+    return Preview(np.rint(255 * (values / white).clip(0, 1)).astype(np.uint8), caption)
+
+
+def stacked(frames: Iterable[Frame]) -> np.ndarray:
+    return np.stack([frame.pixels for frame in frames])
 
 
 def heat_maps(seen: np.ndarray, shares: np.ndarray) -> np.ndarray:

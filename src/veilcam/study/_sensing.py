@@ -6,21 +6,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from veilcam._keys import code_key, key
 from veilcam._progress import track
+from veilcam._shareable import shareable_spec
 from veilcam._spill import spill
 from veilcam.audit import Audit, Load, Surface, Variant, numbered
 from veilcam.data import Dataset, cached, media_key
+from veilcam.data.synth.examples import example_room
 from veilcam.media import Frame
 from veilcam.models import Footage, Sampling, camera_for
 from veilcam.optics import Optic, create_optic
 from veilcam.report import Preview
 from veilcam.study._options import Options
-from veilcam.study._previews import WITHHELD, pictures
+from veilcam.study._previews import OF_DATA, OF_SCENE, preview, stacked
 from veilcam.study._splits import Split
 from veilcam.study._work import Work
 from veilcam.study.workers import Job
@@ -33,12 +35,13 @@ class Sensing(ABC):
     """Making one only checks its settings; the long work happens on demand, and once."""
 
     COLUMNS: ClassVar[tuple[str, ...]]  # that every row must fill
+    FITTED_OPTIC: ClassVar[bool] = False  # whether the optic was designed on the user's frames
     shape: Sampling
 
     def __init__(
         self, dataset: Dataset, spec: str, optic: Optic, options: Options, work: Work
     ) -> None:
-        self.rows, self.spec, self.options = dataset.rows, spec, options
+        self.rows, self.spec, self.options = dataset.rows, shareable_spec(spec), options
         self.optic = optic
         self._all_work = work
 
@@ -136,15 +139,25 @@ class Sensing(ABC):
     def clear_optic(self) -> Optic:
         return create_optic("clean", seed=self.options.seed)
 
-    def preview(self, values: np.ndarray, caption: str, *, brighten: bool = False) -> Preview:
-        """One row of pictures from the sensor on, unless they could be clear ones."""
-        if values.ndim < 4:
-            readings = values.reshape(-1, values.shape[-1])[0]
-            return Preview(readings, f"The {len(readings)} readings of one frame.")
-        # Pictures behind a single pixel are reconstructions, whatever stands before it.
-        if self.options.show_clear or (self.hides_detail and self.optic.imaging):
-            return pictures(values, caption, brighten=brighten)
-        return WITHHELD
+    def scene(self) -> Sequence[Frame]:
+        """What the report shows in place of the user's frames: rendered, at their size."""
+        return example_room(*self.shape.working_size, moving=self.shape.frames > 1)
+
+    def scene_through(self, optic: Optic) -> Iterator[Frame]:
+        camera = camera_for(self.rows[0], optic)
+        return camera.record(self.scene(), seed=self.options.seed, clip="scene")
+
+    def scene_previews(self) -> dict[str, Preview]:
+        """The scene at each surface that was not fitted to the user's frames."""
+        return {
+            "scene": preview(stacked(self.scene()), "Built in and rendered, not your data."),
+            "sensor": preview(stacked(self.scene_through(self.optic)), OF_SCENE),
+        }
+
+    def row_previews(self, model: Any, row: int) -> dict[str, Preview]:
+        """One of the user's rows at every surface, for `show_clear`."""
+        values = self.through(self.optic)[row]
+        return {"sensor": preview(np.array(values, ndmin=4 if self.optic.imaging else 1), OF_DATA)}
 
     def sensor_surface(self) -> Surface:
         own = [partial(self.through, self.optic)]
@@ -160,5 +173,6 @@ class Sensing(ABC):
         for noise in range(1, 1 + _RESIMULATIONS):
             again = partial(self.through, self.optic, noise)
             variants[f"same key, simulated again ({noise})"] = (again, again)
-        clear = partial(self.through, self.clear_optic) if self.optic.imaging else None
+        has_clear = self.optic.imaging and not self.optic.captured
+        clear = partial(self.through, self.clear_optic) if has_clear else None
         return Surface("sensor", own, clear=clear, restored=self._restored(), variants=variants)

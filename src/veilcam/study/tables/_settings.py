@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from veilcam._shareable import shareable_spec
 from veilcam.audit import IDENTITY
+from veilcam.optics import create_optic
 from veilcam.study._run import run_study
 from veilcam.study.tables import _paper as paper
 from veilcam.study.tables._bench import Bench, Trial
@@ -27,8 +29,14 @@ def _action_and_identity(
 ) -> Sheet:
     sheet = Sheet(title, corner, shares("action", "identity"), _identity_notes(bench))
     for name, (trial, theirs) in rows.items():
-        sheet.add(name, [trial.accuracy(), trial.identity()], theirs)
+        sheet.add(shareable_spec(name), [trial.accuracy(), trial.identity()], theirs)
     return sheet
+
+
+def _of_the_film(bench: Bench, figures: tuple[float, ...]) -> tuple[float, ...]:
+    """The paper's figures for ten layers of film, which must not stand under another optic."""
+    film = create_optic("film:layers=10", seed=bench.options.seed)
+    return figures if bench.optic.captured or bench.optic.key == film.key else ()
 
 
 def optics(bench: Bench) -> Sheet:
@@ -36,9 +44,12 @@ def optics(bench: Bench) -> Sheet:
         bench.need_clear_footage()
     clear = bench.clear or bench.dataset
     other = Bench(clear, "clean", [], bench.options, bench.out, bench.work, trials=bench.trials)
-    rows = {spec: (other.trial(spec, without=("ifns",)), one) for spec, one in paper.OPTICS.items()}
-    rows[bench.spec] = bench.trial(without=("ifns",)), paper.BARE
-    rows[f"{bench.spec}, with IFNS and CFSA"] = bench.trial(), paper.WHOLE
+    rows: dict[str, tuple[Trial, Sequence[float]]] = {
+        spec: (other.trial(spec, without=("ifns",)), one) for spec, one in paper.OPTICS.items()
+    }
+    bare = paper.OPTICS.get(bench.spec, _of_the_film(bench, paper.BARE))
+    rows[bench.spec] = bench.trial(without=("ifns",)), bare
+    rows[f"{bench.spec}, with IFNS and CFSA"] = bench.trial(), _of_the_film(bench, paper.WHOLE)
     return _action_and_identity(bench, "action and identity behind each optic", "optic", rows)
 
 
@@ -66,14 +77,15 @@ def other_film(bench: Bench) -> Sheet:
     specs = [bench.spec, *(bench.options.test_on or paper.OTHER_FILM)]
     others = [bench.optic, *map(trial.experiment.other_optic, specs[1:])]
     sheet = Sheet(
-        f"trained behind {bench.spec}, and tested behind other optics",
+        f"trained behind {shareable_spec(bench.spec)}, and tested behind other optics",
         "tested behind",
         shares("action", "identity"),
         [*_identity_notes(bench), "The attackers are trained behind the optic that they attack."],
     )
-    theirs = {bench.spec: paper.WHOLE} | paper.OTHER_FILM
+    theirs = {bench.spec: _of_the_film(bench, paper.WHOLE)} | paper.OTHER_FILM
     for spec, optic, hits in zip(specs, others, trial.hits(*others), strict=True):
-        sheet.add(spec, [trial.share(hits), trial.identity(optic)], theirs.get(spec, ()))
+        figures = [trial.share(hits), trial.identity(optic)]
+        sheet.add(shareable_spec(spec), figures, theirs.get(spec, ()))
     return sheet
 
 
@@ -98,7 +110,7 @@ def conditions(bench: Bench) -> Sheet:
     columns = [[trial.share(hits) for hits in trial.hits(*others)] for trial in trials.values()]
     theirs = {"as recorded": paper.STILL} | paper.CONDITIONS
     for name, *figures in zip(("as recorded", *every), *columns, strict=True):
-        sheet.add(name, figures, (None, None, theirs.get(name)))
+        sheet.add(shareable_spec(name), figures, (None, None, theirs.get(name)))
     return sheet
 
 
