@@ -33,6 +33,7 @@ from veilcam.study._experiment import Experiment
 from veilcam.study._gallery import plan_galleries
 from veilcam.study._gaze import GazeExperiment
 from veilcam.study._identity import IdentitySensing
+from veilcam.study._names import shareable_names
 from veilcam.study._options import Options, read_study_file
 from veilcam.study._output import (
     WORK,
@@ -91,7 +92,8 @@ def run_study(
     task = _TASKS[chosen.task]
     with noting_warnings() as warnings:
         typed = {
-            printable(spec): create_optic(spec, seed=chosen.seed, folder=folder) for spec in specs
+            name: create_optic(spec, seed=chosen.seed, folder=folder)
+            for name, spec in shareable_names(specs).items()
         }
         recogniser = load_recogniser(chosen.faces) if chosen.faces else None
         table = load_dataset(data, require=task.COLUMNS)
@@ -101,7 +103,8 @@ def run_study(
         split, audit = plan_study(table, sensings[0])
         galleries = plan_galleries(studies)
         folders = model_folders(list(typed))
-        with claimed(out, folders if split else []):
+        inputs = [table.source, *(file for optic in typed.values() for file in optic.files)]
+        with claimed(out, folders if split else [], inputs) as output:
             device = spread(sensings, split, audit, workers, ray)
             found = [
                 measure_setting(study, split, audit, galleries, name)
@@ -118,7 +121,8 @@ def run_study(
                 data=data_summary(table),
                 method=method_of(sensings[0], settings, split, audit, device),
             )
-            write_study(out, results, found, studies)
+            with output.writing() as draft:
+                write_study(draft, results, found, studies, warnings)
     return results
 
 
@@ -133,7 +137,7 @@ def train(
     """
     out, chosen = Path(out), Options.checked(options)
     chosen.refuse_misplaced()
-    Model.refuse_to_replace_others(out)
+    Model.output(out, [Path(data)])
     if chosen.faces:
         raise InputError("Face similarity is not stored with a model. Use `veilcam study`.")
     if chosen.task not in _TRAINED:
