@@ -12,12 +12,11 @@ import veilcam
 from veilcam._errors import InputError, InputWarning, noting_warnings
 from veilcam._files import write_text
 from veilcam.data import load_dataset
-from veilcam.formats import AuditResults
 from veilcam.media import Frame, probe, write_frames
 from veilcam.models import Model, load_model
 from veilcam.optics import create_optic, simulate
 from veilcam.study._options import read_study_file
-from veilcam.study._output import data_summary, refuse_foreign_output
+from veilcam.study._output import audit_output, claimed, data_summary
 from veilcam.study._work import Work
 
 
@@ -91,8 +90,8 @@ def test_an_unwritable_output_is_refused_first():
     with pytest.raises(InputError, match="cannot write here"):
         veilcam.train("no data", "clean", out="v.mp4/in/model")
     with pytest.raises(InputError, match="cannot write here"):
-        refuse_foreign_output(Path("v.mp4/audit"), AuditResults)
-    refuse_foreign_output(Path("new/audit"), AuditResults)
+        audit_output(Path("v.mp4/audit"))
+    audit_output(Path("new/audit"))
     assert list(Path().iterdir()) == [Path("v.mp4")]
 
 
@@ -110,8 +109,8 @@ def test_a_model_replaces_only_the_files_that_it_names(model):
     for _ in range(2):
         loaded.save(Path("model"))
     Path("model/optic-notes.txt").touch()
-    with pytest.raises(InputError, match="not just a model"):
-        Model.refuse_to_replace_others(Path("model"))
+    with pytest.raises(InputError, match=r"such as optic-notes\.txt"):
+        Model.output(Path("model"))
 
 
 def test_output_goes_through_a_link(model):
@@ -156,3 +155,69 @@ def test_a_tilde_that_names_no_home_is_part_of_the_name():
 def test_rows_without_labels_count_none():
     Path("labels.csv").write_text("path,yaw,pitch\nv.mp4,1,2\n")
     assert data_summary(load_dataset(Path(), require=())).labels == 0
+
+
+def test_simulate_does_not_destroy_a_recording():
+    record("b.avi")
+    recording = Path("b.avi").read_bytes()
+    with pytest.raises(InputError, match=r"b\.avi: the output would replace this file"):
+        simulate("v.mp4", "b.avi", "clean")
+    simulate("v.mp4", "c.avi", "lowres")
+    Path("c.avi").write_bytes(recording)
+    with pytest.raises(InputError, match=r"c\.avi: was changed"):
+        simulate("v.mp4", "c.avi", "clean")
+    assert Path("b.avi").read_bytes() == Path("c.avi").read_bytes() == recording
+
+
+@pytest.mark.parametrize("manifest", [True, False])
+def test_a_shorter_rerun_leaves_no_stale_frame(manifest, recwarn):
+    record("short.mp4", 2)
+    simulate("v.mp4", "frames", "clean")
+    if not manifest:
+        next(Path().glob(".veilcam-manifest*")).unlink()
+    simulate("short.mp4", "frames", "clean")
+    assert sorted(path.name for path in Path("frames").iterdir()) == ["000000.png", "000001.png"]
+    assert len(list(Path().glob(".veilcam-backup*/frames/000003.png"))) == (not manifest)
+    assert any("no checksums" in str(said.message) for said in recwarn) == (not manifest)
+
+
+def test_an_error_names_the_output_and_not_its_draft():
+    with pytest.raises(InputError, match=r"^new/still\.png: an image holds one frame"):
+        simulate("v.mp4", "new/still.png", "clean")
+
+
+def test_edited_labels_of_synth_are_kept():
+    options = {"people": 2, "actions": ["walk"], "fps": 2, "width": 32, "height": 32}
+    for _ in range(2):
+        table = veilcam.synth("scenes", **options)
+    with noting_warnings() as said:
+        assert len(load_dataset(Path("scenes")).rows) == 2
+    assert not said
+    table.write_text(edited := table.read_text().replace(",walk,", ",stroll,"))
+    with pytest.raises(InputError, match=r"labels\.csv: was changed"):
+        veilcam.synth("scenes", **options)
+    assert table.read_text() == edited
+
+
+def test_a_study_removes_its_stale_models_and_nothing_of_the_user(model):
+    for folders in (["models/a", "models/b"], ["models/a"]):
+        with claimed(Path("out"), folders) as output, output.writing() as draft:
+            for folder in folders:
+                load_model(model).write(draft / folder)
+        Path("out/models/notes.txt").touch()
+    assert sorted(path.name for path in Path("out/models").iterdir()) == ["a", "notes.txt"]
+
+
+def test_no_output_holds_an_absolute_path(model):
+    psf = model.parent / "psf.npy"
+    optic = f"psf:file={psf},span=1"
+    simulate(Path("v.mp4").absolute(), Path("out/m.npy").absolute(), optic)
+    veilcam.reconstruct(Path("out/m.npy").absolute(), "out/r.npy", optic, "wiener")
+    for file in (*Path("out").iterdir(), *model.iterdir()):
+        assert os.fsencode(Path.cwd().parent) not in file.read_bytes(), file
+
+
+@pytest.mark.parametrize(("table", "name"), [("Ann Lee 2.csv", "1 rows"), ("annex.csv", "annex")])
+def test_data_that_is_named_after_a_person_loses_its_name(table, name):
+    Path(table).write_text("path,subject\nv.mp4,ann\n")
+    assert data_summary(load_dataset(Path(table), require=())).name.startswith(name)

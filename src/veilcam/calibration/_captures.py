@@ -41,7 +41,7 @@ def find_captures(folder: Path) -> dict[str, list[Capture]]:
             exposure = _named_exposure(tag) or _exif_exposure(path)
             found.setdefault(target, []).append(Capture(path, tag, exposure))
         elif is_media:
-            warn(f"{path}: left out, as its name starts with none of {', '.join(_TARGETS)}.")
+            warn(f"left out, as its name starts with none of {', '.join(_TARGETS)}.", about=path)
     return found
 
 

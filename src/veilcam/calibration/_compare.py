@@ -27,11 +27,13 @@ def compare_profiles(old: str | Path, new: str | Path) -> Drift:
         for place in PLACES
     }
     if lost := [name for name, one in changes.items() if one.new is None and one.old is not None]:
-        warn(f"{new}: lacks {', '.join(lost)}, so a change there would go unseen.")
+        warn(f"lacks {', '.join(lost)}, so a change there would go unseen.", about=new)
     if clearer := [name for name, change in changes.items() if change.clearer]:
         warn(
-            f"{new}: the film is clearer than in {old} ({', '.join(clearer)}), so an audit of "
-            "that one may understate the leakage. Renew the film, or run the study again."
+            f"the film is clearer than before ({', '.join(clearer)}), so an audit of "
+            "the earlier one may understate the leakage. Renew the film, or run the study again.",
+            about=new,
+            details=f"The earlier one is {old}.",
         )
     return Drift(clearer=bool(clearer), changes=changes, psf_similarity=similarity)
 

@@ -23,8 +23,9 @@ def measure_glare(shot: Shot) -> tuple[Reading, np.ndarray]:
     x, y, diameter = _find(shot)
     if not 0.8 < diameter / DISC_DIAMETER < 1.25:
         warn(
-            f"{shot.capture.path}: the disc spans {diameter:.0%} of the frame's width, not "
-            f"{DISC_DIAMETER:.0%}, which changes the glare. Let the target just fill the frame."
+            f"the disc spans {diameter:.0%} of the frame's width, not "
+            f"{DISC_DIAMETER:.0%}, which changes the glare. Let the target just fill the frame.",
+            about=shot.capture.path,
         )
     rows, columns = np.ogrid[:height, :width]
     radii = np.hypot((columns + 0.5) / width - x, (rows + 0.5) / width - y) / (diameter / 2)

@@ -54,9 +54,11 @@ def measure_edge(shot: Shot) -> Edge:
     mtf = _mtf(*spread, frequencies, pixel)
     mtf50 = half_contrast(frequencies, mtf)
     if mtf50 * pixel > 0.45:
-        warn(f"{shot.capture.path}: is as sharp as its pixels can show. Capture at a larger size.")
+        warn(
+            "is as sharp as its pixels can show. Capture at a larger size.", about=shot.capture.path
+        )
     elif mtf50 * pixel > 0.1 and abs(line.coef[1]) * length < 3 * pixel:
-        warn(f"{shot.capture.path}: the edge is not slanted, so MTF50 is rough. Turn it by 5°.")
+        warn("the edge is not slanted, so MTF50 is rough. Turn it by 5°.", about=shot.capture.path)
 
     fold = (y[near] / length * 8 * _FOLDS).astype(int) % _FOLDS
     parts = (

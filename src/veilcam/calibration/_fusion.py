@@ -36,8 +36,9 @@ class Shot:
     def warn_if_clipped(self, white: np.ndarray | tuple[slice, slice], effect: str) -> None:
         if (share := self.clipped[white].mean()) > 0.02:
             warn(
-                f"{self.capture.path}: {share:.0%} of the white is clipped, so {effect}. "
-                "Take it again with a shorter exposure."
+                f"{share:.0%} of the white is clipped, so {effect}. "
+                "Take it again with a shorter exposure.",
+                about=self.capture.path,
             )
 
 
@@ -108,8 +109,9 @@ def _less_dark(shot: Shot, darks: dict[Capture, Shot]) -> Shot:
     # Automatic exposure turns the gain up in the dark. At one gain, light only adds noise.
     if darks[match].grain > 1.5 * shot.grain + 1e-4:
         warn(
-            f"{match.path}: not subtracted from captures with less noise than it, which had a "
-            "lower gain. Lock the camera's gain."
+            "not subtracted from captures with less noise than it, which had a "
+            "lower gain. Lock the camera's gain.",
+            about=match.path,
         )
         return shot
     return replace(shot, light=shot.light - darks[match].light)
@@ -128,7 +130,7 @@ def _ratio(dim: Shot, bright: Shot) -> float:
         stated = bright.capture.exposure_s / dim.capture.exposure_s
         if seen is None or 2 / 3 < seen / stated < 3 / 2:
             return stated
-        warn(f"{pair}: their exposures are {seen:.2g} times apart, not {stated:.2g} as stated.")
+        warn(f"their exposures are {seen:.2g} times apart, not {stated:.2g} as stated.", about=pair)
     if seen is None:
         raise InputError(
             f"{pair}: share no well-exposed pixels to tell their exposures from. "

@@ -7,17 +7,17 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from veilcam._errors import InputError, noting_warnings, warn
-from veilcam._files import check_writable, refuse_to_overwrite, staged
+from veilcam._errors import InputError, noting_warnings, shareable, warn
 from veilcam.calibration import _points as points
 from veilcam.calibration._captures import PLOTS_SUFFIX, Capture, find_captures
 from veilcam.calibration._disc import measure_glare
 from veilcam.calibration._edge import Edge, measure_edge
 from veilcam.calibration._fusion import Shot, fuse, read_shot
-from veilcam.calibration._plots import refuse_to_replace_other_pictures, save_plots
+from veilcam.calibration._plots import is_profile_plot, save_plots
 from veilcam.calibration._targets import PLACES, POINT_DIAMETER
 from veilcam.calibration._white import less_shading, measure_transmittance
 from veilcam.formats import CameraProfile, PointSpread
+from veilcam.outputs import Output
 
 Result = TypeVar("Result")
 
@@ -29,18 +29,26 @@ def calibrate(captures: str | Path, *, out: str | Path) -> CameraProfile:
     folder, out = Path(captures), Path(out)
     with noting_warnings() as said:
         found = find_captures(folder)
-        check_writable(out)
-        refuse_to_overwrite(out, [one.path for group in found.values() for one in group])
-        CameraProfile.refuse_to_replace_others(out)
         plots = out.with_suffix(PLOTS_SUFFIX)
-        refuse_to_replace_other_pictures(plots)
+        output = Output.files(
+            out,
+            plots,
+            "calibrate measure",
+            inputs=[capture.path for group in found.values() for capture in group],
+            recognise=partial(_earlier_files, out, plots),
+        )
         profile = _measure(_Bench(folder, found))
-    # A profile travels with models, so it names no folder of this machine.
-    profile.warnings = [str(notice).removeprefix(str(folder)).lstrip("/\\: ") for notice in said]
-    with staged(plots) as draft:
-        save_plots(profile, draft)
-        profile.save(out)
+    profile.warnings = shareable(said)  # a profile travels with models
+    with output.writing() as draft:
+        save_plots(profile, draft / plots.name)
+        profile.save(draft / out.name)
     return profile
+
+
+def _earlier_files(profile: Path, plots: Path) -> list[str]:
+    if profile.exists():
+        CameraProfile.load(profile)
+    return [profile.name, plots.name] if is_profile_plot(plots) else [profile.name]
 
 
 class _Bench:
@@ -100,7 +108,7 @@ def _measure(bench: _Bench) -> CameraProfile:
         if target not in bench.found
     ]
     if "white-bare" in bench.found and "white" not in bench.found:
-        warn(f"{bench.folder}: has white-bare but no white, so transmittance is not measured.")
+        warn("has white-bare but no white, so transmittance is not measured.", about=bench.folder)
     white = bench.fused("white")
     edge = bench.attempt(measure_edge, less_shading(bench.fused("edge"), white))
     glare = bench.attempt(measure_glare, less_shading(bench.fused("disc"), white))

@@ -11,15 +11,16 @@ from torch import Tensor
 
 from veilcam._device import pick_device
 from veilcam._errors import InputError, printable
-from veilcam._files import check_writable, refuse_to_overwrite, staged
 from veilcam._progress import track
+from veilcam._shareable import shareable_spec
 from veilcam.calibration._patterns_plots import save_pattern_plots
 from veilcam.formats import Isometry, PatternDiagnostics
 from veilcam.media import MEDIA_SUFFIXES, read_frames, visible_entries
 from veilcam.optics import create_optic, resampled, to_linear
 from veilcam.optics._colour import LUMINANCE
+from veilcam.outputs import Output, described_by
 
-_FILES = _FIGURES, _PLOTS, _GRAM = "patterns.json", "patterns.png", "gram.npy"
+_FIGURES, _PLOTS, _GRAM = "patterns.json", "patterns.png", "gram.npy"
 _MAX_PATTERNS = 8192
 _MAX_PICTURES = 400
 _DIMENSIONS = (16, 64, 256)
@@ -41,7 +42,12 @@ def diagnose_patterns(
             f"optic {optic!r}: cannot be diagnosed. Give single-pixel alone, "
             f"with at most {_MAX_PATTERNS} patterns."
         )
-    _check_output(out, [*camera.files, *([Path(pictures)] if pictures else [])])
+    output = Output.folder(
+        out,
+        "calibrate patterns",
+        inputs=[*camera.files, *([Path(pictures)] if pictures else [])],
+        recognise=described_by(out / _FIGURES, PatternDiagnostics, _PLOTS, _GRAM),
+    )
     subspaces = {"smooth": _smooth(size)}
     if pictures:
         subspaces["pictures"] = _principal(Path(pictures), size)
@@ -52,7 +58,7 @@ def diagnose_patterns(
     singular = torch.linalg.eigvalsh(gram.double()).flip(0).clamp_min(0).sqrt().cpu().numpy()
     lengths = gram.diagonal().sqrt().clamp_min(1e-12)
     found = PatternDiagnostics(
-        spec=printable(camera.spec),
+        spec=printable(shareable_spec(camera.spec)),
         sampling_rate=count / size**2,
         coherence=float((gram / lengths / lengths[:, None]).fill_diagonal_(0).abs().max()),
         effective_rank=float(np.exp(entropy(singular))),
@@ -64,8 +70,7 @@ def diagnose_patterns(
             for constants in _isometry(name, library.project(basis.to(device)).double())
         ],
     )
-    with staged(out) as draft:
-        draft.mkdir()
+    with output.writing() as draft:
         found.save(draft / _FIGURES)
         np.save(draft / _GRAM, gram.cpu().numpy())
         save_pattern_plots(found, gram.cpu().numpy(), draft / _PLOTS)
@@ -84,15 +89,6 @@ def pattern_lines(found: PatternDiagnostics) -> list[str]:
             for one in found.isometry
         ),
     ]
-
-
-def _check_output(out: Path, inputs: list[Path]) -> None:
-    refuse_to_overwrite(out, inputs)
-    check_writable(out)
-    names = {entry.name for entry in out.iterdir()} if out.is_dir() else set()
-    if out.is_file() or (names and not {_FIGURES} <= names <= set(_FILES)):
-        raise InputError(f"{out}: holds other files. Name a new or empty folder.")
-    PatternDiagnostics.refuse_to_replace_others(out / _FIGURES)
 
 
 def _isometry(name: str, readings: Tensor) -> list[Isometry]:

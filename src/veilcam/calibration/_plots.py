@@ -11,7 +11,6 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from PIL import Image
 
-from veilcam._errors import InputError
 from veilcam.calibration._fusion import LUMINANCE
 from veilcam.calibration._summary import profile_lines
 from veilcam.calibration._targets import PLACES
@@ -22,12 +21,10 @@ _FAINTEST = 1e-3  # of a PSF's peak
 _STYLE = {"font.size": 9, "axes.spines.right": False, "axes.spines.top": False}
 
 
-def refuse_to_replace_other_pictures(path: Path) -> None:
-    with suppress(OSError), Image.open(path) as earlier:
-        if earlier.info.get("Software") == _SIGNATURE:
-            return
-    if path.exists():
-        raise InputError(f"{path}: the plots would replace this file. Choose another output name.")
+def is_profile_plot(path: Path) -> bool:
+    with suppress(OSError), Image.open(path) as picture:
+        return picture.info.get("Software") == _SIGNATURE
+    return False
 
 
 def save_plots(profile: CameraProfile, path: Path) -> None:

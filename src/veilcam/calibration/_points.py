@@ -95,8 +95,9 @@ def find_spot(shot: Shot, mtf50: float) -> Spot | None:
     if (share := (luminance * clipped).sum() / luminance.sum()) > _CLIPPED_TO_WARN:
         effect = "is not measured" if share > _CLIPPED_TO_DROP else "reads too wide"
         warn(
-            f"{shot.capture.path}: {min(share, 1):.0%} of the point's light is in clipped pixels, "
-            f"so its PSF {effect}. Add a shorter exposure."
+            f"{min(share, 1):.0%} of the point's light is in clipped pixels, "
+            f"so its PSF {effect}. Add a shorter exposure.",
+            about=shot.capture.path,
         )
         if share > _CLIPPED_TO_DROP:
             return None

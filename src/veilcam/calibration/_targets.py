@@ -9,8 +9,8 @@ import torch
 from PIL import Image
 
 from veilcam._errors import InputError
-from veilcam._files import staged
 from veilcam.optics import to_srgb
+from veilcam.outputs import Output
 
 # Shares of the width and height, far enough in for a wide PSF to stay in the frame.
 PLACES = {
@@ -68,11 +68,8 @@ def calibration_targets(directory: str | Path, *, width: int = 1920, height: int
             f"targets of {width} x {height} pixels cannot be drawn. Give sides of "
             f"{_SIDES_PX[0]} to {_SIDES_PX[-1]}, neither over three times the other."
         )
-    # Captures have the targets' names, so even a folder of earlier targets may be the user's.
-    if directory.exists() and (not directory.is_dir() or any(directory.iterdir())):
-        raise InputError(f"{directory}: exists already. Name a new or empty folder.")
-    with staged(directory) as draft:
-        draft.mkdir()
+    # Captures have the targets' names, so without a manifest none is taken for a target.
+    with Output.folder(directory, "calibrate targets").writing() as draft:
         for name, light in _targets(width, height):
             coded = to_srgb(torch.from_numpy(light)).mul(255).round().byte().numpy()
             Image.fromarray(coded).save(draft / f"{name}.png")

@@ -37,8 +37,9 @@ def measure_transmittance(covered: Shot, bare: Shot) -> tuple[Reading, np.ndarra
     passed = float(through @ LUMINANCE / (without @ LUMINANCE))
     if passed > 1 - _LEAST_ERROR:
         warn(
-            f"{pair}: the film seems to pass {passed:.0%} of the light, as when the camera sets "
-            "its own exposure, so transmittance is not measured. Lock the exposure."
+            f"the film seems to pass {passed:.0%} of the light, as when the camera sets "
+            "its own exposure, so transmittance is not measured. Lock the exposure.",
+            about=pair,
         )
         return None
     return Reading(value=passed, error=passed * _LEAST_ERROR), (through / without).clip(max=1)

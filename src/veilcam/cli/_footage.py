@@ -31,7 +31,7 @@ def simulate(
 
 
 def synth(
-    directory: Annotated[Path, Argument(metavar="DIR", help="A new folder.")],
+    directory: Annotated[Path, Argument(metavar="DIR", help="A new folder, or an earlier run's.")],
     task: Annotated[str | None, Option(help="action, gaze or describe. [default: action]")] = None,
     people: Annotated[int | None, Option(help="Figures in the cast. [default: 12]")] = None,
     takes: Annotated[int | None, Option(help="Clips per person and action. [default: 1]")] = None,
@@ -69,7 +69,10 @@ def synth(
 
 
 def cache(clear: Annotated[bool, Option("--clear", help="Remove every frame.")] = False) -> None:
-    """Show or remove the cache of decoded frames."""
+    """Show or remove the cache of decoded frames.
+
+    Frames are kept only while a run lasts, unless VEILCAM_CACHE names a folder for them.
+    """
     from veilcam.data import cache_folder, cache_size
 
     if clear:

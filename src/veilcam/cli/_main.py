@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from veilcam._cache_folder import keep_library_caches_together
 from veilcam._errors import InputError, InputWarning
 from veilcam.cli import (
     _audit,
@@ -23,6 +24,7 @@ from veilcam.cli import (
     _studies,
     _watch,
 )
+from veilcam.cli._signals import unwinding_on_signals
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -75,8 +77,9 @@ def _root(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    keep_library_caches_together()
     say_once = cache(lambda message: print(f"warning: {message}", file=sys.stderr))
-    with warnings.catch_warnings():
+    with unwinding_on_signals(), warnings.catch_warnings():
         warnings.simplefilter("always", InputWarning)
         warnings.showwarning = lambda message, *_, **__: say_once(str(message))
         try:

@@ -13,8 +13,8 @@ import torch
 from safetensors.numpy import save
 from torch import Tensor, nn
 
+from veilcam._cache_folder import temporary_frames
 from veilcam._errors import InputError
-from veilcam._files import check_writable, refuse_to_overwrite, staged
 from veilcam.deploy._calibrate import fitted_on_rows
 from veilcam.formats import (
     LIVE_INPUT,
@@ -24,11 +24,14 @@ from veilcam.formats import (
     LiveSettings,
     Rule,
     Signal,
+    checksum,
 )
-from veilcam.media import Clip, Frame, Sample, sample, sharpness
-from veilcam.models import ActionModel, load_model
-from veilcam.optics import Optic, calibration_arrays, to_srgb
-from veilcam.solvers import dead_leaves, linear_layer
+from veilcam.media import Clip, Sample, sample
+from veilcam.models import ActionModel, load_model, sharpness_limit
+from veilcam.models._sharing import shareable_settings
+from veilcam.optics import calibration_arrays
+from veilcam.outputs import Output, described_by
+from veilcam.solvers import linear_layer
 from veilcam.watch import LiveModel
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -36,11 +39,9 @@ _FALLS, _FIGHTS = {"fall", "falls", "falling", "fallen", "fell"}, {"fight", "fig
 _DENIALS = {"no", "non", "not", "without", "asleep"}
 _TOLERANCE = 2e-3  # in a label's share
 _HOPS = 8  # in a window
-_MARGIN_TIMES, _MARGIN_PLUS = 1.6, 0.1  # real scenes differ from the generated one
-_LEAST_MARGIN = 1.4
-_CLEAR = 0.55  # sharpness that clear footage seldom falls below
 
 
+@temporary_frames()
 def export_model(
     model: str | Path,
     *,
@@ -56,28 +57,20 @@ def export_model(
     folder, out, loaded = Path(model), Path(out), load_model(Path(model))
     if not isinstance(loaded, ActionModel) or loaded.settings.detector:
         raise InputError(f"{folder}: only an action model without a detector can run live.")
-    refuse_to_overwrite(out, [folder])
-    refuse_to_replace_others(out)
+    earlier = described_by(out / LIVE_SETTINGS, LiveSettings, LIVE_NETWORK, LIVE_READINGS)
+    output = Output.folder(out, "export", inputs=[folder], recognise=earlier)
     if (folder / LIVE_SETTINGS).exists():
         settings = LiveSettings.load(folder / LIVE_SETTINGS)
     else:
         settings = live_settings(loaded, {one: _signal(one) for one in loaded.settings.labels})
     if calibrate:
         settings = fitted_on_rows(settings, loaded, Path(calibrate), simulate=simulate)
-    with staged(out) as draft:
-        write_live(loaded, settings, draft)
-    return settings
-
-
-def refuse_to_replace_others(out: Path) -> None:
-    check_writable(out)
-    own = {LIVE_SETTINGS, LIVE_NETWORK, LIVE_READINGS}
-    if out.is_file() or {one.name for one in out.glob("*")} - own:
-        raise InputError(f"{out}: exists, and holds more than an export. Choose another folder.")
+    with output.writing() as draft:
+        return write_live(loaded, settings, draft)
 
 
 def live_settings(model: ActionModel, events: dict[str, Signal]) -> LiveSettings:
-    settings, shape, optic = model.settings, model.architecture, model.optic
+    settings, shape, optic = shareable_settings(model.settings), model.architecture, model.optic
     assert settings.window_s and settings.step_s
     return LiveSettings(
         model=settings.model,
@@ -95,7 +88,7 @@ def live_settings(model: ActionModel, events: dict[str, Signal]) -> LiveSettings
         align=shape.align,
         steady=shape.steady,
         patterns=None if optic.imaging else optic.bucket.patterns,
-        sharpest=_sharpest(optic),
+        sharpest=sharpness_limit(optic),
         events=events,
         leakage=settings.leakage,
         policy=settings.policy,
@@ -103,10 +96,8 @@ def live_settings(model: ActionModel, events: dict[str, Signal]) -> LiveSettings
     )
 
 
-def write_live(model: ActionModel, settings: LiveSettings, folder: Path) -> None:
-    """Leaves the model on the CPU."""
-    folder.mkdir(exist_ok=True)
-    settings.save(folder / LIVE_SETTINGS)
+def write_live(model: ActionModel, settings: LiveSettings, folder: Path) -> LiveSettings:
+    """Return the settings as written, with their checksums. Leaves the model on the CPU."""
     if not model.optic.imaging:
         weights, bias = (one.numpy() for one in linear_layer(model.optic, settings.input_size))
         layer = calibration_arrays(model.optic.bucket) | {"weights": weights, "bias": bias}
@@ -128,6 +119,10 @@ def write_live(model: ActionModel, settings: LiveSettings, folder: Path) -> None
     for part in (graph, *graph, *graph.inputs, *graph.initializers.values()):
         part.metadata_props.clear()  # stack traces, with the paths of this machine
     program.save(folder / LIVE_NETWORK, external_data=False)
+    weights = [LIVE_NETWORK] if model.optic.imaging else [LIVE_NETWORK, LIVE_READINGS]
+    checksums = {name: checksum(folder / name) for name in weights}
+    settings = settings.model_copy(update={"checksums": checksums})
+    settings.save(folder / LIVE_SETTINGS)
 
     exported = LiveModel(folder)
     for window in (moving, still):
@@ -138,6 +133,7 @@ def write_live(model: ActionModel, settings: LiveSettings, folder: Path) -> None
                 f"{settings.model}: as ONNX, its scores differ from torch's by {error:.2g}. "
                 "Upgrade torch and onnxruntime, or use another model."
             )
+    return settings
 
 
 class _Chain(nn.Module):
@@ -166,17 +162,6 @@ def _signal(label: str) -> Signal:
     if words & _FALLS:
         return Signal(labels=[label], ends="on movement", rule=alarm)
     return Signal(labels=[label], rule=alarm)
-
-
-def _sharpest(optic: Optic) -> float | None:
-    if not (optic.imaging and optic.simulated):
-        return None
-    scene = to_srgb(dead_leaves(96, 128))[0].permute(1, 2, 0).numpy()
-    first, second = optic.at_source_width(640).record([Frame(0, scene), Frame(0.1, scene)])
-    expected = sharpness(first.pixels, second.pixels)
-    if _LEAST_MARGIN * expected > _CLEAR:
-        return None
-    return round(min(_MARGIN_TIMES * expected + _MARGIN_PLUS, _CLEAR), 3)
 
 
 def _window(settings: LiveSettings, seed: int) -> Clip:

@@ -11,8 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import chi2
 
+from veilcam._cache_folder import temporary_frames
 from veilcam._errors import warn
 from veilcam._progress import track
+from veilcam._shareable import shareable_spec
 from veilcam.audit import Tally
 from veilcam.data import Row, load_dataset
 from veilcam.deploy._labels import Meanings, meanings
@@ -38,6 +40,7 @@ class _Watched(NamedTuple):
     starts_s: Mapping[tuple[float | None, str], list[float]]  # by threshold and event
 
 
+@temporary_frames()
 def score_model(
     data: str | Path,
     *,
@@ -54,7 +57,9 @@ def score_model(
     signals = live.settings.events
     events = meanings(dataset, signals, labels)
     if not events:
-        warn(f"{data}: no label is one of {', '.join(signals)}, so every alarm counts as false.")
+        warn(
+            f"no label is one of {', '.join(signals)}, so every alarm counts as false.", about=data
+        )
     by_file = defaultdict(list)
     for row in dataset.rows:
         by_file[row.path].append(row)
@@ -63,10 +68,13 @@ def score_model(
         _watch(live, rows, optic) for rows in track(by_file.values(), "Watching", len(by_file))
     ]
     if unwatched := sum(len(one.rows) for one in watched if (None, FILM_REMOVED) in one.starts_s):
-        warn(f"{data}: {unwatched} rows are too sharp to analyse. Clear footage needs --simulate.")
+        warn(
+            f"{unwatched} rows are too sharp to analyse. Clear footage needs --simulate.",
+            about=data,
+        )
     return LiveScores(
         data=dataset.name,
-        optic=simulate or "captured",
+        optic=shareable_spec(simulate or "captured"),
         events={
             name: _Tally(name, events, watched, live.settings).score()
             for name, signal in signals.items()

@@ -1,21 +1,31 @@
 """The starter model: trained, calibrated and given its thresholds on rendered scenes alone."""
 
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
+from veilcam._cache_folder import temporary_frames
 from veilcam._errors import InputError
-from veilcam._files import check_writable, staged
 from veilcam._progress import console, track
 from veilcam.data.synth.episodes import STATES
 from veilcam.deploy._calibrate import alarmed, fitted, quietest_needed
 from veilcam.deploy._export import live_settings, write_live
 from veilcam.deploy._fit import Windows, fit, shares_over_time
 from veilcam.deploy._lessons import MODEL, STEP_S, WINDOW_S, Lesson, rendered_lessons
-from veilcam.formats import LiveSettings, ModelSettings, Recipe, Rule, Signal
+from veilcam.formats import (
+    LIVE_NETWORK,
+    LIVE_SETTINGS,
+    LiveSettings,
+    ModelSettings,
+    Recipe,
+    Rule,
+    Signal,
+)
 from veilcam.models import ActionModel
 from veilcam.optics import create_optic
+from veilcam.outputs import Output
 from veilcam.watch import calibrated
 
 _OPTIC = "film:layers=10"
@@ -35,6 +45,7 @@ _EVENTS = {
 }
 
 
+@temporary_frames()
 def train_starter(
     *, out: str | Path, episodes: int = 6000, steps: int = 10_000, seed: int = 0
 ) -> LiveSettings:
@@ -42,7 +53,7 @@ def train_starter(
     out = Path(out)
     if episodes < _HELD_OUT or steps < 1 or seed < 0:
         raise InputError(f"Give at least {_HELD_OUT} episodes, 1 step, and a seed of 0 or more.")
-    refuse_to_replace(out)
+    output = output_of_both(out, "starter")
     taught = rendered_lessons(seed, range(episodes), "Rendering episodes")
     others = range(_FIRST_HELD_OUT, _FIRST_HELD_OUT + episodes // _HELD_OUT)
     held_out = rendered_lessons(seed, others, "Rendering episodes to calibrate on")
@@ -68,21 +79,24 @@ def train_starter(
     live = live.model_copy(
         update={"hop_s": 0.75 * STEP_S, "leaving": "leaving", "calibration": calibration}
     )
-    save_both(model, live, out)
-    return live
+    return save_both(model, live, output)
 
 
-def refuse_to_replace(out: Path) -> None:
-    check_writable(out)
-    if out.is_file() or any(out.glob("*")):
-        raise InputError(f"{out}: exists. Choose a new folder.")
+def output_of_both(out: Path, command: str, inputs: Iterable[Path] = ()) -> Output:
+    def earlier() -> list[str]:
+        names = ActionModel.files_in(out)
+        if ModelSettings.load(out / names[0]).labels != list(STATES):
+            return []
+        return [*names, LIVE_SETTINGS, LIVE_NETWORK]
+
+    return Output.folder(out, command, inputs=inputs, recognise=earlier)
 
 
-def save_both(model: ActionModel, live: LiveSettings, out: Path) -> None:
+def save_both(model: ActionModel, live: LiveSettings, output: Output) -> LiveSettings:
     """One folder that serves `watch`, and also `predict`, `tap` and `tune`."""
-    with staged(out) as draft:
-        model.save(draft)
-        write_live(model, live, draft)
+    with output.writing() as draft:
+        model.write(draft)
+        return write_live(model, live, draft)
 
 
 def _calibrated_events(model: ActionModel, lessons: list[Lesson]) -> dict[str, Signal]:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from veilcam._cache_folder import temporary_frames
 from veilcam._errors import InputError
 from veilcam._progress import console, track
 from veilcam.data import Row, load_dataset
@@ -11,7 +12,7 @@ from veilcam.data.synth.episodes import STATES
 from veilcam.deploy._fit import Windows, fit, shares_over_time
 from veilcam.deploy._labels import Meanings, meanings
 from veilcam.deploy._lessons import SHAPE, Lesson, rendered_lessons
-from veilcam.deploy._starter import refuse_to_replace, save_both
+from veilcam.deploy._starter import output_of_both, save_both
 from veilcam.formats import LIVE_SETTINGS, LiveSettings, Recipe
 from veilcam.models import ActionModel, Footage
 from veilcam.optics import Optic, create_optic
@@ -23,6 +24,7 @@ _AROUND_PEAK_S = 0.3
 _REHEARSAL_SEED = 1
 
 
+@temporary_frames()
 def tune_model(
     data: str | Path,
     *,
@@ -41,7 +43,7 @@ def tune_model(
     folder, out = Path(model), Path(out)
     if steps < 1 or episodes < 1:
         raise InputError("Give at least 1 step and 1 episode.")
-    refuse_to_replace(out)
+    output = output_of_both(out, "tune", [folder, Path(data)])
     live = LiveSettings.load(folder / LIVE_SETTINGS)
     if live.labels != list(STATES):
         raise InputError(f"{folder}: does not come from the starter. Use `veilcam train` instead.")
@@ -60,8 +62,7 @@ def tune_model(
     fit(loaded, [Windows(own), rehearsed, rehearsed], steps=steps, recipe=_RECIPE)
     # What was measured of the model before no longer holds.
     live = live.model_copy(update={"measured": [], "leakage": {}, "leakage_data": ""})
-    save_both(loaded, live, out)
-    return live
+    return save_both(loaded, live, output)
 
 
 def _lesson(model: ActionModel, row: Row, optic: Optic, event: str | None) -> Lesson:

@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
+from veilcam.formats._manifest import Checksums
 from veilcam.formats._results import Estimate, Leakage, Policy
 from veilcam.formats._stored import Stored
 
@@ -88,6 +89,7 @@ class LiveSettings(Stored):
     leakage_data: str = ""  # where that was audited, if not on the model's own data
     policy: Policy | None = None
     version: str
+    checksums: Checksums = Field(default_factory=dict)  # of its weights; none from version 0.1
 
     @model_validator(mode="after")
     def _knows_its_labels(self) -> Self:

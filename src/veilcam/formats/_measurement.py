@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from veilcam._errors import InputError
 from veilcam.formats._stored import Stored
 
 
 class Measurement(Stored):
     output: str = ""  # the name of the file or folder that this describes
-    spec: str  # as typed
+    spec: str  # as typed, with absolute paths cut down to the file's name
     resolved_spec: str = ""  # with every default and the hardware's seed written out
     seed: int
     fps: float
@@ -22,15 +21,6 @@ class Measurement(Stored):
         """Outputs with one stem, such as `a.npy` and `a.mp4`, have one name for their sidecar."""
         described = self.described(sidecar) or path
         return described.exists() and path.exists() and described.samefile(path)
-
-    def refuse_if_of_another(self, sidecar: Path, output: Path) -> None:
-        """Raise if this file, stored as `sidecar`, describes something that is not `output`."""
-        described = self.described(sidecar)
-        if described and described.exists() and not self.describes(sidecar, output):
-            raise InputError(
-                f"{output}: would replace {sidecar.name}, which describes {described.name}. "
-                "Choose a name that differs before the suffix."
-            )
 
 
 class Readings(Measurement):

@@ -9,8 +9,7 @@ import numpy as np
 import torch
 
 from veilcam._device import seeded
-from veilcam._errors import InputError
-from veilcam._files import check_writable, staged
+from veilcam._files import staged
 from veilcam._keys import code_key, key
 from veilcam.audit import Arrays, Surface, numbered
 from veilcam.data import Dataset
@@ -21,9 +20,9 @@ from veilcam.harden._rivals import people_of
 from veilcam.models import ActionModel
 from veilcam.optics import Optic, create_optic, resampled, to_linear
 from veilcam.study import ActionExperiment, Split, Work
+from veilcam.study._output import OPTIC_DESCRIPTION, OPTICS
 from veilcam.study.workers import Job
 
-_OPTICS, _DESCRIPTION = "optics", "optic.json"
 _MOST_CLIPS = 2000
 
 
@@ -35,9 +34,14 @@ class Designer:
     split: Split
 
     @property
+    def folder(self) -> str:
+        """Relative to the output."""
+        return f"{OPTICS}/{self.kind}"
+
+    @property
     def spec(self) -> str:
         """Of the final optic, with its files relative to the output."""
-        return self._design(self._sides[-1]).spec(f"{_OPTICS}/{self.kind}/")
+        return self._design(self._sides[-1]).spec(f"{self.folder}/")
 
     def jobs(self) -> list[Job]:
         return [partial(self._optic, side) for side in self._sides]
@@ -52,23 +56,11 @@ class Designer:
         }
         return _Designed(self.dataset, parts, parts[self._sides[-1].tobytes()])
 
-    def refuse_to_replace_others(self, out: Path) -> None:
-        folder = out / _OPTICS / self.kind
-        check_writable(folder)
-        DesignedOptic.refuse_to_replace_others(folder / _DESCRIPTION)
-        own = set()
-        if (folder / _DESCRIPTION).exists():
-            own = {_DESCRIPTION, *DesignedOptic.load(folder / _DESCRIPTION).files}
-        if folder.is_file() or {one.name for one in folder.glob("*")} - own:
-            raise InputError(f"{folder}: exists and is not just an optic. Choose another --out.")
-
-    def export(self, out: Path) -> None:
-        self.refuse_to_replace_others(out)
-        final = self._design(self._sides[-1])
-        with staged(out / _OPTICS / self.kind) as draft:
-            draft.mkdir()
-            files = final.write(draft) | final.write_for_making(draft)
-            DesignedOptic(spec=final.spec(""), files=files).save(draft / _DESCRIPTION)
+    def export(self, draft: Path) -> None:
+        final, folder = self._design(self._sides[-1]), draft / self.folder
+        folder.mkdir(parents=True)
+        files = final.write(folder) | final.write_for_making(folder)
+        DesignedOptic(spec=final.spec(""), files=files).save(folder / OPTIC_DESCRIPTION)
 
     @property
     def _sides(self) -> list[np.ndarray]:
@@ -114,6 +106,8 @@ class Designer:
 
 class _Designed(ActionExperiment):
     """Here the sensor, too, has a version for each fold, and those are never pooled."""
+
+    FITTED_OPTIC = True
 
     def __init__(
         self, dataset: Dataset, parts: dict[bytes, ActionExperiment], final: ActionExperiment

@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from veilcam._cache_folder import temporary_frames
 from veilcam._device import pick_device
-from veilcam._errors import InputError, noting_warnings, printable, shareable
+from veilcam._errors import InputError, noting_warnings, shareable
 from veilcam.audit import IDENTITY, Audit
 from veilcam.data import load_dataset
 from veilcam.formats import Results
@@ -36,6 +37,7 @@ from veilcam.study import (
     model_folders,
     plan_study,
     recording_jobs,
+    shareable_names,
     workers_of,
     write_study,
 )
@@ -43,6 +45,7 @@ from veilcam.study import (
 _TASKS: dict[str, type[Experiment[Any]]] = {"action": ActionExperiment, "gaze": GazeExperiment}
 
 
+@temporary_frames()
 def harden_camera(
     data: str | Path,
     optic: str,
@@ -61,9 +64,9 @@ def harden_camera(
     chosen.refuse_misplaced()
     task, encoders, work = _TASKS[chosen.task], chosen.release_encoders(), Work(out / WORK)
     with noting_warnings() as warnings:
-        specs = (optic, *chosen.beside)
-        optics = {printable(spec): create_optic(spec, seed=chosen.seed) for spec in specs}
-        kinds = chosen.designs(optics[printable(optic)])
+        specs = shareable_names([optic, *chosen.beside])
+        optics = {name: create_optic(spec, seed=chosen.seed) for name, spec in specs.items()}
+        kinds = chosen.designs(next(iter(optics.values())))
         dataset = load_dataset(Path(data), require=task.COLUMNS)
         plain, *beside = (task(dataset, spec, one, chosen, work) for spec, one in optics.items())
         split, audit = plan_study(dataset, plain)
@@ -81,10 +84,11 @@ def harden_camera(
         released = [releasing(dataset, plain, *one) for one in encoders.items()]
         names = [one.name for one in released] + list(optics) + [f"designed {k}" for k in kinds]
         folders = model_folders(names)
-        for designer in designers:
-            designer.refuse_to_replace_others(out)
+        inputs = [dataset.source, *(file for camera in optics.values() for file in camera.files)]
 
-        with claimed(out, folders):
+        with claimed(
+            out, [*folders, *(designer.folder for designer in designers)], inputs
+        ) as output:
             with workers_of(plain, workers, ray) as pool:
                 if pool and designers:
                     pool.run(recording_jobs([designers[0].clear]), "Recording")
@@ -114,9 +118,10 @@ def harden_camera(
                 data=data_summary(dataset),
                 method=method_of(plain, settings, split, audit, device),
             )
-            for designer in designers:
-                designer.export(out)
-            write_study(out, results, found)
+            with output.writing() as draft:
+                for designer in designers:
+                    designer.export(draft)
+                write_study(draft, results, found, notices=warnings)
     return results
 
 

@@ -12,9 +12,7 @@ import numpy as np
 
 from veilcam._errors import InputError
 from veilcam._files import staged
-from veilcam.formats import Measurement
 from veilcam.media._frame import Frame, to_samples
-from veilcam.media._paths import sidecar_path
 from veilcam.media._write_video import ENCODINGS, write_video
 
 _IMAGE_DEPTHS: dict[str, type[np.unsignedinteger]] = {
@@ -24,14 +22,24 @@ _IMAGE_DEPTHS: dict[str, type[np.unsignedinteger]] = {
     ".jpg": np.uint8,
     ".jpeg": np.uint8,
 }
-_FRAME_NAME = "{:06d}.png"
-_LITTER = {".DS_Store", "Thumbs.db"}
+FRAME_NAME = "{:06d}.png"
 
 
-def write_frames(path: Path, frames: Iterable[Frame], *, fps: float) -> list[float]:
+def write_frames(
+    path: Path, frames: Iterable[Frame], *, fps: float, start: float | None = 0.0
+) -> list[float]:
     """Stream frames to `path`, whose suffix picks the format; no suffix means a folder of PNGs.
 
-    Returns the times written, which start at 0. Pixels may be grey, and are clipped to 0..1.
+    A file is replaced, so a command writes into the draft of an `Output`.
+
+    Args:
+        path: The file, or a new or empty folder.
+        frames: Their pixels may be grey, and are clipped to 0..1.
+        fps: The nominal rate.
+        start: The time given to the first frame, in seconds. None keeps its own.
+
+    Returns:
+        The times written.
     """
     path = Path(path)
     if not 0 < fps < math.inf:
@@ -39,7 +47,7 @@ def write_frames(path: Path, frames: Iterable[Frame], *, fps: float) -> list[flo
     write = _writer(path, fps)
     with staged(path) as draft:
         try:
-            return write(draft, _checked(path, frames))
+            return write(draft, _checked(path, frames, start))
         except (OSError, av.FFmpegError) as error:
             raise InputError(
                 f"{path}: cannot be written ({error.strerror}). "
@@ -50,7 +58,10 @@ def write_frames(path: Path, frames: Iterable[Frame], *, fps: float) -> list[flo
 def _writer(path: Path, fps: float) -> Callable[[Path, Iterator[Frame]], list[float]]:
     suffix = path.suffix.lower()
     if not suffix:
-        _refuse_foreign_folder(path)
+        if path.is_file():
+            raise InputError(f"{path}: a file of this name exists. Choose another name.")
+        if any(path.glob("*")):
+            raise InputError(f"{path}: this folder holds other files. Name a new or empty folder.")
         return _write_folder
     if path.is_dir():
         raise InputError(f"{path}: a folder of this name exists. Choose another name.")
@@ -66,40 +77,14 @@ def _writer(path: Path, fps: float) -> Callable[[Path, Iterator[Frame]], list[fl
     )
 
 
-def _refuse_foreign_folder(path: Path) -> None:
-    if path.is_file():
-        raise InputError(f"{path}: a file of this name exists. Choose another name.")
-    if not path.is_dir():
-        return
-    own = _LITTER | _earlier_frames(path)
-    for entry in path.iterdir():
-        if not (entry.is_file() and entry.name in own):
-            raise InputError(
-                f"{path}: this folder holds other files, such as {entry.name}. "
-                "Name a new or empty folder."
-            )
-
-
-def _earlier_frames(folder: Path) -> set[str]:
-    """The names that, by the JSON beside it, veilcam wrote into `folder`."""
-    sidecar = sidecar_path(folder)
-    try:
-        stored = Measurement.load(sidecar)
-    except InputError:
-        return set()
-    if not (stored.output and stored.describes(sidecar, folder)):
-        return set()
-    return set(map(_FRAME_NAME.format, range(len(stored.times or ()))))
-
-
-def _checked(path: Path, frames: Iterable[Frame]) -> Iterator[Frame]:
-    """At least one frame; all of one shape, in 0..1, at rising times from 0."""
+def _checked(path: Path, frames: Iterable[Frame], start: float | None) -> Iterator[Frame]:
+    """At least one frame; all of one shape, in 0..1, at rising times from `start`."""
     shape = None
     origin = previous = -math.inf
     for time, pixels in frames:
         pixels = np.atleast_3d(np.asarray(pixels, dtype=np.float32))
         if shape is None:
-            shape, origin = pixels.shape, time
+            shape, origin = pixels.shape, 0.0 if start is None else time - start
         if pixels.shape != shape or shape[2:] not in ((1,), (3,)):
             raise ValueError(f"frames need one shape with 1 or 3 channels: {shape}, {pixels.shape}")
         if not time > previous:
@@ -137,7 +122,7 @@ def _write_folder(path: Path, frames: Iterator[Frame]) -> list[float]:
     path.mkdir()
     times = []
     for index, frame in enumerate(frames):
-        _write_image(path / _FRAME_NAME.format(index), frame.pixels)
+        _write_image(path / FRAME_NAME.format(index), frame.pixels)
         times.append(frame.time)
     return times
 

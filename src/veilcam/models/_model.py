@@ -19,6 +19,7 @@ from veilcam._errors import InputError
 from veilcam.data import Row
 from veilcam.formats import ModelSettings, SavedModel, checksum, verify_checksums
 from veilcam.models._registry import Architecture, architecture_of, model_for
+from veilcam.models._sharing import located_settings, shareable_settings
 from veilcam.optics import PACKED_PREFIX, Optic, create_optic
 from veilcam.outputs import Output
 
@@ -79,7 +80,7 @@ class Model(ABC, Generic[Network]):
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        settings = read_settings(folder)
+        settings = located_settings(read_settings(folder), folder)
         verify_checksums(folder / _SETTINGS, SavedModel.load(folder / _SETTINGS).checksums)
         model = cls.create(settings, create_optic(settings.resolved_optic, folder=folder), seed=0)
         try:
@@ -123,7 +124,7 @@ class Model(ABC, Generic[Network]):
             "resolved_optic": self.optic.pack(folder),
             "checksums": {_WEIGHTS: checksum(folder / _WEIGHTS)},
         }
-        SavedModel(**dict(self.settings) | stored).save(folder / _SETTINGS)
+        SavedModel(**dict(shareable_settings(self.settings)) | stored).save(folder / _SETTINGS)
 
     @classmethod
     def surfaces_with(cls, settings: ModelSettings) -> dict[str, str | None]:

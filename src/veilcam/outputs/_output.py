@@ -152,17 +152,14 @@ class Output:
         own = {*listed, *unverified}
         in_the_way = [*self._present(), *filter(self._exists, written)]
         self._protect_inputs([*own, *in_the_way])
-        for name in listed:
+        for name in own:
             if self.sidecar and (other := Path(name).parts[0]) not in self.names:
                 raise InputError(
                     f"{self.root / self.names[0]}: would replace {self.sidecar}, which describes "
                     f"{other}. Choose a name that differs before the suffix."
                 )
         if foreign := [name for name in in_the_way if name not in own]:
-            raise InputError(
-                f"{self._first_of(foreign)}: exists, and `veilcam {self.command}` did not write "
-                "it, or it was changed since. Move it away, or choose another output."
-            )
+            raise InputError(self._describe_foreign(foreign))
         if edited := [name for name in listed if not self._is_unchanged(name, listed[name])]:
             raise InputError(
                 f"{self._first_of(edited)}: was changed after `veilcam {self.command}` wrote it. "
@@ -234,6 +231,19 @@ class Output:
     def _is_unchanged(self, name: str, expected: str) -> bool:
         with writing(self.root / name):
             return self._is_file(name) and checksum(self.root / name) == expected
+
+    def _describe_foreign(self, names: Sequence[str]) -> str:
+        name, maker = Path(names[0]), f"`veilcam {self.command}`"
+        if folder := next((parent for parent in self.names if Path(parent) in name.parents), None):
+            return (
+                f"{self.root / folder}: holds other files, such as {name.relative_to(folder)}, "
+                f"which {maker} did not write, or which was changed since. "
+                "Move them away, or choose a new or empty folder."
+            )
+        return (
+            f"{self.root / name}: the output would replace this file, and {maker} did not write "
+            "it, or it was changed since. Move it away, or choose another output."
+        )
 
     def _first_of(self, names: Sequence[str]) -> str:
         others = len(set(names)) - 1

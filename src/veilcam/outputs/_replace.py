@@ -89,8 +89,8 @@ def _move(source: Path, target: Path) -> None:
     """Merge folders, and write through links."""
     target = Path(os.path.realpath(target))
     if source.is_dir() and target.is_dir():
-        for name in sorted(os.listdir(source), key=_is_description):
-            _move(source / name, target / name)
+        for entry in sorted(source.iterdir(), key=lambda entry: _is_description(entry.name)):
+            _move(entry, target / entry.name)
         return
     try:
         source.replace(target)

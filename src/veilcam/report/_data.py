@@ -1,12 +1,14 @@
 """`veilcam data`: a data set's summary, its plot and its label table."""
 
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from veilcam._errors import InputError, noting_warnings, shareable
-from veilcam._files import check_writable, staged
+from veilcam._files import check_writable
 from veilcam.data import Dataset, load_dataset, overview, table_text
 from veilcam.formats import OVERVIEW_FILE, OVERVIEW_PLOT, DataOverview
+from veilcam.outputs import Output
 from veilcam.report._data_plot import is_overview_plot, overview_png
 
 
@@ -26,26 +28,27 @@ def summarise_data(
     out = None if out is None else Path(out)
     if table:
         _check_table(table, out)
-    if out:
-        _check_folder(out)
+    summary = out and Output.folder(
+        out, "data", [OVERVIEW_FILE, OVERVIEW_PLOT], recognise=partial(_earlier_summary, out)
+    )
     with noting_warnings() as warnings:
         dataset = load_dataset(Path(data), require=(), split=split)
         found = overview(dataset)
     found.warnings = shareable(warnings)
 
-    files: dict[Path, bytes] = {}
-    if table:
-        files[table] = table_text(dataset, table).encode()
-        # A table may have been edited since, so only its exact copy can take its place.
-        if table.exists() and table.read_bytes() != files[table]:
-            raise InputError(f"{table}: exists, with other rows. Remove it or choose another name.")
-    if out:
-        _refuse_among_recordings(out, dataset)
-        files[out / OVERVIEW_FILE] = f"{found.model_dump_json(indent=2)}\n".encode()
-        files[out / OVERVIEW_PLOT] = overview_png(found)
+    if out and out.resolve() in _folders_of_recordings(dataset):
+        raise InputError(f"{out}: holds recordings of the data set. Choose another output folder.")
     with ExitStack() as drafts:
-        for path, content in files.items():
-            drafts.enter_context(staged(path)).write_bytes(content)
+        if table:
+            rows = table_text(dataset, table).encode()
+            draft = drafts.enter_context(_table_output(table, rows, dataset).writing())
+            (draft / table.name).write_bytes(rows)
+        if summary:
+            draft = drafts.enter_context(summary.writing())
+            found.save(draft / OVERVIEW_FILE)
+            if found.subjects or found.attributes:
+                (draft / OVERVIEW_FILE).chmod(0o600)  # it lists their ids and values
+            (draft / OVERVIEW_PLOT).write_bytes(overview_png(found))
     return found
 
 
@@ -57,21 +60,23 @@ def _check_table(table: Path, out: Path | None) -> None:
     check_writable(table)
 
 
-def _check_folder(out: Path) -> None:
-    if out.is_file():
-        raise InputError(f"{out}: is a file, and the output is a folder. Choose another name.")
-    for name in (OVERVIEW_FILE, OVERVIEW_PLOT):
-        check_writable(out / name)
-    DataOverview.refuse_to_replace_others(out / OVERVIEW_FILE)
-    plot = out / OVERVIEW_PLOT
-    if plot.exists() and not is_overview_plot(plot):
-        raise InputError(f"{plot}: the plot would replace this file. Choose another output folder.")
+def _table_output(table: Path, rows: bytes, dataset: Dataset) -> Output:
+    """A table has no sidecar, so without a manifest only its exact copy can take its place."""
+    if table.is_file() and table.read_bytes() == rows:
+        return Output.files(table, None, "data", recognise=lambda: [table.name])
+    return Output.files(table, None, "data", inputs=[dataset.source])
 
 
-def _refuse_among_recordings(out: Path, dataset: Dataset) -> None:
+def _earlier_summary(out: Path) -> list[str]:
+    if (out / OVERVIEW_FILE).exists():
+        DataOverview.load(out / OVERVIEW_FILE)
+    plots = [OVERVIEW_PLOT] if is_overview_plot(out / OVERVIEW_PLOT) else []
+    return [OVERVIEW_FILE, *plots]
+
+
+def _folders_of_recordings(dataset: Dataset) -> set[Path]:
     """In a folder of frames or of a class, the plot would become part of the data."""
     paths = {row.path for row in dataset.rows if row.path}
     if dataset.source.is_dir():
         paths |= {path.parent for path in paths} - {dataset.source.resolve()}
-    if out.resolve() in paths:
-        raise InputError(f"{out}: holds recordings of the data set. Choose another output folder.")
+    return paths

@@ -75,8 +75,9 @@ def locked(out: Path) -> Iterator[None]:
     work = out / WORK
     try:
         work.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with suppress(PermissionError):
-            work.chmod(0o700)
+        if (work / "lock").exists():  # version 0.1 left the folder open to all
+            with suppress(PermissionError):
+                work.chmod(0o700)
         lock = FileLock(work / ".veilcam-lock").acquire(blocking=False)
     except Timeout as error:
         raise InputError(
@@ -93,10 +94,22 @@ def locked(out: Path) -> Iterator[None]:
 def data_summary(dataset: Dataset) -> DataSummary:
     rows, source = dataset.rows, dataset.source
     return DataSummary(
-        name=dataset.name,
+        name=_shareable_name(dataset),
         rows=len(rows),
         groups=len({row.group for row in rows}),
         people=len({row.subject for row in rows if row.subject}),
         labels=len({row.label for row in rows if row.label}),
         rendered=is_rendered(source if source.is_dir() else source.parent),
     )
+
+
+def _shareable_name(dataset: Dataset) -> str:
+    """A folder or table may be named after someone in it."""
+    people = {_words(row.subject) for row in dataset.rows if row.subject}
+    if any(person in _words(dataset.name) for person in people):
+        return f"{len(dataset.rows):,} rows"
+    return dataset.name
+
+
+def _words(text: str) -> str:
+    return " ".join(["", *re.findall(r"[^\W_]+", text.casefold()), ""])

@@ -5,8 +5,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from veilcam._errors import InputError, Notice
 from veilcam._hub import public_name
 from veilcam.audit import Audit, describe
@@ -54,16 +52,12 @@ def measure_setting(
     study: PictureStudy, split: Split | None, audit: Audit, galleries: Galleries | None, folder: str
 ) -> Measured:
     sensing, model = study.sensing, None
-    example = next((number for number, row in enumerate(sensing.rows) if row.subject), 0)
     if split and isinstance(sensing, Experiment):
         model, attacks = sensing.measure(split, audit, study)
-        leakage, previews = model.settings.leakage, sensing.previews(model, example)
+        leakage = model.settings.leakage
     else:
         work = sensing.audit_work(audit)
         leakage, attacks = study.audit(audit, [sensing.sensor_surface()], work, lambda *_: None)
-        values = sensing.through(sensing.optic)[example]
-        shown = np.array(values, ndmin=4 if sensing.optic.imaging else 1)
-        previews = {"sensor": sensing.preview(shown, "One row.")}
     setting = Setting(
         optic=sensing.spec,
         model=folder if model else None,
@@ -77,7 +71,7 @@ def measure_setting(
     )
     if galleries:
         setting = galleries.added_to(setting, study)
-    return Measured(setting, model, previews)
+    return Measured(setting, model, study.previews(model))
 
 
 def method_of(

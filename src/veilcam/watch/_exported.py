@@ -1,14 +1,18 @@
 """Find the exported form of a model folder, having it made by another process if need be."""
 
+import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from veilcam._cache_folder import cache_folder
+from filelock import FileLock
+
+from veilcam._cache_folder import made_cache_folder
 from veilcam._errors import InputError
 from veilcam._keys import code_key, key
-from veilcam.formats import LIVE_SETTINGS
+from veilcam.formats import LIVE_SETTINGS, LiveSettings, checksum, verify_checksums
+from veilcam.media import visible_entries
 from veilcam.watch._log import log
 
 STARTER = Path(__file__).parents[1] / "starter"
@@ -22,25 +26,32 @@ def exported(folder: Path | None) -> Path:
         raise InputError(
             f"{folder}: holds no model. Name a folder made by `veilcam train`, `export` or `tune`."
         )
-    files = [
-        (one.name, one.stat().st_size, one.stat().st_mtime_ns) for one in sorted(folder.iterdir())
-    ]
-    kept = cache_folder() / f"export-{key(folder.resolve(), files, code_key('deploy', 'models'))}"
-    if not (kept / LIVE_SETTINGS).is_file():
-        if not find_spec("torch"):
-            raise InputError(
-                f"{folder}: is not exported, which takes torch. Where that is installed, run "
-                f"`veilcam export {folder} --out DIR`, and bring DIR here."
-            )
-        log.info(f"{folder}: exporting it, this once.")
-        command = ["veilcam", "export", str(folder.resolve()), "--out", str(kept)]
-        done = subprocess.run(
-            [sys.executable, "-P", "-m", *command],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-        )
-        if done.returncode:
-            said = done.stderr.strip().splitlines() or [f"{folder}: its export was stopped."]
-            raise InputError(said[-1].removeprefix("error: "))
+    files = [(file.name, checksum(file)) for file in visible_entries(folder) if file.is_file()]
+    kept = made_cache_folder() / f"export-{key(files, code_key('deploy', 'models'))}"
+    with FileLock(f"{kept}.lock"):  # several monitors may start at once
+        try:
+            settings = LiveSettings.load(kept / LIVE_SETTINGS)
+            verify_checksums(kept / LIVE_SETTINGS, settings.checksums)
+        except InputError:
+            shutil.rmtree(kept, ignore_errors=True)
+            _export(folder, kept)
     return kept
+
+
+def _export(folder: Path, out: Path) -> None:
+    if not find_spec("torch"):
+        raise InputError(
+            f"{folder}: is not exported, which takes torch. Where that is installed, run "
+            f"`veilcam export {folder} --out DIR`, and bring DIR here."
+        )
+    log.info(f"{folder}: exporting it, this once.")
+    command = ["veilcam", "export", str(folder.resolve()), "--out", str(out)]
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", *command],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        said = done.stderr.strip().splitlines() or [f"{folder}: its export was stopped."]
+        raise InputError(said[-1].removeprefix("error: "))

@@ -9,13 +9,21 @@ import onnxruntime
 from safetensors.numpy import load_file
 
 from veilcam._errors import InputError
-from veilcam.formats import LIVE_INPUT, LIVE_NETWORK, LIVE_READINGS, LIVE_SETTINGS, LiveSettings
+from veilcam.formats import (
+    LIVE_INPUT,
+    LIVE_NETWORK,
+    LIVE_READINGS,
+    LIVE_SETTINGS,
+    LiveSettings,
+    verify_checksums,
+)
 from veilcam.media import Clip, Frame, aligned, pair_differences, resize, sample, to_grey, to_srgb
 
 
 class LiveModel:
     def __init__(self, folder: Path) -> None:
         self.settings = LiveSettings.load(folder / LIVE_SETTINGS)
+        verify_checksums(folder / LIVE_SETTINGS, self.settings.checksums)
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
         if self.settings.model.endswith("-small"):  # more threads would only wait for one another

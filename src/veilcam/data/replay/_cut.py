@@ -1,16 +1,17 @@
 """A recording of the joined video to a folder of labelled clips."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from veilcam._errors import InputError, printable, warn
-from veilcam._files import check_writable, refuse_to_overwrite, staged
 from veilcam._progress import track
 from veilcam.data.replay._labels import write_labels
 from veilcam.data.replay._spans import Spans
 from veilcam.formats import CutClip, LeftOut, ReplayCut, ReplayManifest
 from veilcam.media import probe, read_frames, write_frames
+from veilcam.outputs import Output, not_newer_than
 
 _REPORT, _TABLE, _CLIPS = "replay.json", "labels.csv", "clips"
 _METERING_SIDE_PX = 32
@@ -25,9 +26,8 @@ def cut_recording(recording: str | Path, manifest: str | Path, *, out: str | Pat
     recording, manifest, out = Path(recording), Path(manifest), Path(out)
     shown = _load_manifest(manifest)
     info = probe(recording)
-    refuse_to_overwrite(out, [recording, manifest])
-    _refuse_foreign(out)
-    check_writable(out)
+    earlier = partial(_earlier_files, out)
+    output = Output.folder(out, "replay cut", inputs=[recording, manifest], recognise=earlier)
 
     small = read_frames(recording, longest_side=_METERING_SIDE_PX)
     spans = Spans(track(small, "Finding marks", info.frames), shown)
@@ -49,7 +49,7 @@ def cut_recording(recording: str | Path, manifest: str | Path, *, out: str | Pat
         if number not in spans.frames
     ]
     cells = {clip.row: clip.cells for clip in shown.clips}
-    with staged(out) as draft:
+    with output.writing() as draft:
         cut = ReplayCut(
             recording=printable(recording.name),
             clips=sorted(_write_clips(recording, info.fps, spans, shown, draft), key=_row),
@@ -58,15 +58,15 @@ def cut_recording(recording: str | Path, manifest: str | Path, *, out: str | Pat
         rows = [{"path": clip.path, **cells[clip.row]} for clip in cut.clips]
         write_labels(draft / _TABLE, rows, shown.delimiter)
         cut.save(draft / _REPORT)
-        _refuse_foreign(out)  # again: files may have been put there during a long run
     if cut.left_out:
         named = "".join(
             f"\n  row {one.row}, {one.source}: {one.reason}"
             for one in cut.left_out[:_NAMED_IN_WARNING]
         )
         warn(
-            f"{recording}: {len(cut.left_out)} of {len(shown.clips)} clips are left out; "
-            f"{out / _REPORT} lists them all.{named}"
+            f"{len(cut.left_out)} of {len(shown.clips)} clips are left out;",
+            about=recording,
+            details=f"{out / _REPORT} lists them all.{named}",
         )
     return cut
 
@@ -98,24 +98,6 @@ def _write_clips(
         yield CutClip(row=row, path=path, start=spans.times[span.start], end=spans.times[span.stop])
 
 
-def _refuse_foreign(folder: Path) -> None:
-    """The folder is about to be replaced, so all that it holds must be an earlier cut's."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder}: a file of this name exists. Choose a new or empty folder.")
-    try:
-        earlier = ReplayCut.load(folder / _REPORT)
-        own = {_REPORT, _TABLE, _CLIPS, *(clip.path for clip in earlier.clips)}
-    except InputError:
-        own = set()
-    for path in folder.rglob("*"):
-        if (name := path.relative_to(folder).as_posix()) not in own:
-            raise InputError(
-                f"{folder}: holds {name}, which replay cut did not write. "
-                "Choose a new or empty folder."
-            )
-    table = folder / _TABLE
-    # A cut writes its report last.
-    if table.exists() and table.stat().st_mtime > (folder / _REPORT).stat().st_mtime:
-        raise InputError(
-            f"{table}: was changed after replay cut wrote it. Move it away, or choose a new folder."
-        )
+def _earlier_files(folder: Path) -> list[str]:
+    clips = ReplayCut.load(folder / _REPORT).clips
+    return not_newer_than(folder / _REPORT, [_TABLE, *(clip.path for clip in clips)])

@@ -4,14 +4,14 @@ import hashlib
 import json
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import partial
 from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
 
 from veilcam._errors import InputError, printable, warn
-from veilcam._files import check_writable, refuse_to_overwrite, staged
 from veilcam._progress import track
 from veilcam.data._dataset import load_dataset
 from veilcam.data._table import Dataset, Row
@@ -20,6 +20,7 @@ from veilcam.data.replay._labels import cells_of, delimiter_of, source_of
 from veilcam.formats import ReplayManifest, ShownClip
 from veilcam.media import Frame, MediaInfo, probe, read_frames, resize, sidecar_path, write_frames
 from veilcam.media._write_video import ENCODINGS
+from veilcam.outputs import Output, not_newer_than
 
 # Coded values. A mark averages 18% grey, as most scenes do, to upset auto-exposure little.
 _BRIGHT, _GREY = 0.63, 0.46
@@ -41,33 +42,24 @@ def join_clips(data: str | Path, video: str | Path) -> ReplayManifest:
     if any(row.sample for row in dataset.rows):
         raise InputError(f"{data}: its samples are not files. List videos or images in a table.")
     infos = {path: probe(path) for path in {row.path: None for row in dataset.rows} if path}
-    _refuse_to_replace(video, [dataset.source, *infos])
+    sidecar, inputs = sidecar_path(video), [dataset.source, *infos]
+    earlier = partial(_earlier_files, sidecar)
+    output = Output.files(video, sidecar, "replay join", inputs=inputs, recognise=earlier)
 
     show = _Show(dataset, infos, printable(video.name))
     frames = (Frame(index / show.manifest.fps, one) for index, one in enumerate(show.pictures()))
-    with staged(sidecar_path(video)) as manifest_draft, staged(video) as video_draft:
-        write_frames(video_draft, frames, fps=show.manifest.fps)
-        show.manifest.save(manifest_draft)
-    warn(f"{video}: flashes the whole screen. Play it where nobody sensitive to flashing can see.")
+    with output.writing() as draft:
+        write_frames(draft / video.name, frames, fps=show.manifest.fps)
+        show.manifest.save(draft / sidecar.name)
+    warn(
+        "flashes the whole screen. Play it where nobody sensitive to flashing can see.", about=video
+    )
     return show.manifest
 
 
-def _refuse_to_replace(video: Path, inputs: Sequence[Path]) -> None:
-    sidecar = sidecar_path(video)
-    for target in (video, sidecar):
-        refuse_to_overwrite(target, inputs)
-        check_writable(target)
-    ReplayManifest.refuse_to_replace_others(sidecar)
-    earlier = None
-    if sidecar.exists():
-        earlier = sidecar.with_suffix(Path(ReplayManifest.load(sidecar).video).suffix)
-    if video.exists() and earlier != video:
-        raise InputError(f"{video}: exists, and replay join did not write it. Choose another name.")
-    if earlier and earlier != video and earlier.exists():
-        raise InputError(
-            f"{video}: would replace {sidecar.name}, the manifest of {earlier.name}. "
-            "Choose a name that differs before the suffix."
-        )
+def _earlier_files(sidecar: Path) -> list[str]:
+    video = sidecar.with_suffix(Path(ReplayManifest.load(sidecar).video).suffix)
+    return not_newer_than(sidecar, [video.name])
 
 
 class _Show:

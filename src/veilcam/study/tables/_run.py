@@ -5,12 +5,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from veilcam._cache_folder import temporary_frames
 from veilcam._device import pick_device
 from veilcam._errors import InputError, noting_warnings, printable, shareable
-from veilcam._files import check_writable, write_text
 from veilcam._hub import public_name
+from veilcam._shareable import shareable_spec
 from veilcam.data import load_dataset
 from veilcam.formats import Table
+from veilcam.outputs import PRIVATE_WARNINGS, Output, described_by, write_private_warnings
 from veilcam.report import EXPORTS
 from veilcam.study._options import Options
 from veilcam.study._output import WORK, data_summary, locked
@@ -37,6 +39,7 @@ _ARABIC = dict(zip(map(str, range(3, 13)), _TABLES, strict=True))
 _OF_MODELS, _WITH_CLEAR = ("III", "IV", "VI"), ("III", "V", "VI")
 
 
+@temporary_frames()
 def run_table(
     number: str | int,
     data: str | Path,
@@ -58,8 +61,16 @@ def run_table(
     named = [models] if isinstance(models, str) else list(models)
     named += filter(None, [options.pop("model", None)])
     chosen = _checked(name, named, bool(clear), options)
-    stem = out / f"table-{name.lower()}"
-    _refuse_foreign_files(stem)
+    stem = f"table-{name.lower()}"
+    stored, private = f"{stem}.json", f"{stem}-{PRIVATE_WARNINGS}"
+    exports = {stem + suffix: export for suffix, export in EXPORTS.items()}
+    output = Output.folder(
+        out,
+        f"table {name}",
+        [stored, private, *exports],
+        inputs=[Path(source) for source in (data, clear) if source],
+        recognise=described_by(out / stored, Table, *exports),
+    )
     with noting_warnings() as warnings:
         dataset = load_dataset(Path(data), require=("label",))
         other = load_dataset(Path(clear), require=("label",)) if clear else None
@@ -73,20 +84,19 @@ def run_table(
                 title=sheet.title,
                 corner=sheet.corner,
                 columns=sheet.columns,
-                rows=sheet.rows,
+                rows=[row.model_copy(update={"name": _shared(row.name)}) for row in sheet.rows],
                 notes=[*_method(bench, simulated, name), *sheet.notes],
                 warnings=shareable(warnings),
                 data=data_summary(dataset),
-                options={
-                    option: public_name(value) if isinstance(value, str) else value
-                    for option, value in given.items()
-                },
+                options={option: _shared(value) for option, value in given.items()},
                 version=version("veilcam"),
                 device=pick_device().type,
             )
-            table.save(stem.with_suffix(".json"))
-            for suffix, export in EXPORTS.items():
-                write_text(stem.with_suffix(suffix), export(table))
+            with output.writing() as draft:
+                write_private_warnings(draft / private, warnings)
+                table.save(draft / stored)
+                for file, export in exports.items():
+                    (draft / file).write_text(export(table), encoding="utf-8")
     return table
 
 
@@ -111,19 +121,18 @@ def _checked(name: str, models: list[str], clear: bool, options: dict[str, Any])
     return chosen
 
 
-def _refuse_foreign_files(stem: Path) -> None:
-    if stem.parent.is_file():
-        raise InputError(f"{stem.parent}: is a file, and the output is a folder. Choose another.")
-    stored = stem.with_suffix(".json")
-    Table.refuse_to_replace_others(stored)
-    for file in (stored, *map(stem.with_suffix, EXPORTS)):
-        check_writable(file)
-        if file.exists() and not stored.exists():
-            raise InputError(f"{file}: is not from veilcam. Choose another output folder.")
+def _shared(value: Any) -> Any:
+    """An option less its absolute paths: a folder, a spec, NAME:FOLDER, or a list of them."""
+    if isinstance(value, list):
+        return [_shared(member) for member in value]
+    if not isinstance(value, str):
+        return value
+    name, colon, rest = shareable_spec(public_name(value)).partition(":")
+    return name + colon + public_name(rest)
 
 
 def _method(bench: Bench, simulated: bool, name: str) -> list[str]:
-    notes = [f"The optic is {bench.spec}{', simulated' * simulated}."]
+    notes = [f"The optic is {shareable_spec(bench.spec)}{', simulated' * simulated}."]
     if bench.trials:
         first = bench.trials[0]
         if name not in _OF_MODELS:
