@@ -181,6 +181,7 @@ def test_size_change_and_clock_reset(tmp_path, encode):
     assert {frame.pixels.shape for frame in frames} == {(32, 64, 3)}
     assert [frame.time for frame in frames] == pytest.approx(np.arange(20) / 25)
     assert frames[-1].pixels.mean() == pytest.approx(200 / 255, abs=0.01)
+    assert (probe(path).duration, probe(path).frames) == (pytest.approx(0.8), 20)
 
 
 @pytest.mark.parametrize("claimed", [0, 3, 4_000_000_000])
@@ -192,12 +193,12 @@ def test_wrong_frame_count(tmp_path, encode, counting, claimed):
     struct.pack_into("<I", data, data.index(b"strh") + 40, claimed)
     path.write_bytes(data)
     assert len(times(path)) == 20
-    assert probe(path).duration in (None, pytest.approx(0.8))
+    assert probe(path).duration == pytest.approx(0.8)
 
 
 def test_missing_length(tmp_path, encode, counting):
     path = encode(tmp_path / "a.mkv", counting(20), muxer={"live": "1"})
-    assert probe(path).duration is None
+    assert (probe(path).duration, probe(path).frames) == (pytest.approx(0.8), 20)
     assert levels(path) == list(range(20))
 
 
@@ -214,6 +215,7 @@ def test_damaged_tail(tmp_path, encode, suffix, settings):
         kept = list(read_frames(path))
     assert len(warned) == 1
     assert 15 < len(kept) < 50
+    assert probe(path).frames == pytest.approx(len(kept), abs=1)
     np.testing.assert_array_equal(kept[10].pixels, whole[10].pixels)
 
 

@@ -4,7 +4,8 @@ from veilcam.media._align import aligned
 from veilcam.media._buckets import pair_differences
 from veilcam.media._camera import Feed, StreamError, is_live, open_feed
 from veilcam.media._frame import DEFAULT_FPS, Frame, MediaInfo, resize, to_grey, to_srgb
-from veilcam.media._image import read_image
+from veilcam.media._frame_files import frame_files
+from veilcam.media._image import StoredImage, read_image, read_stored_image
 from veilcam.media._paths import IMAGE_SUFFIXES, MEDIA_SUFFIXES, sidecar_path, visible_entries
 from veilcam.media._read import TIME_SLACK_S, Throttle, probe, read_frames
 from veilcam.media._sharpness import SHARPNESS_SIDE, sharpness
@@ -24,11 +25,13 @@ __all__ = [
     "MediaInfo",
     "Sample",
     "Steadier",
+    "StoredImage",
     "StreamError",
     "Throttle",
     "Windower",
     "aligned",
     "first_window_s",
+    "frame_files",
     "is_live",
     "nearest",
     "open_feed",
@@ -36,6 +39,7 @@ __all__ = [
     "probe",
     "read_frames",
     "read_image",
+    "read_stored_image",
     "resize",
     "sample",
     "sharpness",

@@ -11,14 +11,14 @@ from typing import NamedTuple
 import av
 from av.container import InputContainer
 
-from veilcam.media._container import main_stream, open_container
+from veilcam.media._container import container_crop, open_container, silence_ffmpeg, video_tracks
 from veilcam.media._frame import DEFAULT_FPS, MAX_PIXELS, Frame
 from veilcam.media._read import Throttle, fitted
-from veilcam.media._video_pixels import Converter, Orientation
+from veilcam.media._video_pixels import Converter, View
+from veilcam.media._video_stream import RAW_STREAMS
 
 _NETWORK = re.compile(r"(rtsps?|https?)://", re.IGNORECASE)
 _WEBCAM = re.compile(r"webcam(?::(.+))?|(\d+)|(/dev/(?:video\d+|v4l/.+))")
-_UNTIMED = ("mpjpeg", "mjpeg", "jpeg_pipe")  # FFmpeg makes their timestamps up
 _BEHIND_S = 5.0
 
 
@@ -38,7 +38,7 @@ def is_live(source: str) -> bool:
 
 @contextmanager
 def open_feed(source: str, longest_side: int, max_fps: float, timeout_s: float) -> Iterator[Feed]:
-    av.logging.set_level(None)  # FFmpeg's messages quote the address
+    silence_ffmpeg()  # FFmpeg's messages quote the address
     options = {
         "protocol_whitelist": "http,https,tcp,tls,udp,rtp,crypto",
         "allowed_media_types": "video",  # an RTSP camera then sends no sound at all
@@ -48,13 +48,16 @@ def open_feed(source: str, longest_side: int, max_fps: float, timeout_s: float) 
     address, kind = _located(source)
     try:
         with open_container(address, options, kind, timeout_s) as container:
-            if (stream := main_stream(container)) is None:
+            if not (streams := video_tracks(container)):
                 raise StreamError("it sends no video that can be decoded")
+            stream = streams[0]
             # A live stream may state a duration too, but only a file has a size.
             recorded = address.startswith("http") and bool(container.duration)
             recorded = recorded and (container.size or 0) > 0
             frames = _frames(container, stream, longest_side, max_fps, timeout_s, recorded)
-            yield Feed(frames, stream.codec_context.width, recorded)
+            crop = container_crop(container, stream)
+            width = stream.codec_context.width - crop.left - crop.right
+            yield Feed(frames, round(width * float(stream.sample_aspect_ratio or 1)), recorded)
     except av.ExitError:
         raise StreamError(f"no picture for {timeout_s:g} s") from None
     except av.FFmpegError as error:
@@ -81,7 +84,7 @@ def _frames(
     timeout_s: float,
     waits: bool,
 ) -> Iterator[Frame]:
-    timed = container.format.name not in _UNTIMED
+    timed = container.format.name not in RAW_STREAMS
     throttle = Throttle(max_fps, float(stream.guessed_rate or DEFAULT_FPS))
     stamp_s: float | None = None
     convert, time_s = None, -math.inf
@@ -96,8 +99,8 @@ def _frames(
         else:
             time_s = max(now_s, time_s + 1e-3)
         if throttle.admits(time_s):
-            convert = convert or Converter(Orientation.of(frame))
-            size = convert.orientation.size(frame.height, frame.width)
+            convert = convert or Converter(View.of(container, stream, frame))
+            size = convert.view.size(frame)
             yield Frame(time_s, convert(frame, *fitted(*size, longest_side)))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, NoReturn, Protocol
 
 import cv2
 import numpy as np
@@ -18,18 +18,19 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 
 
 class Frame(NamedTuple):
-    time: float  # seconds from the first frame of the source
+    time: float  # seconds on the source's clock, as a player shows them
     pixels: np.ndarray  # float32 (height, width, 3), RGB, 0..1, sRGB-coded
 
 
 @dataclass(frozen=True)
 class MediaInfo:
-    height: int  # upright, as read_frames yields it
+    height: int  # as a player shows it, and as read_frames yields it
     width: int
     fps: float
-    duration: float | None  # seconds; None for a still, or where the file does not say
-    frames: int | None  # a hint for progress bars: headers are often wrong
+    duration: float | None  # the time at which the last frame ends; None for a still
+    frames: int | None  # as many as are stored, of which damage may spoil some
     still: bool
+    start: float = 0.0  # the time of the first frame, which sound may come before
 
 
 class PendingFrame(NamedTuple):
@@ -59,6 +60,23 @@ def check_pixels(path: Path, height: int, width: int) -> None:
 def check_frames(path: Path, count: int) -> None:
     if count > MAX_FRAMES:
         raise InputError(f"{path}: over the limit of {MAX_FRAMES:,} frames. Cut it into parts.")
+
+
+def refuse_camera_raw(path: Path) -> NoReturn:
+    raise InputError(
+        f"{path}: is a camera's raw file, in which only a preview could be read. "
+        "Develop it to a 16-bit TIFF or PNG first, for example with dcraw or darktable."
+    )
+
+
+def upright(pixels: np.ndarray, exif_orientation: int) -> np.ndarray:
+    if exif_orientation in (5, 6, 7, 8):
+        pixels = pixels.swapaxes(0, 1)
+    if exif_orientation in (2, 3, 6, 7):
+        pixels = pixels[:, ::-1]
+    if exif_orientation in (3, 4, 7, 8):
+        pixels = pixels[::-1]
+    return np.ascontiguousarray(pixels)
 
 
 def to_unit_range(samples: np.ndarray) -> np.ndarray:

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from veilcam._errors import InputError
-from veilcam.media._frame import Frame, MediaInfo, Source, check_frames
-from veilcam.media._image import StillImage
-from veilcam.media._paths import IMAGE_SUFFIXES
+from veilcam.media._animation import open_image_file
+from veilcam.media._frame import Frame, MediaInfo, Source, check_frames, refuse_camera_raw
+from veilcam.media._heif import STILL_BRANDS, brand
+from veilcam.media._paths import CAMERA_RAW_SUFFIXES, IMAGE_SUFFIXES
 from veilcam.media._sequence import FrameArray, FrameFolder
 from veilcam.media._video import VideoFile
 
@@ -15,10 +16,15 @@ from veilcam.media._video import VideoFile
 TIME_SLACK_S = 0.0005
 # Later than any recording, and early enough for FFmpeg's 64-bit clock.
 _LATEST_START_S = 1e9
+_CANON_RAW_BRAND = b"crx "
 
 
 def probe(path: Path) -> MediaInfo:
-    """Size, rate and length, from the header and the first frame."""
+    """Return a recording's size, rate and length, decoding only its first frame.
+
+    Args:
+        path: A video, an image, a folder of numbered frames or a `.npy` array.
+    """
     return _open(Path(path)).info
 
 
@@ -32,15 +38,19 @@ def read_frames(
 ) -> Iterator[Frame]:
     """Stream the frames of a video, an image, a folder of numbered frames or a `.npy` array.
 
-    Frames with `start <= time < end` are kept, at no more than `max_fps` on average. All have the
-    size of the source's first frame, shrunk if need be to fit `longest_side`.
+    Args:
+        path: The recording. Every frame gets the size at which a player shows the first.
+        start: The earliest time to keep, in seconds on the recording's clock.
+        end: The time from which frames are no longer kept.
+        longest_side: Larger frames are shrunk to fit this many pixels.
+        max_fps: Frames are dropped to keep to this rate on average.
     """
     if longest_side is not None and longest_side < 1:
         raise InputError(f"longest_side is {longest_side}. Give at least 1 pixel.")
     if max_fps is not None and not max_fps > 0:
         raise InputError(f"max_fps is {max_fps}. Give a rate above 0.")
     if start is not None and not abs(start) < _LATEST_START_S:
-        raise InputError(f"{path}: start is {start:g}. Give seconds from the first frame.")
+        raise InputError(f"{path}: start is {start:g}. Give seconds, as a player shows them.")
     path = Path(path)
     source = _open(path)
     size = fitted(source.info.height, source.info.width, longest_side)
@@ -56,11 +66,15 @@ def _open(path: Path) -> Source:
             raise InputError(f"{path}: no such file or folder. Check the path.")
         if path.stat().st_size == 0:
             raise InputError(f"{path}: the file is empty. Copy it again.")
+        kind = brand(path)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     suffix = path.suffix.lower()
-    if suffix in IMAGE_SUFFIXES:
-        return StillImage(path)
+    if suffix in CAMERA_RAW_SUFFIXES or kind == _CANON_RAW_BRAND:
+        refuse_camera_raw(path)
+    # Phones often name a HEIC .jpg, and an AVIF may be a video.
+    if kind in STILL_BRANDS or (kind is None and suffix in IMAGE_SUFFIXES):
+        return open_image_file(path)
     return FrameArray(path) if suffix == ".npy" else VideoFile(path)
 
 
@@ -106,7 +120,9 @@ def _select(
                 yield Frame(pending.time, pixels)
     if not kept:
         until = "on" if end == math.inf else f"to {end:g} s"
-        length = f" (it lasts {source.info.duration:g} s)" if source.info.duration else ""
+        info = source.info
+        late = f", with no picture before {info.start:g} s" if info.start else ""
+        length = f" (it lasts {info.duration:g} s{late})" if info.duration else ""
         raise InputError(
             f"{path}: has no frames from {start:g} s {until}{length}. Correct start and end."
         )

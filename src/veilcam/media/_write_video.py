@@ -16,8 +16,10 @@ from av.video.reformatter import (
     VideoReformatter,
 )
 
+from veilcam._errors import warn
 from veilcam.media._frame import Frame, to_samples
 from veilcam.media._video_pixels import ACCURATE_AREA
+from veilcam.media._video_stream import CLOCK_FROM_ZERO
 
 
 class _Encoding(NamedTuple):
@@ -47,7 +49,12 @@ def write_video(path: Path, frames: Iterable[Frame], fps: float) -> list[float]:
     first = next(frames)
     height, width = first.pixels.shape[:2]
     times: list[float] = []
+    origin = 0.0 if encoding.ticks_per_second else first.time
+    if origin >= 1 / fps:
+        warn(f"AVI cannot start late, so the output's times are {origin:g} s earlier. Use MP4.")
     with av.open(f"file:{path.absolute()}", "w") as container:
+        if first.time > origin:
+            container.metadata["comment"] = CLOCK_FROM_ZERO
         stream = container.add_stream(encoding.codec, rate, options=dict(encoding.options))
         assert isinstance(stream, av.VideoStream)
         encoder = stream.codec_context
@@ -76,7 +83,7 @@ def write_video(path: Path, frames: Iterable[Frame], fps: float) -> list[float]:
                 picture = av.VideoFrame.from_ndarray(samples, format="gbrp16le")
             else:
                 picture = _to_yuv(frame.pixels, yuv, reformatter)
-            tick = max(tick + 1, round(frame.time / time_base))
+            tick = max(tick + 1, round((frame.time - origin) / time_base))
             picture.pts, picture.time_base = tick, time_base
             mux(picture)
             times.append(float(tick * time_base))
