@@ -98,12 +98,14 @@ def test_cross_view_keeps_takes_as_groups_and_is_studied_with_a_warning(tmp_path
         "C001"
     }
     assert "new viewpoint" in said[0].message
-    assert re.search("same people on both sides.*--split none", said[1])
+    assert re.search("same people on both sides.*--split none", said[1].message)
 
     (tmp_path / "train.txt").write_text("S001C001P001R001A001\nS001C002P003R001A001")
     (tmp_path / "val.txt").write_text("S001C002P001R001A001")
-    with pytest.warns(InputWarning, match="in no list of lists: S001C001P001R002A001 and 8 more"):
-        mixed = load_dataset(tmp_path)
+    with pytest.warns(InputWarning, match="one take on both sides.* called lists"):
+        assert load_dataset(tmp_path).split == "cross-subject"
+    with pytest.warns(InputWarning, match="9 files are left out .* S001C001P001R002A001, "):
+        mixed = load_dataset(tmp_path, split="lists")
     with pytest.raises(InputError, match="one group on both sides"):
         split_for_utility(mixed, np.zeros(3, int), 2, 0)
 
@@ -112,9 +114,9 @@ def test_pku_attributes_lists_and_class_names(tmp_path):
     first, other_camera, second = (PKU.format(*codes) for codes in ("1712", "1732", "2711"))
     for name in (first, other_camera, second):
         frames(tmp_path / "frames" / name)
-    bare = load_dataset(tmp_path / "frames")
+    bare = load_dataset(tmp_path / "frames", split="cross-setup")
     assert list(sides(bare).values()) == ["train", "train", "test"]
-    assert [row.group for row in bare.rows] == ["S001P007A002", "S001P007A002", "S002P007A001"]
+    assert [row.group for row in bare.rows] == ["P007A002", "P007A002", "P007A001"]
     assert (bare.rows[1].subject, bare.rows[1].camera) == ("P007", "R003")
     assert bare.rows[1].attrs == {
         "attr_gender": "U002",
@@ -141,12 +143,18 @@ def test_pku_attributes_lists_and_class_names(tmp_path):
 def test_the_setups_of_pku_are_views_of_one_take(tmp_path):
     for codes in ("1711", "1721", "2731", "2712"):
         frames(tmp_path / PKU.format(*codes))
-    with pytest.warns(InputWarning, match=r"other cameras show in training \(P007A001; 1 in all"):
-        published = load_dataset(tmp_path)
+    with pytest.warns(InputWarning, match="1 takes that other cameras show.* P007A001"):
+        published = load_dataset(tmp_path, split="cross-setup")
     with pytest.warns(InputWarning, match="same people"):
         split_for_utility(published, np.zeros(4, int), 2, 0)
-    groups = [row.group for row in load_dataset(tmp_path, split="none").rows]
-    assert groups == ["P007A001", "P007A001", "P007A002", "P007A001"]
+    whole = load_dataset(tmp_path).rows
+    assert [row.group for row in whole] == ["P007A001", "P007A001", "P007A002", "P007A001"]
+    assert {row.split for row in whole} == {None}
+    for side, file in (("train", "pku_XSet_train.txt"), ("test", "pku_XSet_val.txt")):
+        names = [row.path.name for row in published.rows if row.split == side]
+        (tmp_path / file).write_text("\n".join(names))
+    with pytest.warns(InputWarning, match="one take on both sides"):
+        assert load_dataset(tmp_path).rows == whole
 
 
 @pytest.mark.parametrize(
@@ -168,7 +176,7 @@ def test_the_official_split_never_replaces_lists_silently(tmp_path, names, line,
     load_dataset(tmp_path)
     for name in names:
         (tmp_path / name).write_text(line.format(clip), encoding=encoding)
-    with pytest.warns(InputWarning, match=f"no split is made of {', '.join(names)}. "):
+    with pytest.warns(InputWarning, match=f"No split is made of {', '.join(names)}.$"):
         assert load_dataset(tmp_path).split == "cross-subject"
 
 
@@ -204,7 +212,7 @@ def test_a_folder_per_class_stays_one(tmp_path, video, name):
     chosen = load_dataset(tmp_path, split="lists").rows
     assert [(row.label, row.split) for row in chosen] == [("0", "train"), ("1", "test")]
     video(tmp_path / "S001C001P001R001A001.avi")
-    with pytest.warns(InputWarning, match="folder per class"):
+    with pytest.warns(InputWarning, match="folder per class|Left out: S001C001P001R001A001"):
         assert load_dataset(tmp_path).rows == before
 
 
@@ -244,7 +252,7 @@ def test_every_fault_of_kth_is_listed_at_once(tmp_path, video):
 
 
 def test_real_kth_frames(real_data):
-    with pytest.warns(InputWarning, match="no video here: .* and 596 more"):
+    with pytest.warns(InputWarning, match="597 files .* no video here.* and 497 more"):
         rows = load_dataset(real_data / "kth-sample").rows
     assert [row.split for row in rows] == ["val"] * 4 + ["test"] * 4
     with av.open(rows[4].path) as container:
@@ -278,9 +286,10 @@ def test_mmaction_rawframes_offsets_and_flow(tmp_path):
     (tmp_path / "list.txt").write_text(
         "Yo Yo/a 6 0\nYo Yo\\a\t4\t10\nYo Yo/a 2 3 1\nYo Yo/b 4 1\nYo Yo/b 1 2 1\n"
     )
-    rows = load_dataset(tmp_path / "list.txt").rows
     expected = [[1, 2, 3, 4, 5, 6], [1, 2, 3, 4], [3, 4, 5], [1, 2, 3, 4], [2, 3]]
-    assert list(map(shown, rows)) == expected
+    with pytest.warns(InputWarning, match="optical flow"):
+        rows = load_dataset(tmp_path / "list.txt").rows
+        assert list(map(shown, rows)) == expected
     assert [row.label for row in rows] == ["0", "10", "1", "1", "1"]
     assert len({row.group for row in rows}) == 2
 
@@ -319,7 +328,7 @@ def test_mmaction_lists_in_another_encoding_are_named(tmp_path, video):
     (tmp_path / "train_log.txt").write_text("epoch 1")
     for name in ("notes.txt", "train.txt", "val.txt"):
         (tmp_path / name).write_text("a.mp4 0", encoding="utf-16")
-    with pytest.warns(InputWarning, match=r"no split is made of train\.txt, val\.txt\. .*UTF-8"):
+    with pytest.warns(InputWarning, match=r"UTF-8.*No split is made of train\.txt, val\.txt\.$"):
         load_dataset(tmp_path)
 
 

@@ -17,13 +17,13 @@ def record(path, frames=1):
 def test_folder_and_table_agree(tmp_path, monkeypatch):
     record(tmp_path / "ward/a.mp4", 20)
     (tmp_path / "ward/labels.csv").write_text(
-        "path,label,subject,start,end\na.mp4,empty,,,1\n./a.mp4,fall,ann,1,99\n"
+        "path,label,subject,start,end\na.mp4,empty,,,1\n./a.mp4,fall,ann,1,2.5\n"
     )
     dataset = load_dataset(tmp_path / "ward", require=["label", "subject"])
     assert (dataset.name, dataset.source) == ("ward", tmp_path / "ward/labels.csv")
     assert [(row.subject, row.start, row.end) for row in dataset.rows] == [
         (None, None, 1),
-        ("ann", 1, 99),
+        ("ann", 1, 2.5),
     ]
     probed, probe = [], _dataset.probe
     monkeypatch.setattr(_dataset, "probe", lambda path: probed.append(path) or probe(path))
@@ -74,6 +74,7 @@ def test_folder_per_class(tmp_path):
         ("walk", "10.mp4"),
     ]
     assert len({row.group for row in rows}) == 3
+    (tmp_path / "docs").rmdir()
     with pytest.raises(InputError, match="gives no subject"):
         load_dataset(tmp_path, require=["subject"])
 

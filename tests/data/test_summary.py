@@ -27,9 +27,9 @@ def ward(tmp_path):
     still(folder / "é b.png")
     (folder / "labels.csv").write_text(
         "path;label;subject;group;start;end;camera;split;attr_hat;note\n"
-        "a.mkv;=1+1;007;g1;;1;left;train;yes;@home\n"
+        "a.mkv;=1+1;008;g1;;1;left;train;yes;@home\n"
         "a.mkv;=1+1;7;g2;1;1,5;left;val;no;\n"
-        "a.mkv;=1+1;7;g3;1,5;99;right;test;no;\n"
+        "a.mkv;=1+1;7;g3;1,5;4,9;right;test;no;\n"
         'é b.png;"[red]$\\x$, ""a""";;;;;left;test;;\n',
         encoding="utf-8",
     )
@@ -96,7 +96,7 @@ def test_the_stored_summary_is_whole_and_replaceable(ward, tmp_path, monkeypatch
     monkeypatch.setattr(_data, "overview_png", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         veilcam.summarise_data(ward, split="none", out=out, table=out / "t.csv")
-    assert sorted(file.name for file in out.iterdir()) == ["summary.json", "summary.png"]
+    assert sorted(file.name for file in out.glob("[!.]*")) == ["summary.json", "summary.png"]
     assert DataOverview.load(out / "summary.json") == found
 
 

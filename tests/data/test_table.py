@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from veilcam._errors import InputError, InputWarning
 from veilcam.data import Row, read_table
+from veilcam.data._spelling import spelling_key
 
 pytestmark = pytest.mark.filterwarnings("error::veilcam._errors.InputWarning")
 
@@ -54,7 +55,7 @@ def test_every_column(read, tmp_path):
         ("path\tlabel\tstart\tattr_eye_colour\n./d//e\u0301 1.mp4\tfall\t1,5\tblue\n", 2),
         (' Path , LABEL,Start ,Attr Eye Colour\n d/é 1.mp4 , fall , "1,5",blue\xa0\n', 2),
         ("Time, May,,\n\npath,label,start,attr_eye_colour\n,,,\nd/é 1.mp4,fall,1.5,blue\n\n", 5),
-        (",path,label,start,attr_eye_colour,,\n0,d/é 1.mp4,fall,1.5,blue\n", 2),
+        (",path,label,start,attr_eye_colour,,\n,d/é 1.mp4,fall,1.5,blue\n", 2),
         ("path,label,start,attr_eye_colour\n" * 2 + "d/é 1.mp4,fall,1.5,blue,,\n", 3),
     ],
 )
@@ -90,7 +91,7 @@ def test_decimal_marks(read, text, yaw):
         ('path,note\na,"open\nb,x\n', "line 2: a quoted cell is not closed"),
         ('group,yaw\ng,"1,234"', "line 2: yaw '1,234' is ambiguous"),
         ("group;yaw\ng;1.234\ng;0,5", "line 2: yaw '1.234' is ambiguous"),
-        *[(f"group;end\ng;{x}", "not a number") for x in ("nan", "1e999", "1_0", "1:30", "1.2,3")],
+        *[(f"group;end\ng;{x}", "not a number") for x in ("nan", "1e999", "1_0", "1.2,3")],
     ],
 )
 def test_refusals_name_the_cause(read, text, cause):
@@ -140,15 +141,15 @@ def test_rows_without_path_or_group(read):
 @pytest.mark.parametrize(
     ("text", "warning"),
     [
-        ("path,label\na,Fall\nb,fall", "'Fall' and 'fall'"),
-        ("path,subject\na,ann\nb,ANN", "'ANN' and 'ann'"),
-        ("path,subject\na,ann\nb,NA", "'NA' is taken as one person"),
+        ("path,label\na,Fall\nb,fall", "'fall' is read as 'Fall'"),
+        ("path,subject\na,ann\nb,ANN", "'ANN' is read as 'ann'"),
+        ("path,subject\na,\nb,NA", "placeholders are 'NA'"),
     ],
 )
-def test_suspect_names_are_kept_with_a_warning(read, text, warning):
+def test_suspect_names_are_joined_with_a_warning(read, text, warning):
     with pytest.warns(InputWarning, match=warning):
         first, second = read(text)
-    assert (first.label, first.subject) != (second.label, second.subject)
+    assert (first.label, first.subject) == (second.label, second.subject)
 
 
 def test_row_limit(read):
@@ -161,7 +162,12 @@ NAMES = st.text("aé0 ,;\t\"'\n|\\=", min_size=1).filter(lambda name: name == na
 
 @settings(derandomize=True, deadline=None, max_examples=100)
 @given(
-    st.lists(st.tuples(NAMES, NAMES, st.integers(-9000, 9000)), min_size=1, max_size=5),
+    st.lists(
+        st.tuples(NAMES, NAMES, st.integers(-9000, 9000)),
+        min_size=1,
+        max_size=5,
+        unique_by=(lambda record: spelling_key(record[0]), lambda record: spelling_key(record[1])),
+    ),
     st.sampled_from(",;\t"),
     st.sampled_from(".,"),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),

@@ -41,7 +41,7 @@ def test_ids_and_gaps(ids):
         ({"subject": [1, 2], "group": [1]}, "subject has 2, group has 1"),
         ({"subject": "ann"}, "shape"),
         ({"subject": [1], "Subject": [1]}, "more than one"),
-        ({"person": [1]}, "known name"),
+        ({"weather": [1]}, "known name"),
         ({"subject": []}, "0 rows"),
         ({"group": [1, 2], "yaw": np.array([0, np.inf])}, "row 2: yaw inf is not a number"),
     ],

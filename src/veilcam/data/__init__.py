@@ -11,7 +11,6 @@ from veilcam.data._cache import (
 )
 from veilcam.data._columns import rows_from_columns
 from veilcam.data._dataset import load_dataset
-from veilcam.data._features import read_features
 from veilcam.data._nuisance import numeric_columns
 from veilcam.data._overview import overview
 from veilcam.data._questions import (
@@ -55,7 +54,6 @@ __all__ = [
     "numeric_columns",
     "overview",
     "read_exchanges",
-    "read_features",
     "read_stills",
     "read_table",
     "recognised",

@@ -12,7 +12,7 @@ _OUTPUT_NAMES = {"results.json", OVERVIEW_FILE, "models", "work"}
 
 
 def recordings_by_class(folders: Iterable[Path]) -> dict[Path, list[Path]]:
-    return {folder: _recordings(folder) for folder in folders if not _is_output(folder)}
+    return {folder: _recordings(folder) for folder in folders if not is_output(folder)}
 
 
 def is_class_tree(recordings: Mapping[Path, list[Path]]) -> bool:
@@ -29,11 +29,11 @@ def _recordings(folder: Path) -> list[Path]:
     return [
         entry
         for entry in visible_entries(folder.resolve())
-        if entry.suffix.lower() in MEDIA_SUFFIXES or (entry.is_dir() and not _is_output(entry))
+        if entry.suffix.lower() in MEDIA_SUFFIXES or (entry.is_dir() and not is_output(entry))
     ]
 
 
-def _is_output(folder: Path) -> bool:
+def is_output(folder: Path) -> bool:
     """Whether a folder holds veilcam's output, at any depth, and no recordings."""
     names = {folder.name}
     for _, folders, files in os.walk(folder, followlinks=True):

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from veilcam.data._table import Split
+from veilcam.data._listing import NO_SPLIT
+from veilcam.data._side_names import Split
 
 Codes = Mapping[str, int]  # {"S": 1, "C": 2, ...}
 Rule = Callable[[Codes], Split | None]  # None leaves a clip out
@@ -26,7 +27,8 @@ class Naming:
     camera: str
     take: str  # the letters that the cameras of one take share
     attributes: Mapping[str, str]
-    rules: Mapping[str, Rule]  # the default comes first
+    rules: Mapping[str, Rule]
+    default: str  # a rule that keeps takes whole, or no split
     side: str = ""  # a letter that parts the cameras of one take between the sides of a split
 
     @property
@@ -36,6 +38,10 @@ class Naming:
 
     def codes(self, name: str) -> Codes:
         return dict(zip(self.letters, map(int, re.findall(r"\d{3}", name)), strict=True))
+
+    def take_of(self, name: str) -> str:
+        codes = self.codes(name)
+        return "".join(f"{letter}{codes[letter]:03}" for letter in self.take)
 
 
 def _trains_if(letter: str, trains: Callable[[int], bool]) -> Rule:
@@ -64,6 +70,7 @@ NAMINGS = (
             "cross-subject-60": _within_60(_CROSS_SUBJECT),
             "cross-view-60": _within_60(_CROSS_VIEW),
         },
+        default="cross-subject",
     ),
     Naming(
         layout="P3AR-PKU",
@@ -79,6 +86,7 @@ NAMINGS = (
             "attr_bottom": "Y",
         },
         rules={"cross-setup": _trains_if("S", lambda setup: setup == 1)},
+        default=NO_SPLIT,
         side="S",
     ),
 )

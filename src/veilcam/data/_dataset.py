@@ -1,21 +1,21 @@
 """DATA as the user names it to rows whose media is known to open."""
 
-import os
 import re
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from veilcam._errors import InputError, printable, warn
+from veilcam._errors import InputError, warn
 from veilcam._progress import track
 from veilcam.data import _mmaction, _mpiigaze, _openeds
+from veilcam.data._class_folders import read_class_folders
 from veilcam.data._classes import is_class_tree, recordings_by_class
 from veilcam.data._kth import SEQUENCES_NAME, read_kth
 from veilcam.data._listing import NO_SPLIT, Listing, choose_split, refuse_faults
 from veilcam.data._ntu import read_ntu, refuse_list_of_clips
-from veilcam.data._table import Dataset, Row, finish, parse_table, warn_of_odd_rows
+from veilcam.data._table import Dataset, Row, finish, parse_table
 from veilcam.data._table_cells import Problem
+from veilcam.data._table_times import check_repeats, span_problems, with_times
 from veilcam.media import MEDIA_SUFFIXES, MediaInfo, probe, visible_entries
 
 _SIDE_FOLDER = re.compile(r"videos|(videos_)?(train|val|test)", re.IGNORECASE)  # and so no class
@@ -59,10 +59,13 @@ def _load_file(source: Path, require: Sequence[str], split: str | None) -> Datas
         return _load_listing(source, _mmaction.read_list(source, split), require)
     refuse_list_of_clips(source)
     choose_split(source, split, ())
-    dataset, problems = parse_table(source, ("path", *require))
+    dataset, problems = parse_table(source, ("path", *require), use_split=split is None)
     media, faults = _probe_all(dataset.rows)
-    problems += _media_problems(dataset.rows, media, faults)
-    return finish(replace(dataset, media=media), problems)
+    dataset, bad_times = with_times(replace(dataset, media=media))
+    problems += [*bad_times, *_unreadable(dataset.rows, faults)]
+    dataset = finish(dataset, [*problems, *span_problems(dataset.rows, media)])
+    check_repeats(dataset)
+    return dataset
 
 
 def _load_folder(source: Path, require: Sequence[str], split: str | None) -> Dataset:
@@ -78,16 +81,18 @@ def _load_folder(source: Path, require: Sequence[str], split: str | None) -> Dat
     if lists := _mmaction.find_lists(source):
         # Lists may lie in any folder per class, so there they count only when asked for.
         sides_only = all(
-            _SIDE_FOLDER.fullmatch(Path(one).name) for one, found in recordings.items() if found
+            _SIDE_FOLDER.fullmatch(folder.name) for folder, found in recordings.items() if found
         )
         if (split or NO_SPLIT).lower() != NO_SPLIT or sides_only or not is_class_tree(recordings):
             return _load_listing(source, _mmaction.read_lists(source, lists, split), require)
         warn(
-            f"{source}: is read as a folder per class. To go by its lists, use the table that "
-            f"`veilcam data DATA --split {next(iter(lists))} --table FILE.csv` writes."
+            "is read as a folder per class, and its lists are not used.",
+            about=source,
+            details="To go by them, use the table that "
+            f"`veilcam data DATA --split {next(iter(lists))} --table FILE.csv` writes.",
         )
     choose_split(source, split, ())
-    return _load_classes(source, recordings, require)
+    return _load_classes(source, require)
 
 
 def _load_listing(source: Path, listing: Listing, require: Sequence[str]) -> Dataset:
@@ -105,14 +110,14 @@ def _load_listing(source: Path, listing: Listing, require: Sequence[str]) -> Dat
             listing.faults.append((line, faults[row.path]))
         elif frames:
             info = media[row.path]
-            rows[index] = replace(row, start=frames.start / info.fps, end=frames.stop / info.fps)
+            start, end = (info.start + frame / info.fps for frame in (frames.start, frames.stop))
+            rows[index] = replace(row, start=start, end=end)
             if info.frames is not None and frames.start >= info.frames:
                 cause = f"{row.path.name} ends at frame {info.frames}, before {frames.start + 1}"
                 listing.faults.append((line, f"{cause}; copy it again, or correct the line"))
     refuse_faults(source, listing.faults)
     if not rows:
         raise InputError(f"{source}: lists none of the recordings here. Unpack the data again.")
-    warn_of_odd_rows(source, rows)
     return Dataset(
         source,
         (source if source.is_dir() else source.parent).resolve().name,
@@ -138,18 +143,24 @@ def _load_gaze(source: Path, require: Sequence[str]) -> Dataset | None:
             raise InputError(f"{source}: this copy of {name} holds no samples. Unpack it again.")
         if "subject" in require and not any(row.subject for row in rows):
             raise InputError(f"{source}: names no people. {_openeds.HOW_TO_ADD_SUBJECTS}")
-        warn_of_odd_rows(source, rows)
         return Dataset(source, source.resolve().name, tuple(rows), layout=name)
     return None
 
 
-def _load_classes(
-    source: Path, recordings: dict[Path, list[Path]], require: Sequence[str]
-) -> Dataset:
-    if not any(recordings.values()):
+def _load_classes(source: Path, require: Sequence[str]) -> Dataset:
+    rows = read_class_folders(source)
+    if not rows:
+        tables = [entry.name for entry in visible_entries(source) if entry.stem.lower() == "labels"]
+        fix = f"Save {tables[0]} as {_TABLE_NAME}, in CSV UTF-8" if tables else ""
         raise InputError(
             f"{source}: has neither {_TABLE_NAME} nor folders of recordings. "
-            f"Add a {_TABLE_NAME} with the columns path and label, or make a folder per class."
+            f"{fix or f'Add a {_TABLE_NAME} with the columns path and label'}, "
+            "or make a folder per class."
+        )
+    if "label" in require and rows[0].label is None:
+        raise InputError(
+            f"{source}: its folders name the sides of a split, and none names a class. Arrange the "
+            f"recordings as in train/fall/clip.mp4, or list them in a {_TABLE_NAME}."
         )
     missing = [name for name in require if name not in ("path", "label", "group")]
     if missing:
@@ -157,37 +168,16 @@ def _load_classes(
             f"{source}: a folder per class gives no {' or '.join(missing)}. "
             f"Add a {_TABLE_NAME} with the columns {', '.join(['path', *missing])}."
         )
-    rows: list[Row] = []
-    for folder, paths in recordings.items():
-        if not paths:
-            warn(f"{folder}: holds no recordings, so it is not a class.")
-        label = unicodedata.normalize("NFC", printable(folder.name))
-        for path in paths:
-            rows.append(Row(len(rows) + 1, path, group=os.path.realpath(path), label=label))
     media, faults = _probe_all(rows)
-    listing = "".join(f"\n  {cause}" for _, cause in _media_problems(rows, media, faults))
-    if listing:
+    if listing := "".join(f"\n  {cause}" for _, cause in _unreadable(rows, faults)):
         raise InputError(f"{source}: recordings to replace or remove:{listing}")
-    warn_of_odd_rows(source, rows)
     return Dataset(
         source, source.resolve().name, tuple(rows), layout="folder per class", media=media
     )
 
 
-def _media_problems(
-    rows: Sequence[Row], media: Mapping[Path, MediaInfo], faults: Mapping[Path, str]
-) -> Iterator[Problem]:
-    for row in rows:
-        if row.path is None:
-            continue
-        info = media.get(row.path)
-        if info is None:
-            yield row.line, faults[row.path]
-        elif row.start and info.still:
-            yield row.line, f"start is {row.start:g}, but {row.path.name} is a still; empty it"
-        elif row.start and info.duration is not None and row.start >= info.duration:
-            length = f"{row.path.name} lasts {info.duration:g} s"
-            yield row.line, f"start is {row.start:g}, but {length}; give seconds, not frames"
+def _unreadable(rows: Sequence[Row], faults: Mapping[Path, str]) -> list[Problem]:
+    return [(row.line, faults[row.path]) for row in rows if row.path in faults]
 
 
 def _probe_all(rows: Sequence[Row]) -> tuple[dict[Path, MediaInfo], dict[Path, str]]:

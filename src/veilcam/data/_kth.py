@@ -15,7 +15,8 @@ from veilcam.data._listing import (
     read_lines,
     warn_left_out,
 )
-from veilcam.data._table import SPLITS, Row, Split
+from veilcam.data._side_names import SPLITS, Split
+from veilcam.data._table import Row
 from veilcam.media import MEDIA_SUFFIXES, visible_entries
 
 SEQUENCES_NAME = "00sequences.txt"
@@ -53,7 +54,7 @@ def read_kth(source: Path, split: str | None) -> Listing | None:
             _add_rows(listing, videos[name], name, line, spans, sides)
     if not listing.faults:
         unlisted = [path.name for path in recordings if _video_name(path) not in listed]
-        warn_left_out(source, unlisted, f"for having no sequences in {sequences.name}")
+        warn_left_out(source, unlisted, "for having no sequences in KTH's list")
         absent = [name for name in listed if name not in videos]
         warn_left_out(sequences, absent, "for having no video here")
     return listing

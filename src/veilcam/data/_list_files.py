@@ -7,7 +7,7 @@ from pathlib import Path
 
 from veilcam._errors import InputError, warn
 from veilcam.data._listing import Line, read_lines, refuse_faults
-from veilcam.data._table import SPLITS, Split
+from veilcam.data._side_names import SPLITS, Split
 from veilcam.data._table_cells import has_header, read_text
 from veilcam.media import visible_entries
 
@@ -17,6 +17,7 @@ _SIDE = re.compile(rf"(?<![a-z])({'|'.join(SPLITS)})(?![a-z])[-_. ]?", re.IGNORE
 _SIDE_ANYWHERE = re.compile("|".join(SPLITS), re.IGNORECASE)
 _NAMES_FILE = re.compile(r"label_(name|map)", re.IGNORECASE)
 _UNNAMED_SET = "lists"
+_NAMES_A_FILE = re.compile(r"\w\.(avi|mp4|mkv|mov|webm|jpe?g|png)\b", re.IGNORECASE)
 
 
 def text_files(*folders: Path) -> list[Path]:
@@ -62,22 +63,24 @@ def find_list_sets(files: Iterable[Path], pattern: re.Pattern[str]) -> dict[str,
 def warn_of_unused_lists(
     source: Path, files: Iterable[Path], sets: dict[str, Sides], clip: re.Pattern[str] | None = None
 ) -> None:
-    """Of files that name a side and are in no set, those that mention a `clip` or are not text."""
+    """Of files that name a side and are in no set, those that mention a clip or are not text."""
 
     def may_be_list(file: Path) -> bool:
         try:
             text = read_text(file)
         except InputError:
             return True
-        return bool(clip and clip.search(text))
+        return bool(clip.search(text) if clip else _NAMES_A_FILE.search(text))
 
     used = {file for sides in sets.values() for file in sides.values()}
     named = (file for file in files if file not in used and _SIDE_ANYWHERE.search(file.stem))
     if unused := [file.name for file in named if may_be_list(file)]:
         lines = ", with only a clip's name on each line" if clip else ""
         warn(
-            f"{source}: no split is made of {', '.join(unused)}. For a split, save a pair of "
-            f"lists in UTF-8 as NAME_train.txt and NAME_val.txt{lines}."
+            "Some files that look like lists are not used. For a split, save a pair of "
+            f"lists in UTF-8 as NAME_train.txt and NAME_val.txt{lines}.",
+            about=source,
+            details=f"No split is made of {', '.join(unused)}.",
         )
 
 

@@ -10,6 +10,7 @@ from veilcam.data._table import Row
 from veilcam.data._table_cells import read_text
 
 NO_SPLIT = "none"
+_MOST_NAMES = 100
 
 
 class Line(NamedTuple):
@@ -73,5 +74,10 @@ def refuse_faults(source: Path, faults: Sequence[tuple[Line | None, str]]) -> No
 
 def warn_left_out(source: Path, names: Sequence[str], reason: str) -> None:
     if names:
-        more = f" and {len(names) - 1:,} more" * (len(names) > 1)
-        warn(f"{source}: left out {reason}: {names[0]}{more}.")
+        rest = len(names) - _MOST_NAMES
+        more = f" and {rest:,} more" * (rest > 0)
+        warn(
+            f"{len(names):,} {'file is' if len(names) == 1 else 'files are'} left out {reason}.",
+            about=source,
+            details=f"Left out: {', '.join(names[:_MOST_NAMES])}{more}.",
+        )

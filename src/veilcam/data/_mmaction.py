@@ -17,13 +17,14 @@ from veilcam.data._list_files import (
     warn_of_unused_lists,
 )
 from veilcam.data._listing import NO_SPLIT, Entry, Line, Listing, choose_split, read_lines
-from veilcam.data._table import Row, Split
+from veilcam.data._side_names import Split
+from veilcam.data._table import Row
 from veilcam.data._table_paths import PathFinder
-from veilcam.media import IMAGE_SUFFIXES, visible_entries
+from veilcam.data._takes import grouped_by_take
+from veilcam.media import frame_files, visible_entries
 
 _LAYOUT = "mmaction2"
 _LINE = re.compile(r"([^\0]*?[^\s\0])((?:\s+-?[0-9]{1,9})+)")
-_FLOW_PREFIXES = ("flow_", "x_", "y_")
 _LINES_TO_FIND_ROOT = 50
 _ONE_LABEL = "a row has one label, so keep one"
 
@@ -48,7 +49,7 @@ def read_lists(folder: Path, sets: dict[str, Sides], split: str | None) -> Listi
     listing = Listing(_LAYOUT, choose_split(folder, split, list(sets)), list(sets))
     sides = dict(sets.get(listing.split) or next(iter(sets.values())))
     if {"val", "test"} <= sides.keys() and _withholds_labels(sides):
-        warn(f"{sides.pop('test')}: has no labels, so {sides['val'].name} is the test side.")
+        warn("has no labels, so the val list is the test side.", about=sides.pop("test"))
     return _read(listing, dict(read_sides(sides).items()))
 
 
@@ -83,6 +84,8 @@ def _read(listing: Listing, sides: Mapping[Split | None, list[Line]]) -> Listing
             kept = None if listing.split == NO_SPLIT else side
             row = Row(listing.next_number, path, group, label=label, split=kept)
             listing.entries.append(Entry(row, line, frames))
+    rows = grouped_by_take([entry.row for entry in listing.entries])
+    listing.entries = [e._replace(row=row) for e, row in zip(listing.entries, rows, strict=True)]
     return listing
 
 
@@ -121,19 +124,17 @@ def _frames(path: Path, numbers: Sequence[int]) -> range | None:
         return None
     if not numbers:
         raise ValueError(f"{path.name} is a folder; write its number of frames, then its label")
-    images = [file.name for file in visible_entries(path) if file.suffix.lower() in IMAGE_SUFFIXES]
-    # mmaction2 extracts optical flow into the same folder.
-    colour = [index for index, name in enumerate(images) if not name.startswith(_FLOW_PREFIXES)]
+    total = len(frame_files(path))
     *offsets, count = numbers
     offset = sum(offsets)
-    if len(offsets) > 1 or offset >= len(colour) > 0:
+    if len(offsets) > 1 or offset >= total > 0:
         raise ValueError(f"{path.name} has several labels, or an offset past its end; {_ONE_LABEL}")
-    if offset < 0 or count < 1 or offset + count > len(colour):
+    if offset < 0 or count < 1 or offset + count > total:
         raise ValueError(
             f"asks for {count} frames{f' after the first {offset}' * bool(offset)}, but "
-            f"{path.name} holds {len(colour)}; correct the line, or extract the frames again"
+            f"{path.name} holds {total}; correct the line, or extract the frames again"
         )
-    return None if count == len(images) else range(colour[offset], colour[offset + count - 1] + 1)
+    return None if count == total else range(offset, offset + count)
 
 
 def _label(number: int, names: Sequence[str]) -> str:

@@ -67,7 +67,7 @@ def read_rows(folder: Path, days: list[Path]) -> list[Row]:
     if faults:
         raise InputError(f"{folder}: files to replace or remove:{''.join(faults)}")
     if lost:
-        warn(f"{folder}: {lost} eye images have no gaze direction and are left out.")
+        warn(f"{lost} eye images have no gaze direction and are left out.", about=folder)
     return rows
 
 

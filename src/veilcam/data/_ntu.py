@@ -1,7 +1,7 @@
 """NTU RGB+D, P3AR-NTU and P3AR-PKU: videos or folders of frames, whose names are their labels."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from veilcam._errors import InputError, warn
@@ -17,8 +17,8 @@ from veilcam.data._list_files import (
     warn_of_unused_lists,
 )
 from veilcam.data._listing import NO_SPLIT, Entry, Line, Listing, choose_split, warn_left_out
-from veilcam.data._sides import on_both_sides
-from veilcam.data._table import Row, Split
+from veilcam.data._side_names import Split
+from veilcam.data._table import Row
 from veilcam.media import MEDIA_SUFFIXES, visible_entries
 
 # NTU's archives are nturgbd_rgb_s001.zip and so on, and each holds nturgb+d_rgb/.
@@ -41,12 +41,13 @@ def read_ntu(source: Path, split: str | None) -> Listing | None:
         classes = [folder for folder, recordings in folders.items() if recordings]
         if classes and not lists:
             warn(
-                f"{source}: holds clips of {naming.layout}, but is taken as a folder per class "
-                f"because of {classes[0].name}. If that is no class, move it out."
+                f"holds clips of {naming.layout}, but is taken as a folder per class.",
+                about=source,
+                details=f"If {classes[0].name} is no class, move it out.",
             )
             return None
         strays = [entry.name for entry in others if entry in classes or not entry.is_dir()]
-        warn_left_out(source, strays, f"for not being named like {clips[0].stem}")
+        warn_left_out(source, strays, f"for not being named like a clip of {naming.layout}")
         own = _not_of_others(texts, naming)
         warn_of_unused_lists(source, own, lists, naming.pattern)
         return _list_clips(source, naming, clips, lists, read_class_names(own), split)
@@ -99,6 +100,7 @@ def _list_clips(
     asked: str | None,
 ) -> Listing:
     offered = list(dict.fromkeys([*lists, *naming.rules]))
+    asked = asked or _default_split(source, naming, lists)
     listing = Listing(naming.layout, choose_split(source, asked, offered), offered)
     paths: dict[str, Path] = {}
     for path in clips:
@@ -109,7 +111,7 @@ def _list_clips(
     if listing.split in lists:
         sides = _listed_sides(lists[listing.split], naming, paths, listing)
         unlisted = [name for name in paths if name not in sides]
-        warn_left_out(source, unlisted, f"for being in no list of {listing.split}")
+        warn_left_out(source, unlisted, "for being in none of the split's lists")
     elif listing.split == NO_SPLIT:
         sides = dict.fromkeys(paths)
     else:
@@ -117,8 +119,9 @@ def _list_clips(
         sides = {name: side for name in paths if (side := rule(naming.codes(name)))}
     if not sides and not listing.faults:
         raise InputError(f"{source}: none of its clips belongs to {listing.split}. Choose another.")
+    shared = _shared_takes(naming, sides) if naming.side else set()
     # A study refuses a group on both sides, so the published split needs its takes parted.
-    parted_by = "" if listing.split == NO_SPLIT else naming.side
+    parted_by = naming.side if shared else ""
     for name in sorted(sides):
         codes = naming.codes(name)
         words = {letter: f"{letter}{code:03}" for letter, code in codes.items()}
@@ -138,15 +141,39 @@ def _list_clips(
             extra={"setup": words["S"]},
         )
         listing.entries.append(Entry(row))
-    rows = [entry.row for entry in listing.entries]
-    if parted_by and (takes := on_both_sides(rows, lambda row: row.group[4:])):
+    if shared:
         warn(
-            f"{source}: {listing.split} tests on takes that other cameras show in training "
-            f"({min(takes)}; {len(takes):,} in all), which flatters accuracy and identification. "
-            f"To keep takes whole, use the table that `veilcam data DATA --split {NO_SPLIT} "
-            "--table FILE.csv` writes."
+            f"The split tests on {len(shared):,} takes that other cameras show in training, which "
+            "flatters accuracy and identification. To keep takes whole, leave out --split.",
+            about=source,
+            details=f"One is {min(shared)}.",
         )
     return listing
+
+
+def _default_split(source: Path, naming: Naming, lists: dict[str, Sides]) -> str:
+    """The first lists that keep every take on one side, or else the layout's own default."""
+    for name, files in lists.items():
+        sides = {
+            match[1]: side
+            for side, lines in read_sides(files).items()
+            for line in lines
+            if (match := naming.pattern.fullmatch(line.text))
+        }
+        if not _shared_takes(naming, sides):
+            return name
+    if lists:
+        warn(
+            "Its lists put one take on both sides, so they are not used unless --split names them.",
+            about=source,
+            details=f"They are called {', '.join(lists)}.",
+        )
+    return naming.default
+
+
+def _shared_takes(naming: Naming, sides: Mapping[str, Split | None]) -> set[str]:
+    trained = {naming.take_of(name) for name, side in sides.items() if side in ("train", "val")}
+    return trained & {naming.take_of(name) for name, side in sides.items() if side == "test"}
 
 
 def _listed_sides(

@@ -9,8 +9,10 @@ import numpy as np
 from veilcam._errors import InputError, warn
 from veilcam._progress import track
 from veilcam.data._gaze_vectors import to_degrees
-from veilcam.data._table import SPLITS, Row, refuse
+from veilcam.data._side_names import SPLITS
+from veilcam.data._table import Row, refuse
 from veilcam.data._table_cells import read_cells, read_text
+from veilcam.data._table_names import unified
 from veilcam.media import probe, visible_entries
 
 _SUBJECTS_NAME = "subjects.csv"
@@ -71,13 +73,14 @@ def read_rows(folder: Path, sequences: list[Path]) -> list[Row]:
     if faults:
         raise InputError(f"{folder}: files to replace or remove:{''.join(faults)}")
     if lost:
-        warn(f"{folder}: {lost} frames have no gaze direction and are left out.")
+        warn(f"{lost} frames have no gaze direction and are left out.", about=folder)
     if not subjects:
-        warn(f"{folder}: names no people, so leakage is not measured. {HOW_TO_ADD_SUBJECTS}")
+        warn(f"names no people, so leakage is not measured. {HOW_TO_ADD_SUBJECTS}", about=folder)
     elif unnamed:
         warn(
-            f"{folder / _SUBJECTS_NAME}: gives no subject for {len(unnamed)} sequences, "
-            f"such as {unnamed[0]}. Add rows for them."
+            f"gives no subject for {len(unnamed)} sequences. Add rows for them.",
+            about=folder / _SUBJECTS_NAME,
+            details=f"They are sequences such as {unnamed[0]}.",
         )
     return rows
 
@@ -138,8 +141,11 @@ def _read_subjects(folder: Path) -> dict[str, str]:
     if not {"sequence", "subject"} <= set(cells.columns):
         raise InputError(f"{path}: needs the columns sequence and subject. Add or rename them.")
     subjects: dict[str, str] = {}
-    for line, values in cells.rows:
-        sequence, subject = values.get("sequence"), values.get("subject")
+    lines = [line for line, _ in cells.rows]
+    people, doubts = unified(path, "subject", lines, [row.get("subject") for _, row in cells.rows])
+    cells.problems.extend(doubts)
+    for (line, values), subject in zip(cells.rows, people, strict=True):
+        sequence = values.get("sequence")
         if sequence is None:
             cells.problems.append((line, "sequence is empty; fill it in"))
         elif subject and subjects.setdefault(_key(sequence), subject) != subject:

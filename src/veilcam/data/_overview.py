@@ -7,13 +7,14 @@ from statistics import median
 from natsort import natsorted
 
 from veilcam._errors import warn
+from veilcam.data._side_names import SPLITS
 from veilcam.data._sides import (
     holds_out_cameras,
     on_both_sides,
     warn_of_shared_people,
     warn_of_shared_takes,
 )
-from veilcam.data._table import SPLITS, Dataset, Row
+from veilcam.data._table import Dataset, Row
 from veilcam.formats import DataOverview, Lengths, Part
 
 _SIDES = tuple(dict.fromkeys(SPLITS.values()))
@@ -58,13 +59,13 @@ def _warn_of_split(dataset: Dataset, found: DataOverview) -> None:
         return
     refused = "A study will refuse it."
     if unassigned := found.rows - sum(side.rows for side in found.sides.values()):
-        warn(f"{dataset.source}: the split leaves {unassigned:,} rows on no side. {refused}")
+        warn(f"The split leaves {unassigned:,} rows on no side. {refused}", about=dataset.source)
     if "test" not in found.sides or len(found.sides) == 1:
-        warn(f"{dataset.source}: the split lacks a training or a test side. {refused}")
+        warn(f"The split lacks a training or a test side. {refused}", about=dataset.source)
     if found.shared_groups and holds_out_cameras(dataset.rows):
         warn_of_shared_takes()
     elif found.shared_groups:
-        warn(f"{dataset.source}: the split puts rows of one group on both sides. {refused}")
+        warn(f"The split puts rows of one group on both sides. {refused}", about=dataset.source)
     if found.shared_people:
         warn_of_shared_people(dataset)
 
@@ -83,14 +84,16 @@ def _part(dataset: Dataset, rows: Sequence[Row]) -> Part:
 
 
 def _length(dataset: Dataset, row: Row) -> tuple[float, int] | None:
-    """Seconds and frames, by the file's header."""
+    """Seconds and frames. A part's frames follow from the recording's mean rate."""
     info = dataset.media.get(row.path) if row.path else None
     if info is None or info.still:
         return None
     ends = [end for end in (row.end, info.duration) if end is not None]
     if not ends:
         return None
-    seconds = min(ends) - (row.start or 0)
+    seconds = min(ends) - max(row.start or 0, info.start)
+    if info.frames and (row.start, row.end) == (None, None):
+        return seconds, info.frames
     return seconds, round(seconds * info.fps)
 
 

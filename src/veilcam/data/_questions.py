@@ -79,7 +79,7 @@ def read_exchanges(dataset: Dataset, abnormal: Sequence[str] = ()) -> list[list[
                 problems.append((row.line, f"{column} {cell[:40]!r} {error}"))
         exchanges = list(dict.fromkeys(exchanges))
         first, known = recordings.setdefault((row.path, row.start, row.end), (row, {}))
-        if any(known.setdefault(one.question, one.answer) != one.answer for one in exchanges):
+        if any(known.setdefault(new.question, new.answer) != new.answer for new in exchanges):
             problems.append(
                 (row.line, "answers a question about one picture in two ways; keep one")
             )
@@ -97,8 +97,8 @@ def read_exchanges(dataset: Dataset, abnormal: Sequence[str] = ()) -> list[list[
             f"{', '.join(_COLUMNS.values())}, or question and answer."
         )
     refuse(dataset.source, problems)
-    if len({one.answer for row in found for one in row if one.kind == "anomaly"}) == 1:
-        warn(f"{dataset.source}: all rows agree on `abnormal`, so it cannot be learnt.")
+    if len({asked.answer for row in found for asked in row if asked.kind == "anomaly"}) == 1:
+        warn("All rows agree on `abnormal`, so it cannot be learnt.", about=dataset.source)
     return found
 
 

@@ -14,13 +14,13 @@ def on_both_sides(rows: Sequence[Row], value_of: Callable[[Row], str | None]) ->
 
 
 def how_to_drop_split(dataset: Dataset) -> str:
-    if dataset.split is None:
+    if dataset.split is None and not dataset.source.is_dir():
         return "remove the `split` column"
     return f"use the table that `veilcam data DATA --split {NO_SPLIT} --table FILE.csv` writes"
 
 
 def warn_of_shared_people(dataset: Dataset) -> None:
-    which = f"The split {dataset.split}" if dataset.split else "The table's split"
+    which = f"The split {dataset.split}" if dataset.split else "The data's split"
     warn(
         f"{which} has the same people on both sides, so the accuracy is not that on "
         f"unseen people. To hold people out, {how_to_drop_split(dataset)}."

@@ -1,15 +1,16 @@
 """Label tables: rows of text to checked, typed rows."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import repeat
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from veilcam._errors import InputError, printable, warn
+from veilcam.data._side_names import Split, side_named
+from veilcam.data._table_aliases import with_own_names
 from veilcam.data._table_cells import (
     ATTRIBUTE_PREFIX,
     COLUMNS,
@@ -17,22 +18,10 @@ from veilcam.data._table_cells import (
     Problem,
     read_cells,
 )
+from veilcam.data._table_names import holds_names, unified
 from veilcam.data._table_numbers import NumberReader, usual_mark
 from veilcam.data._table_paths import PathFinder
 from veilcam.media import MediaInfo, probe
-
-Split = Literal["train", "val", "test"]
-
-SPLITS: dict[str, Split] = {
-    "train": "train",
-    "training": "train",
-    "val": "val",
-    "valid": "val",
-    "validation": "val",
-    "test": "test",
-    "testing": "test",
-}
-_PLACEHOLDERS = {"na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-", "?"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +42,7 @@ class Row:
     attrs: dict[str, str] = field(default_factory=dict, hash=False)  # keys keep their `attr_`
     extra: dict[str, str] = field(default_factory=dict, hash=False)  # any other columns
     sample: tuple[str, int] | None = None  # the eye and the index inside an MPIIGaze .mat
+    written_path: str | None = field(default=None, compare=False)  # the table's own cell
 
 
 @dataclass(frozen=True)
@@ -85,17 +75,14 @@ def read_table(path: Path, *, require: Sequence[str] = ()) -> Dataset:
     return finish(*parse_table(path, require))
 
 
-def parse_table(path: Path, require: Sequence[str]) -> tuple[Dataset, list[Problem]]:
+def parse_table(
+    path: Path, require: Sequence[str], use_split: bool = True
+) -> tuple[Dataset, list[Problem]]:
     """The rows, and all that is wrong with them. A bad cell reads as empty."""
     cells = read_cells(path)
-    missing = [name for name in dict.fromkeys(require) if name not in cells.columns]
-    if missing:
-        raise InputError(
-            f"{path}: no column named {' or '.join(map(repr, missing))}; it has "
-            f"{', '.join(map(repr, cells.columns))}. Add or rename a column."
-        )
     columns = {name: [values.get(name) for _, values in cells.rows] for name in cells.columns}
-    parser = RowParser([line for line, _ in cells.rows], columns, usual_mark(cells.delimiter))
+    lines = [line for line, _ in cells.rows]
+    parser = RowParser(path, lines, columns, usual_mark(cells.delimiter), use_split)
     rows = parser.parse(path.parent, require)
     dataset = Dataset(path, path.parent.resolve().name, rows, parser.numbers.marks)
     return dataset, [*cells.problems, *parser.problems]
@@ -108,7 +95,7 @@ def finish(dataset: Dataset, problems: list[Problem], unit: str = "line") -> Dat
         raise InputError(
             f"{dataset.source}: has no rows below its header. Add one for each recording."
         )
-    warn_of_odd_rows(dataset.source, dataset.rows)
+    _warn_of_lone_rows(dataset.source, dataset.rows)
     return dataset
 
 
@@ -121,33 +108,24 @@ def refuse(table: Path, problems: list[Problem], unit: str = "line") -> None:
         raise InputError(f"{table}: {count} bad row{'s' * (count != 1)} to correct:{listing}")
 
 
-def warn_of_odd_rows(source: Path, rows: Sequence[Row]) -> None:
+def _warn_of_lone_rows(source: Path, rows: Sequence[Row]) -> None:
     alone = sum(row.path is None and row.group == _own_group(row.line) for row in rows)
     if alone:
         warn(
-            f"{source}: {alone} rows have neither path nor group, so they are taken as "
-            "independent. If some were recorded together, add a group column."
-        )
-    subjects = {row.subject for row in rows if row.subject}
-    _warn_of_case(source, "labels", {row.label for row in rows if row.label})
-    _warn_of_case(source, "subjects", subjects)
-    for subject in sorted(name for name in subjects if name.lower() in _PLACEHOLDERS):
-        warn(
-            f"{source}: the subject {subject!r} is taken as one person. "
-            "Leave the cell empty where there is nobody, or nobody known."
+            f"{alone} rows have neither path nor group, so they are taken as independent. "
+            "If some were recorded together, add a group column.",
+            about=source,
         )
 
 
-def _warn_of_case(source: Path, what: str, names: set[str]) -> None:
-    spellings = defaultdict(list)
-    for name in sorted(names):
-        spellings[name.casefold()].append(name)
-    clashes = [" and ".join(map(repr, alike)) for alike in spellings.values() if len(alike) > 1]
-    if clashes:
-        warn(
-            f"{source}: some {what} differ only by case and are kept apart "
-            f"({'; '.join(clashes)}). Spell them alike if they are the same."
-        )
+def span_fault(start: float | None, end: float | None) -> str | None:
+    """Return what is wrong with a row's times, if anything."""
+    start = start or 0.0
+    if start < 0:
+        return f"start {start:g} is negative; count seconds from 0"
+    if end is not None and end <= start:
+        return f"end {end:g} must be later than start {start:g}"
+    return None
 
 
 def _own_group(line: int) -> str:
@@ -158,15 +136,31 @@ class RowParser:
     """Columns to rows. A cell is text, None where empty, or a float in a column of numbers."""
 
     def __init__(
-        self, lines: Sequence[int], columns: Mapping[str, Sequence[Any]], usual_marks: str
+        self,
+        source: Path,
+        lines: Sequence[int],
+        columns: dict[str, list[Any]],
+        usual_marks: str,
+        use_split: bool = True,
     ) -> None:
         self.problems: list[Problem] = []
+        self._source = source
         self._lines = lines
-        self._columns = columns
+        self._columns = with_own_names(source, columns, use_split)
         cells = (cell for name in NUMBER_COLUMNS for cell in columns.get(name, ()))
         self.numbers = NumberReader((cell for cell in cells if isinstance(cell, str)), usual_marks)
 
     def parse(self, folder: Path, require: Sequence[str] = ()) -> tuple[Row, ...]:
+        if missing := [name for name in dict.fromkeys(require) if name not in self._columns]:
+            raise InputError(
+                f"{self._source}: no column named {' or '.join(map(repr, missing))}; it has "
+                f"{', '.join(map(repr, self._columns))}. Add or rename a column."
+            )
+        for name in filter(holds_names, self._columns):
+            self._columns[name], doubts = unified(
+                self._source, name, self._lines, self._columns[name]
+            )
+            self.problems += doubts
         # A row without a subject shows an empty room.
         for name in dict.fromkeys(name for name in require if name != "subject"):
             empty = (line for line, cell in self._numbered(name) if cell is None)
@@ -178,7 +172,9 @@ class RowParser:
             for (line, group), (_, file) in zip(self._numbered("group"), found, strict=True)
         )
         numbers = {name: self._read_numbers(name) for name in NUMBER_COLUMNS}
-        self._check_spans(numbers["start"], numbers["end"])
+        for line, start, end in zip(self._lines, numbers["start"], numbers["end"], strict=True):
+            if fault := span_fault(start, end):
+                self.problems.append((line, fault))
         attributes = [name for name in self._columns if name.startswith(ATTRIBUTE_PREFIX)]
         extra = [name for name in self._columns if name not in (*COLUMNS, *attributes)]
         # In the order of Row's fields: keywords would be much slower for a million rows.
@@ -194,6 +190,8 @@ class RowParser:
             (cell and self._split(line, cell) for line, cell in self._numbered("split")),
             self._filled(attributes),
             self._filled(extra),
+            repeat(None),
+            self._cells("path"),
         ]
         return tuple(map(Row, *fields))
 
@@ -222,25 +220,18 @@ class RowParser:
 
     def _read_numbers(self, name: str) -> list[float | None]:
         numbers = list(self._cells(name))
+        read = self.numbers.read_seconds if name in ("start", "end") else self.numbers.read
         for index, cell in enumerate(numbers):
             if cell is not None and (isinstance(cell, str) or math.isinf(cell)):
                 try:
-                    numbers[index] = self.numbers.read(str(cell))
+                    numbers[index] = read(str(cell))
                 except ValueError as error:
                     numbers[index] = None
                     self.problems.append((self._lines[index], f"{name} {cell!r} {error}"))
         return numbers
 
-    def _check_spans(self, starts: list[float | None], ends: list[float | None]) -> None:
-        for line, given, end in zip(self._lines, starts, ends, strict=True):
-            start = given or 0.0
-            if start < 0:
-                self.problems.append((line, f"start {start:g} is negative; count seconds from 0"))
-            elif end is not None and end <= start:
-                self.problems.append((line, f"end {end:g} must be later than start {start:g}"))
-
     def _split(self, line: int, cell: str) -> Split | None:
-        split = SPLITS.get(cell.lower())
+        split = side_named(cell)
         if split is None:
             self.problems.append((line, f"split {cell!r} is unknown; write train, val or test"))
         return split

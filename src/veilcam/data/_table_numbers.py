@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_CLOCK = re.compile(r"\d{1,6}(:[0-5]?\d){1,2}([.,]\d+)?")
 
 
 class NumberReader:
@@ -23,6 +24,19 @@ class NumberReader:
         if _MAY_BE_THOUSANDS.fullmatch(cell) and cell[-4] not in self.marks:
             raise ValueError(f"is ambiguous; write {cell[:-4]}{cell[-3:]} or {cell}0")
         return number
+
+    def read_seconds(self, cell: str) -> float:
+        """Also reads mm:ss and hh:mm:ss.
+
+        >>> NumberReader([], ".").read_seconds("1:02:03,5")
+        3723.5
+        """
+        if ":" not in cell:
+            return self.read(cell)
+        if not _CLOCK.fullmatch(cell):
+            raise ValueError("is not a time; write seconds, mm:ss or hh:mm:ss")
+        parts = reversed(cell.replace(",", ".").split(":"))
+        return sum(float(part) * 60**place for place, part in enumerate(parts))
 
 
 def proven_marks(cells: Iterable[str]) -> set[str]:

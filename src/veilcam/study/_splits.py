@@ -44,7 +44,8 @@ def split_for_utility(dataset: Dataset, classes: np.ndarray, folds: int, seed: i
         # The training side is dealt too, so that the still-frame control can choose on it.
         dealt = np.where(test, 0, 1 + deal(units, classes, folds, seed))
         problem = Problem(everything, classes, units, dealt, (0,))
-        which = f"the split {dataset.split}" if dataset.split else "the table's own split"
+        owner = "folders'" if dataset.source.is_dir() else "table's"
+        which = f"the split {dataset.split}" if dataset.split else f"the {owner} own split"
         protocol = f"{which}: `train` and `val` against `test`"
         if holds_out_cameras(rows):
             protocol += ", by camera, so that one take may be seen on both sides"
@@ -84,7 +85,7 @@ def _supplied_test_side(dataset: Dataset, units: np.ndarray) -> np.ndarray:
         lines = ", ".join(str(rows[index].line) for index in np.flatnonzero(straddling))
         raise InputError(
             f"{dataset.source}: `split` puts rows of one group on both sides (lines {lines}). "
-            "Keep each group on one side."
+            f"Keep each group on one side, or {how_to_drop_split(dataset)}."
         )
     if np.intersect1d(units[test], units[~test]).size:
         warn_of_shared_people(dataset)

@@ -8,6 +8,7 @@ from pathlib import Path
 from veilcam._errors import printable
 from veilcam.data._table import Dataset, Row
 from veilcam.data._table_cells import COLUMNS
+from veilcam.data._table_times import may_hold_times
 from veilcam.data._table_write import as_text
 
 
@@ -34,7 +35,9 @@ def cells_of(row: Row, dataset: Dataset) -> dict[str, str]:
             value = f"{value:.15g}".replace(".", "," if dataset.decimal_marks == "," else ".")
         if value is not None:
             cells[f"source_{name}" if name in ("path", "start", "end") else name] = value
-    return cells | row.attrs | row.extra
+    # A captured clip starts where its row does, so no time of the original applies to it.
+    extra = {f"source_{n}" if may_hold_times(n) else n: cell for n, cell in row.extra.items()}
+    return cells | row.attrs | extra
 
 
 def write_labels(table: Path, rows: Sequence[dict[str, str]], delimiter: str) -> None:
