@@ -10,7 +10,7 @@ from torchvision.models import AlexNet_Weights, alexnet
 
 from veilcam._errors import InputWarning
 from veilcam.attacks import _quality
-from veilcam.attacks._lpips import load_lpips
+from veilcam.attacks._lpips import _load, load_lpips
 from veilcam.attacks._quality import picture_quality
 
 
@@ -81,15 +81,17 @@ def weights(tmp_path, monkeypatch):
     monkeypatch.setattr(torch.hub, "download_url_to_file", download)
     path = tmp_path / "hub" / "checkpoints" / Path(AlexNet_Weights.DEFAULT.url).name
     path.parent.mkdir(parents=True)
-    load_lpips.cache_clear()
+    _load.cache_clear()
     yield path, timeouts
-    load_lpips.cache_clear()
+    _load.cache_clear()
 
 
 @pytest.mark.parametrize("offline", [True, False])
 def test_without_weights_there_is_no_lpips(weights, monkeypatch, capsys, offline):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", offline)
-    assert load_lpips() is None
+    for _ in range(2):  # each study is told
+        with pytest.warns(InputWarning, match="LPIPS is not measured"):
+            assert load_lpips() is None
     assert weights[1] == ([] if offline else [5])
     assert socket.getdefaulttimeout() is None
     assert capsys.readouterr().out == ""

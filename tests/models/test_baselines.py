@@ -9,7 +9,7 @@ import torch
 from transformers import AutoModelForVideoClassification
 
 import veilcam
-from veilcam import InputError, InputWarning
+from veilcam import InputError
 from veilcam._hub import locate
 from veilcam.formats import ModelSettings
 from veilcam.media import Frame, read_frames
@@ -59,12 +59,6 @@ def test_a_torchvision_model_keeps_its_published_features(tmp_path, monkeypatch)
     clips = torch.rand(1, 3, 8, 16, 16)
     assert (encoder.pretrained, encoder.features) == (True, 512)
     torch.testing.assert_close(theirs.fc(network.body(clips)), theirs(clips))
-
-
-def test_weights_that_cannot_be_had_are_said_to_be_missing(monkeypatch):
-    monkeypatch.setattr(_libraries, "torchvision_file", lambda _: None)
-    with pytest.warns(InputWarning, match="from scratch"):
-        assert plan_action(Options(model="r3d", resolution=16), 3).encoder.pretrained is False
 
 
 def small_network():

@@ -73,6 +73,18 @@ def test_a_plugins_files_travel_with_a_model(site, tmp_path):
     assert (copy.parent, copy.read_text()) == (site, "mask 7")
 
 
+def test_the_key_follows_a_plugins_code_and_the_module_that_it_imports(site):
+    def key(helper, comment):
+        (site / "acme_helper.py").write_text(helper)
+        (site / "acme_optics.py").write_text(f"import acme_helper  # {comment}{MODULE}")
+        return create_optic("film+shift").key
+
+    keys = [key("", ""), key("", ""), key("", "edited"), key("GAIN = 2", "")]
+    del sys.modules["acme_helper"]
+    assert keys[0] == keys[1]
+    assert len(set(keys)) == 3
+
+
 @pytest.mark.parametrize(
     ("name", "cause"),
     [

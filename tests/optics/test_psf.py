@@ -41,7 +41,7 @@ def test_a_psf_of_any_size_spans_the_frame_and_stays_centred(size, tmp_path):
     y, x = np.indices(size)
     sigma = min(size) / 12
     psf = np.exp(-((y - size[0] // 2) ** 2 + (x - size[1] // 2) ** 2) / 2 / sigma**2)
-    spread = response(stored(psf, tmp_path), 60, 60)[1]
+    spread = response(stored(psf, tmp_path, ",span=1"), 60, 60)[1]
     assert spread.sum() == pytest.approx(1, abs=1e-3)
     for profile in (spread.sum(0), spread.sum(1)):
         assert profile @ np.arange(60) == pytest.approx(30, abs=0.01)
@@ -73,12 +73,12 @@ def test_noise_has_the_stated_size_in_linear_light(tmp_path):
 
 
 def test_another_key_keeps_the_light_and_changes_the_pattern(tmp_path):
-    optic = stored(np.random.default_rng(0).random((33, 33)), tmp_path)
+    optic = stored(np.random.default_rng(0).random((33, 33)), tmp_path, ",span=1")
     own, other = (response(one, 33, 33) for one in (optic, optic.rekeyed(1)))
     np.testing.assert_allclose(np.sort(own, None), np.sort(other, None), atol=1e-7)
     assert abs(np.corrcoef(own.ravel(), other.ravel())[0, 1]) < 0.2
     assert optic.hides_detail
-    assert not stored(np.pad([[1.0]], 32), tmp_path).hides_detail
+    assert not stored(np.pad([[1.0]], 32), tmp_path, ",span=1").hides_detail
 
 
 @pytest.mark.parametrize(

@@ -3,17 +3,18 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import cv2
 import numpy as np
 
+from veilcam._errors import warn
 from veilcam.attacks._method import as_frames, batches
-from veilcam.media import Frame, read_image, visible_entries
+from veilcam.media import Frame, frame_files, read_stored_image
 from veilcam.optics import MID_GREY, Optic, to_srgb
 from veilcam.optics._psf import Psf
-from veilcam.optics._psf_file import load_psf
+from veilcam.optics._psf_checks import BAYER_WARNING, is_bayer_mosaic
 
 _LOSSLESS_IMAGES = (".png", ".tif", ".tiff", ".pgm", ".pnm", ".ppm")
 _BRIGHTEST = 0.5  # leaves room for later frames
+_DARK_TOLERANCE, _ONE_COUNT = 1.1, 1 / 65535
 
 
 def is_lossless(path: Path) -> bool:
@@ -24,10 +25,9 @@ def looks_raw(path: Path) -> bool:
     """Cameras store coded pictures in 8 bits, and raw ones in more."""
     if path.is_file() and path.suffix.lower() == ".npy":
         return bool(np.load(path, mmap_mode="r").dtype.name == "uint16")
-    files = visible_entries(path) if path.is_dir() else [path]
+    files = frame_files(path) if path.is_dir() else [path]
     image = next((file for file in files if file.suffix.lower() in _LOSSLESS_IMAGES), None)
-    stored = cv2.imdecode(np.fromfile(image, np.uint8), cv2.IMREAD_UNCHANGED) if image else None
-    return stored is not None and stored.itemsize > 1
+    return image is not None and (read_stored_image(image).bits or 32) > 8
 
 
 def develop(frames: Iterable[Frame], optic: Optic) -> Iterator[Frame]:
@@ -35,18 +35,23 @@ def develop(frames: Iterable[Frame], optic: Optic) -> Iterator[Frame]:
     dark = gain = None
     for times, raw in batches(frames):
         if dark is None or gain is None:
-            # A level above the capture's own comes from a PSF that was stored on another scale.
-            dark = min(_dark_level(optic), float(raw[0].median()))
+            dark = _dark_level(optic, float(raw[0].median()))
             light = (raw[0] - dark).clamp_min(1e-9)
+            if is_bayer_mosaic(light.permute(1, 2, 0).cpu().numpy()):
+                warn(f"The measurement {BAYER_WARNING}")
             gain = min(MID_GREY / float(light.mean()), _BRIGHTEST / float(light.max()))
         yield from as_frames(times, to_srgb((raw - dark) * gain))
 
 
-def _dark_level(optic: Optic) -> float:
-    """That of the PSF file, which the same sensor recorded."""
-    sensor = optic.sensor
-    if not isinstance(sensor, Psf):
+def _dark_level(optic: Optic, median: float) -> float:
+    """That of the PSF file, which the same sensor recorded. `median` is the capture's."""
+    if not isinstance(optic.sensor, Psf):
         return 0.0
-    if sensor.dark is not None or sensor.file.suffix.lower() == ".npy":
-        return sensor.dark or 0.0
-    return float(read_image(sensor.file)[0, 0, 0] - load_psf(sensor.file, None)[0, 0, 0])
+    dark = optic.sensor.measured.dark
+    if dark > _DARK_TOLERANCE * median + _ONE_COUNT:
+        warn(
+            "The PSF's dark level is above most of the measurement, so the two are on different "
+            "scales, and the measurement keeps its own. Store both alike, or subtract it first."
+        )
+        return 0.0
+    return min(max(dark, 0.0), median)

@@ -5,7 +5,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from veilcam._errors import InputError
-from veilcam._hub import silence_telemetry
 from veilcam.attacks._faces_dlib import DlibRecogniser
 from veilcam.attacks._faces_interface import Recogniser
 from veilcam.attacks._faces_onnx import OnnxRecogniser
@@ -36,7 +35,6 @@ def load_recogniser(name: str) -> Recogniser:
 def _download(name: str, repository: str, file: str | None) -> Path:
     from huggingface_hub import snapshot_download
 
-    silence_telemetry()
     advice = "Check the name and the network, or download the model and give its path."
     try:
         wanted = [file, "*[yY]u[nN]et*.onnx"] if file else ["*.onnx"]

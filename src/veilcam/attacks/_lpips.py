@@ -18,12 +18,23 @@ Lpips = Callable[[Tensor, Tensor], float]
 _MIN_SIDE = 32  # AlexNet's pooling leaves nothing of less
 
 
-@cache
 def load_lpips() -> Lpips | None:
-    """None unless AlexNet's weights are in torch's hub cache or can be downloaded to it."""
-    weights = _alexnet_file()
+    """None, with a warning, unless AlexNet's weights are in torch's hub cache or can be had."""
+    weights, metric = _load()
     if weights is None:
-        return None
+        warn("LPIPS is not measured, as AlexNet's weights cannot be downloaded.")
+    elif metric is None:
+        warn("is not AlexNet's weights, so LPIPS is not measured. Delete it.", about=weights)
+    return metric
+
+
+@cache
+def _load() -> tuple[Path | None, Lpips | None]:
+    weights = _alexnet_file()
+    return weights, _metric(weights) if weights else None
+
+
+def _metric(weights: Path) -> Lpips | None:
     from torchmetrics.image.lpip import LearnedPerceptualImagePatchSimilarity
 
     try:
@@ -31,7 +42,6 @@ def load_lpips() -> Lpips | None:
         with torch.random.fork_rng(devices=[]):
             metric = LearnedPerceptualImagePatchSimilarity("alex", "sum", normalize=True)
     except Exception:  # a damaged checkpoint has no one type of error
-        warn(f"{weights} does not hold AlexNet's weights, so LPIPS is not measured. Delete it.")
         return None
     metric.to(pick_device())
 

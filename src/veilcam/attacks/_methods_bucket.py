@@ -11,10 +11,10 @@ from pydantic import Field, PrivateAttr
 from torch import Tensor
 
 from veilcam._device import pick_device
-from veilcam._errors import InputError
+from veilcam._errors import InputError, warn
 from veilcam.attacks._method import Method, as_frames, from_reference
 from veilcam.media import Frame
-from veilcam.optics import Noise, Optic, dark_noise, resampled, to_srgb
+from veilcam.optics import Noise, Optic, dark_noise, looks_scrambled, resampled, to_srgb
 from veilcam.solvers import BucketSolver, dead_leaves
 
 _BATCH_PIXELS = {"cpu": 2_500_000, "cuda": 20_000_000}
@@ -101,6 +101,12 @@ class _KnownPatterns(Method):
         return Noise(variances * scale**2 + floor**2, shared * scale)
 
     def _calibrate(self, first: Tensor, scale: float) -> tuple[BucketSolver, float]:
+        if not self._exact and looks_scrambled(self._optic.bucket, first):
+            warn(
+                "The readings do not look like a scene under these patterns, so the "
+                "result is probably noise, and no sign of privacy. Check the optic's basis, size, "
+                "order, layout, seed and key."
+            )
         noise = self._noise(first, scale)
         solver = BucketSolver(self._optic, noise, first.device)
         if self.weight:

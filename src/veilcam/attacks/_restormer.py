@@ -18,7 +18,6 @@ from torch.nn import functional
 from veilcam._device import pick_device
 from veilcam._errors import InputError
 from veilcam._files import expand_home
-from veilcam._hub import silence_telemetry
 from veilcam.attacks._method import Method, as_frames, batches
 from veilcam.media import Frame
 from veilcam.optics import Optic
@@ -35,6 +34,7 @@ class Restormer(Method):
     level = "A"
     weights: str = Field(_PUBLISHED, min_length=1)
 
+    _file: Path = PrivateAttr()
     _network: nn.Module = PrivateAttr()
 
     @property
@@ -43,10 +43,11 @@ class Restormer(Method):
 
     @property
     def files(self) -> list[Path]:
-        return [expand_home(self.weights)]
+        return [self._file]
 
     def prepare(self, optic: Optic, *, exact: bool) -> None:
-        self._network = _load(_fetch(self.weights)).to(pick_device())
+        self._file = _fetch(self.weights)
+        self._network = _load(self._file).to(pick_device())
 
     def rebuild(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         return restore(self._network, frames)
@@ -115,7 +116,6 @@ def _fetch(weights: str) -> Path:
         )
     from huggingface_hub import hf_hub_download
 
-    silence_telemetry()
     try:
         return Path(hf_hub_download(hub_name[1], hub_name[2]))
     except Exception as error:  # the hub's client has no common type for "cannot be reached"

@@ -11,11 +11,17 @@ import veilcam
 from veilcam._errors import printable
 from veilcam.cli._arguments import Data, Json, ModelFolder, Simulate
 
+AllowSharp = Annotated[
+    bool,
+    Option("--allow-sharp", help="The input is from the covered camera, though it looks clear."),
+]
+
 
 def predict(
     model: ModelFolder,
     inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Recordings to label.")],
     simulate: Simulate = False,
+    allow_sharp: AllowSharp = False,
     as_json: Json = False,
     labels: Annotated[
         str | None,
@@ -26,7 +32,10 @@ def predict(
     ] = False,
 ) -> None:
     """Label recordings, or estimate gaze, with a model."""
-    for one in veilcam.predict(model, inputs, simulate=simulate, labels=labels, policy=policy):
+    found = veilcam.predict(
+        model, inputs, simulate=simulate, allow_sharp=allow_sharp, labels=labels, policy=policy
+    )
+    for one in found:
         line = {"path": one.path, "label": one.label, "score": one.score}
         figures = [] if one.score is None else [f"{one.score:.3f}"]
         if one.yaw is not None:
@@ -42,10 +51,11 @@ def ask(
         str, Argument(help="anomaly, count, scene or activity; or any question in words.")
     ],
     simulate: Simulate = False,
+    allow_sharp: AllowSharp = False,
     as_json: Json = False,
 ) -> None:
     """Put a question to a model of the describe task."""
-    reply = veilcam.ask(model, source, question, simulate=simulate)
+    reply = veilcam.ask(model, source, question, simulate=simulate, allow_sharp=allow_sharp)
     if as_json:
         print(json.dumps({"path": printable(source), **asdict(reply)}))
     elif reply.probability is None:
@@ -60,7 +70,8 @@ def tap(
     surface: Annotated[str, Option(help="Such as sensor, embedding, released or label.")],
     out: Annotated[Path, Option(metavar="FILE.npy", help="Gets a row for each row of DATA.")],
     simulate: Simulate = False,
+    allow_sharp: AllowSharp = False,
 ) -> None:
     """Write out what one stage of a model discloses."""
-    veilcam.tap(model, data, surface, out=out, simulate=simulate)
+    veilcam.tap(model, data, surface, out=out, simulate=simulate, allow_sharp=allow_sharp)
     print(out)

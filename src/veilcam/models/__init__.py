@@ -3,6 +3,7 @@
 from veilcam.models._action import ActionModel, input_stills
 from veilcam.models._autoencoder import MaskedAutoencoder
 from veilcam.models._backbone import SIZE_STEP, load_backbone
+from veilcam.models._clear_footage import sharpness_limit
 from veilcam.models._describe import CLIP_FRAMES, DescribeModel
 from veilcam.models._describe_network import SHORTCUT_RANK
 from veilcam.models._detector import load_detector
@@ -27,6 +28,7 @@ from veilcam.models._release import Code, Erasure, VectorRelease
 from veilcam.models._released import BdqModel, ReleasedActionModel, ReleasedGazeModel
 from veilcam.models._residuals import CFSA, IFNS
 from veilcam.models._restorer import RESTORED_SIDE, UNMIXED_SIDE, Restorer, restores, squared
+from veilcam.models._sharing import locate_weights, shareable_settings
 from veilcam.models._shots import shots
 from veilcam.models._unmixing import unmixed, unmixing_matrix
 from veilcam.models._use import ask, load_model, output_policy, predict, tap
@@ -71,6 +73,7 @@ __all__ = [
     "load_backbone",
     "load_detector",
     "load_model",
+    "locate_weights",
     "measurements",
     "model_for",
     "normalise",
@@ -79,6 +82,8 @@ __all__ = [
     "predict",
     "register_model",
     "restores",
+    "shareable_settings",
+    "sharpness_limit",
     "shots",
     "squared",
     "tap",

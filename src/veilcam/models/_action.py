@@ -137,7 +137,7 @@ class ActionModel(Model[ActionNetwork]):
             return read_readings(file, self.optic)
         shape, info = self.architecture, probe(file)
         if info.still:
-            warn(f"{file}: a still has no motion to recognise, so its label means little.")
+            warn("a still has no motion to recognise, so its label means little.", about=file)
         frames = read_frames(file, longest_side=max(shape.working_size), max_fps=shape.max_fps)
         camera = optic.at_source_width(info.width)
         return camera.record(frames, seed=self.settings.seed, clip=file.name)

@@ -14,6 +14,7 @@ from torch.nn import functional
 from veilcam._device import fast_dtype, pick_device
 from veilcam._errors import InputError
 from veilcam._hub import fetching, pinned
+from veilcam.models._pretrained import load_whole
 
 LORA_RANK = 8
 SIZE_STEP = 64  # pixels that one image token spans, at most
@@ -182,7 +183,6 @@ def load_backbone(name: str, revision: str) -> Backbone:
         config = AutoConfig.from_pretrained(name, **source)
         if config.model_type in _FAMILIES:
             processor = AutoProcessor.from_pretrained(name, **source)
-            model = AutoModelForImageTextToText.from_pretrained(name, dtype=fast_dtype(), **source)
     if config.model_type not in _FAMILIES:
         raise InputError(
             f"backbone {name}: is a {config.model_type} model. "
@@ -190,6 +190,7 @@ def load_backbone(name: str, revision: str) -> Backbone:
         )
     if not processor.chat_template:
         raise InputError(f"backbone {name}: has no chat template. Use an instruction-tuned model.")
+    model = load_whole(AutoModelForImageTextToText, name, revision, "backbone", fast_dtype())
     model = model.to(pick_device())
     with torch.random.fork_rng(devices=[]):  # its LoRA is idle, and must not use up chance
         lora = peft.LoraConfig(r=LORA_RANK, lora_alpha=2 * LORA_RANK, target_modules=_LORA_TARGETS)

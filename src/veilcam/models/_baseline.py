@@ -32,9 +32,11 @@ class Library(ABC):
                 "Leave `resolution` out."
             )
         shape = (1, 3, encoder.frames, encoder.resolution, encoder.resolution)
-        try:
+        try:  # with any pretrained weights, so that missing ones stop a run before its long work
             with torch.no_grad(), torch.random.fork_rng(devices=[]):
-                found = self.body(encoder).eval()(torch.zeros(shape))
+                found = self.body(encoder, bool(encoder.pretrained)).eval()(torch.zeros(shape))
+        except InputError:
+            raise
         except (RuntimeError, AssertionError, ValueError) as error:
             raise InputError(
                 f"backbone {backbone}: fails on a clip of shape {shape} ({error}). "

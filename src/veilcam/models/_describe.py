@@ -177,7 +177,7 @@ class DescribeModel(Model[DescribeNetwork]):
             return np.stack([readings for _, readings in spread_frames(read, count)])
         still = probe(file).still
         if still and frames > 1:
-            warn(f"{file}: is a still, and the model learnt from clips, so its answers mean less.")
+            warn("is a still, and the model learnt from clips, so answers mean less.", about=file)
         row = Row(line=1, path=file, group=str(file))
         wanted = self.describing.model_copy(update={"frames": frames if still else CLIP_FRAMES})
         return next(shots([row], [optic], wanted, self.settings.seed))

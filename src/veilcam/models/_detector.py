@@ -13,6 +13,7 @@ from veilcam._device import pick_device
 from veilcam._errors import InputError
 from veilcam._hub import fetching, pinned
 from veilcam.media import Frame
+from veilcam.models._pretrained import load_whole
 from veilcam.models._wish import IMAGENET
 
 _EVERY_S = 0.5
@@ -86,6 +87,6 @@ def load_detector(name: str, revision: str) -> tuple[Any, int]:
     numbers = {label: number for number, label in (config.id2label or {}).items()}
     if config.model_type != "detr" or "person" not in numbers:
         raise InputError(f"detector {name}: is no DETR with a class `person`. Name one that is.")
-    with fetching(name, "detector"), torch.random.fork_rng(devices=[]):
-        model: Any = DetrForObjectDetection.from_pretrained(name, dtype=torch.float32, **source)
+    with torch.random.fork_rng(devices=[]):
+        model = load_whole(DetrForObjectDetection, name, revision, "detector", torch.float32)
     return model.to(pick_device()).eval(), int(numbers["person"])

@@ -96,7 +96,7 @@ class GazeModel(Model[GazeNetwork]):
 
     def predict(self, path: str, optic: Optic) -> Prediction:
         if probe(Path(path)).frames != 1:
-            warn(f"{path}: only its first frame is used. For others, list them in a table and tap.")
+            warn("only its first frame is used. For others, tap a table of them.", about=path)
         rows = [Row(line=1, path=Path(path), group=path)]
         [prepared] = self.batches(self.tap("sensor", rows, optic))
         surfaces, _ = self.outputs(prepared)

@@ -9,9 +9,11 @@ import torch
 from torch import Tensor
 
 from veilcam._errors import InputError, printable
-from veilcam._hub import fetching, locate, pinned
+from veilcam._hub import fetching, pinned
 from veilcam.formats import Encoder, LayerShape, Towers
 from veilcam.models._blocks import ACTIVATIONS
+from veilcam.models._pretrained import load_whole
+from veilcam.models._sharing import locate_weights
 from veilcam.models._wish import FRAMES, IMAGENET, Wish
 
 _STATISTICS = {
@@ -26,7 +28,7 @@ _LABELS_PER_BATCH = 32
 def plan_image_text(backbone: str, wish: Wish) -> Encoder:
     from transformers import AutoConfig
 
-    name, revision = locate(backbone, wish.pretrained)
+    name, revision = locate_weights(backbone, wish.pretrained)
     source = pinned(name, revision)
     with fetching(name):
         config = AutoConfig.from_pretrained(name, **source)
@@ -101,8 +103,9 @@ def load_image_text(name: str, revision: str) -> tuple[Any, Any]:
     from transformers import AutoModel, AutoTokenizer
 
     source = pinned(name, revision)
-    with fetching(name), torch.random.fork_rng(devices=[]):
-        model = AutoModel.from_pretrained(name, dtype=torch.float32, **source)
+    with torch.random.fork_rng(devices=[]):
+        model = load_whole(AutoModel, name, revision, "backbone", torch.float32)
+    with fetching(name):
         return model.eval(), AutoTokenizer.from_pretrained(name, **source)
 
 

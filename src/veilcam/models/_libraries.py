@@ -12,20 +12,22 @@ import torch
 from torch import Tensor, nn
 
 from veilcam._device import seeded
-from veilcam._errors import InputError, warn
-from veilcam._hub import fetching, locate, pinned, torchvision_file
+from veilcam._errors import InputError
+from veilcam._hub import fetching, pinned, torchvision_file
 from veilcam._keys import key
 from veilcam.formats import Encoder
 from veilcam.models._baseline import Library
+from veilcam.models._pretrained import load_whole
+from veilcam.models._sharing import locate_weights
 from veilcam.models._wish import FRAMES, IMAGENET, Wish
 
 _LIGHT_SIDE, _PAPER_SIDE = 96, 224
 _SHIFTED_SHARE = 8  # one channel in so many moves each way, as in Lin et al.
+_HEAD = ("classifier.", "fc_norm.")  # which a checkpoint from self-supervised training lacks
+_FROM_SCRATCH = "To train from scratch instead, add --no-pretrained."
 
 
 def _encoder(backbone: str, wish: Wish, pretrained: bool, **fixed: Any) -> Encoder:
-    if wish.pretrained and not pretrained:
-        warn(f"The weights of {backbone} could not be fetched, so it is trained from scratch.")
     side = wish.resolution or (_LIGHT_SIDE if wish.light else _PAPER_SIDE)
     usual = {"resolution": side, "frames": FRAMES, "mean": IMAGENET[0], "std": IMAGENET[1]}
     return Encoder.model_validate({"backbone": backbone, "pretrained": pretrained} | usual | fixed)
@@ -47,10 +49,7 @@ class Timm(Library):
         if stated is None:
             raise InputError(f"backbone {backbone}: is unknown. Use a name from timm.list_models.")
         fixed = {"resolution": stated.input_size[-1]} if stated.fixed_input_size else {}
-        pretrained = False
-        with suppress(InputError):
-            pretrained = wish.pretrained and bool(self._image_model(backbone, True))
-        return _encoder(backbone, wish, pretrained, mean=stated.mean, std=stated.std, **fixed)
+        return _encoder(backbone, wish, wish.pretrained, mean=stated.mean, std=stated.std, **fixed)
 
     def body(self, encoder: Encoder, pretrained: bool = False) -> nn.Module:
         body = _EachFrame(self._image_model(encoder.backbone, pretrained))
@@ -72,8 +71,16 @@ class Timm(Library):
     def _image_model(self, name: str, pretrained: bool) -> nn.Module:
         import timm
 
-        with fetching(name), torch.random.fork_rng(devices=[], enabled=pretrained):
-            return timm.create_model(name, pretrained=pretrained, num_classes=0)
+        try:
+            with fetching(name), torch.random.fork_rng(devices=[], enabled=pretrained):
+                return timm.create_model(name, pretrained=pretrained, num_classes=0)
+        except InputError as error:
+            if not pretrained:
+                raise
+            raise InputError(
+                f"backbone {name}: its weights cannot be had ({type(error.__cause__).__name__}). "
+                f"Check the network and the Hugging Face cache. {_FROM_SCRATCH}"
+            ) from error
 
 
 class _EachFrame(nn.Module):
@@ -103,13 +110,12 @@ class Torchvision(Library):
         if backbone not in (known := models.list_models(models.video)):
             raise InputError(f"backbone {backbone}: is unknown. Use {', '.join(known)}.")
         weights = models.get_model_weights(backbone).DEFAULT
-        pretrained = wish.pretrained and torchvision_file(weights.url) is not None
         stated = weights.transforms()
         fixed = {"mean": stated.mean, "std": stated.std}
         # MViT's positions and S3D's pooling are for one size.
         if backbone.startswith(("mvit", "s3d")):
             fixed |= {"resolution": stated.crop_size[0], "frames": 16}
-        return _encoder(backbone, wish, pretrained, **fixed)
+        return _encoder(backbone, wish, wish.pretrained, **fixed)
 
     def body(self, encoder: Encoder, pretrained: bool = False) -> nn.Module:
         from torchvision import models
@@ -117,9 +123,14 @@ class Torchvision(Library):
         name = encoder.backbone
         model: nn.Module = models.get_model(name)
         if pretrained:
+            url = models.get_model_weights(name).DEFAULT.url
+            if (file := torchvision_file(url)) is None:
+                raise InputError(
+                    f"backbone {name}: its weights cannot be downloaded. Check the network, or "
+                    f"save {url} in {Path(torch.hub.get_dir(), 'checkpoints')}. {_FROM_SCRATCH}"
+                )
             with fetching(name):
-                file = torchvision_file(models.get_model_weights(name).DEFAULT.url)
-                model.load_state_dict(torch.load(file or "", "cpu", weights_only=True))
+                model.load_state_dict(torch.load(file, "cpu", weights_only=True))
         last, layer = list(model.named_modules())[-1]
         if isinstance(layer, nn.Linear | nn.Conv3d):
             model.set_submodule(last, nn.Identity())
@@ -128,7 +139,7 @@ class Torchvision(Library):
 
 @dataclass(frozen=True)
 class Transformers(Library):
-    """Without its default backbone's weights, it builds the base model of `model_type`."""
+    """Asked for no pretrained weights, its default backbone is a bare `model_type`."""
 
     model_type: str
     default: str
@@ -136,15 +147,17 @@ class Transformers(Library):
     def describe(self, backbone: str, wish: Wish) -> Encoder:
         import transformers
 
-        try:
-            name, revision = locate(backbone, wish.pretrained)
-        except InputError:
-            if backbone != self.default:
-                raise
+        if backbone == self.default and not wish.pretrained:
             encoder = _encoder(backbone, wish, False)
             size = {"image_size": encoder.resolution, "num_frames": encoder.frames}
             config = transformers.AutoConfig.for_model(self.model_type, **size)
             return encoder.model_copy(update={"config": config.to_diff_dict()})
+        try:
+            name, revision = locate_weights(backbone, wish.pretrained)
+        except InputError as error:
+            if backbone != self.default:
+                raise
+            raise InputError(f"{error} {_FROM_SCRATCH}") from error
         source = pinned(name, revision)
         with fetching(name):
             config = transformers.AutoConfig.from_pretrained(name, **source)
@@ -172,9 +185,8 @@ class Transformers(Library):
         from transformers import AutoModelForVideoClassification as Video
 
         if pretrained:
-            source = pinned(encoder.backbone, encoder.revision)
-            with fetching(encoder.backbone):
-                model = Video.from_pretrained(encoder.backbone, dtype=torch.float32, **source)
+            name, revision = encoder.backbone, encoder.revision
+            model = load_whole(Video, name, revision, "backbone", torch.float32, _HEAD)
         else:
             config = AutoConfig.for_model(**encoder.config)
             model = Video.from_config(config, dtype=torch.float32, trust_remote_code=False)

@@ -1,26 +1,28 @@
 """Use a trained model: predict, or tap a surface of its chain."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from veilcam._cache_folder import temporary_frames
 from veilcam._errors import InputError, printable, warn
-from veilcam._files import check_writable, refuse_to_overwrite, staged
 from veilcam._progress import track
 from veilcam._publishing import Publisher, required_policy, untimed
-from veilcam.data import MOST_CHARACTERS, load_dataset
+from veilcam._shareable import shareable_spec
+from veilcam.data import MOST_CHARACTERS, Row, load_dataset
 from veilcam.formats import BdqSettings, Policy, Tapped
-from veilcam.media import probe, sidecar_path
+from veilcam.media import MEDIA_SUFFIXES, probe, sidecar_path
 from veilcam.models._action import ActionModel
+from veilcam.models._clear_footage import looks_clear
 from veilcam.models._describe import DescribeModel, Reply
 from veilcam.models._gaze import GazeModel
 from veilcam.models._model import Model, Prediction, read_settings
 from veilcam.models._released import BdqModel, ReleasedActionModel, ReleasedGazeModel
 from veilcam.optics import Optic, create_optic, read_readings, recorded_origin, same_patterns
+from veilcam.outputs import Output, not_newer_than
 
 _KINDS: dict[str, type[Model[Any]]] = {
     "action": ActionModel,
@@ -49,16 +51,21 @@ def predict(
     simulate: bool = False,
     labels: str | Iterable[str] | None = None,
     policy: bool = False,
+    allow_sharp: bool = False,
 ) -> list[Prediction]:
     """Label each recording as a whole, or estimate the gaze in each picture. Nothing is cached.
 
-    With `simulate`, the inputs are clear footage and first pass through the model's own optic.
-    An `mspnet` can choose among other `labels` than it was trained on: a list, or "a,b".
-    With `policy`, each input is one release under the model's output policy.
+    Args:
+        model: A model's folder.
+        inputs: Recordings from the covered camera. Clear footage is refused.
+        simulate: The inputs are clear footage, and first pass through the model's own optic.
+        labels: For an `mspnet`, others to choose among than it was trained on: a list, or "a,b".
+        policy: Each input is one release under the model's output policy.
+        allow_sharp: Take inputs that look clear as coming from the covered camera all the same.
     """
     loaded = load_model(Path(model))
     paths = [str(inputs)] if isinstance(inputs, str | Path) else [str(one) for one in inputs]
-    _check_inputs(paths, loaded, simulate)
+    _check_inputs(paths, loaded, simulate, allow_sharp)
     if labels is not None:
         if not isinstance(loaded, ActionModel):
             raise InputError(f"{model}: is not for the task action. Leave the labels out.")
@@ -83,10 +90,22 @@ def _published(prediction: Prediction, policy: Policy) -> Prediction:
     return Prediction(prediction.path, label, None, yaw=yaw, pitch=pitch)
 
 
-def ask(model: str | Path, source: str | Path, question: str, *, simulate: bool = False) -> Reply:
+def ask(
+    model: str | Path,
+    source: str | Path,
+    question: str,
+    *,
+    simulate: bool = False,
+    allow_sharp: bool = False,
+) -> Reply:
     """Put a question to a `describe` model about a still, a clip or readings. Nothing is cached.
 
-    With `simulate`, the source is clear footage and first passes through the model's own optic.
+    Args:
+        model: A model's folder.
+        source: A recording from the covered camera. Clear footage is refused.
+        question: "anomaly", "count", "scene" or "activity", or any question in words.
+        simulate: The source is clear footage, and first passes through the model's own optic.
+        allow_sharp: Take a source that looks clear as coming from the covered camera all the same.
     """
     if not question.strip() or len(question) > MOST_CHARACTERS:
         raise InputError(f"A question takes 1 to {MOST_CHARACTERS} characters. Reword it.")
@@ -96,14 +115,30 @@ def ask(model: str | Path, source: str | Path, question: str, *, simulate: bool 
             "Use `veilcam predict`, or train a model with --task describe."
         )
     loaded = DescribeModel.load(Path(model))
-    _check_inputs([str(source)], loaded, simulate)
+    _check_inputs([str(source)], loaded, simulate, allow_sharp)
     return loaded.ask(Path(source), printable(question), _optic(loaded, simulate))
 
 
+@temporary_frames()
 def tap(
-    model: str | Path, data: str | Path, surface: str, *, out: str | Path, simulate: bool = False
+    model: str | Path,
+    data: str | Path,
+    surface: str,
+    *,
+    out: str | Path,
+    simulate: bool = False,
+    allow_sharp: bool = False,
 ) -> None:
-    """Write one surface of the model's chain to `.npy`: a row for each row of `data`, in order."""
+    """Write one surface of the model's chain to `.npy`: a row for each row of `data`, in order.
+
+    Args:
+        model: A model's folder.
+        data: A table or folder of recordings from the covered camera. Clear footage is refused.
+        surface: Such as "sensor", "embedding" or "label".
+        out: The `.npy` file. A JSON file beside it names the labels.
+        simulate: The data is clear footage, and first passes through the model's own optic.
+        allow_sharp: Take data that looks clear as coming from the covered camera all the same.
+    """
     out, loaded = Path(out), load_model(Path(model))
     if surface not in loaded.surfaces:
         raise InputError(f"{model}: has no surface {surface!r}. Use {', '.join(loaded.surfaces)}.")
@@ -117,23 +152,31 @@ def tap(
     dataset = load_dataset(Path(data), require=())
     rows, settings = dataset.rows, loaded.settings
     recordings = {row.path for row in rows if row.path}
-    refuse_to_overwrite(out, [dataset.source, *loaded.optic.files, *recordings])
-    check_writable(out)
-    Tapped.refuse_to_replace_others(sidecar_path(out))
+    sidecar = sidecar_path(out)
+
+    def earlier_output() -> list[str]:
+        Tapped.load(sidecar)
+        return not_newer_than(sidecar, [out.name])
+
+    read = [dataset.source, *loaded.optic.files, *recordings]
+    output = Output.files(out, sidecar, "tap", inputs=read, recognise=earlier_output)
+    if not (simulate or allow_sharp):
+        _refuse_clear_footage(loaded, rows, dataset.source)
 
     policy = settings.policy if surface == "published" else None
     tapped = loaded.tap(loaded.TOKEN if policy else surface, rows, _optic(loaded, simulate))
     if policy:
         names = (list(policy.merged)[token] for token in tapped)
         tapped = (np.array(policy.labels.index(untimed(policy, name))) for name in names)
-    with staged(out) as draft, draft.open("wb") as stream:
+    labels = policy.labels if policy else settings.labels
+    with output.writing() as draft, (draft / out.name).open("wb") as stream:
         for index, values in enumerate(track(tapped, f"Tapping {surface}", len(rows))):
             if index == 0:
                 header = {"descr": values.dtype.str, "shape": (len(rows), *values.shape)}
                 np.lib.format.write_array_header_1_0(stream, header | {"fortran_order": False})
             stream.write(values.tobytes())
-    labels = policy.labels if policy else settings.labels
-    Tapped(surface=surface, optic=settings.optic, labels=labels).save(sidecar_path(out))
+        optic = shareable_spec(settings.optic)
+        Tapped(surface=surface, optic=optic, labels=labels).save(draft / sidecar.name)
 
 
 def _checked_labels(labels: str | Iterable[str]) -> list[str]:
@@ -151,6 +194,11 @@ def _optic(model: Model[Any], simulate: bool) -> Optic:
 
 
 def _check_readings(model: Model[Any], path: Path) -> None:
+    if path.is_dir() or path.suffix.lower() in set(MEDIA_SUFFIXES) - {".npy"}:
+        raise InputError(
+            f"{path}: holds pictures, and the model takes a single pixel's readings. "
+            "Add --simulate to pass clear footage through its optic."
+        )
     next(read_readings(path, model.optic))
     origin, camera = recorded_origin(path), model.optic.bucket
     if origin and not same_patterns(origin, camera):
@@ -160,13 +208,30 @@ def _check_readings(model: Model[Any], path: Path) -> None:
         )
     if not origin and not camera.reference:
         warn(
-            f"{path}: is taken as calibrated, with white at 1 and patterns of unit energy. "
-            "For readings in other units, train with the optic's key reference=PATH."
+            "is taken as calibrated, with white at 1 and patterns of unit energy. "
+            "For readings in other units, train with the optic's key reference=PATH.",
+            about=path,
         )
 
 
-def _check_inputs(paths: list[str], model: Model[Any], simulate: bool) -> None:
-    check = probe if simulate or model.optic.imaging else partial(_check_readings, model)
+def _refuse_clear_footage(model: Model[Any], rows: Sequence[Row], source: Path) -> None:
+    if "clean" not in model.settings.augment and looks_clear(rows, model.optic):
+        raise InputError(
+            f"{source}: looks like clear footage, and the model was trained behind "
+            f"{model.settings.optic}, so its answers would mean nothing. Add --simulate to pass "
+            "it through that optic, or --allow-sharp if it really was recorded behind it."
+        )
+
+
+def _check_inputs(paths: list[str], model: Model[Any], simulate: bool, allow_sharp: bool) -> None:
+    def check(path: Path) -> None:
+        if not (simulate or model.optic.imaging):
+            _check_readings(model, path)
+            return
+        probe(path)
+        if not (simulate or allow_sharp):
+            _refuse_clear_footage(model, [Row(line=1, path=path, group=str(path))], path)
+
     problems = []
     for path in paths:
         try:

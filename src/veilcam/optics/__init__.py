@@ -3,7 +3,7 @@
 from veilcam.optics._colour import LUMINANCE, MID_GREY, to_linear, to_srgb
 from veilcam.optics._element import PACKED_PREFIX, LinearOptic
 from veilcam.optics._field import resized
-from veilcam.optics._optic import Optic, create_optic
+from veilcam.optics._optic import Optic, as_recorded, create_optic
 from veilcam.optics._patterns import resampled
 from veilcam.optics._phase_mask import F_NUMBER, ray_spread
 from veilcam.optics._physics import linear_physics
@@ -16,6 +16,7 @@ from veilcam.optics._readings import (
     same_patterns,
 )
 from veilcam.optics._registry import ELEMENTS
+from veilcam.optics._scrambled import looks_scrambled
 from veilcam.optics._sensing_matrix import sensing_matrix
 from veilcam.optics._simulate import simulate
 from veilcam.optics._zernike import slopes, wavefront
@@ -29,10 +30,12 @@ __all__ = [
     "LinearOptic",
     "Noise",
     "Optic",
+    "as_recorded",
     "calibration_arrays",
     "create_optic",
     "dark_noise",
     "linear_physics",
+    "looks_scrambled",
     "ray_spread",
     "read_readings",
     "recorded_origin",

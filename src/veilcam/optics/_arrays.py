@@ -1,6 +1,5 @@
 """Arrays of numbers from .npy, .mat and CSV files."""
 
-import csv
 import re
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 from scipy.io import loadmat
 
 from veilcam._errors import InputError
+from veilcam._table_file import TableFile
 
 _TABLES = (".csv", ".tsv", ".txt")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
@@ -57,26 +57,22 @@ def read_arrays(path: Path, usual: str) -> dict[str, np.ndarray]:
 
 def _read_table(path: Path) -> np.ndarray:
     """Lines above the first row of numbers are a title or a header."""
-    text = path.read_text(encoding="utf-8-sig").replace("\N{MINUS SIGN}", "-")
-    lines = [line.strip(" ") for line in text.split("\n")]
-    last = next((line for line in reversed(lines) if re.search(r"\d", line)), "")
-    delimiter = next((mark for mark in "\t;,|" if mark in last), " ")
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    table = TableFile(path, comments=True)
     header: list[str] = []
     rows: dict[int, list[str]] = {}
-    for record in reader:
-        cells = [cell.strip() for cell in record]
+    for line, record in table:
+        cells = [cell.replace("\N{MINUS SIGN}", "-") for cell in record]
         while cells and not cells[-1]:
             cells.pop()
         if not cells or cells == header:
             continue
         if rows or _holds_readings(cells):
-            rows[reader.line_num] = cells
+            rows[line] = cells
         else:
             header = cells
     if not rows:
         raise InputError(f"{path}: holds no rows of numbers. Save a row for each frame.")
-    _check_cells(path, rows, "," if delimiter == ";" else ".")
+    _check_cells(path, rows, "," if table.delimiter == ";" else ".")
     values = np.array([[cell.replace(",", ".") for cell in row] for row in rows.values()], float)
     # Spreadsheets and pandas number their rows and columns.
     if len(values) > 1 and _counts(values[0]):
@@ -84,9 +80,9 @@ def _read_table(path: Path) -> np.ndarray:
     unnamed = len(header) == values.shape[1] and not header[0]
     if values.shape[1] > 1 and _counts(values[:, 0], least=1 if unnamed else 3):
         return values[:, 1:]
-    if delimiter == "," and len(header) != 2 and all(map(_is_split_number, rows.values())):
+    if table.delimiter == "," and len(header) != 2 and all(map(_is_split_number, rows.values())):
         raise InputError(
-            f"{path}: {last!r} may be one number or two. "
+            f"{path}: {','.join(rows[max(rows)])!r} may be one number or two. "
             "Use decimal points, or add a header that names both columns."
         )
     return values

@@ -10,6 +10,7 @@ from scipy.fft import next_fast_len
 from torch import Tensor
 
 from veilcam.optics._element import Element
+from veilcam.optics._fingerprint import file_version
 
 
 class Convolution(NamedTuple):
@@ -51,12 +52,12 @@ class Convolving(Element):
         """(1 or 3, rows, columns), in the pixels of a frame of this size."""
 
     def transmit(self, light: Tensor) -> Tensor:
-        versions = tuple(file.stat().st_mtime_ns for file in self.files)
+        versions = tuple(map(file_version, self.files))
         return _plan(self, *light.shape[-2:], light.device, versions)(light)
 
 
 @lru_cache(maxsize=8)
 def _plan(
-    optic: Convolving, height: int, width: int, device: torch.device, _versions: tuple[int, ...]
+    optic: Convolving, height: int, width: int, device: torch.device, _versions: object
 ) -> Convolution:
     return convolution(optic._kernel(height, width), height, width, device)

@@ -32,8 +32,16 @@ class Element(BaseModel):
 
     @property
     def needs_source_width(self) -> bool:
-        """Whether it counts in pixels of the input file, and its key `width` is still unset."""
+        """Whether it counts in pixels of the input file, whose width it has not been told."""
         return False
+
+    def at_source_width(self, width: int) -> Self:
+        """For footage that was `width` pixels wide before it was shrunk."""
+        return self.model_copy(update={"width": width}) if self.needs_source_width else self
+
+    def as_stored(self) -> Self:
+        """With the keys that a model's folder states for it."""
+        return self
 
     def check(self) -> None:
         """Raise InputError now if a file that it needs is unusable."""
@@ -57,7 +65,7 @@ class Element(BaseModel):
 
     @property
     def hides_detail(self) -> bool:
-        """Whether a report may show the output without showing a clear frame."""
+        """Whether the eye finds no detail in its output. That says nothing of attackers."""
         return False
 
 

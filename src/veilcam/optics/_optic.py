@@ -17,11 +17,13 @@ from veilcam._device import pick_device
 from veilcam._errors import InputError
 from veilcam._files import expand_home
 from veilcam._keys import key
-from veilcam.formats import spec_name, spec_settings, spec_values
+from veilcam.formats import Measurement, spec_name, spec_settings, spec_values
 from veilcam.media import Frame, resize
 from veilcam.optics._colour import LUMINANCE, to_linear
 from veilcam.optics._conditions import Condition
 from veilcam.optics._element import PACKED_PREFIX, Captured, Element
+from veilcam.optics._fingerprint import file_digest, plugin_digests
+from veilcam.optics._psf import Psf
 from veilcam.optics._readings import check_calibration
 from veilcam.optics._registry import element_type, optic_names
 from veilcam.optics._resizing import Resizing, Size
@@ -57,14 +59,16 @@ class Optic:
 
     @cached_property
     def key(self) -> str:
-        """Changes with the settings and with the content of the files that they name."""
-        return key(
-            [
-                (element.name, name, value.read_bytes() if isinstance(value, Path) else value)
-                for element in self.elements
+        """Changes with the settings, the content of the files they name, and a plugin's code."""
+
+        def identity(element: Element) -> object:
+            values = [
+                (name, file_digest(value) if isinstance(value, Path) else value)
                 for name, value in element
             ]
-        )
+            return element.name, values, plugin_digests(type(element))
+
+        return key([identity(element) for element in self.elements])
 
     def pack(self, folder: Path) -> str:
         """Copy the optic's files into `folder`; returns a spec that finds them from there."""
@@ -75,7 +79,7 @@ class Optic:
                 if isinstance(value, Path):
                     copies[name] = Path(f"{PACKED_PREFIX}{place}-{name}{value.suffix}")
                     shutil.copyfile(value, folder / copies[name])
-            packed.append(element.model_copy(update=copies))
+            packed.append(element.as_stored().model_copy(update=copies))
         return Optic(tuple(packed)).spec
 
     def rekeyed(self, key: int) -> "Optic":
@@ -89,12 +93,7 @@ class Optic:
         """For footage that was `width` pixels wide before it was shrunk."""
         if not self.needs_source_width:
             return self
-        return Optic(
-            tuple(
-                one.model_copy(update={"width": width}) if one.needs_source_width else one
-                for one in self.elements
-            )
-        )
+        return Optic(tuple(element.at_source_width(width) for element in self.elements))
 
     @property
     def fixed(self) -> bool:
@@ -236,23 +235,48 @@ def _outside_inference_mode() -> AbstractContextManager[object]:
 
 
 def create_optic(spec: str, *, seed: int = 0, folder: Path = Path()) -> Optic:
-    """Make an optic from `name:key=value,...`; `seed` is the hardware's, unless the spec has one.
+    """Make an optic from `name:key=value,...`.
 
-    Files that the spec names are relative to `folder`.
+    Args:
+        spec: One or more elements, joined by `+`.
+        seed: Fixes the hardware, such as a film's speckle, unless the spec has a seed.
+        folder: What the files that the spec names are relative to.
 
     >>> create_optic("film:layers=8").elements[0].layers
     8
     """
-    links = [spec]
-    if "+" in spec:
-        # Paths and exponents may hold a plus sign, so it starts a link only before an optic's
-        # name, or before `name:key=`, which may be a plugin that is not installed.
-        names = "|".join(map(re.escape, optic_names()))
-        links = re.split(rf"\+(?=\s*(?:(?:{names})\s*(?:[:+]|$)|[\w.-]+:\w+=))", spec)
-    elements = tuple(_element(link, seed, spec, folder) for link in links)
+    elements = tuple(_element(link, seed, spec, folder) for link in _links(spec))
     if not Optic(elements[:-1]).imaging:
         raise InputError(f"optic {spec!r}: single-pixel gives no picture to pass on. Put it last.")
     return Optic(elements)
+
+
+def as_recorded(optic: Optic, origin: Measurement | None) -> Optic:
+    """Give each PSF that states no scale the one that a measurement was simulated with.
+
+    Args:
+        optic: As the user typed it.
+        origin: The JSON file beside the measurement, if there is one.
+    """
+    links = _links(origin.resolved_spec) if origin else []
+    scales = (spec_values(link, "sidecar", "") for link in links if spec_name(link) == Psf.name)
+    elements = []
+    for element in optic.elements:
+        stated = next(scales, {}) if isinstance(element, Psf) else {}
+        scale = {name: stated[name] for name in ("span", "width") if name in stated}
+        takes_scale = scale and element.needs_source_width
+        values = dict(element) | scale
+        elements.append(spec_settings(Psf, Psf.name, values, "sidecar") if takes_scale else element)
+    return Optic(tuple(elements))
+
+
+def _links(spec: str) -> list[str]:
+    if "+" not in spec:
+        return [spec]
+    # Paths and exponents may hold a plus sign, so it starts a link only before an optic's name,
+    # or before `name:key=`, which may be a plugin that is not installed.
+    names = "|".join(map(re.escape, optic_names()))
+    return re.split(rf"\+(?=\s*(?:(?:{names})\s*(?:[:+]|$)|[\w.-]+:\w+=))", spec)
 
 
 def _element(link: str, seed: int, spec: str, folder: Path) -> Element:

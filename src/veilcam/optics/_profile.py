@@ -14,6 +14,7 @@ from veilcam.formats import CameraProfile
 from veilcam.optics._convolution import mirrored
 from veilcam.optics._element import Element
 from veilcam.optics._field import blended_blur
+from veilcam.optics._fingerprint import file_version
 from veilcam.optics._halo import halo
 from veilcam.optics._profile_fit import Fit, blend, fit
 from veilcam.optics._sensor import PhotonSensor
@@ -35,7 +36,7 @@ class Profile(PhotonSensor, Element):
     key: int = Field(0, ge=0)  # other than 0: each core turned, as another piece of the film
 
     def check(self) -> None:
-        _fitted(self.file, self.key, self._version)
+        _fitted(self.file, self.key, file_version(self.file))
 
     def rekeyed(self, key: int) -> Self:
         return self.model_copy(update={"key": self.key + key})
@@ -43,7 +44,7 @@ class Profile(PhotonSensor, Element):
     @property
     def hides_detail(self) -> bool:
         # MTF50 alone is not enough: one bare corner, or a sharp spike on a wide core, shows detail.
-        fitted, flat = _fitted(self.file, self.key, self._version), np.zeros(1)
+        fitted, flat = _fitted(self.file, self.key, file_version(self.file)), np.zeros(1)
         fine = max(
             np.abs(core.transfer(*axes)[1]).mean()
             for core in fitted.cores
@@ -53,18 +54,14 @@ class Profile(PhotonSensor, Element):
         return bool(blurred and fine < _FINE_CONTRAST_THAT_HIDES)
 
     def transmit(self, light: Tensor) -> Tensor:
-        fitted = _fitted(self.file, self.key, self._version)
+        fitted = _fitted(self.file, self.key, file_version(self.file))
         share = light.new_tensor(fitted.halo_share).view(3, 1, 1)
         passed = light.new_tensor(fitted.profile.transmittance_rgb or (1, 1, 1)).view(3, 1, 1)
         return passed * torch.lerp(_blurred(light, fitted), halo(light), share)
 
-    @property
-    def _version(self) -> int:
-        return self.file.stat().st_mtime_ns if self.file.is_file() else 0
-
 
 @lru_cache(maxsize=8)
-def _fitted(file: Path, key: int, _file_version: int) -> Fit:
+def _fitted(file: Path, key: int, _version: object) -> Fit:
     return fit(CameraProfile.load(file), key)
 
 

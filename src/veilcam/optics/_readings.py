@@ -11,6 +11,7 @@ from veilcam._errors import InputError, warn
 from veilcam.formats import Measurement, spec_values
 from veilcam.media import DEFAULT_FPS, Frame, pair_differences, sidecar_path
 from veilcam.optics._arrays import read_arrays, split_variable
+from veilcam.optics._hadamard_layout import by_sequency
 from veilcam.optics._single_pixel import SinglePixel
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def read_readings(path: Path, optic: "Optic") -> Iterator[Frame]:
     origin = recorded_origin(path)
     if origin:
         camera = camera.model_copy(
-            update={"pairs": False, "dark": None, "dark_after": None, "reference": None}
+            update={"pairs": False} | dict.fromkeys(("layout", "dark", "dark_after", "reference"))
         )
     raw, calibration = _stack(path, camera, "readings"), _Calibration(camera)
     times = origin.times if origin and origin.times and len(origin.times) == len(raw) else None
@@ -159,7 +160,9 @@ def _stack(path: Path, camera: SinglePixel, usual: str) -> np.ndarray:
     """(frames, bucket values), from the one array in the file that fits the camera."""
     arrays, width = read_arrays(path, usual), camera.patterns * (1 + camera.pairs)
     fitting = {
-        name: rows for name, array in arrays.items() if (rows := _rows(array, camera)) is not None
+        name: rows
+        for name, array in arrays.items()
+        if (rows := _rows(array, camera, path)) is not None
     }
     file = split_variable(path)[0]
     if len(fitting) > 1:
@@ -172,7 +175,7 @@ def _stack(path: Path, camera: SinglePixel, usual: str) -> np.ndarray:
     if len(arrays) == 1 and file.suffix.lower() != ".npy":
         [array] = arrays.values()
         if array.ndim == 2 and len(array) == width and array.dtype.kind != "c":
-            warn(f"{file}: has {width} rows, so each of its columns is read as a frame.")
+            warn(f"has {width} rows, so each of its columns is read as a frame.", about=file)
             return array.T
     found = ", ".join(
         f"{name} of {' x '.join(map(str, array.shape))}" for name, array in arrays.items()
@@ -180,17 +183,25 @@ def _stack(path: Path, camera: SinglePixel, usual: str) -> np.ndarray:
     raise InputError(
         f"{file}: holds {found}, but the optic has {camera.patterns} patterns and needs "
         f"{width} real values in each frame's row. Set patterns to match, or pairs=1 for raw "
-        "pairs. A transform's size x size layout must be zero beyond the optic's patterns."
+        "pairs. A transform's size x size layout must be zero beyond the optic's patterns; "
+        f"patterns={camera.size**2} takes all of it."
     )
 
 
-def _rows(array: np.ndarray, camera: SinglePixel) -> np.ndarray | None:
+def _rows(array: np.ndarray, camera: SinglePixel, path: Path) -> np.ndarray | None:
     width, square = camera.patterns * (1 + camera.pairs), (camera.size, camera.size)
+    if camera.layout and array.ndim in (1, 2) and array.shape[-1] == camera.size**2:
+        array = array.reshape(-1, *square)
+    if array.ndim == 4 and array.shape[1] == 1:  # deepinv's one channel
+        array = array[:, 0]
     if array.dtype.kind != "c":
         if array.shape == (width, 1) or (array.ndim in (1, 2) and array.shape[-1] == width):
             return array.reshape(-1, width)
         if camera.pairs and array.ndim in (2, 3) and array.shape[-2:] == (camera.patterns, 2):
             return array.reshape(-1, width)
     if array.ndim in (2, 3) and array.shape[-2:] == square and not camera.pairs:
-        return camera.library.from_layout(array.reshape(-1, *square))
+        coefficients = array.reshape(-1, *square)
+        if camera.basis == "hadamard":
+            coefficients = by_sequency(coefficients, camera.layout, path)
+        return camera.library.from_layout(coefficients)
     return None

@@ -16,6 +16,7 @@ from veilcam.optics._arrays import read_arrays, split_variable
 from veilcam.optics._bases import Flipped, Fourier, haar, hadamard
 from veilcam.optics._colour import LUMINANCE
 from veilcam.optics._element import Element
+from veilcam.optics._fingerprint import file_version
 from veilcam.optics._patterns import Matrix, Patterns, Speckle
 
 _MAX_SPECKLE_BITS = 2**32  # 512 MB
@@ -49,6 +50,7 @@ class SinglePixel(Element):
     drift: float = Field(0.002, ge=0, le=1)
 
     # For the readings of a real camera.
+    layout: Literal["sequency", "natural"] | None = None  # of Hadamard coefficients in a square
     pairs: bool = False
     dark: Path | None = None
     dark_after: Path | None = None
@@ -65,6 +67,12 @@ class SinglePixel(Element):
         faults = {
             "order is for Hadamard patterns. Add basis=hadamard": (
                 self.order and self.basis != "hadamard"
+            ),
+            "layout is for Hadamard patterns. Add basis=hadamard": (
+                self.layout and self.basis != "hadamard"
+            ),
+            "layout=natural needs a size that is a power of two. Correct size": (
+                self.layout == "natural" and self.size.bit_count() > 1
             ),
             "levels and wavelet are for Haar patterns. Add basis=haar": (
                 (self.levels or self.wavelet) and self.basis != "haar"
@@ -91,8 +99,7 @@ class SinglePixel(Element):
 
     @property
     def library(self) -> Patterns:
-        stamp = self.file.stat().st_mtime_ns if self.file else 0
-        return _library(self, stamp)
+        return _library(self, self.file and file_version(self.file))
 
     @property
     def ordering(self) -> str:
@@ -127,7 +134,7 @@ class SinglePixel(Element):
 
 @lru_cache(2)
 @torch.inference_mode(False)
-def _library(camera: SinglePixel, _stamp: int) -> Patterns:
+def _library(camera: SinglePixel, _version: object) -> Patterns:
     count, size = camera.patterns, camera.size
     plain: Patterns
     if camera.file:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from veilcam._errors import InputError, warn
-from veilcam._hub import locate, public_name
+from veilcam._hub import public_name
+from veilcam._shareable import shareable_spec
 from veilcam.formats import RESIDUALS, Ablation, Detector, Encoder, ModelSettings, Recipe
 from veilcam.models import (
     MODELS,
@@ -15,6 +16,7 @@ from veilcam.models import (
     action_shape,
     label_vectors,
     load_detector,
+    locate_weights,
     model_for,
 )
 from veilcam.study._options import Options
@@ -87,8 +89,9 @@ def check_labels(plan: ActionPlan, labels: Sequence[str]) -> None:
         label_vectors(plan.encoder, labels)
         if all(re.fullmatch(r"[A-Za-z]?\d+", label) for label in labels):
             warn(
-                f"mspnet reads labels as text, and {labels[0]!r} is a code. Give the classes' "
-                "names in the table, or in a label_map.txt beside a benchmark's lists."
+                "mspnet reads labels as text, and these are codes. Give the classes' names in "
+                "the table, or in a label_map.txt beside a benchmark's lists.",
+                details=f"The first is {labels[0]!r}.",
             )
 
 
@@ -118,7 +121,7 @@ def _left_out(options: Options, crops: bool) -> list[Ablation]:
 def _detector(options: Options) -> Detector | None:
     if not options.detector:
         return None
-    name, revision = locate(options.detector, options.pretrained, "detector")
+    name, revision = locate_weights(options.detector, options.pretrained, "detector")
     load_detector(name, revision)
     return Detector(name=name, revision=revision)
 
@@ -131,6 +134,7 @@ def variant_in_words(settings: ModelSettings, recipe: str) -> str | None:
     """How a model and its training depart from `mspnet-small` as it comes."""
     encoder, detector = settings.encoder, settings.detector
     towers = encoder and encoder.towers
+    augment = " and ".join(map(shareable_spec, settings.augment))
     parts = [
         recipe != "light" and f"recipe {recipe}",
         encoder and f"{encoder.resolution} pixels",
@@ -138,6 +142,6 @@ def variant_in_words(settings: ModelSettings, recipe: str) -> str | None:
         detector and f"after the detector {public_name(detector.name)}",
         settings.without and f"without {', '.join(settings.without)}",
         settings.align and "frames aligned",
-        settings.augment and f"also trained through {' and '.join(settings.augment)}",
+        settings.augment and f"also trained through {augment}",
     ]
     return "; ".join(part for part in parts if isinstance(part, str)) or None

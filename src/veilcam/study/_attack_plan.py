@@ -10,6 +10,7 @@ from torch import nn
 
 from veilcam._errors import InputError, warn
 from veilcam._keys import code_key, key
+from veilcam._shareable import shareable_spec
 from veilcam.attacks import METHODS, Method, Paired, create_method, restore
 from veilcam.audit import deal, people_units
 from veilcam.formats import spec_name, spec_settings, spec_values
@@ -82,12 +83,16 @@ def plan_attacks(sensing: Sensing) -> list[Attack]:
         if name != Paired.name and name not in METHODS:
             known = ", ".join([*METHODS, Paired.name])
             raise InputError(f"attack {spec!r}: {name!r} is unknown. Use one of {known}.")
+        if name == "average" and sensing.shape.frames == 1:
+            raise InputError(f"attack {spec!r}: a still has no frames to average. Use wiener.")
         try:
             attacks += _paired(spec, sensing) if name == Paired.name else [_method(spec, sensing)]
         except InputError as error:
             if asked is not True:
                 raise
-            warn(f"The attack {name} is left out. {error}")
+            if name == "restormer":
+                raise InputError(f"{error} To go without it, add --no-pretrained.") from error
+            warn(f"The attack {name} is left out, as it cannot run here.", details=str(error))
     distinct = {(attack.level, attack.optic.key): attack for attack in attacks}
     return sorted(distinct.values(), key=lambda attack: attack.level or "")
 
@@ -97,12 +102,14 @@ def first_reconstruction(sensing: Sensing) -> list[Attack]:
     try:
         return [] if sensing.optic.imaging else [_method("tikhonov", sensing)]
     except InputError as error:
-        warn(f"The galleries have no reconstruction. {error}")
+        warn("The galleries have no reconstruction.", details=str(error))
         return []
 
 
 def _every_attack(sensing: Sensing) -> list[str]:
     left_out = {"average": sensing.shape.frames == 1, "restormer": not sensing.options.pretrained}
+    if left_out["restormer"] and sensing.optic.imaging:
+        warn("The attack restormer is not measured, as pretrained weights are switched off.")
     names = [name for name, kind in METHODS.items() if kind.applies_to(sensing.optic)]
     names += [Paired.name] * sensing.optic.imaging
     return [name for name in names if not left_out.get(name)]
@@ -125,7 +132,7 @@ def _method(spec: str, sensing: Sensing) -> Attack:
         sensing.record_first(optic)  # a method states what it chose only once it has run
         return method.description
 
-    return Attack(spec, method.level, optic, describe)
+    return Attack(shareable_spec(spec), method.level, optic, describe)
 
 
 def _paired(spec: str, sensing: Sensing) -> list[Attack]:
@@ -190,4 +197,4 @@ def _as_typed(optic: Optic) -> str:
         keys = element.model_dump(exclude_unset=True, exclude={"seed"})
         pairs = (f"{name}={value}".removesuffix(".0") for name, value in keys.items())
         links.append(f"{element.name}:{','.join(pairs)}".rstrip(":"))
-    return "+".join(links)
+    return shareable_spec("+".join(links))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from statistics import median_low
 
 from veilcam._errors import InputError, warn
-from veilcam._hub import locate
 from veilcam.data import QUESTIONS, Dataset, Exchange
 from veilcam.formats import Describing
 from veilcam.media import MediaInfo
@@ -14,6 +13,7 @@ from veilcam.models import (
     SIZE_STEP,
     Architecture,
     load_backbone,
+    locate_weights,
     restores,
 )
 from veilcam.optics import Optic
@@ -33,7 +33,7 @@ def plan_describing(
     size = options.size if "size" in options.model_fields_set else shape.input_size[0]
     if size % SIZE_STEP:
         raise InputError(f"size is {size}. For describe, give a multiple of {SIZE_STEP}.")
-    name, revision = locate(options.backbone or shape.backbone or "", options.pretrained)
+    name, revision = locate_weights(options.backbone or shape.backbone or "", options.pretrained)
     backbone = load_backbone(name, revision)
     every = [one for row in exchanges for one in row]
     for text in dict.fromkeys(text for one in every for text in (one.question, one.answer)):

@@ -1,0 +1,83 @@
+"""Telling clear footage from footage that has passed a model's optic."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import islice, pairwise
+from statistics import median
+
+import numpy as np
+
+from veilcam.data import Row, read_stills
+from veilcam.formats import spec_name
+from veilcam.media import SHARPNESS_SIDE, Frame, read_frames, sharpness
+from veilcam.models._footage import source_width
+from veilcam.optics import Optic, recorded_origin, to_srgb
+from veilcam.solvers import dead_leaves
+
+_MARGIN_TIMES, _MARGIN_PLUS = 1.6, 0.1  # real scenes differ from the generated one
+_LEAST_MARGIN = 1.4
+_CLEAR = 0.55  # sharpness that clear footage seldom falls below
+_SHARP_SCENE = 1.0  # of usual clear footage
+_FRAMES_JUDGED, _EVERY = 90, 6
+_ROWS_JUDGED = 15
+_SMALLEST_SIDE = 16
+
+
+def sharpness_limit(optic: Optic) -> float | None:
+    """Return the `sharpness` above which a live camera is taken to have lost its optic.
+
+    It is None for an optic that leaves pictures too sharp to be told from clear ones.
+
+    Args:
+        optic: A model's optic.
+    """
+    if not (optic.imaging and optic.simulated):
+        return None
+    expected = _expected_sharpness(optic.at_source_width(640), optic.key, (96, 128), False)
+    if _LEAST_MARGIN * expected > _CLEAR:
+        return None
+    return round(min(_MARGIN_TIMES * expected + _MARGIN_PLUS, _CLEAR), 3)
+
+
+def looks_clear(rows: Sequence[Row], optic: Optic) -> bool:
+    """Whether most of some rows, spread over `rows`, are too sharp to have passed `optic`."""
+    if not (optic.imaging and optic.simulated):
+        return False
+    judged = [row for row in rows[:: 1 + len(rows) // _ROWS_JUDGED] if row.path]
+    return 2 * sum(_too_sharp(row, optic) for row in judged) > len(judged)
+
+
+def _too_sharp(row: Row, optic: Optic) -> bool:
+    assert row.path is not None
+    origin = recorded_origin(row.path)
+    if origin and spec_name(origin.spec.rpartition("+")[2]) == optic.elements[-1].name:
+        return False
+    if row.sample is None:
+        frames = read_frames(row.path, start=row.start, end=row.end, longest_side=SHARPNESS_SIDE)
+        pictures = [frame.pixels for frame in islice(frames, _FRAMES_JUDGED)]
+    else:
+        pictures = list(read_stills([row], SHARPNESS_SIDE))
+    if not pictures or min(size := pictures[0].shape[:2]) < _SMALLEST_SIDE:
+        return False
+    # A small picture is sharper, pixel for pixel, so the optic is tried at the footage's own size.
+    camera = optic.at_source_width(source_width(row))
+    expected = _expected_sharpness(camera, optic.key, size, len(pictures) == 1)
+    limit = _MARGIN_TIMES * expected + _MARGIN_PLUS
+    return limit < _SHARP_SCENE and _sharpness(pictures) > limit
+
+
+@lru_cache(16)
+def _expected_sharpness(optic: Optic, _key: str, size: tuple[int, int], still: bool) -> float:
+    scene = to_srgb(dead_leaves(*size))[0].permute(1, 2, 0).numpy()
+    frames = [Frame(0, scene), Frame(0.1, scene)][: 1 if still else 2]
+    return _sharpness([frame.pixels for frame in optic.record(frames)])
+
+
+def _sharpness(pictures: Sequence[np.ndarray]) -> float:
+    if len(pictures) > 1:
+        return median(sharpness(*pair) for pair in islice(pairwise(pictures), 0, None, _EVERY))
+    # Noise must not count as detail, so a still's even and odd rows stand for two frames.
+    own = pictures[0]
+    between = (own[:-2] + own[2:]) / 2
+    odd = (np.arange(len(between)) % 2 == 1)[:, None, None]
+    return sharpness(np.where(odd, own[1:-1], between), np.where(odd, between, own[1:-1]))
