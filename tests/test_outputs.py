@@ -158,11 +158,11 @@ def test_rows_without_labels_count_none():
 
 
 def test_simulate_does_not_destroy_a_recording():
-    record("b.avi")
+    record("b.avi", 6)
     recording = Path("b.avi").read_bytes()
     with pytest.raises(InputError, match=r"b\.avi: the output would replace this file"):
         simulate("v.mp4", "b.avi", "clean")
-    simulate("v.mp4", "c.avi", "lowres")
+    simulate("v.mp4", "c.avi", "clean")
     Path("c.avi").write_bytes(recording)
     with pytest.raises(InputError, match=r"c\.avi: was changed"):
         simulate("v.mp4", "c.avi", "clean")
@@ -217,7 +217,9 @@ def test_no_output_holds_an_absolute_path(model):
         assert os.fsencode(Path.cwd().parent) not in file.read_bytes(), file
 
 
-@pytest.mark.parametrize(("table", "name"), [("Ann Lee 2.csv", "1 rows"), ("annex.csv", "annex")])
-def test_data_that_is_named_after_a_person_loses_its_name(table, name):
-    Path(table).write_text("path,subject\nv.mp4,ann\n")
-    assert data_summary(load_dataset(Path(table), require=())).name.startswith(name)
+@pytest.mark.parametrize(("folder", "name"), [("Ann Lee 2", "2 rows"), ("annex", "annex")])
+def test_data_that_is_named_after_a_person_loses_its_name(folder, name):
+    for clip in "ab":
+        record(f"{folder}/{clip}.mp4")
+    Path(folder, "labels.csv").write_text("path,subject\na.mp4,ann\nb.mp4,bo\n")
+    assert data_summary(load_dataset(Path(folder), require=())).name == name

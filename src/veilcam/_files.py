@@ -1,10 +1,10 @@
-"""Output that appears whole or not at all, and never over an input."""
+"""Files that appear whole or not at all. What a command may replace is decided in `outputs`."""
 
 import errno
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -74,7 +74,7 @@ def needing_room(target: Path, otherwise: str = "choose another place") -> Itera
 def staged(target: Path, otherwise: str = "choose another place") -> Iterator[Path]:
     """Yield a path to make a file or folder at; it becomes `target` only if the block succeeds.
 
-    A folder replaces an existing folder, so callers check first that the old one is theirs.
+    It replaces whatever is there, so what a user names is written through an `Output` instead.
     """
     place = _place(target)
     with writing(target), needing_room(target, otherwise):
@@ -98,16 +98,3 @@ def staged(target: Path, otherwise: str = "choose another place") -> Iterator[Pa
 def write_text(target: Path, text: str) -> None:
     with staged(target) as draft:
         draft.write_text(text, encoding="utf-8")
-
-
-def refuse_to_overwrite(output: Path, inputs: Iterable[Path]) -> None:
-    """Raise if writing `output` would replace one of `inputs`, or a folder that holds one."""
-    if not output.exists():
-        return
-    for source in inputs:
-        if source.exists() and (
-            output.samefile(source) or source.resolve().is_relative_to(output.resolve())
-        ):
-            raise InputError(
-                f"{output}: writing here would replace the input {source}. Choose another output."
-            )

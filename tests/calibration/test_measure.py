@@ -123,7 +123,7 @@ def test_clipping_is_told_and_kept_in_the_profile(camera):
     with pytest.warns(InputWarning, match="clipped"):
         profile = camera.measure()
     names = [message.partition(":")[0] for message in profile.warnings]
-    assert names == ["edge.png", "disc.png", "point-centre.png"]
+    assert names == ["edge", "disc", "point-centre"]
     assert not profile.psfs
 
 

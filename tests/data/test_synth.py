@@ -86,7 +86,7 @@ def test_rooms_are_new_or_drawn_from_a_fixed_few(tmp_path, rooms, distinct):
 def test_an_earlier_run_is_replaced_whole(tmp_path):
     tiny(tmp_path, people=2)
     tiny(tmp_path, actions=["stand"])
-    assert {path.name for path in tmp_path.iterdir()} == {"stand", "labels.csv", "synth.json"}
+    assert {path.name for path in tmp_path.glob("[!.]*")} == {"stand", "labels.csv", "synth.json"}
 
 
 @pytest.mark.parametrize(
@@ -97,14 +97,14 @@ def test_other_files_are_never_replaced(tmp_path, earlier_run, name):
         tiny(tmp_path)
     (tmp_path / name).write_text("mine")
     before = contents(tmp_path)
-    with pytest.raises(InputError, match=f"holds {name}"):
+    with pytest.raises(InputError, match=f"such as {name}"):
         tiny(tmp_path)
     assert contents(tmp_path) == before
 
 
 def test_a_file_or_the_working_folder_is_refused(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(InputError, match="working folder"):
+    with pytest.raises(InputError, match="current folder"):
         tiny(".")
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="a file of this name"):

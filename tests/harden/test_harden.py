@@ -162,7 +162,7 @@ def test_bad_settings_are_refused_before_any_work(arguments, cause, clips, tmp_p
 def test_it_needs_people_and_replaces_nothing_of_the_users(clips, tmp_path):
     (tmp_path / "out/optics/mask").mkdir(parents=True)
     (tmp_path / "out/optics/mask/notes.txt").write_text("mine")
-    with pytest.raises(veilcam.InputError, match="not just an optic"):
+    with pytest.raises(veilcam.InputError, match=r"such as notes\.txt"):
         veilcam.harden_camera(clips, "film", out=tmp_path / "out", **QUICK)
     with pytest.raises(veilcam.InputError, match="attacks does not apply"):
         veilcam.harden_camera(clips, "film", out=tmp_path / "out", attacks=True)

@@ -121,7 +121,7 @@ def test_bad_input_exits_with_2_and_writes_nothing(show, cli, tmp_path):
         (("join", data, data / "long.mkv"), "would replace the input"),
         (("join", data, tmp_path / "mine.mp4"), "would replace this file"),
         (("join", data, tmp_path / "camera.mp4"), "did not write it"),
-        (("join", data, folder / "show.mkv"), f"manifest of {manifest.video}"),
+        (("join", data, folder / "show.mkv"), f"describes {manifest.video}"),
         (("join", tmp_path / "late.csv", tmp_path / "new.mp4"), "has no frames"),
         (cut(video, video), "not a manifest"),
         (cut(video, tmp_path / "mine.json"), "damaged"),

@@ -48,13 +48,13 @@ def reconstruct(
     exact = origin is not None and is_lossless(measurement) and coding != "linear"
     attack = create_method(method, camera, exact=exact)
     sidecar = sidecar_path(output)
-    inputs = [*camera.files, *attack.files]
-    destination = footage_output(output, "reconstruct", Rebuilt, measurement, inputs)
-    if sidecar.resolve() == sidecar_path(measurement).resolve():
+    if sidecar.resolve() == sidecar_path(measurement).resolve() and output.name != measurement.name:
         raise InputError(
             f"{output}: would share {sidecar.name} with the input {measurement.name}. "
             "Choose a name that differs before the suffix."
         )
+    inputs = [*camera.files, *attack.files]
+    destination = footage_output(output, "reconstruct", Rebuilt, measurement, inputs)
     resolved = printable(shareable_spec(camera.spec))
     if (
         origin

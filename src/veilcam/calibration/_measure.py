@@ -38,7 +38,12 @@ def calibrate(captures: str | Path, *, out: str | Path) -> CameraProfile:
             recognise=partial(_earlier_files, out, plots),
         )
         profile = _measure(_Bench(folder, found))
-    profile.warnings = shareable(said)  # a profile travels with models
+    # A profile travels with models, so it names targets and not files.
+    targets = {str(capture.path): target for target in found for capture in found[target]}
+    profile.warnings = [
+        f"{targets[notice.about]}: {notice.message}" if notice.about in targets else line
+        for notice, line in zip(said, shareable(said), strict=True)
+    ]
     with output.writing() as draft:
         save_plots(profile, draft / plots.name)
         profile.save(draft / out.name)

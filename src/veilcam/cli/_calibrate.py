@@ -13,7 +13,7 @@ calibrate = Typer(no_args_is_help=True, rich_markup_mode=None, help="Measure a r
 
 @calibrate.command()
 def targets(
-    directory: Annotated[Path, Argument(metavar="DIR", help="A new folder.")],
+    directory: Annotated[Path, Argument(metavar="DIR", help="A new folder, or an earlier run's.")],
     width: Annotated[int | None, Option(help="The screen's, in pixels. [default: 1920]")] = None,
     height: Annotated[int | None, Option(help="The screen's, in pixels. [default: 1080]")] = None,
 ) -> None:
@@ -35,7 +35,7 @@ def measure(
 @calibrate.command()
 def patterns(
     optic: Spec,
-    out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder, or an earlier run's.")],
     pictures: Annotated[Path | None, Option(help="A folder or video: adds their subspace.")] = None,
     seed: Seed = None,
 ) -> None:

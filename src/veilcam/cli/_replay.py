@@ -27,7 +27,7 @@ def join(
 def cut(
     recording: Annotated[Path, Argument(help="What the camera recorded of the joined video.")],
     manifest: Annotated[Path, Option(metavar="FILE", help="The .json beside the joined video.")],
-    out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder, or an earlier run's.")],
 ) -> None:
     """Cut a recording into labelled clips, for study --optic captured."""
     veilcam.cut_recording(recording, manifest, out=out)

@@ -18,17 +18,6 @@ class Stored(BaseModel):
         write_text(path, self.model_dump_json(indent=2) + "\n")
 
     @classmethod
-    def refuse_to_replace_others(cls, path: Path) -> None:
-        """Raise unless `path` is free or holds an earlier file of this kind."""
-        if path.exists():
-            try:
-                cls.load(path)
-            except InputError as error:
-                raise InputError(
-                    f"{path}: the output would replace this file. Choose another output name."
-                ) from error
-
-    @classmethod
     def load(cls, path: Path) -> Self:
         try:
             text = path.read_bytes().decode("utf-8-sig")

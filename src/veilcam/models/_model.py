@@ -105,8 +105,6 @@ class Model(ABC, Generic[Network]):
             folder, "train", inputs=inputs, recognise=partial(cls.files_in, folder)
         )
 
-    refuse_to_replace_others = output
-
     def save(self, folder: Path) -> None:
         with self.output(folder).writing() as draft:
             self.write(draft)

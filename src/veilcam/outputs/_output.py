@@ -147,23 +147,25 @@ class Output:
 
     def _replaceable(self, written: Iterable[str] = ()) -> tuple[list[str], list[str]]:
         """Return the earlier output's files, with and without a checksum, or raise."""
+        self._protect_inputs(self.names)
         listed = self._listed()
         unverified = [] if listed else self._recognised()
         own = {*listed, *unverified}
         in_the_way = [*self._present(), *filter(self._exists, written)]
-        self._protect_inputs([*own, *in_the_way])
         for name in own:
             if self.sidecar and (other := Path(name).parts[0]) not in self.names:
                 raise InputError(
                     f"{self.root / self.names[0]}: would replace {self.sidecar}, which describes "
                     f"{other}. Choose a name that differs before the suffix."
                 )
+        self._protect_inputs(own)
         if foreign := [name for name in in_the_way if name not in own]:
             raise InputError(self._describe_foreign(foreign))
         if edited := [name for name in listed if not self._is_unchanged(name, listed[name])]:
+            others = f", as were {len(edited) - 1} more" if edited[1:] else ""
             raise InputError(
-                f"{self._first_of(edited)}: was changed after `veilcam {self.command}` wrote it. "
-                "Move it away or delete it, or choose another output."
+                f"{self.root / edited[0]}: was changed after `veilcam {self.command}` wrote it"
+                f"{others}. Move away what you changed, or choose another output."
             )
         return list(listed), unverified
 
@@ -174,8 +176,8 @@ class Output:
         command, files = self._read(self._manifest)
         if files and command != self.command:
             raise InputError(
-                f"{self._first_of(list(files))}: exists, and is from `veilcam {command}`. "
-                "Choose an output whose name differs before the suffix."
+                f"{self.root / min(files)}: the output would replace this file, which is from "
+                f"`veilcam {command}`. Choose a name that differs before the suffix."
             )
         return files
 
@@ -208,8 +210,8 @@ class Output:
             elif (self.root / name).exists():
                 yield name
 
-    def _protect_inputs(self, names: Sequence[str]) -> None:
-        places = {(self.root / name).resolve() for name in (*self.names, *names)}
+    def _protect_inputs(self, names: Iterable[str]) -> None:
+        places = {(self.root / name).resolve() for name in names}
         first = self.root / self.names[0]
         for source in filter(Path.exists, self.inputs):
             # On a disk that ignores case, one file has many names.
@@ -244,7 +246,3 @@ class Output:
             f"{self.root / name}: the output would replace this file, and {maker} did not write "
             "it, or it was changed since. Move it away, or choose another output."
         )
-
-    def _first_of(self, names: Sequence[str]) -> str:
-        others = len(set(names)) - 1
-        return f"{self.root / names[0]}{f' (and {others} more)' * bool(others)}"

@@ -13,7 +13,7 @@ from veilcam._errors import InputError
 from veilcam._files import PARTIAL_PREFIX
 from veilcam.data import Dataset
 from veilcam.data.synth import is_rendered
-from veilcam.formats import AuditResults, DataSummary, DesignedOptic, Results, Stored
+from veilcam.formats import AuditResults, DataSummary, DesignedOptic, Results
 from veilcam.models import Model
 from veilcam.outputs import PRIVATE_WARNINGS, Output, described_by
 
@@ -30,10 +30,6 @@ def model_folders(specs: Sequence[str]) -> list[str]:
         name = "models/" + re.sub(r"[^a-z0-9]+", "-", spec.lower())[:_LONGEST_NAME].strip("-")
         folders.append(name if name not in folders else f"{name}_{len(folders) + 1}")
     return folders
-
-
-def refuse_foreign_output(out: Path, kind: type[Stored]) -> None:
-    audit_output(out)
 
 
 def audit_output(out: Path, inputs: Iterable[Path] = ()) -> Output:
