@@ -4,6 +4,7 @@ import struct
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 import pytest
 from av.stream import Disposition
@@ -79,6 +80,18 @@ def test_a_picture_that_starts_after_the_sound(tmp_path, suffix):
         assert [round(f.pixels.mean() * 51) - 10 * start for f in frames] == [0, 1, 2]
     with pytest.raises(InputError, match=r"no picture before 1\.5"):
         times(path, end=1)
+
+
+def test_the_delay_of_a_sound_encoder_is_not_a_late_start(tmp_path):
+    assert times(mux(tmp_path / "a.ts", [(32, range(5), "yuv420p", True)], sound_s=1))[0] == 0
+
+
+def test_a_saved_mjpeg_stream_is_whole(tmp_path):
+    jpeg = cv2.imencode(".jpg", np.zeros((16, 16), "u1"))[1].tobytes()
+    head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
+    (tmp_path / "a.mjpg").write_bytes((head + jpeg + b"\r\n") * 3 + b"--frame\r\n")
+    (tmp_path / "a.json").write_text('{"fps": 2}')
+    assert times(tmp_path / "a.mjpg") == [0, 0.5, 1]
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mov", "a.mkv", "a.webm", "a.npy", "a"])

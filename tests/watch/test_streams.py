@@ -46,7 +46,7 @@ class Scene:
             try:
                 with av.open(url, "w", "rtsp", {"rtsp_transport": "tcp"}, timeout=5) as container:
                     stream = container.add_stream("h264", 8)
-                    stream.height, stream.width = self.size
+                    stream.codec_context.height, stream.codec_context.width = self.size
                     encoder = None
                     for index, pixels in enumerate(self.pictures()):
                         if not encoder or encoder.height != len(pixels):

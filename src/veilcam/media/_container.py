@@ -4,7 +4,7 @@ import re
 import struct
 import threading
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import av
 from av.container import InputContainer
@@ -89,7 +89,7 @@ def container_crop(container: InputContainer, track: av.VideoStream) -> Crop:
         level = av.logging.get_level()
         av.logging.set_level(av.logging.INFO)
         try:
-            description = container.dumps_format()
+            description = cast(Any, container).dumps_format()  # missing from 18's stubs
         finally:
             av.logging.set_level(level)
     section = re.search(rf"(?m)^ +Stream #0:{track.index}\b.*(\n {{4,}}.*)*", description)

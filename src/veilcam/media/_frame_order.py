@@ -6,8 +6,6 @@ from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
 
-import numpy as np
-
 # Signs, digits and a fraction, which a chain such as 10.30.05 does not have.
 _NUMBER = re.compile(r"([-+]*)((?<![\d.])\d+\.\d+(?!\.?\d)|\d+)")
 _CLOCK = r"[0-2]?\d(?P<mark>[-_.:])[0-5]?\d(?P=mark)[0-5]?\d|[0-2]?\dh\d\dm\d\d"
@@ -125,8 +123,12 @@ def _refuse_several_counters(files: Sequence[Path], keys: Sequence[tuple[Decimal
     if len(set(firsts)) < len(keys):
         other = next(file for file, key in zip(files, keys, strict=True) if key[0] != firsts[0])
         raise several_sequences(files[0].name, other.name)
-    if set(np.diff(lasts)) == {1} and set(np.diff(firsts)) != {1}:
+    if _is_consecutive(lasts) and not _is_consecutive(firsts):
         raise AmbiguousOrderError(f"the numbers in names such as {files[0].name} give two orders")
+
+
+def _is_consecutive(numbers: Sequence[Decimal]) -> bool:
+    return all(b - a == 1 for a, b in pairwise(numbers))
 
 
 def _unrolled(files: list[Path], digits: Sequence[str], is_hour: bool) -> list[Path]:

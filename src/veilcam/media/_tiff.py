@@ -77,7 +77,8 @@ class TiffPages:
             series = file.series[0]
             if series.size > math.prod(main.shape) * len(pages):
                 raise ValueError("its later frames have no pages, as in ImageJ's files over 4 GB")
-            if series.sizes.get("channel", 1) > 1 and main.samplesperpixel == 1:
+            channels = series.shape[series.axes.index("C")] if "C" in series.axes else 1
+            if channels > 1 and main.samplesperpixel == 1:
                 raise ValueError("its pages are channels, whose colours are unknown")
             # tifffile stores (height, width, 3) as a page for each row, unless told that it is RGB.
             sides = [side for side in series.shape if side > 1]

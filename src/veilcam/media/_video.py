@@ -117,7 +117,7 @@ def _measure(path: Path, track: Track, first: VideoFrame) -> Timeline:
     fps = measured_rate(stamps, track.header_rates) or [*track.header_rates, DEFAULT_FPS][0]
     if first.interlaced_frame and math.isclose(fps / 2, track.codec_fps or 0, rel_tol=0.01):
         stamps, fps, last_shown_s = stamps[::2], fps / 2, 0.0  # a packet for each field
-    start = track.lead_in(first_stamp)
+    start = track.lead_in(first_stamp, fps)
     return timeline(stamps + start, start, fps, last_shown_s)
 
 

@@ -29,6 +29,8 @@ _CONTAINERS = "asf,avi,dhav,dv,flv,gif,ivf,m4v,matroska,mov,mpeg,mpegts,mpegvide
 _CONTAINERS += ",".join(["yuv4mpegpipe", *RAW_STREAMS])
 # A header's length may be out by this much in an undamaged file.
 _SLACK_FRAMES = 4
+_ENCODER_DELAY_S = 0.05
+_LONGEST_BOUNDARY = 80  # bytes; multipart JPEG ends with one, which FFmpeg takes for an error
 _CLOCK_RATES_FROM = 1000  # so high a "frame rate" in a header is the unit of its timestamps
 
 
@@ -40,7 +42,7 @@ class Track:
         self._stream = stream = streams[0]
         self._tick = float(stream.time_base or 1 / av.time_base)
         self._format = container.format.name.split(",")[0]
-        self._reached = 0.0
+        self._reached, self._bytes_read = 0.0, 0
         self.damaged = False
         self.has_alternatives = len(streams) > 1
         self.is_raw = self._format in RAW_STREAMS
@@ -59,7 +61,8 @@ class Track:
                 self._note(packet)
                 yield from self._decode(packet)
         except av.FFmpegError:
-            self.damaged = True
+            unread = (self._container.size or 0) - self._bytes_read
+            self.damaged |= self._format != "mpjpeg" or unread > _LONGEST_BOUNDARY
         yield from self._decode(None)
         self.damaged |= self._reached < self._promised_end() - self._slack_s
 
@@ -68,7 +71,7 @@ class Track:
         # AVI stores no presentation times, and FFmpeg's guesses at them come out of order.
         return self._seconds(frame.dts if self._format == "avi" else frame.pts)
 
-    def lead_in(self, first: float) -> float:
+    def lead_in(self, first: float, fps: float) -> float:
         """Return how long a player runs before it shows the frame with the timestamp `first`."""
         if math.isnan(first):
             return 0.0
@@ -85,8 +88,9 @@ class Track:
                 # Sound that ends before the picture begins runs on a clock of its own.
                 if start + (stated_duration(stream) or math.inf) >= first:
                     starts.append(start)
-        # Sound starts below 0 by its encoder's delay, which is not played.
-        return first - max(min(starts), min(first, 0.0))
+        # Sound starts a little early, or below 0, by its encoder's delay. That shifts no label.
+        lead_in = first - max(min(starts), min(first, 0.0))
+        return lead_in if lead_in >= min(1 / fps, _ENCODER_DELAY_S) else 0.0
 
     def indexed_stamps(self) -> np.ndarray | None:
         """Return the seconds from the first frame to each, if a whole index spaces them evenly."""
@@ -141,6 +145,7 @@ class Track:
 
     def _note(self, packet: av.Packet) -> None:
         self.damaged |= packet.is_corrupt
+        self._bytes_read = (packet.pos or 0) + packet.size
         ticks = packet.dts if packet.pts is None else packet.pts
         if ticks is not None:
             self._reached = max(self._reached, (ticks + (packet.duration or 0)) * self._tick)
