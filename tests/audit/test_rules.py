@@ -6,7 +6,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from veilcam import InputWarning
-from veilcam.audit import Audit, Surface, Views, attack, find_targets, ladder, people_units
+from veilcam.audit import (
+    ATTACKERS,
+    Audit,
+    Surface,
+    Views,
+    attack,
+    find_targets,
+    ladder,
+    people_units,
+)
 from veilcam.audit._resnet import load_resnet
 from veilcam.data import Row
 
@@ -129,11 +138,16 @@ def test_the_choice_of_attacker_never_sees_the_test_fold():
     assert not np.array_equal(before[:, 0], after[:, 0])
 
 
-def test_an_adapted_attacker_wins_where_an_off_the_shelf_one_fails():
+def test_an_adapted_attacker_wins_where_an_off_the_shelf_one_fails(monkeypatch):
+    monkeypatch.setattr("veilcam.audit._pictures.resnet_features", lambda clips: clips.flatten(1))
     rows, person = table(groups=5)
     clear = noise(6, 1, 8, 8, 3, seed=1)[person] + 0.1 * noise(30, 1, 8, 8, 3)
-    leak = run(rows, surface(-clear, clear=lambda: clear))["x"]["subject"]
+    sensor = surface(-clear, clear=lambda: clear)
+    leak = run(rows, sensor, attackers=QUICK | {"resnet": ATTACKERS["resnet"]})["x"]["subject"]
     assert (leak.value, leak.off_the_shelf.value) == (1, 0)
+    without_weights = run(rows, sensor)["x"]["subject"]
+    assert without_weights.off_the_shelf is None
+    assert "off-the-shelf recogniser is not measured" in without_weights.notes[-1]
 
 
 @pytest.mark.parametrize("name", [*ladder(False), "resnet"])
@@ -156,7 +170,8 @@ def test_every_attacker_finds_an_obvious_leak(name):
     special["products"] = np.stack(
         [(-1) ** np.arange(30), (-1) ** np.arange(30) * (person - 1.0)], 1
     )
-    views = Views(special.get(name, clips), np.arange(30) % 2)
+    special["digits"] = special["hamming"] = np.tile(64 * (np.arange(30) % 2) + person, (2, 1)).T
+    views = Views(special.get(name, clips), np.arange(30) % 2, any_encoding=True)
     if name == "informed":  # nothing shows until the optic is undone
         views = Views(noise(30, 32, 32, 3))
         views.add_restored(lambda: clips[:, 0].repeat(2, 1).repeat(2, 2))
@@ -164,12 +179,13 @@ def test_every_attacker_finds_an_obvious_leak(name):
     assert (ranks == 0).mean() >= 0.9
 
 
-def test_a_person_with_one_group_is_left_out_and_named():
+def test_a_person_with_one_group_is_left_out_and_named_only_on_the_terminal():
     rows, person = table(people=3, groups=5)
     rows.append(Row(line=0, path=None, subject="visitor", group="once"))
     with pytest.warns(InputWarning, match="visitor"):
         leak = run(rows, surface(np.append(person, 3)))["x"]["subject"]
     assert (leak.classes, leak.rows, leak.value) == (3, 15, pytest.approx(1))
+    assert leak.notes == ["Left out, with fewer than 2 groups each: 1 of the people."]
 
 
 @pytest.mark.filterwarnings("ignore::veilcam.InputWarning")

@@ -1,12 +1,15 @@
 import pickle
 import sys
+import warnings
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 from veilcam._errors import InputError
-from veilcam.data import read_features
+from veilcam.data import rows_from_columns
+from veilcam.data.features import load_features, read_features
+from veilcam.data.features._encode import encode
 
 pytestmark = pytest.mark.filterwarnings("error::veilcam._errors.InputWarning")
 NAN = np.nan
@@ -15,13 +18,14 @@ NAN = np.nan
 def test_npy_is_mapped_and_npz_keeps_its_order(tmp_path):
     values = np.arange(24.0).reshape(4, 3, 2)
     np.save(tmp_path / "embedding.npy", values)
-    ((name, array),) = read_features(tmp_path / "embedding.npy").items()
+    ((name, columns),) = read_features(tmp_path / "embedding.npy").items()
+    array = encode(columns).values
     assert name == "embedding" and isinstance(array, np.memmap)
     assert_array_equal(array, values)
     np.savez_compressed(tmp_path / "all.npz", token=np.array(["a", "b"]), code=values)
     surfaces = read_features(tmp_path / "all.npz")
     assert list(surfaces) == ["token", "code"]
-    assert surfaces["token"].tolist() == ["a", "b"]
+    assert surfaces["token"][0].values.tolist() == ["a", "b"]
 
 
 @pytest.mark.parametrize(("name", "save"), [("f.npy", np.save), ("f.npz", np.savez)])
@@ -36,6 +40,12 @@ def test_objects_and_damage_are_refused(tmp_path, name, save):
         path.write_bytes(content)
         with pytest.raises(InputError, match=name):
             read_features(path)
+
+
+def test_bfloat16_is_read(tmp_path):
+    values = np.float32([[1.5, -2], [0.25, 96]])
+    np.save(tmp_path / "f.npy", (values.view(np.uint32) >> 16).astype("<u2").view("V2"))
+    assert_array_equal(encode(read_features(tmp_path / "f.npy")["f"]).values, values)
 
 
 def test_other_files_are_refused(tmp_path):
@@ -57,7 +67,10 @@ def through_parquet(arrow, tmp_path):
     def read(columns, metadata=None):
         table = arrow.table(columns, metadata=metadata)
         parquet.write_table(table, tmp_path / "f.parquet", row_group_size=2)
-        return read_features(tmp_path / "f.parquet")["f"]
+        labels = rows_from_columns({"group": np.arange(len(table))})
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*(are NaN|the same in every row)")
+            return load_features(tmp_path / "f.parquet", labels)["f"].values
 
     return read
 
@@ -66,17 +79,20 @@ def through_parquet(arrow, tmp_path):
     ("columns", "expected"),
     [
         ({"a": [1, 2], "b": [True, False]}, np.array([[1, 1], [2, 0]])),
-        ({"a": [1, None], "b": [0.5, 2]}, np.float32([[1, 0.5], [NAN, 2]])),
+        ({"a": [1, None], "b": [0.5, 2]}, np.array([[1, 0.5], [NAN, 2]])),
         ({"a": ["x", None]}, np.array([["x"], [""]])),
-        ({"a": [3, 4], "b": ["y", "x"]}, np.float32([[3, 0, 1], [4, 1, 0]])),
+        ({"a": [3, 4], "b": ["y", "x"]}, np.array([[3, 0, 1], [4, 1, 0]])),
         ({"a": [[1, 2], [3], None]}, np.array([[1, 2], [3, -1], [-1, -1]])),
         (
             {"a": [[[1.0, 2]], [[3, 4], [5, 6]]]},
-            np.float32([[[1, 2], [NAN] * 2], [[3, 4], [5, 6]]]),
+            np.array([[[1, 2], [NAN] * 2], [[3, 4], [5, 6]]]),
         ),
         ({"a": [["x", "y"], ["z"]]}, np.array([["x", "y"], ["z", ""]])),
-        ({"a": [[1.0, 2]], "b": [{"x": 3, "y": 4}]}, np.float32([[1, 2, 3, 4]])),
+        ({"a": [[1.0, 2]], "b": [{"x": 3, "y": 4}]}, np.array([[1, 2, 3, 4]])),
         ({"a": [[{"x": 3, "y": 4}]]}, np.array([[[3, 4]]])),
+        ({"a": [1 + 1e-12, 1.0]}, np.array([[1 + 1e-12], [1]])),
+        ({"a": [2**60 + 1], "b": [0.5]}, np.array([[2**28, 1, 0.5]])),
+        ({"a": [b"\xff\0\0\0\1"]}, np.uint8([[255, 0, 0, 0, 1]])),
         ({"a": [5], "__index_level_0__": [9]}, np.array([[5]])),
     ],
 )
@@ -91,11 +107,9 @@ def test_parquet_types_index_and_labels(arrow, through_parquet):
         "id": [7, 8, 9],
         "Subject": ["x", "y", "z"],
     }
-    with pytest.warns(UserWarning, match="left out 'Subject'"):
+    with pytest.warns(UserWarning, match="Left out: 'Subject'"):
         values = through_parquet(columns, {"pandas": '{"index_columns": ["id"]}'})
     assert values.tolist() == [[1, 2, 0, 1], [3, 4, 1, 0], [5, 6, 0, 1]]
-    with pytest.raises(InputError, match="column 'blob'"):
-        through_parquet({"blob": [b"x"]})
 
 
 @pytest.mark.parametrize("seed", range(5))

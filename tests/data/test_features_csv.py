@@ -3,7 +3,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from veilcam._errors import InputError, InputWarning
-from veilcam.data import _features_csv, read_features
+from veilcam.data.features import _csv, read_features
+from veilcam.data.features._encode import encode
+from veilcam.data.features._keys import is_plain_index
 
 pytestmark = pytest.mark.filterwarnings("error::veilcam._errors.InputWarning")
 NAN = np.nan
@@ -13,7 +15,8 @@ NAN = np.nan
 def read(tmp_path):
     def read(text, rows=None):
         (tmp_path / "f.csv").write_bytes(text.encode())
-        return read_features(tmp_path / "f.csv", rows)["f"]
+        columns = read_features(tmp_path / "f.csv", rows)["f"]
+        return encode([column for column in columns if not is_plain_index(column)]).values
 
     return read
 
@@ -33,7 +36,7 @@ def read(tmp_path):
     ],
 )
 def test_spellings_of_one_table(read, text):
-    assert_array_equal(read(text), np.float32([[0.5, -1, 2], [3, NAN, 0.25]]), strict=True)
+    assert_array_equal(read(text), np.array([[0.5, -1, 2], [3, NAN, 0.25]]), strict=True)
 
 
 @pytest.mark.parametrize(
@@ -46,13 +49,23 @@ def test_spellings_of_one_table(read, text):
         (f"id\n{2**60 + 1}\n", None, [[2**60 + 1]]),
         ("token\nlook up\nleft\n", 2, [["look up"], ["left"]]),
         ("#ff0000,b\n1_2,c\n", 2, [["#ff0000", "b"], ["1_2", "c"]]),
-        ("x,kind\n3,up\n4,down\n", None, np.float32([[3, 0, 1], [4, 1, 0]])),
-        ("3,up\n4,down\n", None, np.float32([[3, 0, 1], [4, 1, 0]])),
-        ("x\n0,5\n1,25\n", None, np.float32([[0.5], [1.25]])),
-        ("1,234;2\n", None, np.float32([[1.234, 2]])),
-        ('x\n1\n""\n', None, np.float32([[1], [NAN]])),
-        ("x\n1\n\n2\n", 3, np.float32([[1], [NAN], [2]])),
-        ("1,2\n,\n3,4\n\n", 3, np.float32([[1, 2], [NAN, NAN], [3, 4]])),
+        ("x,kind\n3,up\n4,down\n", None, [[3, 0, 1], [4, 1, 0]]),
+        ("3,up\n4,down\n", None, [[3, 0, 1], [4, 1, 0]]),
+        (f"n,x\n{2**60 + 1},0.5\n", None, [[2**28, 1, 0.5]]),
+        (f"n\n{2**64 - 1}\n1\n", None, np.uint64([[2**64 - 1], [1]])),
+        ("n,x\n356938035643801,0.5\n", None, [[356938035643801, 0.5]]),
+        ("t\n1700000000.000000001\n", None, [[1.7e9, 1.7e9, 1e-9]]),
+        (',e\n0,"[0.5, -2e-3]"\n1,"[1, 2]"\n', 2, [[0.5, -0.002], [1, 2]]),
+        ('e,x\n"tensor([0.1, 0.2])",1\n', None, [[0.1, 0.2, 1]]),
+        ("e,x\n0.25 0.5,1\n0.75 -1.5,2\n", 2, [[0.25, 0.5, 1], [0.75, -1.5, 2]]),
+        ("h\nff00000001\n1234567890\n", 2, np.uint8([[255, 0, 0, 0, 1], [18, 52, 86, 120, 144]])),
+        ("t\n1970-01-02T00:00:01\n", 1, [[86_401_000_000, 1_000_000]]),
+        (",code\n0,0011\n1,1100\n", 2, [[11], [1100]]),
+        ("x\n0,5\n1,25\n", None, np.array([[0.5], [1.25]])),
+        ("1,234;2\n", None, np.array([[1.234, 2]])),
+        ('x\n1\n""\n', None, np.array([[1], [NAN]])),
+        ("x\n1\n\n2\n", 3, np.array([[1], [NAN], [2]])),
+        ("1,2\n,\n3,4\n\n", 3, np.array([[1, 2], [NAN, NAN], [3, 4]])),
         ("1,2\n,\n3,4\n", 2, [[1, 2], [3, 4]]),
     ],
 )
@@ -63,13 +76,9 @@ def test_values_and_types(read, text, rows, expected):
 @pytest.mark.parametrize(
     ("text", "said", "expected"),
     [
-        ("Subject,x,attr_age\nann,1,30\n", "'Subject', 'attr_age'", [[1]]),
-        ("# subject x\n7 1\n8 2\n", "left out 'subject'", [[1], [2]]),
-        ("0,1,group\n4,5,6\n", "left out 'group'", [[4, 5]]),
         ("up\ndown\nup\n", "taken as a row", [["up"], ["down"], ["up"]]),
         ("0\n0.5\n", "taken as a header", [[0.5]]),
         ("0,1,2\n4,5,6\n", "taken as a header", [[4, 5, 6]]),
-        ("".join(f"{i},7\n" for i in range(12)), "counts the rows", [[i, 7] for i in range(12)]),
     ],
 )
 def test_oddities_are_pointed_out(read, text, said, expected):
@@ -82,13 +91,10 @@ def test_oddities_are_pointed_out(read, text, said, expected):
     [
         ("a,b\n1,2\n3,oops\n5,6\n", r"line 3, column 2 \('b'\): 'oops' is not a number"),
         ("0.5,oops,1.5\n1,2,3\n4,5,6\n", "line 1, column 2: 'oops'"),
-        ("x,id\n" + "".join(f"1,n{i}\n" for i in range(99)), "line 2, column 2 .*99 different"),
         ('a,b\n0.5,"1,234"\n', "line 2, column 2 .*ambiguous"),
         ("a;b\n1.234,5;2\n2.234,5;3\n", "line 2, column 1 .*not a number"),
-        ('e,x\n"[0.1, 0.2]",1\n', "packed into one cell"),
         ("1,2,3\n4,5,6\n7,8", "line 3: 2 cells"),
         ('1,2\n"3,4\n', "not closed"),
-        ("subject,group\na,b\n", "no columns of features"),
         ("\n\n", "no rows"),
         ("1\0,\0002\0", "not UTF-8"),
     ],
@@ -100,12 +106,12 @@ def test_refusals(read, text, cause):
 
 @pytest.mark.parametrize("seed", range(60))
 def test_any_saved_matrix_comes_back(read, monkeypatch, seed):
-    monkeypatch.setattr(_features_csv, "_BLOCK_CELLS", 8)
+    monkeypatch.setattr(_csv, "_BLOCK_CELLS", 8)
     rng = np.random.default_rng(seed)
     shape = rng.integers(2, 10), rng.integers(1, 7)
     values = rng.integers(3, 99, shape)
     if rng.random() < 0.7:
-        values = (rng.normal(size=shape) * 10.0 ** rng.integers(-6, 6)).astype(np.float32)
+        values = rng.normal(size=shape) * 10.0 ** rng.integers(-6, 6)
         values[1:][rng.random(values[1:].shape) < 0.1] = NAN
     delimiter = rng.choice(list(",;\t "))
     lines = [[str(value) for value in row] for row in values.tolist()]

@@ -14,11 +14,13 @@ from veilcam.audit._enrolment import Enrolment, sample_evenly
 from veilcam.audit._folds import MANY_ROWS, Problem
 from veilcam.audit._intervals import Tally
 from veilcam.audit._ladder import COMMITTEE, Attacker
+from veilcam.audit._screening import ROWS_PER_CLASS
 from veilcam.audit._views import Views
 
 # Beyond these, enrolment is a sample: time then grows linearly and memory not at all.
 _MAX_ENROLLED_ROWS, _MAX_ENROLLED_VALUES = 100_000, 60_000_000
 _TEST_CHUNK, _BATCHED_TEST_CHUNK = 512, 8
+_TEST_CHUNK_VALUES = 32_000_000
 _SMALLEST_COMMITTEE = 4
 _EASY = 0.8  # above this accuracy, scores vary less and less
 
@@ -45,7 +47,8 @@ def attack(
     """`tested_on` shows the attackers another surface than the one they enrolled on."""
     usable = {name: one for name, one in attackers.items() if one.view in views}
     ladder = list(usable.values())
-    names = [COMMITTEE, *usable] if len(usable) >= _SMALLEST_COMMITTEE else list(usable)
+    voters = sum(attacker.votes for attacker in ladder)
+    names = [COMMITTEE, *usable] if voters >= _SMALLEST_COMMITTEE else list(usable)
 
     def run(held: np.ndarray) -> np.ndarray:
         # NumPy's idle threads spin for longer than a small fit takes, which starves torch's.
@@ -123,12 +126,14 @@ def _ranks(
     enrolments: dict[str, tuple[np.ndarray, Enrolment]] = {}
     for rung, attacker in enumerate(ladder, 1):
         if attacker.view not in enrolments:  # only one view is held at a time
-            enrol = _enrol_on_disk if attacker.batches else partial(_enrol, seed=seed)
+            least = ROWS_PER_CLASS * problem.class_count if attacker.view == "ranks" else 0
+            enrol = _enrol_on_disk if attacker.batches else partial(_enrol, least=least, seed=seed)
             enrolments = {attacker.view: enrol(views[attacker.view], problem, ~held)}
         known, enrolled = enrolments[attacker.view]
         with seeded(seed):
             guess = attacker.enrol(enrolled) if len(known) > 1 else _only_class
         chunk = _BATCHED_TEST_CHUNK if attacker.batches else _TEST_CHUNK
+        chunk = max(1, min(chunk, _TEST_CHUNK_VALUES // enrolled.values[0].size))
         for first in range(0, len(rows), chunk):
             part = slice(first, first + chunk)
             scores = np.full(votes[part].shape, -np.inf)
@@ -136,19 +141,19 @@ def _ranks(
             scores[:, known] = np.nan_to_num(guessed, nan=-np.inf)
             places = _places(scores)
             found[rung, part] = places[np.arange(len(places)), truth[part]]
-            votes[part] += 1 / (1 + places)
+            votes[part] += attacker.votes / (1 + places)
     found[0] = _places(votes)[np.arange(len(rows)), truth]
     return found
 
 
 def _enrol(
-    view: np.ndarray, problem: Problem, allowed: np.ndarray, seed: int
+    view: np.ndarray, problem: Problem, allowed: np.ndarray, least: int, seed: int
 ) -> tuple[np.ndarray, Enrolment]:
     limit = min(_MAX_ENROLLED_ROWS, _MAX_ENROLLED_VALUES // max(view[0].size, problem.class_count))
     chosen = np.flatnonzero(allowed)
-    chosen = chosen[sample_evenly(problem.classes[chosen], limit, seed)]
+    chosen = chosen[sample_evenly(problem.classes[chosen], max(limit, least), seed)]
     known, classes = np.unique(problem.classes[chosen], return_inverse=True)
-    return known, Enrolment(np.array(view[problem.rows[chosen]]), classes)
+    return known, Enrolment(np.array(view[problem.rows[chosen]]), classes, problem.units[chosen])
 
 
 def _enrol_on_disk(

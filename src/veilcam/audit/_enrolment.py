@@ -32,6 +32,7 @@ def sample_evenly(classes: np.ndarray, limit: int, seed: int = 0) -> np.ndarray:
 class Enrolment:
     values: np.ndarray
     classes: np.ndarray  # every number from 0 to `class_count` - 1 occurs
+    units: np.ndarray | None = None  # the group or person that each row belongs to
 
     @property
     def class_count(self) -> int:

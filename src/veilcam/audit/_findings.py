@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from veilcam.audit._attack import Outcome, strongest, tally
+from veilcam.audit._attributes import MOST_CLASSES
 from veilcam.audit._folds import Problem
 from veilcam.audit._intervals import Tally
-from veilcam.audit._targets import Target
+from veilcam.audit._targets import IDENTITY, MERGE_VALUES, Target
 from veilcam.formats import SEVERITY, Analysis, Control, Estimate, Leak, Verdict
 
 # A study runs dozens of controls; at 95%, some would fail by chance every time.
@@ -28,6 +29,8 @@ class Evidence(NamedTuple):
     off_the_shelf: np.ndarray | None  # ranks
     seen: np.ndarray | None
     analyses: dict[str, Analysis]
+    doubts: Sequence[str] = ()  # why a failed attack would show nothing
+    notes: Sequence[str] = ()
 
 
 class Finding(NamedTuple):
@@ -58,8 +61,12 @@ def finding(pool: Sequence[Sequence[Evidence]], target: Target, max_advantage: f
     control = _control(pool[place], target.shuffled, baseline)
     verdict, faults = _verdict(result.interval(), baseline, limit, control)
     ladder = np.mean([one.outcome.ranks == 0 for one in own], 0)
-    if verdict == "within-limit" and (faults := _dissent(own[0], ladder, problem, limit)):
-        verdict = "inconclusive"
+    if verdict != "leaks":
+        faults += dict.fromkeys(doubt for version in own for doubt in version.doubts)
+        faults += target.doubts
+    if verdict == "within-limit":
+        faults += _dissent(own[0], ladder, problem, limit) or _near_misses(result, target)
+        verdict = "inconclusive" if faults else verdict
     stock = own[0].off_the_shelf
     leak = Leak(
         value=result.value,
@@ -93,7 +100,7 @@ def finding(pool: Sequence[Sequence[Evidence]], target: Target, max_advantage: f
             for k in _TOP_K
             if k < problem.class_count
         },
-        notes=[*target.notes, *faults, *_little_enrolment(verdict, target)],
+        notes=[*target.notes, *faults, *_little_enrolment(verdict, target), *own[0].notes],
     )
     return Finding(leak, hits)
 
@@ -151,6 +158,18 @@ def _dissent(own: Evidence, ladder: np.ndarray, problem: Problem, limit: float) 
         for name, hits in zip(own.outcome.attackers, ladder, strict=True)
         if tally(hits, problem).interval(confidence)[0] > limit
     ][:1]
+
+
+def _near_misses(result: Tally, target: Target) -> list[str]:
+    """A surface that gives a region away names few of its postcodes, but more than chance."""
+    count = target.problem.class_count
+    if target.name == IDENTITY or count <= MOST_CLASSES:
+        return []
+    note = (
+        "The attacker is clearly above the baseline, so a coarser form of these many values may "
+        f"leak. {MERGE_VALUES}"
+    )
+    return [note] if result.interval()[0] > 1 / count else []
 
 
 def _little_enrolment(verdict: Verdict, target: Target) -> list[str]:

@@ -35,7 +35,9 @@ def layer_outputs(
         )
     if isinstance(inputs, Tensor | np.ndarray):
         inputs = torch.as_tensor(inputs).split(_BATCH)
-    weight = next(module.parameters(), torch.zeros(0))
+    held = (*module.parameters(), *module.buffers())
+    weight = next((tensor for tensor in held if tensor.is_floating_point()), None)
+    batch_axes: dict[str, int | None] = {}
     outputs: dict[str, list[np.ndarray]] = {}
     calls = dict.fromkeys(layers, 0)
 
@@ -46,19 +48,24 @@ def layer_outputs(
             raise InputError(f"The layer {name!r} does not return a tensor. Name another.")
         batch = next(iter(tensors.values())).shape[:1]
         for part, tensor in tensors.items():
-            if tensor.shape[:1] != batch:
-                warn(f"{part} is not audited: its first axis is not the batch.")
+            if part not in batch_axes:
+                # A recurrent layer's state has the batch on its second axis.
+                axes = (axis for axis, size in enumerate(tensor.shape[:2]) if (size,) == batch)
+                batch_axes[part] = next(axes, None)
+            if (axis := batch_axes[part]) is None:
+                warn(f"{part} is not audited: it has no row for each input.")
                 continue
             # A copy, since a later layer may work in place.
-            copy = tensor.detach().to("cpu", copy=True)
-            outputs.setdefault(part, []).append(
-                (copy.float() if copy.is_floating_point() else copy).numpy()
-            )
+            copy = tensor.detach().to("cpu", copy=True).to_dense().movedim(axis, 0)
+            narrow = copy.is_floating_point() and copy.element_size() < 4
+            outputs.setdefault(part, []).append((copy.float() if narrow else copy).numpy())
 
     def move(value: Any) -> Any:
         if not isinstance(value, Tensor | np.ndarray):
             return value
         tensor = torch.as_tensor(value)
+        if weight is None:
+            return tensor
         return tensor.to(weight) if tensor.is_floating_point() else tensor.to(weight.device)
 
     modes = {part: part.training for part in module.modules()}

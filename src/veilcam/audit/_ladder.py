@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from veilcam._errors import warn
 from veilcam.audit import _networks as networks
 from veilcam.audit import _probes as probes
+from veilcam.audit import _screening as screening
 from veilcam.audit._enrolment import Enrolment, Guess
 from veilcam.audit._foreground import foreground
 from veilcam.audit._resnet import load_resnet
@@ -21,6 +22,7 @@ class Attacker:
     description: str
     settings: str = ""  # whatever, beside its name and the code, decides what it does
     batches: bool = False  # it reads a few rows at a time, so it can enrol on all, from disk
+    votes: bool = True  # one that only suits a rare encoding would add noise to the committee
 
 
 ATTACKERS = {
@@ -49,12 +51,27 @@ ATTACKERS = {
     ),
     "foreground": Attacker("frames", foreground, "size and colours of what differs from the room"),
     "lookup": Attacker("tokens", probes.lookup, "the class in which a token is most frequent"),
+    "column": Attacker(
+        "ranks", screening.best_column, "nearest neighbours in the best column", votes=False
+    ),
+    "columns": Attacker(
+        "ranks", screening.best_columns, "pca-lda on the most telling columns", votes=False
+    ),
+    "weighted": Attacker(
+        "ranks", screening.all_columns, "the nearest class mean in weighted columns", votes=False
+    ),
+    "digits": Attacker(
+        "digits", probes.pca_lda, "pca-lda on the bits and digits of integers", votes=False
+    ),
+    "hamming": Attacker(
+        "digits", probes.nearest, "the enrolled row with the nearest bits and digits", votes=False
+    ),
 }
 
 
 def describe(attackers: Mapping[str, Attacker], leakages: Iterable[Leakage]) -> dict[str, str]:
     """What each attacker that took part is."""
-    lines = {COMMITTEE: "a vote of all the others, each weighing its guesses by 1 / rank"}
+    lines = {COMMITTEE: "a vote of the general attackers, each weighing its guesses by 1 / rank"}
     lines |= {name: attacker.description for name, attacker in attackers.items()}
     used = {
         name

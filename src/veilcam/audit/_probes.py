@@ -37,7 +37,7 @@ def nearest(enrolled: Enrolment) -> Guess:
 
 def centroid(enrolled: Enrolment) -> Guess:
     """With so little to estimate, it is the first to pick up a weak leak from few groups."""
-    means = _class_means(enrolled.standardised, enrolled.classes)
+    means = class_means(enrolled.standardised, enrolled.classes)
     return lambda values: enrolled.standardise(values) @ means.T - (means**2).sum(1) / 2
 
 
@@ -75,7 +75,7 @@ def within_class_covariance(enrolled: Enrolment) -> tuple[np.ndarray, np.ndarray
     components = enrolled.components[:, :kept].astype(np.float64)
     scale = components.std(0) + 1e-6
     components /= scale
-    means = _class_means(components, enrolled.classes)
+    means = class_means(components, enrolled.classes)
     within = ledoit_wolf(components - means[enrolled.classes], assume_centered=True)[0]
     return scale, means, within + 1e-6 * np.eye(len(within))
 
@@ -83,8 +83,8 @@ def within_class_covariance(enrolled: Enrolment) -> tuple[np.ndarray, np.ndarray
 def gaussian(enrolled: Enrolment) -> Guess:
     """Naive Bayes, which also sees classes that differ only in variance."""
     rows = enrolled.standardised
-    means = _class_means(rows, enrolled.classes)
-    variances = _class_means((rows - means[enrolled.classes]) ** 2, enrolled.classes)
+    means = class_means(rows, enrolled.classes)
+    variances = class_means((rows - means[enrolled.classes]) ** 2, enrolled.classes)
     # A few rows give a poor variance, so each class borrows some rows' worth from the others.
     counts = np.bincount(enrolled.classes)[:, None]
     precisions = (counts + 5) / (counts * variances + 5 * variances.mean(0) + 1e-3)
@@ -121,6 +121,6 @@ def products(enrolled: Enrolment) -> Guess:
     return lambda values: guess(multiply(prepare(values)))
 
 
-def _class_means(rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
+def class_means(rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
     shares = 1 / np.bincount(classes)[classes]
     return np.asarray(coo_array((shares, (classes, np.arange(len(classes))))).tocsr() @ rows)

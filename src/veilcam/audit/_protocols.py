@@ -68,7 +68,7 @@ def _by_cameras(rows: Sequence[Row], kept: np.ndarray, people: np.ndarray, seed:
     cameras = natsorted({row.camera or "" for row in rows})
     folds = np.array([cameras.index(row.camera or "") for row in rows])
     units = numbered((row.subject, row.group) for row in rows)
-    words = f"camera {cameras[0]} is tested, and the other {len(cameras) - 1} enrol"
+    words = f"the first camera is tested, and the other {len(cameras) - 1} enrol"
     return Split(Problem(kept, people, units, folds, (0,)), "groups", words)
 
 

@@ -7,7 +7,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from veilcam._device import pick_device
-from veilcam._hub import silence_telemetry
 
 _WEIGHTS = "resnet18.a1_in1k"
 _FRAMES = 4
@@ -19,7 +18,6 @@ _BATCH_PIXELS = 1_000_000
 def load_resnet() -> nn.Module | None:
     import timm  # slow to import, and not needed by every audit
 
-    silence_telemetry()
     try:
         with torch.random.fork_rng(devices=[]):
             network: nn.Module = timm.create_model(_WEIGHTS, pretrained=True, features_only=True)

@@ -12,6 +12,7 @@ from veilcam._progress import track
 from veilcam.audit._analyses import ANALYSES, averaged
 from veilcam.audit._attack import Outcome, attack, best_single, tally
 from veilcam.audit._context import Context, Load, Variant
+from veilcam.audit._coverage import familiar_share, unfamiliar_tokens
 from veilcam.audit._findings import Evidence, Finding, difference, finding, inherit
 from veilcam.audit._folds import numbered
 from veilcam.audit._ladder import ATTACKERS, Attacker
@@ -25,6 +26,8 @@ from veilcam.formats import Analysis, Leakage
 Arrays = dict[str, np.ndarray]
 # Given a name and a job, return the job's arrays; a study remembers them, to be able to resume.
 Remember = Callable[[tuple[object, ...], Callable[[], Arrays]], Arrays]
+
+_NO_RECOGNISER = "The off-the-shelf recogniser is not measured: it needs pretrained weights."
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,10 @@ class Surface:
     restored: Load | None = None
     variants: Mapping[str, Variant] = field(default_factory=dict)
     analysed: bool = True  # whether it gets the further analyses
+    any_encoding: bool = False  # it is another system's, so its numbers may be packed in any way
+    # (rows, columns) of numbers for the text that the values were decoded from, by a guess.
+    tokens: np.ndarray | None = None
+    doubts: Sequence[str] = ()  # why a failed attack would show nothing
 
 
 @dataclass(frozen=True)
@@ -121,7 +128,7 @@ class Audit:
         remember: Remember,
         nuisance: Callable[[], np.ndarray | None],
     ) -> Iterator[tuple[Target, Evidence]]:
-        views = cache(partial(self._views, surface.versions[version], surface.restored))
+        views = cache(partial(self._views, surface, version))
         for target in self.targets:
             name = (surface.name, version, target.name)
             arrays = remember(name, partial(self._attack, surface, views, target))
@@ -130,6 +137,9 @@ class Audit:
                 job = partial(self._analyse, analysis, surface, views, target, nuisance)
                 for text in remember((*name, analysis), job).values():
                     analyses[analysis] = Analysis.model_validate_json(text.item())
+            familiar = arrays["familiar"].item() if "familiar" in arrays else 1.0
+            doubts = unfamiliar_tokens(familiar, self.max_advantage)
+            skipped = surface.clear and target.name == IDENTITY and "resnet" not in self.attackers
             found = Evidence(
                 surface.name,
                 Outcome(arrays["attackers"], arrays["ranks"], arrays["merit"]),
@@ -137,13 +147,16 @@ class Audit:
                 arrays.get("off_the_shelf"),
                 surface.seen[version][target.problem.rows] if surface.seen else None,
                 analyses,
+                [*surface.doubts, *doubts],
+                [_NO_RECOGNISER] if skipped else [],
             )
             yield target, found
 
-    def _views(self, load: Load, restored: Load | None) -> Views:
-        views = Views(load(), numbered(row.label for row in self.rows))
-        if restored:
-            views.add_restored(restored)
+    def _views(self, surface: Surface, version: int) -> Views:
+        labels = numbered(row.label for row in self.rows)
+        views = Views(surface.versions[version](), labels, any_encoding=surface.any_encoding)
+        if surface.restored:
+            views.add_restored(surface.restored)
         return views
 
     def _attack(self, surface: Surface, views: Callable[[], Views], target: Target) -> Arrays:
@@ -156,9 +169,11 @@ class Audit:
             for shuffled in target.shuffled
         ]
         arrays = outcome._asdict() | {"shuffled": np.array(controls)}
-        if surface.clear and target.name == IDENTITY:
-            view = "resnet" if "resnet" in self.attackers else "vector"
-            stock = {"stock": replace(ATTACKERS["nearest"], view=view)}
+        tokens = views().tokens if surface.tokens is None else surface.tokens
+        if tokens is not None:
+            arrays["familiar"] = np.array(familiar_share(tokens, target.problem))
+        if surface.clear and target.name == IDENTITY and "resnet" in self.attackers:
+            stock = {"stock": replace(ATTACKERS["nearest"], view="resnet")}
             clear = Views(surface.clear())
             fed = attack(clear, target.problem, stock, self.seed, tested_on=views(), nested=False)
             arrays["off_the_shelf"] = fed.ranks[0]

@@ -6,14 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from veilcam._errors import warn
+from veilcam.audit._attributes import MOST_CLASSES, attribute_classes
 from veilcam.audit._folds import MIXED, Problem, deal, numbered, people_units, per_unit
 from veilcam.audit._protocols import PROTOCOLS, Protocol, Split
 from veilcam.data import Row
 
 IDENTITY = "subject"
+MERGE_VALUES = f"Merge them into {MOST_CLASSES} classes or fewer, or write them as numbers."
 
+_LEFT_OUT = "Left out"
 _ATTRIBUTE_FOLDS = 3
-_MOST_NUMBERED_CLASSES, _BANDS = 10, 4
+_UNITS_TO_LEARN_A_CLASS = 10
 _ROWS_FOR_ONE_SHUFFLE = 1000
 
 
@@ -28,7 +31,9 @@ class Target:
     shuffled: list[Problem]  # the same units with their classes swapped at random
     unit: str
     protocol: str
-    notes: list[str]
+    notes: list[str]  # shared with the results, so they name no person or value
+    left_out: Sequence[str] = ()  # the people or values that are too rare to be attacked
+    doubts: Sequence[str] = ()  # why a failed attack would show nothing
 
 
 def target_names(rows: Sequence[Row]) -> list[str]:
@@ -48,7 +53,10 @@ def find_targets(rows: Sequence[Row], seed: int, protocol: Protocol = "groups") 
             warn(f"{name} is not measured: {error}")
             continue
         for note in target.notes:
-            warn(f"{name}: {note}")
+            private = (
+                f"They are {', '.join(target.left_out)}." if note.startswith(_LEFT_OUT) else ""
+            )
+            warn(f"{name}: {note}", details=private)
         targets.append(target)
     return targets
 
@@ -57,9 +65,10 @@ def identity(rows: Sequence[Row], seed: int, protocol: Protocol) -> Target:
     splitter = PROTOCOLS[protocol]
     pieces = [splitter.pieces(row, index) for index, row in enumerate(rows)]
     advice = " For one long recording per person, use --protocol blocks." * (protocol == "groups")
-    kept, people, notes = _usable(
+    kept, people, rare = _usable(
         [row.subject for row in rows], pieces, splitter.needs, splitter.least, advice
     )
+    notes = _rare_notes(rare, "people", splitter.least, splitter.needs)
     split = splitter.split([rows[index] for index in kept.tolist()], kept, people, seed)
     groups = numbered(rows[index].group for index in split.problem.rows.tolist())
     sides = np.where(split.problem.tested, split.problem.folds, split.problem.folds.max() + 1)
@@ -68,38 +77,29 @@ def identity(rows: Sequence[Row], seed: int, protocol: Protocol) -> Target:
             f"This protocol cuts {cut} groups between enrolment and test, so the figure includes "
             "whatever identifies the recording rather than the person."
         )
-    return _target(IDENTITY, split, notes, seed)
+    return replace(_target(IDENTITY, split, notes, seed), left_out=rare)
 
 
 def _attribute(rows: Sequence[Row], name: str, seed: int) -> Target:
     units = people_units(rows)
     unit = "people" if any(row.subject for row in rows) else "groups"
-    values = [row.attrs.get(name) for row in rows]
-    bands = _bands(values)
-    kept, classes, notes = _usable(bands or values, units.tolist(), unit)
-    if bands:
-        notes.append(f"Its many numbers are audited as {_BANDS} bands of about equal size.")
+    values, notes = attribute_classes([row.attrs.get(name) for row in rows])
+    kept, classes, rare = _usable(values, units.tolist(), unit)
+    notes += _rare_notes(rare, "values", 2, unit)
     folds = deal(units[kept], classes, _ATTRIBUTE_FOLDS, seed)
     problem = Problem.rotating(kept, classes, units[kept], folds)
     words = f"{len(problem.test_folds)} folds that hold out whole {unit}"
-    return _target(name, Split(problem, unit, words), notes, seed)
+    target = _target(name, Split(problem, unit, words), notes, seed)
+    holders = np.bincount(np.unique(np.stack([classes, units[kept]]), axis=1)[0])
+    thin = problem.class_count > MOST_CLASSES and np.median(holders) < _UNITS_TO_LEARN_A_CLASS
+    too_fine = thin or 2 * len(kept) < sum(map(bool, values))
+    doubt = f"Its values each have too few {unit} for an attacker to learn them. {MERGE_VALUES}"
+    return replace(target, left_out=rare, doubts=[doubt] * bool(too_fine))
 
 
-def _bands(values: Sequence[str | None]) -> list[str | None] | None:
-    """For a quantity such as age: naming its exact value is too much to ask of an attacker."""
-    try:
-        numbers = {value: float(value.replace(",", ".")) for value in set(values) if value}
-    except ValueError:
-        return None
-    if len(numbers) <= _MOST_NUMBERED_CLASSES or not np.isfinite(list(numbers.values())).all():
-        return None
-    edges = np.quantile(
-        [numbers[value] for value in values if value], np.arange(1, _BANDS) / _BANDS
-    )
-    band = {
-        value: f"band {np.searchsorted(edges, number) + 1}" for value, number in numbers.items()
-    }
-    return [band.get(value or "") for value in values]
+def _rare_notes(rare: Sequence[str], what: str, least: int, pieces: str) -> list[str]:
+    note = f"{_LEFT_OUT}, with fewer than {least} {pieces} each: {len(rare)} of the {what}."
+    return [note] if rare else []
 
 
 def _usable(
@@ -109,7 +109,7 @@ def _usable(
     least: int = 2,
     advice: str = "",
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """The rows whose value can be both enrolled and tested, their classes, and notes."""
+    """The rows whose value can be both enrolled and tested, their classes, and the other values."""
     homes: dict[str | None, set[Hashable]] = {}
     for value, piece in zip(values, pieces, strict=True):
         if value:
@@ -124,9 +124,7 @@ def _usable(
     kept = np.flatnonzero(
         [value in usable and piece is not None for value, piece in zip(values, pieces, strict=True)]
     )
-    listed = ", ".join(lonely[:10]) + (" and more" if len(lonely) > 10 else "")
-    notes = [f"Left out, with fewer than {least} {piece_name} each: {listed}."] if lonely else []
-    return kept, numbered(values[index] for index in kept.tolist()), notes
+    return kept, numbered(values[index] for index in kept.tolist()), lonely
 
 
 def _target(name: str, split: Split, notes: list[str], seed: int) -> Target:

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Self
 
 import numpy as np
 import torch
+from sklearn.preprocessing import StandardScaler
 from torch import Tensor
 
 from veilcam._spill import chunks, spill
-from veilcam.audit._gaps import finite, flat_rows
+from veilcam.audit._encodings import digits, ranks
+from veilcam.audit._gaps import finite, flat_rows, whole_rows
 from veilcam.audit._pictures import PROBE_SIZE, picture_views
 
 _PICTURE = 8  # pixels along the shorter side
@@ -22,35 +25,45 @@ _ROWS_TO_CENTRE = 4
 class Views:
     """A surface's shape decides its views, and so its ladder; see "Shapes" in docs/audit.md.
 
-    `labels` numbers each row's task label, which an attacker is assumed to know.
+    Args:
+        values: The surface, rows first.
+        labels: Numbers each row's task label, which an attacker is assumed to know.
+        any_encoding: Whether to add the views for a surface whose encoding is not known.
     """
 
-    def __init__(self, values: np.ndarray, labels: np.ndarray | None = None) -> None:
+    def __init__(
+        self, values: np.ndarray, labels: np.ndarray | None = None, *, any_encoding: bool = False
+    ) -> None:
+        self.tokens: np.ndarray | None = None  # (rows, columns), numbered from 0
         self._made: dict[str, np.ndarray] = {}
         self._makers: dict[str, Callable[[], Iterable[np.ndarray]]] = {}
         self._plain = "vector"
         if values[0].size == 1 and _is_discrete(values):
-            tokens = self._made["tokens"] = _numbered(values).reshape(-1, 1)
+            tokens = self.tokens = self._made["tokens"] = _numbered(values).reshape(-1, 1)
             self._makers["one-hot"], self._plain = partial(_one_hot, tokens), "one-hot"
             if values.dtype.kind in "US" or tokens.max() < _FEW_TOKENS:
                 return
         if values.dtype.kind in "US":
             values = _numbered(values)
+            self.tokens = values.reshape(len(values), -1)
         values = values.reshape(len(values), *([n for n in values.shape[1:] if n > 1] or [1]))
-        self._makers["vector"] = lambda: map(_folded, flat_rows(values))
+        self._makers["vector"] = partial(_folded, partial(flat_rows, values))
         self._makers["statistics"] = partial(_each, _order_statistics, values)
         if values.ndim > 2:
             self._add_array_views(values)
-        elif values.dtype.kind in "iu" and values.shape[1] > 1:
+        elif values.shape[1] > 1 and all(map(_is_discrete, chunks(values))):
             self._makers["bag"] = partial(_bags, values)
         if labels is not None and labels.max() > 0:
             self._makers["centred"] = lambda: _centred(self["vector"], labels)
+        if any_encoding:
+            self._add_encoding_views(values)
 
     @classmethod
     def of_vectors(cls, values: np.ndarray) -> Self:
         """Finite values that attackers get exactly as they are."""
         views = cls.__new__(cls)
         views._made, views._makers, views._plain = {"vector": values}, {}, "vector"
+        views.tokens = None
         return views
 
     @property
@@ -76,6 +89,13 @@ class Views:
             self._made[name] = spill(self._makers[name]())
         return self._made[name]
 
+    def _add_encoding_views(self, values: np.ndarray) -> None:
+        is_picture = "detail" in self or self._plain == "small"
+        packed = None if is_picture and values.itemsize < 8 else digits(values)
+        self._makers["ranks"] = partial(ranks, values, packed)
+        if packed is not None:
+            self._makers["digits"] = partial(_folded, lambda: map(finite, chunks(packed)))
+
     def _add_array_views(self, values: np.ndarray) -> None:
         shape = values.shape[1:]
         as_picture: Callable[[Tensor], Tensor]
@@ -85,7 +105,7 @@ class Views:
             as_picture = torch.as_tensor
         else:
             # Grey pictures, sequences and feature maps cannot be told apart, so all are tried.
-            self._makers["pooled"] = partial(_each, _pooled, values)
+            self._makers["pooled"] = partial(_folded, partial(_each, _pooled, values))
             if min(shape[-2:]) < _PICTURE:
                 return
             as_picture = partial(torch.unsqueeze, dim=-3)
@@ -102,7 +122,11 @@ class Views:
             name: partial(on_clips, one) for name, one in picture_views(frames).items()
         }
         if "pooled" not in self:
-            self._makers |= {"detail": self._makers["vector"], "vector": self._makers["small"]}
+            # Pixels share a unit, and rescaling would raise the noise of those that never change.
+            self._makers |= {
+                "detail": lambda: map(_fold, flat_rows(values)),
+                "vector": self._makers["small"],
+            }
         elif min(size) >= PROBE_SIZE:
             self._plain = "small"
 
@@ -116,7 +140,7 @@ def _numbered(values: np.ndarray) -> np.ndarray:
 
 
 def _each(make: Callable[[Tensor], Tensor], values: np.ndarray) -> Iterator[np.ndarray]:
-    return (finite(make(torch.from_numpy(finite(chunk))).numpy()) for chunk in chunks(values))
+    return (finite(make(torch.from_numpy(chunk)).numpy()) for chunk in whole_rows(values))
 
 
 def _one_hot(tokens: np.ndarray) -> Iterator[np.ndarray]:
@@ -124,7 +148,19 @@ def _one_hot(tokens: np.ndarray) -> Iterator[np.ndarray]:
     return (columns[chunk[:, 0] % _BINS] for chunk in chunks(tokens, len(columns)))
 
 
-def _folded(rows: np.ndarray) -> np.ndarray:
+def _folded(make: Callable[[], Iterator[np.ndarray]]) -> Iterator[np.ndarray]:
+    """Columns are standardised before they are folded, or the large would drown the small."""
+    made = make()
+    first = next(made)
+    if first.shape[1] <= _WIDEST:
+        return chain([first], made)
+    scaler = StandardScaler()
+    for chunk in chain([first], made):
+        scaler.partial_fit(chunk)
+    return (_fold(scaler.transform(chunk)) for chunk in make())
+
+
+def _fold(rows: np.ndarray) -> np.ndarray:
     """A very wide row is folded with random signs, which keeps distances."""
     if rows.shape[1] <= _WIDEST:
         return rows
@@ -138,19 +174,27 @@ def _pooled(chunk: Tensor) -> Tensor:
     rows, parts = chunk.flatten(2), []
     for axis in (1, 2):
         parts += [*torch.std_mean(rows, axis, correction=0), rows.diff(dim=axis).abs().mean(axis)]
-    return torch.from_numpy(_folded(torch.cat(parts, 1).numpy()))
+    return torch.cat(parts, 1)
 
 
 def _bags(sequences: np.ndarray) -> Iterator[np.ndarray]:
     """How often each token occurs, and each token in each place."""
-    span = int(min(_BINS, float(sequences.max()) - float(sequences.min()) + 1))
+    ends = [int(end(_integers(chunk))) for chunk in chunks(sequences) for end in (np.min, np.max)]
+    span = min(_BINS, max(ends) - min(ends) + 1)
     places = min(_BINS - 3, span * sequences.shape[1])
     for chunk in chunks(sequences, span + places):
-        tokens = chunk.astype(np.int64) % span
+        tokens = _integers(chunk) % span
         placed = span + (tokens + span * np.arange(tokens.shape[1])) % places
         counts = np.zeros((len(tokens), span + places), np.float32)
         np.add.at(counts, (np.arange(len(tokens))[:, None], np.hstack([tokens, placed])), 1)
         yield counts
+
+
+def _integers(tokens: np.ndarray) -> np.ndarray:
+    """Tokens that were padded with NaN are floats."""
+    if tokens.dtype.kind == "f":
+        tokens = np.nan_to_num(tokens.astype(np.float64), nan=-1).clip(-(2**62), 2**62)
+    return tokens.astype(np.int64)
 
 
 def _centred(vectors: np.ndarray, labels: np.ndarray) -> Iterator[np.ndarray]:

@@ -9,48 +9,36 @@ from pathlib import Path
 
 import numpy as np
 
-from veilcam._errors import InputError, warn
-from veilcam.data._features_join import join_columns, without_answers
-from veilcam.data._features_sheet import Sheet
+from veilcam._errors import InputError
 from veilcam.data._table_numbers import NumberReader, proven_marks, usual_mark
 from veilcam.data._tokens import MISSING, is_text, is_word
+from veilcam.data.features._column import INDEX, Column
+from veilcam.data.features._quantities import microseconds
+from veilcam.data.features._sheet import Sheet
+from veilcam.data.features._text import LONG_NUMBER, is_hex
 
 _BLOCK_CELLS = 200_000
-_NOT_WHOLE = re.compile(r"[^\d\s+-]")
-_PACKED_LIST = re.compile(r"(\w+\()?[\[(]+\s*[-+.\d].*[\s,].*[\])]", re.DOTALL)
-_COUNTER_FROM_ROWS = 10
+# Several numbers in one cell, which no thousands separator explains.
+_NUMBERS = re.compile(r"[\d.]\s+-?(?!\d{3}\b)\d|[\d.]{4}\s+\d|\d[.,]\d\d?[.,]\d")
 
 
-def read_csv(path: Path, rows: int | None) -> np.ndarray:
+def read_csv(path: Path, rows: int | None) -> list[Column]:
     sheet = Sheet(path, rows)
-    kept = [
-        sheet.columns[i] for i in without_answers(path, [sheet.names[c] for c in sheet.columns])
-    ]
-    converter = _Converter(sheet, kept)
-    values = _stack(list(converter.blocks()))
+    converter = _Converter(sheet, sheet.columns)
+    values = np.concatenate(list(converter.blocks()))
     texts = _read_texts(sheet, sorted(converter.wordy))
     converter.check_marks()
-    if len(kept) > 1 and len(values) >= _COUNTER_FROM_ROWS and _counts_up(values[:, 0]):
-        warn(
-            f"{path}: its first column counts the rows, which gives sorted labels away. "
-            "Remove it unless the system discloses it."
-        )
-    if not texts:
-        return values
-    return join_columns(path, [texts.get(c) or ("", values[:, i]) for i, c in enumerate(kept)])
-
-
-def _stack(blocks: list[np.ndarray]) -> np.ndarray:
-    whole = all(block.dtype.kind == "i" for block in blocks)
-    return np.concatenate(blocks, dtype=np.int64 if whole else np.float32)
-
-
-def _counts_up(column: np.ndarray) -> bool:
-    return column[0] in (0, 1) and np.array_equal(column, column[0] + np.arange(len(column)))
+    return [
+        Column(INDEX, cells, "index")
+        if column in sheet.index_columns
+        else Column(sheet.names[column], cells)
+        for place, column in enumerate(sheet.columns)
+        for cells in [texts.get(column, values[:, place])]
+    ]
 
 
 class _Converter:
-    """Cells to numbers. A column with a word in it is only noted, to be read again as text."""
+    """Cells to numbers. A column with a word or a long number is noted, to be read as text."""
 
     def __init__(self, sheet: Sheet, columns: list[int]) -> None:
         self.wordy: set[int] = set()
@@ -76,7 +64,7 @@ class _Converter:
         width = len(self._columns)
         values = None if self.wordy else _numbers(cells)
         if values is None:
-            values = np.zeros((len(lines), width), np.float32)
+            values = np.zeros((len(lines), width))
             for index, column in enumerate(self._columns):
                 numbers = None if column in self.wordy else _numbers(cells[index::width])
                 if numbers is None:
@@ -104,26 +92,20 @@ class _Converter:
 
 
 def _numbers(cells: list[str]) -> np.ndarray | None:
-    """int64 or float32, or None if a cell is a word."""
+    """float64, or None if a cell is a word or has more digits than that holds."""
     text = "\0".join(cells)
-    if "_" in text:  # Python would read 1_2 as 12
+    if "_" in text or LONG_NUMBER.search(text):  # Python would read 1_2 as 12
         return None
     if "," in text or "\N{MINUS SIGN}" in text:
         cells = [cell.replace(",", ".").replace("\N{MINUS SIGN}", "-") for cell in cells]
-    if not _NOT_WHOLE.search("".join(cells)):
-        with suppress(ValueError, OverflowError):
-            return np.array(cells, np.int64)
-    with np.errstate(over="ignore"):
-        with suppress(ValueError):
-            return np.array(cells, np.float64).astype(np.float32)
-        with suppress(ValueError):
-            filled = ["nan" if cell.strip().lower() in MISSING else cell for cell in cells]
-            return np.array(filled, np.float64).astype(np.float32)
+    with suppress(ValueError):
+        return np.array(cells, np.float64)
+    with suppress(ValueError):
+        return np.array(["nan" if cell.lower() in MISSING else cell for cell in cells], np.float64)
     return None
 
 
-def _read_texts(sheet: Sheet, columns: list[int]) -> dict[int, tuple[str, np.ndarray]]:
-    """For each column, where its first word is and its tokens."""
+def _read_texts(sheet: Sheet, columns: list[int]) -> dict[int, np.ndarray]:
     if not columns:
         return {}
     lines = []
@@ -134,21 +116,23 @@ def _read_texts(sheet: Sheet, columns: list[int]) -> dict[int, tuple[str, np.nda
         for column in columns:
             cell = row[column]
             if cell not in spelled:
-                spelled[cell] = unicodedata.normalize("NFC", cell.strip())
+                spelled[cell] = unicodedata.normalize("NFC", cell)
             cells[column].append(spelled[cell])
-    texts = {}
     for column, tokens in cells.items():
-        first = next((index for index, cell in enumerate(tokens) if is_word(cell)), 0)
-        place = sheet.place(lines[first], column)
-        if _PACKED_LIST.fullmatch(tokens[first]):
-            raise InputError(
-                f"{sheet.path}, {place}: a list is packed into one cell. "
-                "Give each value a column, or save as Parquet or .npy."
-            )
-        if not is_text(tokens):
+        first = next((index for index, cell in enumerate(tokens) if is_word(cell)), None)
+        if first is not None and not is_text(tokens) and not _is_code(tokens):
             _read_number(sheet, NumberReader((), ""), lines[first], column, tokens[first])
-        texts[column] = place, np.array(tokens, str)
-    return texts
+    return {column: np.array(tokens, str) for column, tokens in cells.items()}
+
+
+def _is_code(cells: list[str]) -> bool:
+    """Whether cells that look much like numbers are hex, dates or lists, and so no mistake."""
+    filled = list({cell for cell in cells if cell.lower() not in MISSING})
+    return (
+        (is_hex(filled) and len(set(map(len, filled))) == 1)
+        or 2 * sum(bool(_NUMBERS.search(cell)) for cell in filled) > len(filled)
+        or len(microseconds(filled)) == len(filled)
+    )
 
 
 def _read_number(sheet: Sheet, numbers: NumberReader, line: int, column: int, cell: str) -> float:

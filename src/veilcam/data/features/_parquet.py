@@ -1,16 +1,16 @@
-"""Features in a Parquet file."""
+"""Features in a Parquet file or an Arrow table."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from veilcam._errors import InputError
-from veilcam.data._features_join import join_columns, without_answers
+from veilcam.data.features._column import INDEX, Column, padded
 
 
-def read_parquet(path: Path) -> np.ndarray:
+def read_parquet(path: Path) -> list[Column]:
     try:
         import pyarrow as pa
         from pyarrow import parquet
@@ -21,30 +21,30 @@ def read_parquet(path: Path) -> np.ndarray:
     with path.open("rb") as stream:
         try:
             table = parquet.ParquetFile(stream).read()
-            index = (table.schema.pandas_metadata or {}).get("index_columns", [])
         except (pa.ArrowException, OSError, ValueError) as error:
             raise InputError(
                 f"{path}: not a whole Parquet file ({error}). Copy it or save it again."
             ) from error
     if not table.num_rows:
         raise InputError(f"{path}: has no rows. Save one for each row of the label table.")
-    named = [
-        leaf
-        for name, column in zip(table.column_names, table.columns, strict=True)
-        if name not in index and not name.startswith("__index_level_")
-        for leaf in _fields(name, column.combine_chunks())
+    return arrow_columns(table)
+
+
+def arrow_columns(table: Any) -> list[Column]:
+    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    # pandas stores a range as its ends alone.
+    ranges = [
+        (level["name"] or INDEX, np.arange(level["start"], level["stop"], level["step"]))
+        for level in index
+        if isinstance(level, dict)
     ]
-    columns = []
-    for position in without_answers(path, [name for name, _ in named]):
-        name, column = named[position]
-        try:
-            columns.append((f"column {name!r}", _to_numpy(column)))
-        except TypeError as error:
-            raise InputError(
-                f"{path}, column {name!r}: {error} is neither numbers nor text. "
-                "Convert or remove the column."
-            ) from error
-    return join_columns(path, columns)
+    columns = [Column(name, rows, "index") for name, rows in ranges if len(rows) == table.num_rows]
+    for title, chunked in zip(table.column_names, table.columns, strict=True):
+        unnamed = title.startswith("__index_level_")
+        for name, field in _fields(INDEX if unnamed else title, chunked.combine_chunks()):
+            kind: Literal["index", "column"] = "index" if unnamed or title in index else "column"
+            columns.append(Column(name, _to_numpy(field), kind))
+    return columns
 
 
 def _fields(name: str, column: Any) -> Iterator[tuple[str, Any]]:
@@ -70,30 +70,20 @@ def _to_numpy(column: Any, in_list: bool = False) -> np.ndarray:
         from pyarrow import compute
 
         lengths = compute.list_value_length(column).fill_null(0).to_numpy()
-        return _padded(_to_numpy(column.flatten(), in_list=True), lengths)
+        return padded(_to_numpy(column.flatten(), in_list=True), lengths)
     if types.is_struct(kind):
         fields = [_to_numpy(field, in_list) for field in column.flatten()]
-        if len({(field.shape, field.dtype.kind == "U") for field in fields}) == 1:
+        if len({(field.shape, field.dtype) for field in fields}) == 1:
             return np.stack(fields, axis=-1)
     if types.is_string(kind) or types.is_large_string(kind) or str(kind) == "string_view":
         return np.array([text or "" for text in column.to_pylist()], str)
     if types.is_boolean(kind):
         return _to_numpy(column.cast(pa.int8()), in_list)
-    if types.is_integer(kind) and (in_list or not column.null_count):
-        return column.cast(pa.int64(), safe=False).fill_null(-1).to_numpy()
-    numeric = (types.is_integer, types.is_floating, types.is_decimal, types.is_null)
-    if any(fits(kind) for fits in numeric):
-        return column.cast(pa.float32(), safe=False).to_numpy(zero_copy_only=False)
-    raise TypeError(kind)
-
-
-def _padded(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Cut `values` into rows of `lengths`, and fill each up to the longest."""
-    longest = int(lengths.max(initial=0))
-    shape = (len(lengths), longest, *values.shape[1:])
-    if (lengths == longest).all():
-        return values.reshape(shape)
-    filler = {"U": "", "i": -1, "f": np.nan}[values.dtype.kind]
-    padded = np.full(shape, filler, values.dtype)
-    padded[np.arange(longest) < lengths[:, None]] = values
-    return padded
+    if types.is_integer(kind) and not column.null_count:
+        return np.asarray(column.to_numpy())
+    if types.is_integer(kind) and in_list:
+        return np.asarray(column.cast(pa.int64(), safe=False).fill_null(-1).to_numpy())
+    if types.is_floating(kind) or types.is_timestamp(kind) or types.is_duration(kind):
+        return np.asarray(column.to_numpy(zero_copy_only=False))
+    # Bytes, dates, decimals, maps and integers with gaps stay exact as Python objects.
+    return np.fromiter(column.to_pylist(), object, len(column))

@@ -1,6 +1,5 @@
-"""The shape of a text file of features: its delimiter, its header and which lines are rows."""
+"""The shape of a text file of features: its header and which lines are rows."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -8,16 +7,13 @@ from itertools import islice
 from pathlib import Path
 
 from veilcam._errors import InputError, warn
-from veilcam.data._features_join import is_answer
-from veilcam.data._table_cells import MAX_ROWS, ragged, read_records
+from veilcam._table_file import Record, TableFile, ragged, read_lines
+from veilcam.data._table_cells import MAX_ROWS
 from veilcam.data._table_numbers import is_number
 from veilcam.data._tokens import is_text, is_word
-
-Record = tuple[int, list[str]]  # the line and its cells
+from veilcam.data.features._column import is_answer
 
 _HEAD_LINES = 60
-# With a space, as numpy.savetxt writes it: #N/A and #ff0000 are cells.
-_COMMENT = re.compile(r"#(\s|$)")
 _PANDAS_INDEX = re.compile(r"Unnamed: \d+(\.\d+)?")
 
 
@@ -26,11 +22,12 @@ class Sheet:
 
     def __init__(self, path: Path, rows: int | None) -> None:
         self.path = path
-        filled = list(islice(filter(str.strip, self._lines()), _HEAD_LINES))
-        if any("\0" in line for line in filled):
-            raise InputError(f"{path}: not UTF-8 text. Save the table as CSV UTF-8.")
-        self.delimiter = _delimiter([line for line in filled if not _COMMENT.match(line)])
-        head = list(islice((r for r in self._records() if _is_filled(r[1])), _HEAD_LINES))
+        self._table = TableFile(path, comments=True)
+        head = self._head()
+        if self._table.delimiter == "," and _is_one_column_of_decimals(head):
+            self._table = TableFile(path, comments=True, delimiter=";")
+            head = self._head()
+        self.delimiter = self._table.delimiter
         if not head:
             raise self._no_rows()
         self._width = _commonest([len(cells) for _, cells in head])
@@ -45,15 +42,17 @@ class Sheet:
             raise self._no_rows()
         self._first_line += header
         self._keep_gaps = self._gaps_count(gaps, None if rows is None else rows - count + header)
-        names = first if header else self._commented_names(filled)
+        names = first if header else self._commented_names()
         self.names = [name.strip().lstrip("# ") for name in names] or [""] * self._width
         # pandas leaves its index unnamed, and a trailing delimiter leaves an empty column.
         self.columns = [
+            index for index, name in enumerate(self.names) if name or index not in unused
+        ]
+        self.index_columns = {
             index
             for index, name in enumerate(self.names)
-            if not _PANDAS_INDEX.fullmatch(name)
-            and (name or not (index in unused or (header and index == 0)))
-        ]
+            if _PANDAS_INDEX.fullmatch(name) or (header and index == 0 and not name)
+        }
 
     def rows(self) -> Iterator[Record]:
         for line, cells in self._body():
@@ -66,25 +65,15 @@ class Sheet:
         name = f" ({self.names[column]!r})" if self.names[column] else ""
         return f"line {line}, column {column + 1}{name}"
 
-    def _lines(self) -> Iterator[str]:
-        try:
-            with self.path.open(encoding="utf-8-sig", newline="") as stream:
-                yield from stream
-        except UnicodeError as error:
-            raise InputError(
-                f"{self.path}: not UTF-8 text. Save the table as CSV UTF-8."
-            ) from error
-
-    def _records(self) -> Iterator[Record]:
-        lines = ("" if _COMMENT.match(line) else line for line in self._lines())
-        if self.delimiter == " ":
-            lines = (line.strip() for line in lines)
-        return read_records(self.path, lines, self.delimiter, 1)
+    def _head(self) -> list[Record]:
+        return list(
+            islice((record for record in self._table if _is_filled(record[1])), _HEAD_LINES)
+        )
 
     def _body(self) -> Iterator[Record]:
         """The filled records, and the empty ones that may be rows of empty cells."""
         blank: list[Record] = []
-        for line, cells in self._records():
+        for line, cells in self._table:
             if line < self._first_line:
                 continue
             if len(cells) == self._width or _is_filled(cells):
@@ -125,8 +114,9 @@ class Sheet:
         else:
             header = len(first) > 2 or not all(_is_whole(c) for _, cells in body for c in cells)
         warn(
-            f"{self.path}: line {line} could be a header or a row, and is taken as a "
-            f"{'header' if header else 'row'}. Check that the file has one row for each label."
+            f"line {line} could be a header or a row, and is taken as a "
+            f"{'header' if header else 'row'}. Check that the file has one row for each label.",
+            about=self.path,
         )
         return header
 
@@ -134,11 +124,12 @@ class Sheet:
         if wanted is not None:
             return wanted == gaps
         if gaps and self._width > 1:
-            warn(f"{self.path}: {gaps} empty rows are skipped. Write NaN in any that count.")
+            warn(f"{gaps} empty rows are skipped. Write NaN in any that count.", about=self.path)
         return self._width == 1
 
-    def _commented_names(self, head: list[str]) -> list[str]:
-        for line in reversed([line[1:] for line in head if _COMMENT.match(line)]):
+    def _commented_names(self) -> list[str]:
+        above = islice(read_lines(self.path), self._first_line - 1)
+        for line in reversed([line[1:] for line in above if line.startswith("#")]):
             for names in (line.split(self.delimiter), re.findall(r"[^\s,;]+", line)):
                 if len(names) == self._width and names[0].strip():
                     return names
@@ -161,25 +152,11 @@ def _commonest(widths: list[int]) -> int:
     return max(counts, key=lambda width: (counts[width], width), default=0)
 
 
-def _delimiter(lines: list[str]) -> str:
-    # The comma comes late, as it may be the decimal mark.
-    for delimiter in "\t;|, ":
-        try:
-            stripped = [line.strip() if delimiter == " " else line for line in lines]
-            records = list(csv.reader(stripped, delimiter=delimiter, skipinitialspace=True))
-        except csv.Error:
-            continue
-        if _commonest([len(cells) for cells in records]) < 2:
-            continue
-        if delimiter == "," and _is_one_column_of_decimals([line.strip() for line in lines]):
-            return ";"
-        if delimiter != " " or not is_text([cell for cells in records[-5:] for cell in cells]):
-            return delimiter
-    return ","
-
-
-def _is_one_column_of_decimals(lines: list[str]) -> bool:
+def _is_one_column_of_decimals(head: list[Record]) -> bool:
     """`0,25` is two whole numbers, unless a line has no comma or a leading zero after it."""
+    lines = [",".join(cells) for _, cells in head]
+    if not lines or ("," in lines[0] and not re.fullmatch(r"\S+,\d{1,20}(e.*)?", lines[0], re.I)):
+        return False  # a header of two names, or more digits than a decimal has
     return all(is_number(line) and "." not in line for line in lines[1:]) and any(
         "," not in line or re.search(r",0\d", line) for line in lines
     )
@@ -212,7 +189,7 @@ def _looks_like_header(first: list[str], body: list[list[str]]) -> bool | None:
             return True
         return None if all(map(_is_whole, numbers)) else False
     if not numbers:
-        return None if is_text(first) and not over_numbers else False
+        return None if is_text(first) and not any(over_numbers) else False
     if not counts_up:
         return False
     if any(is_number(c) and is_text(column) for c, column in zip(first, columns, strict=False)):
