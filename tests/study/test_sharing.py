@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import veilcam
-from veilcam.audit import ladder
+from veilcam.audit import Audit, ladder
 from veilcam.report._data_plot import _ranked, _without_rare
 from veilcam.study import _options
 
@@ -42,8 +42,12 @@ def footage(folder, pattern, frames):
     for take in range(8):
         blinking = np.linspace(0.9, 0.3, frames)[:, None, None, None] * pattern[..., None]
         clip = blinking + 0.05 * random.random((frames, HEIGHT, WIDTH, 3))
-        np.save(folder / f"{take}.npy", clip.astype(np.float32).squeeze())
-        lines.append(f"{take}.npy,p{take // 2},{'ab'[take % 2]},{5 * take},{take}")
+        name = f"{take}.npy" if frames > 1 else f"{take}.png"
+        if frames > 1:
+            np.save(folder / name, clip.astype(np.float32))
+        else:
+            Image.fromarray((255 * clip[0]).astype(np.uint8)).save(folder / name)
+        lines.append(f"{name},p{take // 2},{'ab'[take % 2]},{5 * take},{take}")
     (folder / "labels.csv").write_text("\n".join(lines))
     return folder
 
@@ -74,7 +78,11 @@ def likeness(png, pattern):
     ],
     ids=["action", "gaze", "attacks", "single-pixel"],
 )
-def test_a_report_shows_the_users_frames_only_when_asked(optic, frames, options, tmp_path):
+def test_a_report_shows_the_users_frames_only_when_asked(
+    optic, frames, options, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(Audit, "run", lambda *_: {})
+
     def report(data, name, **more):
         out = tmp_path / name
         veilcam.run_study(data, optic, out=out, pretrained=False, workers=1, **options, **more)
@@ -159,7 +167,7 @@ def test_a_study_names_nobody_and_no_place(clinic, tmp_path):
 def test_an_audit_names_nobody_and_no_place(clinic, tmp_path):
     features = np.random.default_rng(0).normal(size=(15, 4))
     features[3, 1] = np.nan
-    np.save(file := clinic.with_name(f"{MARKER}-features.npy"), features)
+    np.savez(file := clinic.with_name(f"{MARKER}-features.npz"), embedding=features)
     with warnings.catch_warnings(record=True, action="always") as said:
         veilcam.audit_features(file, clinic, out=tmp_path / "out", analyses=["all"])
     assert any(f"{MARKER}-disease6" in str(warning.message) for warning in said)

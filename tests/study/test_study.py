@@ -69,7 +69,8 @@ def test_results_follow_the_contract(studied):
 def test_the_report_shows_each_optic_on_the_scene_and_no_recogniser_that_did_not_run(studied):
     page = (studied / "report.html").read_text()
     assert page.count("The built-in scene, not your data.") == 2 * 2  # sensor and residual
-    assert page.count("Off-the-shelf recogniser, enrolled on clear pictures: not measured") == 2
+    assert page.count("The off-the-shelf recogniser is not measured") == 2
+    assert "Off-the-shelf recogniser, enrolled" not in page
     assert "private" not in page.lower()
 
 

@@ -238,7 +238,7 @@ def test_a_table_that_cannot_be_measured_is_refused(views, tmp_path, number, opt
 
 def test_a_table_replaces_no_file_of_the_users(views, tmp_path):
     (tmp_path / "table-x.tex").write_text("mine")
-    with pytest.raises(InputError, match="not from veilcam"):
+    with pytest.raises(InputError, match="did not write"):
         veilcam.run_table("x", views, out=tmp_path)
     assert (tmp_path / "table-x.tex").read_text() == "mine"
 

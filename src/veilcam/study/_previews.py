@@ -13,12 +13,11 @@ OF_DATA = "From your data."
 CAPTURED = Preview(
     None,
     "Not shown: the footage was captured through a real optic, so there is none to simulate on "
-    "the built-in scene. `--show-clear` shows your own frames.",
+    "the built-in scene. --show-clear shows your own frames.",
 )
 FITTED = Preview(
     None,
-    "Not shown: this was fitted to your frames, and what it puts out may reveal them. "
-    "`--show-clear` includes it.",
+    "Not shown: anything that was fitted to your frames may reveal them. --show-clear includes it.",
 )
 
 
