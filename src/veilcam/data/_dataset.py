@@ -177,7 +177,7 @@ def _load_classes(source: Path, require: Sequence[str]) -> Dataset:
 
 
 def _unreadable(rows: Sequence[Row], faults: Mapping[Path, str]) -> list[Problem]:
-    return [(row.line, faults[row.path]) for row in rows if row.path in faults]
+    return [(row.line, faults[row.path]) for row in rows if row.path and row.path in faults]
 
 
 def _probe_all(rows: Sequence[Row]) -> tuple[dict[Path, MediaInfo], dict[Path, str]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from veilcam._errors import InputError, warn
 from veilcam.data._listing import Line, read_lines, refuse_faults
 from veilcam.data._side_names import SPLITS, Split
+from veilcam.data._spelling import spelling_key
 from veilcam.data._table_cells import has_header, read_text
 from veilcam.media import visible_entries
 
@@ -103,14 +104,14 @@ def read_class_names(files: Sequence[Path]) -> list[str]:
             f"{found[0].parent}: {' and '.join(file.name for file in found)} all name classes. "
             "Keep one of them."
         )
-    names: dict[str, int] = {}
+    names: dict[str, Line] = {}
     faults: list[tuple[Line | None, str]] = []
     previous = 0
     for line in read_lines(found[0]):
         if line.number != previous + 1:
             faults.append((line, "follows a blank line, which shifts the classes; remove that"))
-        if names.setdefault(line.text, line.number) != line.number:
-            faults.append((line, f"{line.text!r} is on line {names[line.text]} too; rename one"))
+        if (first := names.setdefault(spelling_key(line.text), line)) != line:
+            faults.append((line, f"{line.text!r} is on line {first.number} too; rename one"))
         previous = line.number
     refuse_faults(found[0], faults)
-    return list(names)
+    return [line.text for line in names.values()]

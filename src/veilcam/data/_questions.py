@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from veilcam._errors import InputError, warn
+from veilcam.data._spelling import spelling_key
 from veilcam.data._table import Dataset, Row, refuse
 from veilcam.data._table_cells import Problem
 
@@ -127,10 +128,11 @@ def _answer(kind: str, cell: str) -> str:
             raise ValueError("is unknown; write yes or no")
         return answer
     if kind == "count":
-        # A spreadsheet may show a whole number as 2.0 or 2,00.
-        if not (digit := re.fullmatch(r"0*([0-9])(?:[.,]0{0,2})?", cell)):
+        # A spreadsheet may show a whole number as 2.0 or 2,00, but 2,000 may be thousands.
+        digit = spelling_key(cell)
+        if not re.fullmatch("[0-9]", digit) or re.search(r"[.,]000$", cell):
             raise ValueError(f"is no count; write a whole number from 0 to {MOST_PEOPLE}")
-        return digit[1]
+        return digit
     if len(cell) > MOST_CHARACTERS:
         raise ValueError(f"is over {MOST_CHARACTERS} characters; shorten it")
     return " ".join(cell.split())

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u2010\u2013\u2014\u2212", "''----")
+_CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f]")  # terminal colours too
 # Three zeros may be thousands.
 _WHOLE_AS_FLOAT = re.compile(r"([+-]?\d+)[.,](?!000$)0+")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?(e[+-]\d{1,3})?")
@@ -14,13 +15,14 @@ _LEADING_ZEROS = re.compile(r"(?<![\d.,])0+(?=\d)")
 _SCIENTIFIC = re.compile(r"\d(?:[.,](\d+))?[eE]\+(\d+)")
 _ROUNDED_FROM_EXPONENT = 7
 _NOBODY = frozenset(
-    {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "unknown", "-", "--", "?", "-1"}
+    {"na", "n/a", "n.a", "#n/a", "<na>", "nan", "null", "none", "unknown", "-", "--", "?", "-1"}
 )
 _GIVEN_NAMES = ("Na", "Nan")
 
 
 def visible(text: str) -> str:
     """Return `text` as it looks: plain spaces and punctuation, and no invisible characters."""
+    text = _CONTROL.sub("", text)
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
         text = "".join(char for char in text if unicodedata.category(char) != "Cf")
@@ -39,7 +41,7 @@ def spelling_key(text: str) -> str:
     >>> {spelling_key(text) for text in ("7", "7.0", "007", "7.0E+00")}
     {'7'}
     """
-    text = visible(text).casefold()
+    text = visible(text).casefold().removesuffix(".")
     if _NUMBER.fullmatch(text):
         digits = f"{Decimal(text.replace(',', '.')):f}"
         return digits.rstrip("0").rstrip(".") if "." in digits else digits

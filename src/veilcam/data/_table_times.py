@@ -85,7 +85,7 @@ def with_times(dataset: Dataset) -> tuple[Dataset, list[Problem]]:
 
 
 def _is_timed(row: Row, media: Mapping[Path, MediaInfo]) -> bool:
-    return row.path in media and not media[row.path].still
+    return row.path is not None and row.path in media and not media[row.path].still
 
 
 def _only(source: Path, names: Sequence[str], role: str) -> str:
