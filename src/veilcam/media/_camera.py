@@ -41,11 +41,12 @@ def open_feed(source: str, longest_side: int, max_fps: float, timeout_s: float) 
     silence_ffmpeg()  # FFmpeg's messages quote the address
     options = {
         "protocol_whitelist": "http,https,tcp,tls,udp,rtp,crypto",
-        "allowed_media_types": "video",  # an RTSP camera then sends no sound at all
-        "rtsp_transport": "tcp",
         "analyzeduration": "500000",
     }
     address, kind = _located(source)
+    if address.startswith("rtsp"):  # PyAV 19 warns of options that a demuxer does not know
+        # The camera then sends no sound at all.
+        options |= {"allowed_media_types": "video", "rtsp_transport": "tcp"}
     try:
         with open_container(address, options, kind, timeout_s) as container:
             if not (streams := video_tracks(container)):
