@@ -74,6 +74,7 @@ def test_a_sidecar_belongs_to_one_output():
 def test_outputs_inside_the_data_are_not_classes(out, model):
     for name in ("walk/a.mp4", "work/a"):
         record(name)
+    Path("v.mp4").unlink()
     before = load_dataset(Path()).rows
     Path(out, "work").mkdir(parents=True, exist_ok=True)
     assert load_dataset(Path()).rows == before
@@ -136,8 +137,8 @@ def test_names_that_are_not_utf8():
         record(odd / folder / f"{odd}.mp4", 12)
     (odd / "empty").mkdir()
     with pytest.warns(InputWarning, match=r"caf\\xe9/empty"):
-        summary = data_summary(load_dataset(odd))
-    assert summary.name == r"caf\xe9"
+        dataset = load_dataset(odd)
+    assert (dataset.name, data_summary(dataset).name) == (r"caf\xe9", "2 rows")
     (odd / "empty").rmdir()
     veilcam.train(odd, "clean", out=odd / "model", measure=False, steps=1)
     assert load_model(odd / "model").settings.labels == [r"caf\xe9", "walk"]
@@ -215,11 +216,3 @@ def test_no_output_holds_an_absolute_path(model):
     veilcam.reconstruct(Path("out/m.npy").absolute(), "out/r.npy", optic, "wiener")
     for file in (*Path("out").iterdir(), *model.iterdir()):
         assert os.fsencode(Path.cwd().parent) not in file.read_bytes(), file
-
-
-@pytest.mark.parametrize(("folder", "name"), [("Ann Lee 2", "2 rows"), ("annex", "annex")])
-def test_data_that_is_named_after_a_person_loses_its_name(folder, name):
-    for clip in "ab":
-        record(f"{folder}/{clip}.mp4")
-    Path(folder, "labels.csv").write_text("path,subject\na.mp4,ann\nb.mp4,bo\n")
-    assert data_summary(load_dataset(Path(folder), require=())).name == name

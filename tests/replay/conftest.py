@@ -10,7 +10,7 @@ TABLE = """\
 path,label,subject,group,start,end,split,attr_hat,note
 long.mkv,walk,007,,0,1,train,yes,"a, b"
 long.mkv,fall,007,,1,2.2,train,yes,
-night.npy,sleep,7,visit,,,test,no,é
+night.npy,sleep,8,visit,,,test,no,é
 white.npy,wave,ann,visit,,,val,,
 """
 

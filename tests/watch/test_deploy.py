@@ -77,7 +77,7 @@ def test_an_export_is_calibrated_on_request_and_replaces_nothing_else(
     out = tmp_path / "live"
     assert cli("export", trained, "--out", out, "--calibrate", scenes, "--simulate")[0] == 0
     settings = LiveSettings.load(out / "watch.json")
-    assert settings.calibration == "scenes" and settings.events["walk"].slope != 1
+    assert settings.calibration == "18 rows" and settings.events["walk"].slope != 1
 
     model = ActionModel.load(trained)
     clip = Footage(load_dataset(scenes).rows[0], model.optic, model.architecture, 0).input
@@ -160,6 +160,7 @@ def test_tuning_teaches_that_something_is_no_fall(cli, covered_fall, tmp_path):
     assert status == 0 and "exercise: is taught as no alarm" in err
     assert veilcam.score_model(data, model=out).events["fall"].chosen.false_alarms == 0
     assert not LiveSettings.load(out / "watch.json").measured
+    (out / "watch.json").write_text((out / "watch.json").read_text() + "\n")
     assert cli("tune", data, "--out", out)[0] == 2
 
 
@@ -170,6 +171,7 @@ def test_the_starter_is_made_by_its_command(cli, covered_fall, tmp_path):
     fitted_or_measured = {
         "events",
         "calibration",
+        "checksums",
         "measured",
         "leakage",
         "leakage_data",

@@ -12,7 +12,6 @@ from veilcam.data import load_dataset
 from veilcam.formats import LiveSettings, Rule, Signal
 from veilcam.models import ActionModel, Footage
 from veilcam.optics import create_optic
-from veilcam.study import data_summary
 from veilcam.watch import Trigger, log_odds
 
 Trace = tuple[np.ndarray, np.ndarray]  # times and scores
@@ -69,4 +68,6 @@ def fitted_on_rows(
         label: fitted(signal, settings.labels, np.concatenate(found), truth == label)
         for label, signal in settings.events.items()
     }
-    return settings.model_copy(update={"events": events, "calibration": data_summary(dataset).name})
+    return settings.model_copy(
+        update={"events": events, "calibration": f"{len(dataset.rows):,} rows"}
+    )

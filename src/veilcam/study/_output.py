@@ -90,22 +90,10 @@ def locked(out: Path) -> Iterator[None]:
 def data_summary(dataset: Dataset) -> DataSummary:
     rows, source = dataset.rows, dataset.source
     return DataSummary(
-        name=_shareable_name(dataset),
+        name=f"{len(rows):,} rows",  # the folder may be named after a person or a ward
         rows=len(rows),
         groups=len({row.group for row in rows}),
         people=len({row.subject for row in rows if row.subject}),
         labels=len({row.label for row in rows if row.label}),
         rendered=is_rendered(source if source.is_dir() else source.parent),
     )
-
-
-def _shareable_name(dataset: Dataset) -> str:
-    """A folder or table may be named after someone in it."""
-    people = {_words(row.subject) for row in dataset.rows if row.subject}
-    if any(person in _words(dataset.name) for person in people):
-        return f"{len(dataset.rows):,} rows"
-    return dataset.name
-
-
-def _words(text: str) -> str:
-    return " ".join(["", *re.findall(r"[^\W_]+", text.casefold()), ""])
