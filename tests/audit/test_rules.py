@@ -164,6 +164,7 @@ def test_every_attacker_finds_an_obvious_leak(name):
     attackers = {name: ladder(name == "resnet")[name]}
     special = {
         "lookup": person,
+        "column": np.column_stack([noise(30, 9), np.array([0.5, 0.1, 0.3])[person]]),
         "bag": person[:, None] * [1, 1] + [0, 3],
         "pooled": clips[:, :, 5, :],
     }
