@@ -128,7 +128,7 @@ def clinic(tmp_path):
     for take in range(15):
         person = take // 2  # the last appears only once
         path = f"{MARKER}-ward/{MARKER}-take{take}.npy"
-        np.save(folder / path, random.random((4, 12, 16, 3), np.float32))
+        np.save(folder / path, 1.05 * random.random((4, 12, 16, 3), np.float32))  # too bright
         diagnosis = ["none", "mild"][person % 2] if person < 6 else f"{MARKER}-disease{person}"
         side = "test" if take in (0, 1, 2, 5) else "train"
         ids = [f"{MARKER}-{kind}{number}" for kind, number in [("person", person), ("group", take)]]
@@ -138,7 +138,8 @@ def clinic(tmp_path):
     return folder / f"{MARKER}-labels.csv"
 
 
-def test_a_study_names_nobody_and_no_place(clinic, tmp_path):
+@pytest.mark.parametrize("task", ["action", "identity"])
+def test_a_study_names_nobody_and_no_place(task, clinic, tmp_path):
     optics = []
     for number in (1, 2):
         psf = clinic.parent / f"{MARKER}-lab{number}" / "psf.npy"
@@ -146,21 +147,24 @@ def test_a_study_names_nobody_and_no_place(clinic, tmp_path):
         np.save(
             psf, np.pad(np.ones((number, number), np.float32), ((5, 7 - number), (7, 9 - number)))
         )
-        optics.append(f"psf:file={psf}+film:layers={number}")
-    optics.append(optics[0].replace("layers=1", "layers=3"))  # a sweep names its family
-    options = {"steps": 1, "pretrained": False, "workers": 1, "analyses": ["protocols"]}
-    options |= {"test_on": optics[1], "augment": optics[1], "attacks": ["deglare"]}
+        optics.append(f"psf:file={psf}+film:layers=1")
+    options = {"task": task, "pretrained": False, "workers": 1}
+    if task == "action":
+        other = optics.pop()
+        options |= {"steps": 1, "batch": 2, "test_on": other, "augment": other}
+    else:
+        optics.append(optics[0].replace("layers=1", "layers=3"))  # a sweep names its family
+        options |= {"attacks": ["deglare"], "analyses": ["protocols"]}
     with warnings.catch_warnings(record=True, action="always") as said:
         results = veilcam.run_study(clinic, optics, out=tmp_path / "out", **options)
     told = " ".join(str(warning.message) for warning in said)
     assert f"{MARKER}-person7" in told
     assert f"{MARKER}-disease6" in told
-    assert len(results.warnings) >= 4
-    assert len({setting.name for setting in results.settings}) == 3
-    assert results.safe_intervals
-    assert {"results.json", "report.html", "model.json"} <= {
-        file.name for file in shared_files(tmp_path / "out")
-    }
+    assert f"{MARKER}-take14" in told
+    assert sum("are clipped" in warning for warning in results.warnings) == 15
+    assert len({setting.name for setting in results.settings}) == len(optics)
+    assert results.safe_intervals or results.settings[0].utility.elsewhere
+    assert {"results.json", "report.html"} <= {file.name for file in shared_files(tmp_path / "out")}
     assert marked(tmp_path / "out", tmp_path) == {}
 
 
