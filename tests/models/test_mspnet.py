@@ -174,7 +174,7 @@ def test_labels_are_text(tuned, scenes, trained, cli):
 def test_labels_that_are_codes_get_a_warning(tiny_backbone):
     plan = plan_action(Options(model="mspnet", backbone=tiny_backbone("clip")), 9)
     check_labels(plan, ["walk", "A013"])
-    with pytest.warns(veilcam.InputWarning, match="is a code"):
+    with pytest.warns(veilcam.InputWarning, match="are codes.*A013"):
         check_labels(plan, ["A013"])
 
 

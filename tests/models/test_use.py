@@ -101,5 +101,5 @@ def test_training_never_replaces_a_folder_that_is_not_a_model(scenes, cli):
     before = sorted(scenes.rglob("*"))
     status, _, err = cli("train", scenes, "--optic", "clean", "--out", scenes)
     assert status == 2
-    assert "not just a model" in err
+    assert "would replace the input" in err
     assert sorted(scenes.rglob("*")) == before

@@ -65,13 +65,13 @@ def predict(
     """
     loaded = load_model(Path(model))
     paths = [str(inputs)] if isinstance(inputs, str | Path) else [str(one) for one in inputs]
-    _check_inputs(paths, loaded, simulate, allow_sharp)
     if labels is not None:
         if not isinstance(loaded, ActionModel):
             raise InputError(f"{model}: is not for the task action. Leave the labels out.")
         loaded = loaded.relabelled(_checked_labels(labels))
     optic = _optic(loaded, simulate)
     rules = required_policy(loaded.settings.policy, model) if policy else None
+    _check_inputs(paths, loaded, simulate, allow_sharp)
     if rules and len(paths) > rules.releases:
         warn(
             f"The policy allows {rules.releases} releases of one visit. If these {len(paths)} show "
