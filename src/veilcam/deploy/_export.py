@@ -119,8 +119,8 @@ def write_live(model: ActionModel, settings: LiveSettings, folder: Path) -> Live
     for part in (graph, *graph, *graph.inputs, *graph.initializers.values()):
         part.metadata_props.clear()  # stack traces, with the paths of this machine
     program.save(folder / LIVE_NETWORK, external_data=False)
-    weights = [LIVE_NETWORK] if model.optic.imaging else [LIVE_NETWORK, LIVE_READINGS]
-    checksums = {name: checksum(folder / name) for name in weights}
+    names = [LIVE_NETWORK] if model.optic.imaging else [LIVE_NETWORK, LIVE_READINGS]
+    checksums = {name: checksum(folder / name) for name in names}
     settings = settings.model_copy(update={"checksums": checksums})
     settings.save(folder / LIVE_SETTINGS)
 

@@ -122,7 +122,9 @@ class Model(ABC, Generic[Network]):
             "resolved_optic": self.optic.pack(folder),
             "checksums": {_WEIGHTS: checksum(folder / _WEIGHTS)},
         }
-        SavedModel(**dict(shareable_settings(self.settings)) | stored).save(folder / _SETTINGS)
+        SavedModel.model_validate(dict(shareable_settings(self.settings)) | stored).save(
+            folder / _SETTINGS
+        )
 
     @classmethod
     def surfaces_with(cls, settings: ModelSettings) -> dict[str, str | None]:
