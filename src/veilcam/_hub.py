@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,15 +12,6 @@ from veilcam._errors import InputError
 from veilcam._files import expand_home
 
 _TIMEOUT_S = 5
-
-
-def silence_telemetry() -> None:
-    """Call before any download: the hub's client would report what runs here."""
-    from huggingface_hub import constants
-
-    constants.HF_HUB_DISABLE_TELEMETRY = True
-    # Or transformers would send the name of an older checkpoint to a service that converts it.
-    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
 
 def locate(name: str, may_download: bool, role: str = "backbone") -> tuple[str, str]:
@@ -58,7 +48,6 @@ def public_name(name: str) -> str:
 
 @contextmanager
 def fetching(name: str, role: str = "backbone") -> Iterator[None]:
-    silence_telemetry()
     # transformers remarks on its own defaults, which a user can do nothing about.
     remarks = logging.getLogger("transformers.configuration_utils")
     level = remarks.level

@@ -13,7 +13,7 @@ import numpy as np
 from veilcam._cache_folder import cache_folder, frames_folder, made_cache_folder
 from veilcam._errors import InputError, Notice, noting_warnings
 from veilcam._files import staged
-from veilcam._keys import code_key, key
+from veilcam._keys import code_key, file_digest, key
 from veilcam.data._table import Row
 from veilcam.formats import Stored
 from veilcam.media import Clip, Frame, read_frames, sidecar_path, visible_entries
@@ -77,15 +77,15 @@ def clear_cache() -> None:
 
 
 def media_key(row: Row) -> str:
-    """Changes when the row's part of its recording may have."""
+    """Changes with the content of the row's recording, and with the part of it that is meant."""
     assert row.path is not None
     files = visible_entries(row.path) if row.path.is_dir() else [row.path]
-    states = [
-        (str(file), status.st_size, status.st_mtime_ns)
+    contents = [
+        (str(file), file_digest(file))
         for file in (*files, sidecar_path(row.path))
-        if file.exists() and (status := file.stat())
+        if file.is_file()
     ]
-    return key(states, row.start, row.end, row.sample, code_key("media"))
+    return key(contents, row.start, row.end, row.sample)
 
 
 def decoded(row: Row, longest_side: int, max_fps: float) -> CachedClip:
@@ -102,11 +102,12 @@ def cached(name: str, make: Callable[[], Iterable[Frame]], *, rendered: bool = F
     """Return the clip stored under `name`, made first unless it is there and whole.
 
     Args:
-        name: A key of all that the clip depends on.
+        name: A key of all that the clip depends on, apart from veilcam's own code.
         make: Gives the clip's frames.
         rendered: The clip shows nothing of the user's footage, so it may outlive the run.
     """
-    file = (made_cache_folder() if rendered else frames_folder()) / f"{name}.frames"
+    folder = made_cache_folder() if rendered else frames_folder()
+    file = folder / f"{key(name, code_key())}.frames"
     clip = _open(file)
     if clip is None:
         return _store(file, make)

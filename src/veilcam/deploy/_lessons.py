@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from joblib import Parallel, delayed
 
-from veilcam._keys import code_key, key
+from veilcam._keys import key
 from veilcam._progress import track
 from veilcam.data import CachedClip, cached
 from veilcam.data.synth.episodes import draw_episode
@@ -52,7 +52,7 @@ def _render(seed: int, numbers: Sequence[int]) -> list[Lesson]:
 
 
 def _lesson(seed: int, number: int) -> Lesson:
-    name = key(seed, number, code_key("data/synth", "data/synth/episodes", "optics", "media"))
+    name = key(seed, number)
     kept = partial(cached, rendered=True)
 
     def record() -> Iterator[Frame]:

@@ -10,7 +10,7 @@ import torch
 
 from veilcam._device import seeded
 from veilcam._files import staged
-from veilcam._keys import code_key, key
+from veilcam._keys import key
 from veilcam.audit import Arrays, Surface, numbered
 from veilcam.data import Dataset
 from veilcam.formats import DesignedOptic
@@ -70,8 +70,7 @@ class Designer:
         return sides if self.split.supplied else [*sides, np.ones(len(problem.folds), bool)]
 
     def _work(self, side: np.ndarray) -> Work:
-        people = [(row.subject, row.group) for row in self.dataset.rows]
-        return self.clear.work.also(self.kind, side.tobytes(), key(people), code_key("harden"))
+        return self.clear.work.also(self.kind, side.tobytes())
 
     def _design(self, side: np.ndarray) -> Design:
         def job() -> Arrays:

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from veilcam._device import seeded
-from veilcam._keys import code_key
 from veilcam._spill import spill
 from veilcam.audit import Arrays, Audit, Surface
 from veilcam.data import Dataset
@@ -60,9 +59,6 @@ class Releasing(Experiment[Any]):
 
     def _task_settings(self) -> dict[str, Any]:
         return self.plain._task_settings() | {"release": self.release}
-
-    def _work_key(self) -> object:
-        return super()._work_key(), [row.subject for row in self.rows], code_key("harden")
 
     def _fold_work(self, split: Split, audit: Audit) -> Work:
         own = super()._fold_work(split, audit)

@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from veilcam._keys import code_key, key
+from veilcam._keys import key
 from veilcam.data import CachedClip, Row, cached, decoded, media_key, read_stills
 from veilcam.media import Frame, aligned, nearest, probe, resize, steadied, to_grey
 from veilcam.models._detector import follow_person
@@ -67,8 +67,7 @@ class Footage:
         """Of what the sensor records."""
         wants = self.sampling
         shapes = (wants.frames, wants.working_size, wants.max_fps)
-        code = code_key("data", "optics", "solvers", "models")
-        return key(media_key(self.row), self.optic.key, self.seed, shapes, code)
+        return key(media_key(self.row), self.optic.key, self.seed, shapes)
 
     @cached_property
     def camera(self) -> Optic:

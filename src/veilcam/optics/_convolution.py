@@ -9,8 +9,8 @@ import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
 
+from veilcam._keys import file_version
 from veilcam.optics._element import Element
-from veilcam.optics._fingerprint import file_version
 
 
 class Convolution(NamedTuple):

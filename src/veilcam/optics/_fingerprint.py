@@ -1,4 +1,4 @@
-"""What tells one version of an optic's files and code from another."""
+"""What tells one version of an optic's code from another."""
 
 import hashlib
 import inspect
@@ -7,26 +7,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from veilcam._errors import InputError
+from veilcam._keys import file_digest
 
 _NOT_PLUGINS = {"veilcam", "pydantic", *sys.stdlib_module_names} - {"__main__"}
-
-
-def file_version(path: Path) -> tuple[int, ...]:
-    """A cheap stamp for caches in memory. `cp -p` keeps the modification time, but not the rest."""
-    try:
-        status = path.stat()
-    except OSError:
-        return ()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def file_digest(path: Path) -> str:
-    try:
-        with path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
 
 
 def plugin_digests(kind: type) -> list[str]:

@@ -16,13 +16,13 @@ from torch import Tensor
 from veilcam._device import pick_device
 from veilcam._errors import InputError
 from veilcam._files import expand_home
-from veilcam._keys import key
+from veilcam._keys import file_digest, key
 from veilcam.formats import Measurement, spec_name, spec_settings, spec_values
 from veilcam.media import Frame, resize
 from veilcam.optics._colour import LUMINANCE, to_linear
 from veilcam.optics._conditions import Condition
 from veilcam.optics._element import PACKED_PREFIX, Captured, Element
-from veilcam.optics._fingerprint import file_digest, plugin_digests
+from veilcam.optics._fingerprint import plugin_digests
 from veilcam.optics._psf import Psf
 from veilcam.optics._readings import check_calibration
 from veilcam.optics._registry import element_type, optic_names

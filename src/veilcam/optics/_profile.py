@@ -10,11 +10,11 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from veilcam._keys import file_version
 from veilcam.formats import CameraProfile
 from veilcam.optics._convolution import mirrored
 from veilcam.optics._element import Element
 from veilcam.optics._field import blended_blur
-from veilcam.optics._fingerprint import file_version
 from veilcam.optics._halo import halo
 from veilcam.optics._profile_fit import Fit, blend, fit
 from veilcam.optics._sensor import PhotonSensor

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from veilcam._errors import InputError
+from veilcam._keys import file_version
 from veilcam.media import read_stored_image
 from veilcam.optics._element import PACKED_PREFIX
-from veilcam.optics._fingerprint import file_version
 from veilcam.optics._psf_checks import (
     BAYER_WARNING,
     is_bayer_mosaic,

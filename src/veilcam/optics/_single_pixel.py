@@ -12,11 +12,11 @@ from pydantic import Field, model_validator
 from torch import Tensor
 
 from veilcam._errors import InputError
+from veilcam._keys import file_version
 from veilcam.optics._arrays import read_arrays, split_variable
 from veilcam.optics._bases import Flipped, Fourier, haar, hadamard
 from veilcam.optics._colour import LUMINANCE
 from veilcam.optics._element import Element
-from veilcam.optics._fingerprint import file_version
 from veilcam.optics._patterns import Matrix, Patterns, Speckle
 
 _MAX_SPECKLE_BITS = 2**32  # 512 MB

@@ -9,7 +9,7 @@ import numpy as np
 from torch import nn
 
 from veilcam._errors import InputError, warn
-from veilcam._keys import code_key, key
+from veilcam._keys import key
 from veilcam._shareable import shareable_spec
 from veilcam.attacks import METHODS, Method, Paired, create_method, restore
 from veilcam.audit import deal, people_units
@@ -30,7 +30,7 @@ class Attacked(Optic):
 
     @property
     def key(self) -> str:
-        return key(Optic(self.elements).key, self.attack_key, code_key("solvers", "attacks"))
+        return key(Optic(self.elements).key, self.attack_key)
 
     @property
     def imaging(self) -> bool:
@@ -161,8 +161,8 @@ def _paired(spec: str, sensing: Sensing) -> list[Attack]:
         network, size = trained()
         return restore(network, (Frame(time, resize(pixels, *size)) for time, pixels in frames))
 
-    depends_on = (sensing.media_key, sensing.optic.key, trained_on.tobytes(), seed, settings)
-    behind = partial(Attacked, rebuild=rebuild, attack_key=key(depends_on, code_key("training")))
+    depends_on = (sensing.data_key, sensing.optic.key, trained_on.tobytes(), seed, settings)
+    behind = partial(Attacked, rebuild=rebuild, attack_key=key(depends_on))
     own = Attack(
         spec, "C", behind(sensing.optic.elements), lambda: settings.description, None, ~trained_on
     )

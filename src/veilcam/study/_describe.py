@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from veilcam._errors import InputError, warn
-from veilcam._keys import code_key, key
+from veilcam._keys import key
 from veilcam._progress import track
 from veilcam._spill import spill
 from veilcam.audit import Arrays, Audit, Views, numbered, people_units
@@ -243,4 +243,4 @@ class DescribeExperiment(Experiment[DescribeModel]):
 
 def _digest(network: nn.Module | None) -> str:
     weights = network.state_dict().values() if network else ()
-    return key([one.cpu().numpy().tobytes() for one in weights], code_key("models"))
+    return key([one.cpu().numpy().tobytes() for one in weights])

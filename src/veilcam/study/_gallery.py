@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from veilcam._errors import InputError, warn
-from veilcam._keys import code_key, key
+from veilcam._keys import key
 from veilcam.attacks import Face, Recogniser
 from veilcam.audit import Arrays, Views
 from veilcam.formats import Setting
@@ -80,7 +80,7 @@ class Galleries:
             faces = self._clear
             if sensing.optic.simulated and optic is not sensing.clear_optic:
                 faces = Faces(self.recogniser, load, f"{sensing.spec}, {name}")
-            piece = ("faces", fingerprint(self.recogniser), code_key("attacks"))
+            piece = ("faces", fingerprint(self.recogniser))
             stored |= work.arrays(piece, partial(self._on_faces, faces))
             if "detected" not in stored:
                 warn(
@@ -137,7 +137,7 @@ class Galleries:
     @cached_property
     def _key(self) -> str:
         rows = [[part.tobytes() for part in vars(trial).values()] for trial in self.trials]
-        return key("galleries", rows, code_key("audit"))
+        return key("galleries", rows)
 
     @cached_property
     def _clear(self) -> Faces:

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import BaseModel
 
-from veilcam._keys import code_key, key
 from veilcam._spill import spill
 from veilcam.attacks import Face, FaceMatcher, Recogniser, load_lpips, match_faces, picture_quality
 from veilcam.audit import Arrays, Audit, Remember, Surface
@@ -118,7 +117,7 @@ class PictureStudy:
         works = _works(work, rows)
         # Clear pictures are the same behind every optic, so they are attacked once.
         shared = work_without_optic(self.sensing)
-        works["clear"] = shared.also(self._clear.key, audit.key, code_key("audit"))
+        works["clear"] = shared.also(self._clear.key, audit.key)
         found = audit.run([*surfaces, *rebuilt], _remembering(work, works), title)
         for leak in (leak for leaks in found.values() for leak in leaks.values()):
             leak.differences = {
@@ -200,8 +199,7 @@ class PictureStudy:
         def measure() -> FaceMatch | None:
             return self._match(self._middles(row), self._mask(row))
 
-        subjects = key([one.subject for one in self.sensing.rows])
-        name = (row.key, subjects, fingerprint(self.recogniser))
+        name = (row.key, fingerprint(self.recogniser))
         return self._remembered(name, FaceMatch, measure)
 
     @cached_property
@@ -222,7 +220,7 @@ class PictureStudy:
             return {"json": np.array([found.model_dump_json()])} if found else {}
 
         work = work_without_optic(self.sensing)  # `name` starts with the key of an optic
-        stored = work.arrays((kind.__name__, *name, code_key("attacks")), job)
+        stored = work.arrays((kind.__name__, *name), job)
         return kind.model_validate_json(stored["json"].item()) if stored else None
 
     def _strip(self, row: Attack) -> Preview:
@@ -248,10 +246,7 @@ def work_without_optic(sensing: Sensing) -> Work:
     """For pieces that name their optic themselves, so that settings can share them."""
     shape, options = sensing.shape, sensing.options
     sampling = (shape.input_size, shape.working_size, shape.frames, shape.max_fps)
-    code = code_key("data", "optics", "solvers", "models", "study")
-    return Work(sensing.work.folder).also(
-        options.task, sensing.media_key, sampling, options.seed, code
-    )
+    return Work(sensing.work.folder).also(options.task, sensing.data_key, sampling, options.seed)
 
 
 def fingerprint(recogniser: Recogniser) -> tuple[str, bytes]:

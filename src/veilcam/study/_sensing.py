@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from veilcam._keys import code_key, key
+from veilcam._keys import key
 from veilcam._progress import track
 from veilcam._shareable import shareable_spec
 from veilcam._spill import spill
@@ -68,7 +69,7 @@ class Sensing(ABC):
         return [partial(audit.run_part, surfaces, ["sensor"], 0, self.audit_work(audit).arrays)]
 
     def audit_work(self, audit: Audit) -> Work:
-        return self.work.also(audit.key, code_key("audit"))
+        return self.work.also(audit.key)
 
     def record_first(self, optic: Optic) -> None:
         """Pass the first row through `optic`, even if the cache holds it."""
@@ -92,16 +93,16 @@ class Sensing(ABC):
         return all(one.hides_detail for one in distinct.values())
 
     @cached_property
-    def media_key(self) -> str:
+    def data_key(self) -> str:
+        """Changes with any cell of the table, and with the content of any recording."""
         files = {row.path: row for row in self.rows}  # many rows may share one large folder
-        parts = [(row.path, row.start, row.end, row.sample) for row in self.rows]
-        return key([media_key(row) for row in files.values()], parts)
+        cells = [replace(row, line=0) for row in self.rows]
+        return key([media_key(row) for row in files.values()], cells)
 
     @cached_property
     def work(self) -> Work:
         return self._all_work.also(
-            key(self.media_key, self.optic.key, self.options.seed, self._work_key()),
-            code_key("data", "optics", "solvers", "models", "training", "study"),
+            key(self.data_key, self.optic.key, self.options.seed, self._work_key()),
         )
 
     @abstractmethod
@@ -124,7 +125,7 @@ class Sensing(ABC):
             made = chain.from_iterable(track(rows, f"{self.spec}: {doing}", count))
             return (Frame(index, frame) for index, frame in enumerate(made))
 
-        clip = cached(key(self.media_key, name, code_key("data", "optics", "models")), frames)
+        clip = cached(key(self.data_key, name), frames)
         step = max(1, _VALUES_PER_READ // int(np.prod(clip.shape)))
         pieces = (
             clip.read(first, first + step).pixels for first in range(0, len(clip.times), step)

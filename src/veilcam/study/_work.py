@@ -12,7 +12,7 @@ from safetensors.numpy import load, save
 
 from veilcam._errors import InputError
 from veilcam._files import staged
-from veilcam._keys import key
+from veilcam._keys import code_key, key
 from veilcam.audit import Arrays
 from veilcam.models import Model
 from veilcam.training import ALONE, Team
@@ -44,7 +44,7 @@ class Work:
     def arrays(self, name: tuple[object, ...], job: Callable[[], Arrays]) -> Arrays:
         if other := next((work for first, work in self.borrowed if first == name[0]), None):
             return other.arrays(name, job)
-        file = self.folder / f"{key(self.depends_on, name)}.safetensors"
+        file = self.folder / f"{self._key(name)}.safetensors"
         try:
             return dict(_decode(*item) for item in load(file.read_bytes()).items())
         except (FileNotFoundError, SafetensorError):
@@ -57,10 +57,10 @@ class Work:
 
     def progress(self, name: tuple[object, ...]) -> Path:
         """Where a training run keeps what it needs to go on."""
-        return self.folder / f"{key(self.depends_on, name)}.progress.safetensors"
+        return self.folder / f"{self._key(name)}.progress.safetensors"
 
     def model(self, name: tuple[object, ...], kind: type[Kind], job: Callable[[], Kind]) -> Kind:
-        folder = self.folder / key(self.depends_on, name)
+        folder = self.folder / self._key(name)
         try:
             return kind.load(folder)
         except InputError:
@@ -69,6 +69,9 @@ class Work:
             shutil.rmtree(folder, ignore_errors=True)  # a damaged one, which `save` would refuse
             model.save(folder)
         return model
+
+    def _key(self, name: tuple[object, ...]) -> str:
+        return key(self.depends_on, name, code_key())
 
 
 def _encode(name: str, array: np.ndarray) -> tuple[str, np.ndarray]:

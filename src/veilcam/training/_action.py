@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from veilcam._device import mixed_precision, seeded
 from veilcam._errors import InputError
-from veilcam._keys import code_key, key
+from veilcam._keys import key
 from veilcam._progress import track
 from veilcam.data import CachedClip
 from veilcam.formats import Recipe
@@ -192,7 +192,7 @@ def _views(model: ActionModel, clip: CachedClip, count: int) -> CachedClip:
             for first in range(0, count, _VIEWS_AT_ONCE):
                 yield _stems(model, [clip] * min(_VIEWS_AT_ONCE, count - first), random)
 
-    return model.cached_stems(clip, key(count, code_key("training")), make)
+    return model.cached_stems(clip, str(count), make)
 
 
 def _stems(model: ActionModel, clips: Sequence[CachedClip], random: np.random.Generator) -> Tensor:

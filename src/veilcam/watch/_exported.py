@@ -27,7 +27,7 @@ def exported(folder: Path | None) -> Path:
             f"{folder}: holds no model. Name a folder made by `veilcam train`, `export` or `tune`."
         )
     files = [(file.name, checksum(file)) for file in visible_entries(folder) if file.is_file()]
-    kept = made_cache_folder() / f"export-{key(files, code_key('deploy', 'models'))}"
+    kept = made_cache_folder() / f"export-{key(files, code_key())}"
     with FileLock(f"{kept}.lock"):  # several monitors may start at once
         try:
             settings = LiveSettings.load(kept / LIVE_SETTINGS)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from veilcam._errors import InputError, printable
-from veilcam._keys import code_key, key
+from veilcam._keys import key
 from veilcam.audit import (
     IDENTITY,
     Arrays,
@@ -134,9 +134,7 @@ class Trial:
         )
         views = cache(lambda: Views(load(optic), numbered(row.label for row in audit.rows)))
         names = [(name, one.settings) for name, one in ladder.items()]
-        work = experiment.work.also(
-            key(audit.key, optic.key, sensor, names), code_key("audit", "study/tables")
-        )
+        work = experiment.work.also(key(audit.key, optic.key, sensor, names))
 
         def ranks(problem: Problem) -> Arrays:
             nested = len(ladder) > 1  # a lone attacker needs no choosing

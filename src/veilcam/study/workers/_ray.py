@@ -25,10 +25,6 @@ from veilcam.study.workers._jobs import (
 
 _RETRIES = 3
 _CONNECTING_S = 10
-_CODE = (
-    *("", "formats", "media", "data", "optics", "solvers", "models", "training", "audit"),
-    *("study", "harden"),
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,8 +36,11 @@ class _Shared(Surroundings):
 
     def enter(self) -> None:
         node = f"The Ray node {socket.gethostname()}"
-        if code_key(*_CODE) != self.code:
-            raise InputError(f"{node} has another version of veilcam. Install this one there.")
+        if code_key() != self.code:
+            raise InputError(
+                f"{node} has another version of veilcam, or of a library such as torch. "
+                "Install the same versions there."
+            )
         for path in (self.folder, *self.witnesses):
             if not path.exists():
                 folder = path if path == self.folder else path.parent
@@ -117,7 +116,7 @@ def ray_workers(
             Path(stack.enter_context(tempfile.TemporaryDirectory("", PARTIAL_PREFIX, folder)))
             for folder in map(Path.absolute, shared)
         ]
-        checked = _Shared(**vars(surroundings), witnesses=witnesses, code=code_key(*_CODE))
+        checked = _Shared(**vars(surroundings), witnesses=witnesses, code=code_key())
         yield _Cluster(checked, ray, light)
 
 
