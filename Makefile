@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 WATCH_VENV ?= .venv-watch
 
-.PHONY: bench demo test test-slow lint watch-only
+.PHONY: bench demo test test-slow lint lock watch-only
 
 demo: $(VENV)/installed
 	$(BIN)/veilcam demo
@@ -23,12 +23,17 @@ lint: $(VENV)/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Keeps the versions that still fit pyproject.toml. `make lock LOCK_FLAGS=--upgrade` renews all.
+lock:
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-annotate \
+		--quiet --custom-compile-command "make lock" --output-file requirements.lock $(LOCK_FLAGS)
+
 watch-only:
 	$(PYTHON) -m venv $(WATCH_VENV)
 	$(WATCH_VENV)/bin/pip install --quiet --requirement requirements-watch.txt
 	$(WATCH_VENV)/bin/pip install --quiet --no-deps .
 
-$(VENV)/installed: pyproject.toml
+$(VENV)/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[dev]"
 	touch $@
