@@ -10,8 +10,10 @@ from typing import Any
 
 from veilcam._errors import InputError
 from veilcam._files import expand_home
+from veilcam._keys import file_digest
 
 _TIMEOUT_S = 5
+_SETTINGS_SUFFIXES = {".json", ".txt", ".jinja", ".model"}
 
 
 def locate(name: str, may_download: bool, role: str = "backbone") -> tuple[str, str]:
@@ -39,6 +41,12 @@ def pinned(name: str, revision: str, role: str = "backbone") -> dict[str, Any]:
             "Restore them, or train again."
         )
     return {"revision": revision, "trust_remote_code": False}
+
+
+def settings_digests(name: str) -> list[tuple[str, str]]:
+    """What a local folder's revision leaves out: its configuration, tokenizer and chat template."""
+    files = sorted(Path(name).glob("*")) if Path(name).is_absolute() else []
+    return [(file.name, file_digest(file)) for file in files if file.suffix in _SETTINGS_SUFFIXES]
 
 
 def public_name(name: str) -> str:

@@ -57,7 +57,7 @@ def guessing(random, advantage=0.0):
 class ColourBound:
     """Embeds pixels, and finds a face only in a picture that has colour."""
 
-    name, threshold = "fake", 0.5
+    name, threshold, files = "fake", 0.5, ()
 
     def locate(self, picture):
         return Face((0, 0, 16, 16), np.zeros((5, 2))) if picture.std(2).max() > 0.01 else None

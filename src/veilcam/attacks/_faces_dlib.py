@@ -34,6 +34,7 @@ class DlibRecogniser:
                 f"{folder}: dlib's models are missing or damaged. Put {_LANDMARKS} and {_NETWORK} "
                 "there, unpacked, from http://dlib.net/files."
             ) from error
+        self.files = [folder / _LANDMARKS, folder / _NETWORK]
         self._detector = dlib.get_frontal_face_detector()
 
     def locate(self, picture: np.ndarray) -> Face | None:

@@ -1,6 +1,7 @@
 """What every face recogniser offers. Pictures are (height, width, 3), sRGB-coded, in 0..1."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -16,6 +17,7 @@ class Face:
 
 class Recogniser(Protocol):
     name: str
+    files: list[Path]  # of its weights
     threshold: float  # the cosine similarity from which it says "same person"
 
     def locate(self, picture: np.ndarray) -> Face | None:

@@ -56,6 +56,7 @@ class OnnxRecogniser:
         self._takes_bytes = family == "SFace" or _centres_its_input(model)
         self._detector = _load_yunet(detector) if detector else None
         self.name = f"{family} ({model.name}{'' if detector else ', no detector'})"
+        self.files = [model, detector] if detector else [model]
         self.threshold = _THRESHOLDS[family]
 
     def locate(self, picture: np.ndarray) -> Face | None:

@@ -10,7 +10,7 @@ import torch
 
 from veilcam._device import seeded
 from veilcam._files import staged
-from veilcam._keys import key
+from veilcam._keys import code_key, key
 from veilcam.audit import Arrays, Surface, numbered
 from veilcam.data import Dataset
 from veilcam.formats import DesignedOptic
@@ -87,7 +87,7 @@ class Designer:
 
     def _optic(self, side: np.ndarray) -> Optic:
         work, found = self._work(side), self._design(side)
-        if not (folder := work.folder / key(work.depends_on)).is_dir():
+        if not (folder := work.folder / key(work.depends_on, code_key())).is_dir():
             with staged(folder) as draft:
                 draft.mkdir()
                 found.write(draft)

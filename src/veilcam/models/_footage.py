@@ -8,6 +8,7 @@ from itertools import islice
 
 import numpy as np
 
+from veilcam._hub import settings_digests
 from veilcam._keys import key
 from veilcam.data import CachedClip, Row, cached, decoded, media_key, read_stills
 from veilcam.media import Frame, aligned, nearest, probe, resize, steadied, to_grey
@@ -76,9 +77,8 @@ class Footage:
     @cached_property
     def _input_key(self) -> str:
         wants = self.sampling
-        return key(
-            self.key, wants.input_size, wants.colour, wants.align, wants.steady, wants.detector
-        )
+        detector = wants.detector and (wants.detector, settings_digests(wants.detector[0]))
+        return key(self.key, wants.input_size, wants.colour, wants.align, wants.steady, detector)
 
     @cached_property
     def input(self) -> CachedClip:

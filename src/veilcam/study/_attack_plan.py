@@ -9,7 +9,7 @@ import numpy as np
 from torch import nn
 
 from veilcam._errors import InputError, warn
-from veilcam._keys import key
+from veilcam._keys import file_digest, key
 from veilcam._shareable import shareable_spec
 from veilcam.attacks import METHODS, Method, Paired, create_method, restore
 from veilcam.audit import deal, people_units
@@ -121,7 +121,7 @@ def _method(spec: str, sensing: Sensing) -> Attack:
         return create_method(spec, camera)
 
     method = method_for(sensing.camera)
-    weights = [file.read_bytes() for file in method.files if file.is_file()]
+    weights = [file_digest(file) for file in method.files if file.is_file()]
     optic = Attacked(
         sensing.optic.elements,
         lambda camera, frames: method_for(camera).rebuild(frames),

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from veilcam.data.synth import is_rendered, synth
+from veilcam.data.synth import synth
 from veilcam.formats import Results
 from veilcam.study._run import run_study
 
@@ -10,8 +10,8 @@ from veilcam.study._run import run_study
 def demo(out: str | Path = "veilcam-demo") -> Results:
     """Render mannequins into `out`/scenes and study them behind thin and thick film."""
     scenes = Path(out) / "scenes"
-    if not is_rendered(scenes):
-        synth(scenes, people=16, actions=["walk", "sit", "wave", "fall", "fight"], rooms=2)
+    # Every time: scenes that are there may be another version's, or hold real footage by now.
+    synth(scenes, people=16, actions=["walk", "sit", "wave", "fall", "fight"], rooms=2)
     # The pictures are of mannequins, so there is nobody to hide.
     return run_study(
         scenes,

@@ -12,6 +12,7 @@ import torch
 from torch import nn
 
 from veilcam._errors import InputError, warn
+from veilcam._hub import settings_digests
 from veilcam._keys import key
 from veilcam._progress import track
 from veilcam._spill import spill
@@ -80,6 +81,10 @@ class DescribeExperiment(Experiment[DescribeModel]):
     @cached_property
     def _taught(self) -> set[str]:
         return {recognised(question)[0] for question in self.describing.questions}
+
+    @property
+    def sampling_key(self) -> object:
+        return super().sampling_key, self.describing.picture_size  # which follows the optic
 
     def record_first(self, optic: Optic) -> None:
         next(shots(self.rows[:1], [optic], self.describing, 0))
@@ -165,7 +170,8 @@ class DescribeExperiment(Experiment[DescribeModel]):
         found = (row[None] for one in batches for row in model.embed(model.reconstruct(one)))
         seen_by = self.describing.model_dump(include={"backbone", "revision", *_RECORDED_BY})
         weights = _digest(model.network.restorer)
-        name = (self.optic.key, self.options.seed, seen_by, weights)
+        tower = settings_digests(self.describing.backbone)
+        name = (self.optic.key, self.options.seed, seen_by, tower, weights)
         return self._cached(name, "running the vision tower", found, len(self._firsts))[:, 0]
 
     def _said(self, model: DescribeModel, embedding: np.ndarray) -> Arrays:

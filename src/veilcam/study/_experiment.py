@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic
 
 import numpy as np
 
+from veilcam._hub import settings_digests
 from veilcam._keys import key
 from veilcam.audit import Arrays, Audit, Load, Surface
 from veilcam.data import Dataset
@@ -201,9 +202,11 @@ class Experiment(Sensing, Generic[Kind]):
         return None
 
     def _work_key(self) -> object:
-        return self.truth.tobytes(), self.settings.model_dump_json(
-            exclude={"optic", "resolved_optic"}
-        )
+        settings = self.settings
+        names = [part.backbone for part in (settings.encoder, settings.describing) if part]
+        names += [settings.detector.name] if settings.detector else []
+        stated = settings.model_dump_json(exclude={"optic", "resolved_optic"})
+        return self.truth.tobytes(), stated, [settings_digests(name) for name in names]
 
 
 def _pick(outputs: Callable[[], Arrays], name: str) -> np.ndarray:

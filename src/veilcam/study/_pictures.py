@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import BaseModel
 
+from veilcam._keys import file_digest
 from veilcam._spill import spill
-from veilcam.attacks import Face, FaceMatcher, Recogniser, load_lpips, match_faces, picture_quality
+from veilcam.attacks import FaceMatcher, Recogniser, load_lpips, match_faces, picture_quality
 from veilcam.audit import Arrays, Audit, Remember, Surface
 from veilcam.formats import SEVERITY, Estimate, FaceMatch, Leak, Leakage, Quality, Reconstruction
 from veilcam.models import Model
@@ -244,16 +245,13 @@ def _spread_over(indices: np.ndarray) -> np.ndarray:
 
 def work_without_optic(sensing: Sensing) -> Work:
     """For pieces that name their optic themselves, so that settings can share them."""
-    shape, options = sensing.shape, sensing.options
-    sampling = (shape.input_size, shape.working_size, shape.frames, shape.max_fps)
+    options, sampling = sensing.options, sensing.sampling_key
     return Work(sensing.work.folder).also(options.task, sensing.data_key, sampling, options.seed)
 
 
-def fingerprint(recogniser: Recogniser) -> tuple[str, bytes]:
-    """Its embedding of a fixed picture tells one set of weights from another."""
-    random = np.random.default_rng(0)
-    face = Face((0, 0, 64, 64), random.uniform(16, 48, (5, 2)))
-    return recogniser.name, recogniser.embed(random.random((64, 64, 3), np.float32), face).tobytes()
+def fingerprint(recogniser: Recogniser) -> tuple[str, ...]:
+    """Changes with the weights that embed a face, and with those that find it."""
+    return recogniser.name, *map(file_digest, recogniser.files)
 
 
 def _as_clips(values: np.ndarray) -> np.ndarray:

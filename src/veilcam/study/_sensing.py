@@ -59,6 +59,12 @@ class Sensing(ABC):
     def work_folder(self) -> Path:
         return self._all_work.folder
 
+    @property
+    def sampling_key(self) -> object:
+        """Changes with the size and number of the pictures that any optic is given."""
+        shape = self.shape
+        return shape.input_size, shape.working_size, shape.frames, shape.max_fps
+
     def recordings(self) -> list[Job]:
         """Jobs that fill the frame cache: one for each row, where the task keeps rows apart."""
         return [partial(self.through, self.optic)]

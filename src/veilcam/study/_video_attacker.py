@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from veilcam._device import pick_device
+from veilcam._hub import settings_digests
 from veilcam.audit import Attacker, Audit, Enrolment, Guess
 from veilcam.data import Dataset
 from veilcam.formats import ModelSettings
@@ -43,7 +44,8 @@ def video_attacker(options: Options, rows: int) -> tuple[str, Attacker]:
         words += f" ({backbone})"
         name += f":{backbone.partition(',')[0]}" * (":" in (options.model or ""))
     description = f"{words}, trained for {plan.steps} steps"
-    return name, Attacker("clips", partial(_enrol, plan), description, repr(plan), batches=True)
+    settings = repr((plan, plan.encoder and settings_digests(plan.encoder.backbone)))
+    return name, Attacker("clips", partial(_enrol, plan), description, settings, batches=True)
 
 
 def _enrol(plan: ActionPlan, enrolled: Enrolment) -> Guess:

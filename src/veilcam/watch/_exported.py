@@ -26,6 +26,11 @@ def exported(folder: Path | None) -> Path:
         raise InputError(
             f"{folder}: holds no model. Name a folder made by `veilcam train`, `export` or `tune`."
         )
+    if not find_spec("torch"):
+        raise InputError(
+            f"{folder}: is not exported, which takes torch. Where that is installed, run "
+            f"`veilcam export {folder} --out DIR`, and bring DIR here."
+        )
     files = [(file.name, checksum(file)) for file in visible_entries(folder) if file.is_file()]
     kept = made_cache_folder() / f"export-{key(files, code_key())}"
     with FileLock(f"{kept}.lock"):  # several monitors may start at once
@@ -39,11 +44,6 @@ def exported(folder: Path | None) -> Path:
 
 
 def _export(folder: Path, out: Path) -> None:
-    if not find_spec("torch"):
-        raise InputError(
-            f"{folder}: is not exported, which takes torch. Where that is installed, run "
-            f"`veilcam export {folder} --out DIR`, and bring DIR here."
-        )
     log.info(f"{folder}: exporting it, this once.")
     command = ["veilcam", "export", str(folder.resolve()), "--out", str(out)]
     done = subprocess.run(
