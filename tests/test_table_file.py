@@ -56,3 +56,18 @@ def test_a_workbook_is_called_one(tmp_path):
     (tmp_path / "labels.xlsx").write_bytes(b"PK\x03\x04\xff")
     with pytest.raises(InputError, match=r"spreadsheet workbook.*CSV UTF-8"):
         TableFile(tmp_path / "labels.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("head", "row", "expected"),
+    [
+        ("Ward study; run 2\nx|tags\n", "1|a;b;c", ["1", "a;b;c"]),
+        ("Ward study; run 2\nx\ttags\n", "1\ta;b;c", ["1", "a;b;c"]),
+        ("Ward study | run 2\nx;tags\n", "1;a|b|c", ["1", "a|b|c"]),
+        ("", "1\t0.1;0.2;0.3", ["1", "0.1;0.2;0.3"]),
+        ("", "1,\t2,\t3", ["1", "2", "3"]),
+    ],
+)
+def test_marks_inside_unquoted_cells_do_not_divide(tmp_path, head, row, expected):
+    (tmp_path / "t.txt").write_text(head + f"{row}\n" * 60)
+    assert cells(tmp_path / "t.txt")[-1] == expected

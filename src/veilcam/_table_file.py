@@ -20,6 +20,7 @@ _COMMENT = re.compile(r"#(\s|$)")
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d*[.,]?\d+\.?(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 # A number with a decimal comma, in a line that other marks divide.
 _DECIMAL_COMMA = re.compile(r"(?<![^\s;|])[-+\N{MINUS SIGN}]?\d*,\d+([eE][-+]?\d+)?(?![^\s;|])")
+_DIVIDING_TAB = re.compile(r'^[^"]*[^\s,;|"] *\t[ \t]*[^\s,;|]')  # neither quoted nor padding
 
 
 class TableFile:
@@ -99,10 +100,12 @@ def _without_decimal_commas(line: str) -> str:
 
 def _candidates(lines: list[str]) -> list[str]:
     """The marks that most lines hold. Without any, spaces divide numbers but not words."""
-    counts = {mark: sum(mark in line for line in lines) for mark in DELIMITERS}
-    most = max(counts.values())
-    if 2 * most >= len(lines):
-        return [mark for mark, count in counts.items() if count == most]
+    # Last line first: of two marks in equally many lines, the one that only a title lacks wins.
+    held = {mark: [mark in line for line in reversed(lines)] for mark in DELIMITERS}
+    best = max(held.values(), key=lambda found: (sum(found), found))
+    if 2 * sum(best) >= len(lines):
+        marks = [mark for mark in DELIMITERS if held[mark] == best]
+        return ["\t"] if "\t" in marks and _DIVIDING_TAB.search(lines[-1]) else marks
     words = lines[-1].split()
     numbers = sum(bool(_NUMBER.fullmatch(word)) for word in words)
     return [" " if 2 * numbers >= len(words) > 1 else ","]

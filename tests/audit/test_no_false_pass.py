@@ -108,6 +108,11 @@ def hard_case(kind):
         "serials with gaps": pd.DataFrame({"n": pd.array([None, *serials[1:]], "Int64"), "x": 0.5}),
         "float64 tensor": torch.tensor(1 + 1e-12 * (PEOPLE[:, None] + 0.1 * noise)),
         "last decimal digits": 1000 * anything + 16 * PEOPLE,
+        "milliseconds": pd.DataFrame({"t": np.round(anything + PEOPLE / 1000, 3)}),
+        "layout of dates": [
+            day.strftime(["%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%b %d, %Y"][p])
+            for day, p in zip(days, PEOPLE, strict=True)
+        ],
         "scaled bytes": (anything % 64 * 4 + PEOPLE).astype(np.float32) / 255,
         "duration": np.stack([1e6 * anything, 1e6 * anything + PEOPLE], 1) + 0.05 * noise[:, :2],
         "time of day": pd.Series(days + pd.to_timedelta(PEOPLE, "h")).dt.tz_localize("UTC"),
@@ -124,7 +129,7 @@ def hard_case(kind):
     [
         *("one column in a wide row", "serials in a list", "serials with gaps", "float64 tensor"),
         *("last decimal digits", "scaled bytes", "duration", "time of day", "raw bytes"),
-        *("sentences", "records"),
+        *("sentences", "records", "milliseconds", "layout of dates"),
     ],
 )
 def test_nothing_is_lost_on_the_way(kind):
@@ -192,3 +197,18 @@ def test_results_name_no_person_value_or_file(tmp_path):
     with pytest.warns(UserWarning, match="They are Huntington"):
         results = audit_features(tmp_path / "Quentin.npz", labels).model_dump_json()
     assert not [word for word in ("Zelda", "Huntington", "Quentin", "tmp") if word in results]
+
+
+@pytest.mark.parametrize("ending", ["+0{}:00", ".00000000{}"])
+def test_a_time_zone_or_nanoseconds_reach_the_attackers(ending):
+    seconds = np.random.default_rng(0).integers(0, 10**8, ROWS).astype("datetime64[s]")
+    times = [f"{time}{ending.format(p)}" for time, p in zip(seconds, PEOPLE, strict=True)]
+    assert finding(pd.DataFrame({"when": times})).value > 0.9
+
+
+def test_further_analyses_read_packed_bits():
+    packed = np.random.default_rng(0).integers(0, 2**10, (ROWS, 2)) * 4 + PEOPLE[:, None]
+    found = finding(packed, analyses=["repeated", "protocols"], enrol_on=packed).analyses
+    assert found["repeated"].releases_to_limit == 1
+    assert found["protocols"].figures["groups"].value > 0.9
+    assert all(figure.value > 0.9 for figure in found["keys"].figures.values())

@@ -132,3 +132,18 @@ def test_arrays_that_printing_cut_short_are_refused():
 def test_quantities_keep_their_order(ascending):
     numbers = quantities([*ascending, "refused"])
     assert sorted(numbers, key=numbers.get) == ascending
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ({"timestamp": ROWS + 0.1234}, {"timestamp": ROWS + 0.12}),
+        ({"frame": ROWS + 1}, {"frame": ROWS}),
+        ({"utterance": ["typo", *NAMES[1:]]}, {"utterance": NAMES}),
+        ({"id": ROWS}, {}),
+    ],
+)
+def test_a_key_that_cannot_join_casts_doubt_only_if_it_shows_another_order(ours, theirs):
+    assert not load(frame(**ours), LABELS | theirs).doubts
+    with pytest.warns(InputWarning, match="may not match"):
+        assert load(frame(**ours).iloc[ORDER].reset_index(drop=True), LABELS | theirs).doubts

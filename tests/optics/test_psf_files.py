@@ -13,6 +13,7 @@ from scipy.signal import fftconvolve
 import veilcam
 from veilcam import InputError, InputWarning
 from veilcam.optics import create_optic, to_linear
+from veilcam.optics._psf_file import load_psf
 
 pytestmark = pytest.mark.filterwarnings("error::veilcam.InputWarning")
 
@@ -160,3 +161,8 @@ def test_a_file_replaced_under_the_same_date_is_read_again(tmp_path, point_sprea
         os.utime(tmp_path / "psf.npy", (0, 0))
         found = point_spread(create_optic(spec), 48, 64)[0, 0]
         np.testing.assert_allclose(found, dots(seed) / dots(seed).sum(), atol=1e-6)
+
+
+def test_a_large_box_kernel_is_no_dark_frame(tmp_path):
+    np.save(tmp_path / "box.npy", np.full((51, 51), 0.25))
+    np.testing.assert_array_equal(load_psf(tmp_path / "box.npy", None).light, 0.25)

@@ -132,8 +132,8 @@ def keys(context: Context) -> Analysis | None:
         sides = [(load or context.load)() for load in loads]
         # Viewed together, so that a token or a gap means the same on both sides.
         kind = np.result_type(*sides)
-        both = Views(spill(chunk.astype(kind) for side in sides for chunk in chunks(side))).plain
-        enrolled, tested = map(Views.of_vectors, np.split(both, 2))
+        both = spill(chunk.astype(kind) for side in sides for chunk in chunks(side))
+        enrolled, tested = map(Views.of_vectors, np.split(context.views.of_other(both).plain, 2))
         figures[name] = context.figure(enrolled, tested_on=tested)
     return Analysis(
         title="Another key or simulation",

@@ -17,7 +17,9 @@ Load = Callable[[], np.ndarray]
 Variant = tuple[Load | None, Load | None]
 
 # Analyses run many attacks, so they use the lower half of the ladder.
-QUICK = {name: ATTACKERS[name] for name in ("linear", "pca-lda", "nearest", "lookup")}
+QUICK = {
+    name: ATTACKERS[name] for name in ("linear", "pca-lda", "nearest", "lookup", "column", "digits")
+}
 
 
 @dataclass(frozen=True)

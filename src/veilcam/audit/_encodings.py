@@ -13,6 +13,7 @@ _BLOCK_VALUES = 1_000_000
 _DECIMAL_FROM = 256  # a byte has bits, but no decimal fields
 _BYTE_LEVELS = 255
 _MOST_PAIRED_COLUMNS = 64
+_MOST_FIXED_POINT_COLUMNS, _MOST_DECIMALS = 16, 6  # a wider row is a rounded embedding
 _CLOSE = 0.1  # the spread of a difference, as a share of the columns' own
 
 
@@ -22,7 +23,10 @@ def digits(values: np.ndarray) -> np.ndarray | None:
     Hashes, flags and serial numbers pack several facts into one integer, and an attacker that
     reads it as a quantity sees only the leading digits.
     """
-    found = (part for block in _columns(values) for part in _digits(_whole_numbers(block)))
+    blocks = _columns(values)
+    if values.dtype == np.float64 and values[0].size <= _MOST_FIXED_POINT_COLUMNS:
+        blocks = (np.array([_without_point(column) for column in block]) for block in blocks)
+    found = (part for block in blocks for part in _digits(_whole_numbers(block)))
     first = next(found, None)
     return None if first is None else spill(chain([first], found)).T
 
@@ -67,6 +71,16 @@ def _differences(values: np.ndarray) -> Iterator[np.ndarray]:
         apart = spreads(minus(sample[:, first + 1 :], sample[:, [first]]))
         for second in first + 1 + np.flatnonzero(apart < _CLOSE * own[first])[:1]:
             yield minus(np.array(flat[:, second]), np.array(flat[:, first]))[None]
+
+
+def _without_point(column: np.ndarray) -> np.ndarray:
+    """Numbers with few decimals, such as seconds to the millisecond, in their smallest unit."""
+    present = column[np.isfinite(column)]
+    if np.abs(present).max(initial=0) < 2**53:
+        for decimals in range(_MOST_DECIMALS + 1):
+            if np.array_equal(np.round(present, decimals), present):
+                return np.round(column * 10**decimals)
+    return column
 
 
 def _whole_numbers(block: np.ndarray) -> np.ndarray:

@@ -27,6 +27,7 @@ Arrays = dict[str, np.ndarray]
 # Given a name and a job, return the job's arrays; a study remembers them, to be able to resume.
 Remember = Callable[[tuple[object, ...], Callable[[], Arrays]], Arrays]
 
+_CLEAR_LEAD = 0.1  # in balanced accuracy
 _NO_RECOGNISER = "The off-the-shelf recogniser is not measured: it needs pretrained weights."
 
 
@@ -132,9 +133,10 @@ class Audit:
         for target in self.targets:
             name = (surface.name, version, target.name)
             arrays = remember(name, partial(self._attack, surface, views, target))
+            outcome = Outcome(arrays["attackers"], arrays["ranks"], arrays["merit"])
             analyses = {}
             for analysis in wanted if target.name == IDENTITY and surface.analysed else ():
-                job = partial(self._analyse, analysis, surface, views, target, nuisance)
+                job = partial(self._analyse, analysis, surface, views, outcome, target, nuisance)
                 for text in remember((*name, analysis), job).values():
                     analyses[analysis] = Analysis.model_validate_json(text.item())
             familiar = arrays["familiar"].item() if "familiar" in arrays else 1.0
@@ -142,7 +144,7 @@ class Audit:
             skipped = surface.clear and target.name == IDENTITY and "resnet" not in self.attackers
             found = Evidence(
                 surface.name,
-                Outcome(arrays["attackers"], arrays["ranks"], arrays["merit"]),
+                outcome,
                 arrays["shuffled"],
                 arrays.get("off_the_shelf"),
                 surface.seen[version][target.problem.rows] if surface.seen else None,
@@ -184,11 +186,12 @@ class Audit:
         name: str,
         surface: Surface,
         views: Callable[[], Views],
+        outcome: Outcome,
         target: Target,
         nuisance: Callable[[], np.ndarray | None],
     ) -> Arrays:
         context = Context(
-            views(),
+            views().as_digits() if _is_packed(outcome, self.attackers) else views(),
             self.rows,
             target.problem,
             self.seed,
@@ -227,6 +230,16 @@ class Audit:
                 update = {"differences": differences, "analyses": analyses}
                 leakage[surface.name][target.name] = own.leak.model_copy(update=update)
         return leakage
+
+
+def _is_packed(outcome: Outcome, attackers: Mapping[str, Attacker]) -> bool:
+    """Whether the attackers that read digits clearly beat those that read quantities."""
+    reads_digits = np.array(
+        [name in attackers and not attackers[name].votes for name in outcome.attackers]
+    )
+    merit = outcome.merit.mean(1)
+    best = [merit[side].max(initial=0) for side in (reads_digits, ~reads_digits)]
+    return bool(best[0] > best[1] + _CLEAR_LEAD)
 
 
 def _analyses(

@@ -1,6 +1,7 @@
 """The ways in which attackers look at a surface. Each view has one row per row, on disk."""
 
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from functools import partial
 from itertools import chain
 from typing import Self
@@ -70,6 +71,17 @@ class Views:
     def plain(self) -> np.ndarray:
         """One vector a row: pictures at 32 x 32, tokens one-hot, anything else as it is."""
         return self[self._plain]
+
+    def as_digits(self) -> Self:
+        """The same views, with the bits and digits of integers as the plain one."""
+        views = copy(self)
+        views._plain = "digits" if "digits" in self else self._plain
+        return views
+
+    def of_other(self, values: np.ndarray) -> "Views":
+        """Views of other values, whose plain one is of the same kind as this one's."""
+        packed = self._plain == "digits"
+        return Views(values, any_encoding=True).as_digits() if packed else Views(values)
 
     def add_restored(self, load: Callable[[], np.ndarray]) -> None:
         """A view of each row's frames beside those of `load()`: the same with the optic undone."""

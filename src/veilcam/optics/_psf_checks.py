@@ -21,6 +21,8 @@ def is_dark_frame(values: np.ndarray) -> bool:
     if grey.size < _FEWEST_PIXELS or min(grey.shape) < 2:
         return False
     lowest, median, one_sigma_up, peak = np.percentile(grey, [0.1, 50, 84, 100])
+    if grey.min() == peak and grey.size % 2:  # no sensor is odd-sided and free of noise
+        return False
     if grey.size >= _SMALLEST_FRAME and lowest > 0.75 * peak:
         return True
     # The peak of n Gaussian draws is near sqrt(2 ln n) sigma. A mask's is lower, a spot's higher.

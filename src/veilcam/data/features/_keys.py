@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +28,11 @@ _PLACE = re.compile(r"(frame|row|sample|window|step)(no|nr|num|number)?|timestam
 _OUTPUT = re.compile("class|label|token|pred|cluster|category")
 _FILE_NAME = re.compile(r".{1,300}\.[a-z]\w{1,4}", re.IGNORECASE)
 _BY_POSITION = "or remove the column if the rows are in the same order."
+_UNUSED_KEY = (
+    "A column that both the features and the labels have runs in another order in each, but its "
+    "values differ, so the rows are joined by position and may not match. Make its values equal, "
+    "or rename it if the rows are in the same order."
+)
 
 
 class Match(NamedTuple):
@@ -101,7 +107,11 @@ def match(columns: Sequence[Column], labels: Mapping[str, Cells], dataset: Datas
         if key.name in ("subject", "group"):
             _refuse_contradiction(key, order)
     ids = [key.column for key in candidates if _names_rows(key, order)]
-    return Match(order, ids, _doubts(columns, used, count))
+    doubts = _doubts(columns, used, count)
+    unsettled = not _labels_agree(theirs, dataset.rows)
+    if unsettled and any(_shows_another_order(key, order) for key in candidates):
+        doubts.append(_UNUSED_KEY)
+    return Match(order, ids, doubts)
 
 
 def is_plain_index(column: Column) -> bool:
@@ -263,6 +273,17 @@ def _names_rows(key: _Key, order: np.ndarray) -> bool:
     return agrees and _is_id(key.column) and (key.name == "path" or _unique(key.ours))
 
 
+def _shows_another_order(key: _Key, order: np.ndarray) -> bool:
+    """Whether a key that cannot join, such as rounded times, would agree far better if sorted."""
+    if _is_row_numbers(key) or 2 * len(set(key.ours)) <= len(order):
+        return False
+    ours, theirs = np.array(key.ours)[order], np.array(key.theirs)
+    with suppress(ValueError):
+        left, right = ours.astype(float), theirs.astype(float)
+        return bool(10 * np.std(np.sort(left) - np.sort(right)) < np.std(left - right))
+    return bool(len(set(ours) & set(theirs)) > len(order) / 2 > (ours == theirs).sum())
+
+
 def _doubts(columns: Sequence[Column], used: Sequence[_Key], count: int) -> list[str]:
     """A shuffled index may mean that only one side was shuffled, or that the other was reset."""
     if used:
@@ -272,7 +293,7 @@ def _doubts(columns: Sequence[Column], used: Sequence[_Key], count: int) -> list
         doubtful = any(
             (np.diff(column.values.ravel().astype(float)) < 0).sum() > count / 4
             for column in columns
-            if (column.kind == "index" or _name(column) == INDEX) and _numbers_rows(column)
+            if (column.kind == "index" or _name(column) in (INDEX, "id")) and _numbers_rows(column)
         )
     doubt = (
         "Only one of the features and the labels has a shuffled index, so their rows may not "

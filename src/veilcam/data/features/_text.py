@@ -29,6 +29,7 @@ _LISTED = re.compile(
 )
 _WORDS_AS_NUMBERS = {"true": "1", "false": "0"} | dict.fromkeys(MISSING, "nan")
 _ELIDED = re.compile(r"[\[(].*[\d.\]],?\s+\.\.\.,?\s+[-\d\[]", re.DOTALL)
+_TO_MICROSECONDS = re.compile(r".*?\d:\d\d(:\d\d([.,]\d{1,6})?)?")
 _SHORTEST_CODE = 8  # characters; a few values shorter than this are words, such as "face"
 _SPELLED_CHARACTERS = _WORD_BINS = 256
 _BASE64_ALPHABET = 40
@@ -56,7 +57,9 @@ def decode(cells: Sequence[str]) -> Decoded | None:
         return Decoded([numbers], numbers.shape[1] == 1) if len(rows) == len(filled) else None
     if len(dates := microseconds(filled)) == len(filled):
         moments = np.array([dates.get(cell, "NaT") for cell in cells], "datetime64[us]")
-        return Decoded(from_times(moments), True)
+        rests = list(map(_beside_the_moment, cells))
+        varies = len({rest for rest, cell in zip(rests, cells, strict=True) if cell}) > 1
+        return Decoded([*from_times(moments), *(spelling(rests) if varies else [])], True)
     if len(filled) > MAX_CATEGORIES or max(map(len, filled)) >= _SHORTEST_CODE:
         for read in (_from_hex, _from_base64):
             if (contents := read(cells, filled)) is not None:
@@ -105,6 +108,12 @@ def could_be_floats(values: np.ndarray) -> bool:
     with np.errstate(invalid="ignore"):
         sizes = np.abs(values.astype(np.float64))
     return bool(((sizes == 0) | ((sizes > 1e-18) & (sizes < 1e12))).all())
+
+
+def _beside_the_moment(date: str) -> str:
+    """What a datetime64[us] does not hold: the layout, then any nanoseconds and time zone."""
+    end = found.end() if (found := _TO_MICROSECONDS.match(date)) else len(date)
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", date[:end])) + date[end:]
 
 
 def _characters(cells: Sequence[str]) -> np.ndarray:
