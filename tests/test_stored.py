@@ -1,13 +1,36 @@
 """What earlier releases wrote, from rendered scenes. The files in `stored` never change."""
 
+import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import veilcam
+from veilcam.formats import AuditResults, CameraProfile, Results
 
 STORED = Path(__file__).parent / "stored"
+EXPECTED = json.loads((STORED / "expected.json").read_text())
+
+
+@pytest.fixture
+def inputs(tmp_path):
+    """A dark bar that crosses a grey picture, as a clip and as a still."""
+    clip = np.full((20, 24, 32, 3), 0.6, np.float32)
+    for number in range(20):
+        clip[number, 8:20, 4 + number : 8 + number] = 0.2
+    np.save(tmp_path / "clip.npy", clip)
+    Image.fromarray(np.uint8(255 * clip[7])).save(tmp_path / "still.png")
+    return tmp_path
+
+
+def moved(name, folder):
+    """A copy of a model, told where its backbone is now, as the release's message advised."""
+    settings = shutil.copytree(STORED / name, folder / name) / "model.json"
+    settings.write_text(settings.read_text().replace("/srv", STORED.resolve().as_posix()))
+    return settings.parent
 
 
 @pytest.mark.parametrize(
@@ -17,13 +40,53 @@ STORED = Path(__file__).parent / "stored"
         ("hardened", {"walk": 0.6871, "wave": 0.3129}),
     ],
 )
-def test_a_released_model_gives_the_scores_that_it_gave(model, scores, tmp_path):
-    clip = np.full((20, 24, 32, 3), 0.6, np.float32)
-    for number in range(20):
-        clip[number, 8:20, 4 + number : 8 + number] = 0.2
-    np.save(tmp_path / "clip.npy", clip)
-    [found] = veilcam.predict(STORED / model, tmp_path / "clip.npy")
+def test_a_released_model_gives_the_scores_that_it_gave(model, scores, inputs):
+    [found] = veilcam.predict(STORED / model, inputs / "clip.npy", allow_sharp=True)
     assert found.scores == pytest.approx(scores, abs=1e-3)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_released_model_gives_the_same_at_every_surface(name, inputs):
+    expected, model = EXPECTED[name], moved(name, inputs)
+    # The language model runs in bfloat16 on some processors, and in float32 on others.
+    tolerance = 0.05 if name == "describe" else 2e-3
+    [found] = veilcam.predict(model, inputs / expected["input"], simulate=True)
+    assert found.label == expected["label"]
+    assert found.scores == pytest.approx(expected["scores"], abs=tolerance)
+    assert (found.yaw, found.pitch) == pytest.approx((expected["yaw"], expected["pitch"]), abs=0.01)
+
+    (inputs / "labels.csv").write_text(f"path\n{expected['input']}\n")
+    for surface, stored in expected["surfaces"].items():
+        veilcam.tap(model, inputs / "labels.csv", surface, out=inputs / "tap.npy", simulate=True)
+        values = np.load(inputs / "tap.npy")
+        assert (list(values.shape), values.dtype.str) == (stored["shape"], stored["dtype"])
+        some = values.ravel()[np.linspace(0, values.size - 1, len(stored["values"])).astype(int)]
+        assert some.tolist() == pytest.approx(stored["values"], abs=tolerance), surface
+
+
+def test_a_released_export_scores_as_its_model_does(inputs):
+    def scores(model):
+        found = veilcam.run_watch(inputs / "covered.mp4", model=STORED / model, scores=True)
+        return [item.scores for item in found if item.type == "scores"]
+
+    np.save(inputs / "long.npy", np.load(inputs / "clip.npy").repeat(4, 0))
+    veilcam.simulate(inputs / "long.npy", inputs / "covered.mp4", "film:layers=10")
+    released, exported_now = scores("export"), scores("mspnet-small")
+    assert released and released == [pytest.approx(window, abs=1e-3) for window in exported_now]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("results/study.json", Results),
+        ("results/harden.json", Results),
+        ("results/audit.json", AuditResults),
+        ("profile.json", CameraProfile),
+    ],
+)
+def test_released_results_and_profiles_open_whole(name, kind):
+    opened = kind.load(STORED / name).model_dump(mode="json", exclude_unset=True)
+    assert opened == json.loads((STORED / name).read_text())
 
 
 def test_a_released_policy_keeps_its_rate_and_its_epsilon():
