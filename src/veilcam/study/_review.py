@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from veilcam._errors import InputError, noting_warnings, printable, shareable
+from veilcam._errors import InputError, noting_warnings, shareable
 from veilcam.audit import Surface, Views, describe, layer_outputs
 from veilcam.data import read_table, rows_from_columns
 from veilcam.data.features import LoadedSurface, load_features
@@ -70,7 +70,7 @@ def audit_features(
         surfaces = [_surface(name, loaded[name], (parents or {}).get(name)) for name in order]
         leakage = audit.run(surfaces)
     results = AuditResults(
-        source=printable(Path(source).name),
+        source="features",  # a file may be named after a person
         leakage=leakage,
         max_advantage=chosen.max_advantage,
         attackers=describe(audit.attackers, [leakage]),
