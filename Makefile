@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 WATCH_VENV ?= .venv-watch
 
-.PHONY: bench demo test test-slow lint lock watch-only
+.PHONY: bench demo keywords test test-slow lint lock watch-only
 
 demo: $(VENV)/installed
 	$(BIN)/veilcam demo
@@ -22,6 +22,9 @@ lint: $(VENV)/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+keywords: $(VENV)/installed
+	$(BIN)/python tools/keywords.py
 
 # Keeps the versions that still fit pyproject.toml. `make lock LOCK_FLAGS=--upgrade` renews all.
 lock:

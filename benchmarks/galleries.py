@@ -14,22 +14,22 @@ from veilcam.attacks import load_recogniser
 from veilcam.data import load_dataset
 from veilcam.formats import Setting
 from veilcam.optics import create_optic
-from veilcam.report._galleries_terminal import gallery_lines
+from veilcam.report.terminal._galleries import gallery_lines
+from veilcam.study import PictureStudy
 from veilcam.study._attack_plan import plan_attacks
 from veilcam.study._gallery import plan_galleries
-from veilcam.study._identity import IdentitySensing
-from veilcam.study._options import Options, read_study_file
-from veilcam.study._pictures import PictureStudy
-from veilcam.study._work import Work
+from veilcam.study._study_file import read_study_file
+from veilcam.tasks.base.artifacts import ArtifactCache
+from veilcam.tasks.identity.experiment import IdentitySensing
 
 
 def main(file, data, out, *changes):
-    _, specs, stated = read_study_file(Path(file))
-    stated |= {key: json.loads(value) for key, value in (one.split("=", 1) for one in changes)}
-    specs = stated.pop("optics", specs)
-    options, dataset = Options.checked(stated), load_dataset(Path(data), require=("subject",))
+    stated = {key: json.loads(value) for key, value in (text.split("=", 1) for text in changes)}
+    specs = stated.pop("optics", None)
+    _, listed, options = read_study_file(Path(file), stated)
+    specs, dataset = specs or listed, load_dataset(Path(data), require=("subject",))
     recogniser = load_recogniser(options.faces) if options.faces else None
-    work, galleries, found = Work(Path(out) / "work"), None, []
+    work, galleries, found = ArtifactCache(Path(out) / "work"), None, []
     for spec in specs:
         optic = create_optic(spec, seed=options.seed)
         sensing = IdentitySensing(dataset, spec, optic, options, work)

@@ -11,11 +11,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from veilcam._progress import track
+from veilcam.core.progress import track
 from veilcam.data import load_dataset, read_exchanges
-from veilcam.models import DescribeModel, squared
-from veilcam.models._dialogue import answer
-from veilcam.study._answer_scores import rouge_l
+from veilcam.tasks.describe._answer_scores import rouge_l
+from veilcam.tasks.describe._dialogue import answer
+from veilcam.tasks.describe._restorer import squared
+from veilcam.tasks.describe.model import DescribeModel
 
 SCORES = {
     "anomaly": lambda truth, said: truth == said,

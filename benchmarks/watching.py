@@ -18,9 +18,9 @@ from pathlib import Path
 import av
 import numpy as np
 
-from veilcam.data.synth.episodes import draw_day
 from veilcam.media import Frame, read_frames, resize, write_frames
 from veilcam.optics import create_optic
+from veilcam.synth.episodes._episode import draw_day
 
 FPS, CAMERAS, LONG_S = 7.5, 4, 120
 

@@ -9,15 +9,17 @@ import numpy as np
 import pytest
 
 import veilcam
-from veilcam._errors import InputError, InputWarning, noting_warnings
-from veilcam._files import write_text
+from veilcam.core.errors import InputError, InputWarning, noting_warnings
+from veilcam.core.files import write_text
 from veilcam.data import load_dataset
 from veilcam.media import Frame, probe, write_frames
-from veilcam.models import Model, load_model
+from veilcam.models import load_model
 from veilcam.optics import create_optic, simulate
-from veilcam.study._options import read_study_file
-from veilcam.study._output import audit_output, claimed, data_summary
-from veilcam.study._work import Work
+from veilcam.study import claimed, data_summary
+from veilcam.study._output import audit_output
+from veilcam.study._study_file import read_study_file
+from veilcam.tasks.base.artifacts import ArtifactCache
+from veilcam.tasks.base.model import Model
 
 
 def record(path, count=4):
@@ -123,7 +125,7 @@ def test_output_goes_through_a_link(model):
 
 
 def test_damaged_work_is_done_again(model):
-    loaded, work = load_model(model), Work(Path("work"))
+    loaded, work = load_model(model), ArtifactCache(Path("work"))
     work.model(("fold",), type(loaded), lambda: loaded)
     next(Path("work").glob("*/model.json")).write_text("{")
     assert work.model(("fold",), type(loaded), lambda: loaded) is loaded
@@ -150,7 +152,7 @@ def test_a_tilde_that_names_no_home_is_part_of_the_name():
     np.save("~psf.npy", np.pad([[1.0]], 7))
     assert create_optic("psf:file=~psf.npy").files == [Path("~psf.npy").absolute()]
     Path("s.toml").write_text('data = "~x"\noptics = ["clean"]')
-    assert read_study_file(Path("s.toml"))[0] == Path("~x")
+    assert read_study_file(Path("s.toml"), {})[0] == Path("~x")
 
 
 def test_rows_without_labels_count_none():

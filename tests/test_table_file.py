@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from veilcam._errors import InputError
-from veilcam._table_file import TableFile
+from veilcam.core.errors import InputError
+from veilcam.core.table_file import TableFile
 
 
 def cells(path, **options):

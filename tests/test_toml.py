@@ -1,6 +1,6 @@
 import pytest
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.formats import read_toml
 
 

@@ -10,8 +10,9 @@ from contest import Contest, psnr, scenes
 
 from veilcam.data import clear_cache, load_dataset
 from veilcam.media import Frame, resize, to_grey
-from veilcam.models import MODELS, Footage, model_for
 from veilcam.optics import create_optic
+from veilcam.tasks.action.architectures import MODELS
+from veilcam.tasks.base.footage import Footage
 
 _FRAMES, _FPS, _BITS_PER_SECOND = 90, 30, 8_000_000
 
@@ -20,7 +21,7 @@ def decoding() -> Contest:
     folder = Path(os.environ["VEILCAM_CACHE"], "footage")
     file = _write_video(folder / "walk" / "clip.mp4")
     [row] = load_dataset(folder, require=()).rows
-    shape = MODELS[model_for("action", None)]
+    shape = MODELS["mspnet-small"]
     optic = create_optic("film:layers=10")
 
     def ours():

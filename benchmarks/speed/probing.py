@@ -15,9 +15,9 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from veilcam.audit import Views, _checks
-from veilcam.audit._context import Context
-from veilcam.audit._folds import Problem
+from veilcam.audit import Problem, Views
+from veilcam.audit.analyses import _checks
+from veilcam.audit.analyses._context import Context
 
 _ROWS, _WIDTH, _PEOPLE, _FOLDS, _SEEDS = 2000, 192, 20, 5, 5
 _SLACK = 0.01

@@ -13,7 +13,8 @@ from transformers import XCLIPConfig, XCLIPModel
 import veilcam
 from veilcam.data import load_dataset
 from veilcam.media import windows
-from veilcam.models import Footage, load_model
+from veilcam.models import load_model
+from veilcam.tasks.base.footage import Footage
 from veilcam.watch import LiveModel
 
 

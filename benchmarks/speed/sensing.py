@@ -12,9 +12,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from veilcam.media import Frame, resize
-from veilcam.optics import _film, _film_fit, create_optic, to_linear, to_srgb
-from veilcam.optics._halo import halo
+from veilcam.optics import create_optic, to_linear, to_srgb
 from veilcam.optics._sensor import REFERENCE_WIDTH_PX
+from veilcam.optics.imaging._halo import halo
+from veilcam.optics.imaging.film import _film
+from veilcam.optics.imaging.film import _fit as _film_fit
 
 HADAMARD = "single-pixel:basis=hadamard,size=256,patterns=3000"
 _LEAST_DB, _VARIANCE_SHARE = 40, 0.1

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from veilcam import watch
-from veilcam._errors import InputError
-from veilcam._files import expand_home
-from veilcam._keys import key
+from veilcam.core.errors import InputError
+from veilcam.core.files import expand_home
+from veilcam.core.keys import key
 from veilcam.formats import Event, Scores, read_toml
 from veilcam.watch import Camera, CameraSettings, LiveModel, WatchSettings, exported, redacted
 

@@ -10,11 +10,10 @@ from onnx import helper, numpy_helper
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from veilcam._errors import InputError
-from veilcam.attacks._faces import match_faces
-from veilcam.attacks._faces_interface import Face, unit
-from veilcam.attacks._faces_loading import load_recogniser
-from veilcam.attacks._faces_onnx import _TEMPLATE
+from veilcam.attacks import Face, load_recogniser, match_faces
+from veilcam.attacks.faces._interface import unit
+from veilcam.attacks.faces._onnx import _TEMPLATE
+from veilcam.core.errors import InputError
 
 
 def write_model(path, size=512, channels_last=False, centres=False, side=112):

@@ -9,7 +9,8 @@ from safetensors.torch import save_file
 from scipy import ndimage
 
 from veilcam import InputError
-from veilcam.attacks import METHODS, build_restormer, create_method, restore
+from veilcam.attacks import METHODS, create_method, restore
+from veilcam.attacks.reconstruction._restormer import build_restormer
 from veilcam.media import Frame
 from veilcam.optics import create_optic, to_linear, to_srgb
 

@@ -8,10 +8,9 @@ from huggingface_hub import constants
 from scipy.ndimage import gaussian_filter
 from torchvision.models import AlexNet_Weights, alexnet
 
-from veilcam._errors import InputWarning
-from veilcam.attacks import _quality
-from veilcam.attacks._lpips import _load, load_lpips
-from veilcam.attacks._quality import picture_quality
+from veilcam.attacks import _quality, load_lpips, picture_quality
+from veilcam.attacks._lpips import _load
+from veilcam.core.errors import InputWarning
 
 
 def pair(count=5, height=36, width=41):

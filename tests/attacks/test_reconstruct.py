@@ -11,7 +11,8 @@ from scipy import ndimage, signal
 
 import veilcam
 from veilcam import InputError, InputWarning
-from veilcam.media import read_frames, read_image
+from veilcam.media import read_frames
+from veilcam.media.images._still import read_image
 
 METHOD = "wiener:k=0.01"
 

@@ -5,8 +5,8 @@ import pytest
 from scipy.stats import norm
 
 from veilcam import InputWarning, audit_features
-from veilcam.audit import find_targets
-from veilcam.audit._repeated import runs_of_releases
+from veilcam.audit import runs_of_releases
+from veilcam.audit._targets import find_targets
 from veilcam.data import rows_from_columns
 
 

@@ -7,7 +7,8 @@ from torch import nn
 from torch.utils.data import DataLoader
 
 from veilcam import InputError, audit_features, audit_module
-from veilcam.audit import Audit, Surface, find_targets, ladder
+from veilcam.audit import Audit, Surface, ladder
+from veilcam.audit._targets import find_targets
 from veilcam.data import rows_from_columns
 
 pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")

@@ -25,7 +25,7 @@ def quick_ladder(monkeypatch):
     """Fewer attackers make these tests quicker, and a leak no easier to find."""
     names = ("centroid", "lookup", "column", "columns", "weighted", "digits")
     attackers = {name: ladder(False)[name] for name in names}
-    monkeypatch.setattr("veilcam.study._options.ladder", lambda _: attackers)
+    monkeypatch.setattr("veilcam.tasks._options.ladder", lambda _: attackers)
 
 
 def finding(features, labels=LABELS, target="subject", **options):

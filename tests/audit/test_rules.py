@@ -6,17 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from veilcam import InputWarning
-from veilcam.audit import (
-    ATTACKERS,
-    Audit,
-    Surface,
-    Views,
-    attack,
-    find_targets,
-    ladder,
-    people_units,
-)
-from veilcam.audit._resnet import load_resnet
+from veilcam.audit import ATTACKERS, Audit, Surface, Views, attack, ladder, people_units
+from veilcam.audit._targets import find_targets
+from veilcam.audit.attackers._resnet import load_resnet
 from veilcam.data import Row
 
 QUICK = {name: ladder(False)[name] for name in ("linear", "nearest", "lookup")}

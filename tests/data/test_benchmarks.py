@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from veilcam._errors import InputError, InputWarning, noting_warnings
+from veilcam.core.errors import InputError, InputWarning, noting_warnings
 from veilcam.data import load_dataset
-from veilcam.data._kth import read_kth
+from veilcam.data.layouts._kth import read_kth
 from veilcam.media import Frame, read_frames, write_frames
-from veilcam.study._splits import split_for_utility
+from veilcam.tasks.base.splits import split_for_utility
 
-pytestmark = pytest.mark.filterwarnings("error::veilcam._errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("error::veilcam.core.errors.InputWarning")
 PKU = "S00{}P00{}R00{}U002V003W001X004Y005A00{}"
 
 

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import veilcam
-from veilcam._errors import warn
-from veilcam.data import Row, cache_folder, cached, decoded
+from veilcam.core.cache_folder import cache_folder
+from veilcam.core.errors import warn
+from veilcam.data import Row, cached, decoded
 from veilcam.media import Frame
 
 

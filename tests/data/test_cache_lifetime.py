@@ -9,7 +9,7 @@ import time
 import numpy as np
 import pytest
 
-from veilcam._cache_folder import frames_folder, temporary_frames
+from veilcam.core.cache_folder import frames_folder, temporary_frames
 from veilcam.data import cached
 from veilcam.media import Frame
 

@@ -3,11 +3,11 @@ import re
 import numpy as np
 import pytest
 
-from veilcam._errors import InputError, InputWarning
+from veilcam.core.errors import InputError, InputWarning
 from veilcam.data import _dataset, load_dataset
 from veilcam.media import Frame, write_frames
 
-pytestmark = pytest.mark.filterwarnings("error::veilcam._errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("error::veilcam.core.errors.InputWarning")
 
 
 def record(path, frames=1):

@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.data import rows_from_columns
-from veilcam.data.features import load_features, read_features
+from veilcam.data.features import load_features
 from veilcam.data.features._encode import encode
+from veilcam.data.features._files import read_features
 
-pytestmark = pytest.mark.filterwarnings("error::veilcam._errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("error::veilcam.core.errors.InputWarning")
 NAN = np.nan
 
 

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from veilcam._errors import InputError, InputWarning
-from veilcam.data.features import _csv, read_features
+from veilcam.core.errors import InputError, InputWarning
+from veilcam.data.features import _csv
 from veilcam.data.features._encode import encode
+from veilcam.data.features._files import read_features
 from veilcam.data.features._keys import is_plain_index
 
-pytestmark = pytest.mark.filterwarnings("error::veilcam._errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("error::veilcam.core.errors.InputWarning")
 NAN = np.nan
 
 

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from veilcam._errors import InputError, InputWarning
+from veilcam.core.errors import InputError, InputWarning
 from veilcam.data import read_table, rows_from_columns
 from veilcam.data.features import load_features, quantities
 
-pytestmark = pytest.mark.filterwarnings("ignore::veilcam._errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::veilcam.core.errors.InputWarning")
 
 ROWS = np.arange(24)
 ORDER = np.random.default_rng(0).permutation(ROWS)

@@ -4,10 +4,10 @@ from numpy.testing import assert_allclose
 from PIL import Image
 from scipy.io import savemat
 
-from veilcam._errors import InputError, InputWarning
+from veilcam.core.errors import InputError, InputWarning
 from veilcam.data import load_dataset, read_stills
 
-pytestmark = pytest.mark.filterwarnings("error::veilcam._errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("error::veilcam.core.errors.InputWarning")
 GAZE = ("yaw", "pitch")
 
 

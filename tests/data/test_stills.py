@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.data import Row, _stills, read_stills
 from veilcam.media import Frame, probe, write_frames
 

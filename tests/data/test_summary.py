@@ -12,7 +12,7 @@ from veilcam.formats import DataOverview
 from veilcam.media import Frame, write_frames
 from veilcam.report import _data
 
-pytestmark = pytest.mark.filterwarnings("ignore::veilcam._errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::veilcam.core.errors.InputWarning")
 
 
 def still(path):

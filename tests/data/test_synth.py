@@ -8,9 +8,10 @@ import av
 import numpy as np
 import pytest
 
-from veilcam._errors import InputError, InputWarning
+from veilcam.core.errors import InputError, InputWarning
 from veilcam.data import load_dataset
-from veilcam.data.synth import ACTIONS, _write, is_rendered, synth
+from veilcam.synth import _write, is_rendered, synth
+from veilcam.synth._scenes import ACTIONS
 
 TINY = {"people": 1, "actions": ["wave"], "fps": 2, "width": 48, "height": 36}
 

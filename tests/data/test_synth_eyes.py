@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.data import load_dataset
-from veilcam.data.synth import is_rendered, synth, synth_eyes
-from veilcam.data.synth._eye import Fit, Light, draw_eye
-from veilcam.data.synth._eye_render import VIEW_MM, EyeRenderer
-from veilcam.data.synth._gaze import Habits, scanpath
+from veilcam.synth import is_rendered, synth, synth_eyes
+from veilcam.synth._eye import Fit, Light, draw_eye
+from veilcam.synth._eye_render import VIEW_MM, EyeRenderer
+from veilcam.synth._gaze import Habits, scanpath
 
 EYE = replace(draw_eye(np.random.default_rng(0)), iris_colour=np.array([0, 0, 0.5]))
 WIDTH, HEIGHT = 300, 180

@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from veilcam.data.synth._body import dress
-from veilcam.data.synth._cue import Cue
-from veilcam.data.synth._figures import draw_figure
-from veilcam.data.synth._geometry import Place
-from veilcam.data.synth._rooms import Seat
-from veilcam.data.synth._scenes import SCRIPTS
-from veilcam.data.synth._skeleton import HEEL_RADIUS_M, RIGHT, TOE_RADIUS_M
-from veilcam.data.synth._skeleton import Joint as J
+from veilcam.synth._body import dress
+from veilcam.synth._cue import Cue
+from veilcam.synth._figures import draw_figure
+from veilcam.synth._geometry import Place
+from veilcam.synth._rooms import Seat
+from veilcam.synth._scenes import SCRIPTS
+from veilcam.synth._skeleton import HEEL_RADIUS_M, RIGHT, TOE_RADIUS_M
+from veilcam.synth._skeleton import Joint as J
 
 RATE_HZ = 100
 TIMES_S = np.arange(0, 5, 1 / RATE_HZ)

@@ -12,14 +12,14 @@ from PIL import Image
 
 from veilcam import InputError, synth, synth_stills
 from veilcam.cli._footage import synth as synth_command
-from veilcam.data.synth import is_rendered
-from veilcam.data.synth._geometry import Z
-from veilcam.data.synth._render import Renderer
-from veilcam.data.synth.stills._activities import ABNORMAL, NOBODY, NORMAL
-from veilcam.data.synth.stills._plan import Shot, plan_shots
-from veilcam.data.synth.stills._tableau import compose
-from veilcam.data.synth.stills._washrooms import SCENES, draw_washroom
 from veilcam.media import to_srgb
+from veilcam.synth import is_rendered
+from veilcam.synth._geometry import Z
+from veilcam.synth._render import Renderer
+from veilcam.synth.stills._activities import ABNORMAL, NOBODY, NORMAL
+from veilcam.synth.stills._plan import Shot, plan_shots
+from veilcam.synth.stills._tableau import compose
+from veilcam.synth.stills._washrooms import SCENES, draw_washroom
 
 TABLE_3 = {
     ("public restroom", False): "using a toilet stall; washing hands; tidying clothes; "

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from veilcam._errors import InputError, InputWarning
+from veilcam.core.errors import InputError, InputWarning
 from veilcam.data import Row, read_table
-from veilcam.data._spelling import spelling_key
+from veilcam.data.tables._spelling import spelling_key
 
-pytestmark = pytest.mark.filterwarnings("error::veilcam._errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("error::veilcam.core.errors.InputWarning")
 
 
 @pytest.fixture

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from veilcam._errors import InputError, noting_warnings
+from veilcam.core.errors import InputError, noting_warnings
 from veilcam.data import load_dataset, read_table, rows_from_columns, table_text
-from veilcam.data.replay._labels import cells_of
 from veilcam.media import Frame, read_frames, write_frames
+from veilcam.replay._labels import cells_of
 
-pytestmark = pytest.mark.filterwarnings("ignore::veilcam._errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::veilcam.core.errors.InputWarning")
 
 
 @pytest.fixture(scope="module")

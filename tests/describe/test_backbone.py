@@ -6,10 +6,11 @@ import pytest
 import torch
 
 import veilcam
-from veilcam._hub import locate
 from veilcam.data import QUESTIONS, Exchange
-from veilcam.models import _backbone, answer_loss, load_backbone
-from veilcam.models._dialogue import answer
+from veilcam.nn._hub import locate
+from veilcam.tasks.describe import _backbone
+from veilcam.tasks.describe._backbone import load_backbone
+from veilcam.tasks.describe._dialogue import answer, answer_loss
 
 SIZE = 64
 

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 import veilcam
-from veilcam.audit import ladder
+from veilcam.audit import _plan, ladder
 from veilcam.formats import Results
-from veilcam.media import Frame, read_image, resize
-from veilcam.models import DescribeModel
-from veilcam.models._shots import spread_frames
-from veilcam.study import _options
+from veilcam.media import Frame, resize
+from veilcam.media.images._still import read_image
 from veilcam.study._conclusions import readable_pictures
+from veilcam.tasks.describe._shots import spread_frames
+from veilcam.tasks.describe.model import DescribeModel
 
 CAMERA = "single-pixel:patterns=256,basis=hadamard,size=64"
 
@@ -20,7 +20,7 @@ CAMERA = "single-pixel:patterns=256,basis=hadamard,size=64"
 def few_attackers():
     few = {name: ladder(False)[name] for name in ("nearest", "bag")}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_options, "ladder", lambda _: few)
+        patch.setattr(_plan, "ladder", lambda _: few)
         yield
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import veilcam
 from veilcam.data import QUESTIONS, Exchange, read_exchanges, read_table, recognised
-from veilcam.study._answer_scores import rouge_l
+from veilcam.tasks.describe._answer_scores import rouge_l
 
 
 def exchanges(tmp_path, text, abnormal=()):

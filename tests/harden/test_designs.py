@@ -5,10 +5,10 @@ import pytest
 import torch
 from PIL import Image
 
-from veilcam._device import seeded
 from veilcam.formats import PhaseMask
 from veilcam.harden._designing import SIZE, Scenes, design
 from veilcam.harden._designs import MOST_SAG_UM, MOST_SLOPE, Mask, Patterns
+from veilcam.nn import seeded
 from veilcam.optics import create_optic, to_linear, wavefront
 
 

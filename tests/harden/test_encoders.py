@@ -8,13 +8,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from timm.layers import BatchNormAct2d
 
-from veilcam._device import seeded
 from veilcam.formats import CodeSettings, ErasureSettings
+from veilcam.harden._adversaries import NOBODY, Adversaries, vector_rivals
 from veilcam.harden._encoders import Examples, fit_release, least_squares_eraser
-from veilcam.harden._rivals import NOBODY, Rivals, vector_rivals
-from veilcam.models import only_jitter
-from veilcam.models._focus import Whole
-from veilcam.models._release import Bdq, vector_release
+from veilcam.nn import Bdq, seeded, vector_release
+from veilcam.tasks.action.networks import only_jitter
+from veilcam.tasks.action.networks._motion_crop import Whole
 
 PEOPLE, CLASSES, WIDTH = 4, 3, 12
 
@@ -76,7 +75,7 @@ def test_rivals_are_restarted_and_catch_up_and_skip_rows_of_nobody():
     built, people = [], torch.arange(64) % PEOPLE
     [linear, *_] = vector_rivals(PEOPLE, PEOPLE)
     with seeded(0):
-        rivals = Rivals([lambda: built.append(linear()) or built[-1]], torch.device("cpu"))
+        rivals = Adversaries([lambda: built.append(linear()) or built[-1]], torch.device("cpu"))
         shown = 20 * torch.eye(PEOPLE)[people]
         found = [rivals.certainty(shown, people).item() for _ in range(100)]
     assert len(built) == 3

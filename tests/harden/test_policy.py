@@ -11,14 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from veilcam import InputError
-from veilcam._publishing import Publisher
 from veilcam.audit import ATTACKERS, Audit
 from veilcam.data import rows_from_columns
 from veilcam.formats import Estimate, Policy
-from veilcam.harden._options import HardenOptions
+from veilcam.harden._options import HardenPlan
 from veilcam.harden._policy import PolicySearch, _Candidate
-from veilcam.study import Work
-from veilcam.study._splits import split_for_utility
+from veilcam.outputs import Publisher
+from veilcam.tasks.base.artifacts import ArtifactCache
+from veilcam.tasks.base.splits import split_for_utility
 
 ANY = Estimate(value=0, interval=(0, 1))
 
@@ -90,10 +90,10 @@ def search(tokens, tmp_path, **options):
         truth=tokens,
         fold_models=lambda _: [(model, split.problem.folds == 0)],
         _outputs=lambda _: {"label": tokens},
-        _fold_work=lambda *_: Work(tmp_path),
+        _fold_work=lambda *_: ArtifactCache(tmp_path),
     )
     audit = Audit(dataset.rows, ATTACKERS)
-    return PolicySearch(experiment, split, audit, HardenOptions(**options))
+    return PolicySearch(experiment, split, audit, HardenPlan(**options))
 
 
 def test_labels_that_tell_nothing_are_published_almost_as_they_are(tmp_path):

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 from av.stream import Disposition
 
-from veilcam._errors import InputError, InputWarning
+from veilcam.core.errors import InputError, InputWarning
 from veilcam.formats import Measurement
 from veilcam.media import MEDIA_SUFFIXES, Frame, probe, read_frames, write_frames
 
 pytestmark = pytest.mark.filterwarnings(
-    "error::veilcam._errors.InputWarning", "error::DeprecationWarning"
+    "error::veilcam.core.errors.InputWarning", "error::DeprecationWarning"
 )
 
 H264 = {"codec": "libx264", "pix_fmt": "yuv420p"}

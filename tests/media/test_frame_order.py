@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from veilcam._errors import InputError, InputWarning, noting_warnings
+from veilcam.core.errors import InputError, InputWarning, noting_warnings
 from veilcam.media import frame_files, probe, read_frames
 
-pytestmark = pytest.mark.filterwarnings("error::veilcam._errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("error::veilcam.core.errors.InputWarning")
 
 
 def folder_of(folder, names):

@@ -6,10 +6,11 @@ import pytest
 import tifffile
 from PIL import Image, ImageOps, features
 
-from veilcam._errors import InputError, InputWarning
-from veilcam.media import probe, read_frames, read_image, read_stored_image
+from veilcam.core.errors import InputError, InputWarning
+from veilcam.media import probe, read_frames, read_stored_image
+from veilcam.media.images._still import read_image
 
-pytestmark = pytest.mark.filterwarnings("error::veilcam._errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("error::veilcam.core.errors.InputWarning")
 
 DEEP = np.random.default_rng(1).integers(0, 65536, (6, 8, 3), np.uint16)
 ROWS, COLUMNS = np.mgrid[:101, :151]

@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from veilcam._errors import InputError, InputWarning
+from veilcam.core.errors import InputError, InputWarning
 from veilcam.formats import Measurement
 from veilcam.media import probe, read_frames, resize
 
-pytestmark = pytest.mark.filterwarnings("error::veilcam._errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("error::veilcam.core.errors.InputWarning")
 
 DEEP = np.random.default_rng(1).integers(0, 65536, (5, 7, 3), np.uint16)
 UPRIGHT = {

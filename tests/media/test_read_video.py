@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from veilcam._errors import InputError, InputWarning
+from veilcam.core.errors import InputError, InputWarning
 from veilcam.media import _frame, probe, read_frames
-from veilcam.media._video_stream import open_track
+from veilcam.media.video._stream import open_track
 
 pytestmark = pytest.mark.filterwarnings(
-    "error::veilcam._errors.InputWarning", "error::DeprecationWarning"
+    "error::veilcam.core.errors.InputWarning", "error::DeprecationWarning"
 )
 
 H264 = {"codec": "libx264", "pix_fmt": "yuv420p"}
@@ -185,7 +185,7 @@ def test_size_change_and_clock_reset(tmp_path, encode):
 
 
 @pytest.mark.parametrize("claimed", [0, 3, 4_000_000_000])
-@pytest.mark.filterwarnings("ignore::veilcam._errors.InputWarning")
+@pytest.mark.filterwarnings("ignore::veilcam.core.errors.InputWarning")
 def test_wrong_frame_count(tmp_path, encode, counting, claimed):
     path = encode(tmp_path / "a.avi", counting(20), **MPEG4)
     data = bytearray(path.read_bytes())

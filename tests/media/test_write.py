@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.media import Frame, probe, read_frames, sidecar_path, write_frames
 
-pytestmark = pytest.mark.filterwarnings("error::veilcam._errors.InputWarning")
+pytestmark = pytest.mark.filterwarnings("error::veilcam.core.errors.InputWarning")
 
 VIDEOS = [".mp4", ".mov", ".avi", ".webm", ".mkv"]
 

@@ -10,16 +10,20 @@ from transformers import AutoModelForVideoClassification
 
 import veilcam
 from veilcam import InputError
-from veilcam._hub import locate
+from veilcam.core.registry import REGISTERED
 from veilcam.formats import ModelSettings
 from veilcam.media import Frame, read_frames
-from veilcam.models import MODELS, _detector, _libraries, _registry
-from veilcam.study._action_plan import plan_action
-from veilcam.study._options import Options
+from veilcam.nn._hub import locate
+from veilcam.tasks.action.architectures import MODELS
+from veilcam.tasks.action.networks import _libraries
+from veilcam.tasks.action.options import ActionOptions
+from veilcam.tasks.action.plan import plan_action
+from veilcam.tasks.base import architectures as _registry
+from veilcam.tasks.base import detector as _detector
 
 
 def built(**options):
-    plan = plan_action(Options(**options), rows=3)
+    plan = plan_action(ActionOptions(**options), rows=3)
     settings = ModelSettings.model_construct(labels=["a", "b"], **plan.settings)
     network = plan.shape.build(settings, plan.shape).eval()
     network.load_pretrained()
@@ -45,7 +49,9 @@ def test_a_stored_baseline_opens_without_its_backbone(scenes, tiny_backbone, tmp
 
 
 def test_without_downloads_a_default_from_transformers_is_its_base_model():
-    encoder = plan_action(Options(model="videomae", pretrained=False, resolution=16), 3).encoder
+    encoder = plan_action(
+        ActionOptions(model="videomae", pretrained=False, resolution=16), 3
+    ).encoder
     assert (encoder.pretrained, encoder.features, encoder.config["image_size"]) == (False, 768, 16)
 
 
@@ -69,10 +75,8 @@ def small_network():
 
 @pytest.fixture
 def registry():
-    before = dict(MODELS)
     yield
-    MODELS.clear()
-    MODELS.update(before)
+    REGISTERED[MODELS.group].clear()
 
 
 def test_a_users_own_module_trains_and_predicts(scenes, tmp_path, registry, monkeypatch):
@@ -82,7 +86,7 @@ def test_a_users_own_module_trains_and_predicts(scenes, tmp_path, registry, monk
     clip = next(scenes.glob("walk/*"))
     [first] = veilcam.predict(tmp_path / "model", clip)
 
-    del MODELS["mine"]
+    del REGISTERED[MODELS.group]["mine"]
     with pytest.raises(InputError, match="register your own"):
         veilcam.predict(tmp_path / "model", clip)
     point = EntryPoint("mine", f"{__name__}:small_network", "veilcam.models")
@@ -99,9 +103,9 @@ def test_other_starting_weights_make_another_model(registry):
         return network
 
     veilcam.register_model("mine", build)
-    first, again = (plan_action(Options(model="mine"), 3) for _ in range(2))
+    first, again = (plan_action(ActionOptions(model="mine"), 3) for _ in range(2))
     start[0] = 1.0
-    assert first == again != plan_action(Options(model="mine"), 3)
+    assert first == again != plan_action(ActionOptions(model="mine"), 3)
 
 
 @pytest.mark.parametrize(
@@ -118,7 +122,7 @@ def test_other_starting_weights_make_another_model(registry):
 def test_an_unusable_module_is_refused(name, build, cause, registry):
     with pytest.raises(InputError, match=cause):
         veilcam.register_model(name, build)
-        plan_action(Options(model=name), 3)
+        plan_action(ActionOptions(model=name), 3)
 
 
 def test_the_crop_glides_with_the_detections_and_outlasts_a_miss(monkeypatch):

@@ -11,9 +11,9 @@ from safetensors.torch import load_file, save_file
 import veilcam
 from veilcam import InputError
 from veilcam.media import read_frames
-from veilcam.models import _libraries
-from veilcam.study._action_plan import check_labels, plan_action
-from veilcam.study._options import Options
+from veilcam.tasks.action.networks import _libraries
+from veilcam.tasks.action.options import ActionOptions
+from veilcam.tasks.action.plan import check_labels, plan_action
 
 
 def test_clear_footage_is_refused_unless_it_is_simulated(trained, scenes, tmp_path, cli):
@@ -50,7 +50,7 @@ def test_no_hub_means_no_training_from_scratch(monkeypatch):
     monkeypatch.setattr(_libraries, "torchvision_file", lambda _: None)
     for model in ("tsn", "r3d", "videomae"):
         with pytest.raises(InputError, match="--no-pretrained"):
-            plan_action(Options(model=model, resolution=32), 3)
+            plan_action(ActionOptions(model=model, resolution=32), 3)
 
 
 @pytest.mark.parametrize(("model", "family"), [("videomae", "videomae"), ("mspnet", "siglip")])
@@ -63,7 +63,7 @@ def test_a_folder_that_lacks_a_tensor_is_refused(model, family, damage, tiny_bac
     weights |= {name: torch.zeros(2)} if damage == "misshapen" else {}
     save_file(weights, folder / "model.safetensors", {"format": "pt"})
     with pytest.raises(InputError, match=r"lack 1 of the model's tensors.*patch_embedding"):
-        check_labels(plan_action(Options(model=f"{model}:{folder}"), 3), ["walk", "wave"])
+        check_labels(plan_action(ActionOptions(model=f"{model}:{folder}"), 3), ["walk", "wave"])
 
 
 def test_a_model_holds_no_path_and_finds_its_backbone(scenes, tiny_backbone, tmp_path, monkeypatch):

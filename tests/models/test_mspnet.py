@@ -13,9 +13,9 @@ import veilcam
 from veilcam import InputError
 from veilcam.formats import ModelSettings
 from veilcam.models import load_model
-from veilcam.models._tuned import TunedMSPNet
-from veilcam.study._action_plan import check_labels, plan_action
-from veilcam.study._options import Options
+from veilcam.tasks.action.networks import TunedMSPNet
+from veilcam.tasks.action.options import ActionOptions
+from veilcam.tasks.action.plan import check_labels, plan_action
 
 LABELS = ["walk", "sitting down", "fall"]
 
@@ -23,7 +23,7 @@ LABELS = ["walk", "sitting down", "fall"]
 def untrained(backbone, **options):
     """On plain frames, so that it gets what transformers' model gets."""
     options = {"recipe": "authors", "without": "ifns"} | options
-    plan = plan_action(Options(model="mspnet", backbone=backbone, **options), rows=3)
+    plan = plan_action(ActionOptions(model="mspnet", backbone=backbone, **options), rows=3)
     network = TunedMSPNet(ModelSettings.model_construct(labels=LABELS, **plan.settings)).eval()
     network.load_pretrained()
     side = plan.encoder.resolution
@@ -172,7 +172,7 @@ def test_labels_are_text(tuned, scenes, trained, cli):
 
 @pytest.mark.filterwarnings("error::veilcam.InputWarning")
 def test_labels_that_are_codes_get_a_warning(tiny_backbone):
-    plan = plan_action(Options(model="mspnet", backbone=tiny_backbone("clip")), 9)
+    plan = plan_action(ActionOptions(model="mspnet", backbone=tiny_backbone("clip")), 9)
     check_labels(plan, ["walk", "A013"])
     with pytest.warns(veilcam.InputWarning, match="are codes.*A013"):
         check_labels(plan, ["A013"])
@@ -206,4 +206,6 @@ def test_a_model_needs_its_backbone_only_for_new_labels(tuned, scenes, tmp_path)
 )
 def test_a_model_that_cannot_be_built_is_refused_at_once(tiny_backbone, family, options, cause):
     with pytest.raises(InputError, match=cause):
-        plan_action(Options(**{"model": "mspnet", "backbone": tiny_backbone(family)} | options), 9)
+        plan_action(
+            ActionOptions(**{"model": "mspnet", "backbone": tiny_backbone(family)} | options), 9
+        )

@@ -5,17 +5,16 @@ from scipy.signal import correlate2d
 from torchvision.models.video import r3d_18
 
 from veilcam import CFSA, IFNS
-from veilcam._device import pick_device, seeded
 from veilcam.formats import ModelSettings
 from veilcam.media import Clip, sample
-from veilcam.models import MODELS
-from veilcam.models._action import input_pictures
-from veilcam.models._blocks import InterFrameBlock, Layer
-from veilcam.models._focus import Focus
-from veilcam.models._front import Front
-from veilcam.models._libraries import temporal_shift
-from veilcam.study._action_plan import plan_action
-from veilcam.study._options import Options
+from veilcam.nn import InterFrameBlock, Layer, pick_device, seeded
+from veilcam.tasks.action.architectures import MODELS
+from veilcam.tasks.action.model import input_pictures
+from veilcam.tasks.action.networks._libraries import temporal_shift
+from veilcam.tasks.action.networks._motion_crop import MotionCrop
+from veilcam.tasks.action.networks._preprocessing import Preprocessing
+from veilcam.tasks.action.options import ActionOptions
+from veilcam.tasks.action.plan import plan_action
 
 
 @pytest.fixture(autouse=True)
@@ -74,11 +73,11 @@ def test_focus_follows_a_moving_blob_whatever_its_contrast():
     y, x = torch.meshgrid(torch.arange(48.0), torch.arange(64.0), indexing="ij")
     blobs = torch.stack([torch.exp(-((x - at) ** 2 + (y - 20) ** 2) / 18) for at in (16, 32, 48)])
     residuals = blobs[None, :, None].expand(1, 3, 3, 48, 64)
-    crops, drift = Focus(33).eval()(residuals)
+    crops, drift = MotionCrop(33).eval()(residuals)
     peaks = np.array(np.unravel_index(crops[0, :, 0].flatten(1).argmax(1).numpy(), (33, 33)))
     assert np.abs(peaks - 16).max() <= 3
     assert drift[0, 0] < drift[0, 1] < drift[0, 2]
-    look = Front((33, 33), ()).eval().look
+    look = Preprocessing((33, 33), ()).eval().look
     torch.testing.assert_close(look(residuals / 4)[0], look(residuals)[0], atol=0.02, rtol=0.02)
 
 
@@ -96,7 +95,7 @@ def test_each_ablation_removes_its_own_part():
         expected = pictures()
         expected[:, channel] = 0
         np.testing.assert_array_equal(pictures(name), expected)
-    assert not list(Front((8, 8), ["cfsa"]).parameters())
+    assert not list(Preprocessing((8, 8), ["cfsa"]).parameters())
 
 
 def test_the_temporal_shift_moves_an_eighth_of_the_channels_each_way():
@@ -108,13 +107,13 @@ def test_the_temporal_shift_moves_an_eighth_of_the_channels_each_way():
 
 
 @pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
-@pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].task == "action"])
+@pytest.mark.parametrize("name", list(MODELS))
 def test_every_model_scores_clips_independently_and_trains_every_weight(name, tiny_backbone):
     of_one_size = name in ("mspnet-small", "live-small", "mvit")
     small = {"pretrained": False} | ({} if of_one_size else {"resolution": 32})
     if name in ("mspnet", "timesformer", "videomae"):
         small = {"backbone": tiny_backbone("clip" if name == "mspnet" else name)}
-    plan = plan_action(Options(model=name, **small), rows=3)
+    plan = plan_action(ActionOptions(model=name, **small), rows=3)
     if name == "mvit" and not torch.cuda.is_available():
         assert (plan.encoder.features, plan.encoder.frames) == (768, 16)
         pytest.skip("it has one size, which is too slow to train here")

@@ -6,11 +6,10 @@ from scipy.io import savemat
 
 import veilcam
 from veilcam.data import load_dataset
-from veilcam.models import Footage
-from veilcam.models._footage import to_input
-from veilcam.models._registry import Sampling
-from veilcam.models._use import load_model
+from veilcam.models import load_model
 from veilcam.optics import create_optic, read_readings
+from veilcam.tasks.base.architectures import Sampling
+from veilcam.tasks.base.footage import Footage, to_input
 
 SPEC = "single-pixel:size=16,patterns=60"
 

@@ -6,13 +6,16 @@ import torch
 from safetensors.torch import load_file
 
 import veilcam
-from veilcam import InputError, _device
-from veilcam.data._cache import cache_folder
+from veilcam import InputError
+from veilcam.core.cache_folder import cache_folder
 from veilcam.formats import Recipe
-from veilcam.models import ActionNetwork
-from veilcam.study._action_plan import plan_action
-from veilcam.study._options import Options
-from veilcam.training import _checkpoint, fit_network, named_recipe, optimise
+from veilcam.nn import _device
+from veilcam.tasks.action._recipes import named_recipe
+from veilcam.tasks.action.networks._base import ActionNetwork
+from veilcam.tasks.action.options import ActionOptions
+from veilcam.tasks.action.plan import plan_action
+from veilcam.tasks.action.training import fit_network
+from veilcam.training import _checkpoint, optimise
 from veilcam.training._loop import rate_share
 
 
@@ -105,17 +108,20 @@ def test_the_authors_recipe_moves_new_layers_ten_times_as_far():
 
 
 def test_the_presets_run_200_epochs_on_whole_frames_with_nothing_frozen(tiny_backbone):
-    plan = plan_action(Options(model=f"mspnet:{tiny_backbone('clip')}", recipe="paper"), rows=640)
+    plan = plan_action(
+        ActionOptions(model=f"mspnet:{tiny_backbone('clip')}", recipe="paper"), rows=640
+    )
     assert (plan.steps, plan.recipe.batch, plan.without) == (2000, 64, ["crop"])
     assert (plan.encoder.resolution, plan.encoder.towers.frozen) == (32, 0)
 
 
 def test_a_full_size_recipe_is_for_mspnet_unless_told_otherwise(tiny_backbone):
     assert (
-        plan_action(Options(recipe="authors", backbone=tiny_backbone("clip")), 9).model == "mspnet"
+        plan_action(ActionOptions(recipe="authors", backbone=tiny_backbone("clip")), 9).model
+        == "mspnet"
     )
     with pytest.warns(veilcam.InputWarning, match="hardly learn"):
-        plan_action(Options(recipe="authors", model="mspnet-small"), 9)
+        plan_action(ActionOptions(recipe="authors", model="mspnet-small"), 9)
 
 
 def test_a_stopped_run_goes_on_to_the_very_same_weights(scenes, tmp_path, monkeypatch):

@@ -4,8 +4,7 @@ import numpy as np
 import torch
 from scipy import fft, special
 
-from veilcam.optics import _optic, create_optic
-from veilcam.optics._zernike import slopes
+from veilcam.optics import _optic, create_optic, slopes
 
 
 def wavefront(coefficients, y, x):

@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage, signal, sparse
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.formats import PhaseMask
 from veilcam.media import Frame, read_frames
-from veilcam.optics import ELEMENTS, create_optic, linear_physics, simulate
+from veilcam.optics import create_optic, linear_physics, simulate
+from veilcam.optics._registry import ELEMENTS
 
 CHAINS = ["film:layers=1+film:layers=30", "blur:sigma=1+dypp+lowres:factor=2"]
 BUCKETS = [

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from veilcam._shareable import shareable_spec
+from veilcam.core.shareable import shareable_spec
 from veilcam.formats import CameraProfile, PhaseMask
 from veilcam.optics import create_optic
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from veilcam.optics import create_optic
-from veilcam.optics._diffuser import point_source_pattern
+from veilcam.optics.imaging._diffuser import point_source_pattern
 
 PITCH, TO_SENSOR, TO_SOURCE = 6.5, 8900, 20000
 MAGNIFICATION = 1 + TO_SENSOR / TO_SOURCE

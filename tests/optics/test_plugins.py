@@ -10,8 +10,8 @@ import torch
 import veilcam
 from veilcam import InputError
 from veilcam.formats import ModelSettings
-from veilcam.models import ActionModel
 from veilcam.optics import create_optic
+from veilcam.tasks.action.model import ActionModel
 
 MODULE = """
 from pathlib import Path

@@ -13,7 +13,7 @@ from scipy.signal import fftconvolve
 import veilcam
 from veilcam import InputError, InputWarning
 from veilcam.optics import create_optic, to_linear
-from veilcam.optics._psf_file import load_psf
+from veilcam.optics.imaging.psf._file import load_psf
 
 pytestmark = pytest.mark.filterwarnings("error::veilcam.InputWarning")
 

@@ -9,8 +9,12 @@ from scipy import ndimage
 from veilcam.data import Row
 from veilcam.formats import ModelSettings
 from veilcam.media import resize
-from veilcam.models import MODELS, ActionModel, Footage, measurements, unmixing_matrix
 from veilcam.optics import create_optic, simulate
+from veilcam.tasks.action.architectures import MODELS
+from veilcam.tasks.action.model import ActionModel
+from veilcam.tasks.base.footage import Footage
+from veilcam.tasks.base.linear_inverse import linear_inverse_matrix
+from veilcam.tasks.gaze.model import measurements
 
 
 def simulated(frames, spec, folder):
@@ -95,6 +99,8 @@ def test_unmixing_an_optic_that_changes_recovers_the_scenes_outline(record):
     optic, scene = create_optic("dypp"), np.full((12, 12, 3), 0.3, np.float32)
     scene[3:9, 2:6] = 0.7
     measured = linear(record(optic, [scene])[0]).mean(2).ravel()
-    unmixed = measured @ unmixing_matrix(optic, (12, 12), 12).cpu().numpy()
-    errors = [1 - np.corrcoef(one, scene[..., 0].ravel())[0, 1] for one in (unmixed, measured)]
+    linearly_inverted = measured @ linear_inverse_matrix(optic, (12, 12), 12).cpu().numpy()
+    errors = [
+        1 - np.corrcoef(one, scene[..., 0].ravel())[0, 1] for one in (linearly_inverted, measured)
+    ]
     assert errors[0] < 0.7 * errors[1]

@@ -8,7 +8,8 @@ import pytest
 
 from veilcam import InputError
 from veilcam.models import load_model
-from veilcam.watch import STARTER, LiveModel, _exported
+from veilcam.watch import STARTER, LiveModel
+from veilcam.watch.detection import _exported
 
 LOADERS = [
     (load_model, "model.json", "weights.safetensors"),

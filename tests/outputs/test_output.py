@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from veilcam._errors import InputError, InputWarning, Notice, shareable
+from veilcam.core.errors import InputError, InputWarning, Notice, shareable
 from veilcam.outputs import PRIVATE_WARNINGS, Output, not_newer_than, write_private_warnings
 
 OUT = Path("out")

@@ -10,8 +10,7 @@ import numpy as np
 
 import veilcam
 from veilcam.data import load_dataset
-from veilcam.media import write_frames
-from veilcam.media._write_video import ENCODINGS
+from veilcam.media import ENCODINGS, write_frames
 
 from .rig import Rig, judge, screen_light
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from veilcam.data.replay import _edges
-from veilcam.data.replay._spans import Spans
 from veilcam.media import Frame
+from veilcam.replay import _edges
+from veilcam.replay._spans import Spans
 
 from .rig import Rig, judge
 

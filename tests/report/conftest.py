@@ -13,6 +13,7 @@ from veilcam.formats import (
     FaceMatch,
     Leak,
     Method,
+    Preview,
     Quality,
     Reconstruction,
     Results,
@@ -20,7 +21,6 @@ from veilcam.formats import (
     Setting,
     Utility,
 )
-from veilcam.report import Preview
 
 ACTIONS = ["bend", "jack", "jump", "hop", "run", "side", "skip", "walk", "wave one", "wave two"]
 IDENTIFIED = {"sensor": 0.95, "residual": 0.6, "embedding": 0.3, "scores": 0.18, "label": 0.11}

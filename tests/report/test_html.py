@@ -8,9 +8,9 @@ import matplotlib
 import numpy as np
 import pytest
 
-from veilcam.formats import SafeInterval
-from veilcam.report import Preview, write_audit_report, write_study_report
-from veilcam.report._images import GREEN, RED
+from veilcam.formats import Preview, SafeInterval
+from veilcam.report import write_audit_report, write_study_report
+from veilcam.report.plots._images import GREEN, RED
 
 ODD = '<script>alert("$\\frac{$")</script> & {{ 日本 }}'
 

@@ -12,12 +12,13 @@ from scipy.ndimage import gaussian_filter
 
 import veilcam
 from veilcam.attacks import Paired, restore
-from veilcam.audit import Audit, Surface, ladder
+from veilcam.audit import Audit, Surface, _plan, ladder
 from veilcam.data import rows_from_columns
 from veilcam.media import Frame
 from veilcam.optics import create_optic
-from veilcam.study import _attack_plan, _options
+from veilcam.study import _attack_plan
 from veilcam.study._pictures import _worse
+from veilcam.tasks import _options
 
 STUDIES = Path(__file__).parents[2] / "studies"
 PEOPLE, PICTURES = 4, 4
@@ -28,7 +29,7 @@ def quick_ladder():
     """These tests are about what is attacked, not about how hard."""
     attackers = {name: ladder(False)[name] for name in ("nearest", "linear", "lookup")}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_options, "ladder", lambda _: attackers)
+        patch.setattr(_plan, "ladder", lambda _: attackers)
         yield attackers
 
 

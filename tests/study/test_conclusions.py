@@ -1,6 +1,7 @@
 from veilcam.formats import Estimate, Leak, Setting, Utility
 from veilcam.optics import create_optic
-from veilcam.study._conclusions import answer, frontier, safe_intervals
+from veilcam.study import answer, frontier
+from veilcam.study._conclusions import safe_intervals
 
 
 def setting(optic, accuracy, **identity):

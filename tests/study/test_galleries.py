@@ -11,22 +11,21 @@ from scipy.stats import binomtest
 from sklearn.metrics import top_k_accuracy_score
 
 import veilcam
-from veilcam.attacks import Face
-from veilcam.audit import Audit, ladder
-from veilcam.data import Row, _dataset, _table, load_dataset
+from veilcam.attacks import Attempt, Face, draw, metric, nearest, outcome, overruling
+from veilcam.audit import Audit, _plan, ladder
+from veilcam.data import Row, _dataset, load_dataset
+from veilcam.data.tables import _table
 from veilcam.formats import Results
 from veilcam.media import Frame, probe
-from veilcam.models import Footage
 from veilcam.optics import create_optic
 from veilcam.report import print_study
-from veilcam.study import _gallery, _options, _run
+from veilcam.study import _gallery, _run, answer
 from veilcam.study._attack_plan import first_reconstruction
-from veilcam.study._conclusions import answer
-from veilcam.study._gallery_attackers import metric, nearest
-from veilcam.study._gallery_draw import draw
-from veilcam.study._gallery_findings import Attempt, outcome, overruling
-from veilcam.study._identity import IdentitySensing
-from veilcam.study._work import Work
+from veilcam.tasks import _options
+from veilcam.tasks.base.artifacts import ArtifactCache
+from veilcam.tasks.base.footage import Footage
+from veilcam.tasks.identity.experiment import IdentitySensing
+from veilcam.tasks.identity.options import IdentityOptions
 
 PEOPLE = 12
 CAMERA = "single-pixel:patterns=128,size=16"
@@ -71,7 +70,7 @@ class ColourBound:
 def quick():
     attackers = {"nearest": ladder(False)["nearest"]}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_options, "ladder", lambda _: attackers)
+        patch.setattr(_plan, "ladder", lambda _: attackers)
         patch.setattr(_run, "load_recogniser", lambda _: ColourBound())
         yield
 
@@ -221,7 +220,7 @@ def test_the_answer_follows_a_gallery_that_the_audit_missed(faces, tmp_path, mon
         return lambda values: np.tile(np.arange(enrolled.class_count), (len(values), 1))
 
     rung = replace(ladder(False)["nearest"], enrol=blind)
-    monkeypatch.setattr(_options, "ladder", lambda _: {"nearest": rung})
+    monkeypatch.setattr(_plan, "ladder", lambda _: {"nearest": rung})
     with pytest.warns(veilcam.InputWarning, match="that of a gallery"):
         results = veilcam.run_study(faces, "blur:sigma=1", out=tmp_path, **OPTIONS)
     assert {attacker for _, attacker in first_guesses(results.settings[0])} == {"nearest", "metric"}
@@ -263,9 +262,13 @@ def test_stills_recorded_together_read_as_they_do_alone(spec, sides):
 
 
 def test_a_study_rebuilds_stills_together_as_it_would_alone(faces, tmp_path):
-    options = _options.Options(task="identity", seed=5)
+    options = IdentityOptions(task="identity", seed=5)
     sensing = IdentitySensing(
-        load_dataset(faces, require=["subject"]), "", create_optic(CAMERA), options, Work(tmp_path)
+        load_dataset(faces, require=["subject"]),
+        "",
+        create_optic(CAMERA),
+        options,
+        ArtifactCache(tmp_path),
     )
     [attack] = first_reconstruction(sensing)
     together = sensing.through(attack.optic)

@@ -9,16 +9,18 @@ from scipy.spatial.transform import Rotation
 from scipy.stats import ttest_1samp
 
 import veilcam
-from veilcam._device import seeded
-from veilcam.audit import ladder
+from veilcam.audit import _plan, ladder
 from veilcam.formats import ModelSettings
 from veilcam.media import Frame
-from veilcam.models import MODELS, GazeModel, MaskedAutoencoder, unmixing_matrix
-from veilcam.models._gaze_network import GazeSplit
+from veilcam.nn import seeded
 from veilcam.optics import create_optic, to_linear
-from veilcam.study import _options
-from veilcam.study._gaze import degrees_between
-from veilcam.study._splits import mean_by_unit
+from veilcam.tasks.base.linear_inverse import linear_inverse_matrix
+from veilcam.tasks.base.splits import mean_by_unit
+from veilcam.tasks.gaze._architectures import MODELS
+from veilcam.tasks.gaze._autoencoder import MaskedAutoencoder
+from veilcam.tasks.gaze.experiment import degrees_between
+from veilcam.tasks.gaze.model import GazeModel
+from veilcam.tasks.gaze.network import GazeSplit
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +39,7 @@ def study(eyes, *analyses):
     options = {"steps": 120, "pretrained": False, "analyses": analyses}
     few = {name: ladder(False)[name] for name in ("linear", "nearest", "lookup", "informed")}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_options, "ladder", lambda _: few)
+        patch.setattr(_plan, "ladder", lambda _: few)
         results = veilcam.run_study(eyes / "study.toml", out=eyes / "out", **options)
     (eyes / "borrowed.npy").unlink()
     return results.settings[0]
@@ -142,9 +144,9 @@ def test_unmixing_recovers_a_scene_that_the_measurement_hides(eyes):
     measured, truth = (
         to_linear(torch.from_numpy(one)).mean(2).flatten() for one in (shot.pixels, scene)
     )
-    unmixed = measured @ unmixing_matrix(optic, (24, 24), 24).cpu()
+    linearly_inverted = measured @ linear_inverse_matrix(optic, (24, 24), 24).cpu()
     assert np.corrcoef(measured, truth)[0, 1] < 0.5
-    assert np.corrcoef(unmixed, truth)[0, 1] > 0.9
+    assert np.corrcoef(linearly_inverted, truth)[0, 1] > 0.9
 
 
 def test_angles_agree_with_rotations():

@@ -5,8 +5,9 @@ import pytest
 
 from veilcam.audit import Audit, Surface, ladder
 from veilcam.data import load_dataset
-from veilcam.models import MODELS, Footage
 from veilcam.optics import create_optic
+from veilcam.tasks.action.architectures import MODELS
+from veilcam.tasks.base.footage import Footage
 
 
 @pytest.mark.filterwarnings("ignore::veilcam.InputWarning")

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 import veilcam
-from veilcam import _keys
-from veilcam.audit import ladder
-from veilcam.study import _action, _options
-from veilcam.study._options import Options
+from veilcam.audit import _plan, ladder
+from veilcam.core import keys as _keys
+from veilcam.tasks.action import experiment as _action
+from veilcam.tasks.action.options import ActionOptions
 
 pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
 
@@ -124,7 +124,7 @@ class Inputs:
         monkeypatch.setenv("VEILCAM_CACHE", str(cache))
         monkeypatch.chdir(self.folder)
         quick = {name: ladder(False)[name] for name in ("nearest", "lookup")}
-        monkeypatch.setattr(_options, "ladder", lambda _: quick)
+        monkeypatch.setattr(_plan, "ladder", lambda _: quick)
         veilcam.run_study(".", "profile:file=camera.json", out=out, workers=1, **self.options)
         files = (path for path in out.rglob("[!.]*") if path.is_file())
         names = {path.relative_to(out): path for path in files}
@@ -170,4 +170,4 @@ def test_a_rerun_with_no_change_trains_nothing(restored, monkeypatch):
 
 
 def test_every_option_is_tried_or_set_aside_by_name():
-    assert {*OPTIONS, *UNTRIED} == set(Options.model_fields)
+    assert {*OPTIONS, *UNTRIED} == set(ActionOptions.model_fields)

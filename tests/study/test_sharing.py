@@ -12,9 +12,8 @@ import pytest
 from PIL import Image
 
 import veilcam
-from veilcam.audit import Audit, ladder
-from veilcam.report._data_plot import _ranked, _without_rare
-from veilcam.study import _options
+from veilcam.audit import Audit, _plan, ladder
+from veilcam.report.plots._data import _ranked, _without_rare
 
 HEIGHT, WIDTH = 24, 32
 MARKER = "zqxjkv"  # too long to occur in weights by chance
@@ -25,7 +24,7 @@ def quick_ladder():
     """These tests are about what is written, not about how hard it was attacked."""
     attackers = {name: ladder(False)[name] for name in ("nearest", "lookup")}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_options, "ladder", lambda _: attackers)
+        patch.setattr(_plan, "ladder", lambda _: attackers)
         yield
 
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import veilcam
-from veilcam.audit import ladder
-from veilcam.study import _options
+from veilcam.audit import _plan, ladder
 
 FEW, MANY = (f"single-pixel:basis=hadamard,size=64,patterns={count}" for count in (4, 1024))
 
@@ -14,7 +13,7 @@ FEW, MANY = (f"single-pixel:basis=hadamard,size=64,patterns={count}" for count i
 def quick_ladder():
     attackers = {name: ladder(False)[name] for name in ("nearest", "linear", "lookup")}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_options, "ladder", lambda _: attackers)
+        patch.setattr(_plan, "ladder", lambda _: attackers)
         yield
 
 
@@ -65,7 +64,7 @@ def test_the_tapped_sensor_is_the_readings(swept, scenes, tmp_path):
 def test_a_hundred_readings_identify_real_faces(real_data, tmp_path):
     optic = "single-pixel:patterns=100"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_options, "ladder", ladder)
+        patch.setattr(_plan, "ladder", ladder)
         results = veilcam.run_study(
             real_data / "orl", optic, out=tmp_path, task="identity", pretrained=False
         )

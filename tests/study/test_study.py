@@ -11,7 +11,7 @@ import pytest
 
 import veilcam
 from veilcam.audit import Audit
-from veilcam.study import _experiment
+from veilcam.tasks.base import experiment as _experiment
 
 SURFACES = ["sensor", "residual", "embedding", "scores", "label"]
 QUICK = ["--steps", "15", "--no-pretrained"]

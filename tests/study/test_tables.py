@@ -10,14 +10,19 @@ import torch
 
 import veilcam
 from veilcam import InputError
-from veilcam.audit import _attack, find_targets
+from veilcam.audit import _attack, _plan
+from veilcam.audit._targets import find_targets
+from veilcam.core.registry import REGISTERED
 from veilcam.data import Row
 from veilcam.formats import DataSummary, Figure, Table, TableRow
-from veilcam.models import MODELS, _detector
+from veilcam.papers import _reported as _paper
 from veilcam.report import EXPORTS
-from veilcam.study import _action_plan, _options, _video_attacker
-from veilcam.study._splits import breakdown
-from veilcam.study.tables import _paper
+from veilcam.tasks import _options
+from veilcam.tasks.action import attacker as _video_attacker
+from veilcam.tasks.action import plan as _action_plan
+from veilcam.tasks.action.architectures import MODELS
+from veilcam.tasks.base import detector as _detector
+from veilcam.tasks.base.splits import breakdown
 
 pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
 
@@ -46,11 +51,11 @@ def small_ladder_and_model():
     ladder = _options.ladder(False)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            _options, "ladder", lambda _: {one: ladder[one] for one in ("nearest", "lookup")}
+            _plan, "ladder", lambda _: {one: ladder[one] for one in ("nearest", "lookup")}
         )
         veilcam.register_model("mine", build)
         yield
-    del MODELS["mine"]
+    del REGISTERED[MODELS.group]["mine"]
 
 
 def names(table):

@@ -4,21 +4,23 @@ import shutil
 
 import numpy as np
 
-from veilcam.attacks import _faces_onnx
+from veilcam.attacks.faces import _onnx as _faces_onnx
 from veilcam.data import load_dataset
 from veilcam.optics import create_optic
-from veilcam.study import ActionExperiment, Options, Work
 from veilcam.study._pictures import fingerprint
-from veilcam.study._video_attacker import video_attacker
+from veilcam.tasks.action.attacker import video_attacker
+from veilcam.tasks.action.experiment import ActionExperiment
+from veilcam.tasks.action.options import ActionOptions
+from veilcam.tasks.base.artifacts import ArtifactCache
 
 
 def test_a_backbones_tokenizer_counts(scenes, tiny_backbone, tmp_path):
     folder = shutil.copytree(tiny_backbone("clip"), tmp_path / "backbone")
-    options, dataset = Options(model=f"mspnet:{folder}"), load_dataset(scenes)
+    options, dataset = ActionOptions(model=f"mspnet:{folder}"), load_dataset(scenes)
 
     def keys():
         experiment = ActionExperiment(
-            dataset, "clean", create_optic("clean"), options, Work(folder)
+            dataset, "clean", create_optic("clean"), options, ArtifactCache(folder)
         )
         return experiment.work.depends_on, video_attacker(options, 10)[1].settings
 

@@ -22,7 +22,7 @@ from safetensors.torch import load_file
 import veilcam
 from veilcam.data import cached
 from veilcam.media import Frame
-from veilcam.study.workers import workers_for
+from veilcam.study.executors._choice import workers_for
 
 # Threads decide how sums are rounded, and every worker has one.
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}

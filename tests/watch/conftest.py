@@ -12,9 +12,9 @@ import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from veilcam.data.synth.episodes import draw_episode
 from veilcam.media import Frame, write_frames
 from veilcam.optics import create_optic
+from veilcam.synth.episodes import draw_episode
 
 FPS = 7.5
 

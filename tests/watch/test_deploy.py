@@ -12,14 +12,15 @@ from scipy.stats import poisson
 
 import veilcam
 from veilcam.data import load_dataset
-from veilcam.data.synth.episodes import STATES, draw_episode
 from veilcam.deploy._calibrate import fitted, quietest_needed
 from veilcam.deploy._fit import shares_over_time
-from veilcam.deploy._lessons import SHAPE, Lesson
+from veilcam.deploy._labelled_clips import SHAPE, LabelledClip
 from veilcam.formats import LiveSettings, Rule, Signal
 from veilcam.media import windows
-from veilcam.models import ActionModel, Footage
 from veilcam.optics import create_optic
+from veilcam.synth.episodes import STATES, draw_episode
+from veilcam.tasks.action.model import ActionModel
+from veilcam.tasks.base.footage import Footage
 from veilcam.watch import STARTER, Camera, CameraSettings, LiveModel
 
 SINGLE_PIXEL = "single-pixel:patterns=200,basis=hadamard,size=32"
@@ -40,7 +41,7 @@ def streamed(folder, clip):
 def test_streaming_on_onnx_gives_what_training_saw(covered_fall, tmp_path):
     [row] = load_dataset(table(tmp_path, (covered_fall, "fall", "", ""))).rows
     clip = Footage(row, create_optic("captured"), SHAPE, 0).input
-    expected = shares_over_time(ActionModel.load(STARTER), Lesson(clip, None))
+    expected = shares_over_time(ActionModel.load(STARTER), LabelledClip(clip, None))
     assert np.ptp(expected, axis=0).max() > 0.8
     np.testing.assert_allclose(streamed(STARTER, covered_fall), expected, atol=0.02)
 

@@ -15,7 +15,10 @@ from hypothesis import strategies as st
 from veilcam import InputError
 from veilcam.formats import Event
 from veilcam.watch import WatchSettings
-from veilcam.watch.outputs import Journal, Outputs, Site, slug
+from veilcam.watch.outputs._outbox import Outbox
+from veilcam.watch.outputs._outputs import Outputs
+from veilcam.watch.outputs._site import Site
+from veilcam.watch.outputs._topics import slug
 
 CAMERA = "Gran's <b>bath/#+"
 KINDS = {"fall": "alarm", "presence": "activity", "stream-lost": "health"}
@@ -34,7 +37,7 @@ def opened(tmp_path):
     def open_outputs(**values):
         values = {"name": "home", "camera": {"source": "-"}, "page": False} | values
         checked = WatchSettings.checked(values, "test")
-        with closing(Journal(tmp_path / "journal", Outputs.receivers(checked))) as journal:
+        with closing(Outbox(tmp_path / "journal", Outputs.receivers(checked))) as journal:
             site = Site(
                 "home", {CAMERA: KINDS}, journal, lambda *_: outputs.publish(event(change="end"))
             )
@@ -78,7 +81,7 @@ def test_an_alarm_goes_out_though_the_disk_is_full(opened, hook, eventually):
 
 def test_what_a_full_disk_refused_keeps_its_place_and_is_saved_later(tmp_path):
     events = [event("presence"), event(detail="long " * 5000), event("stream-lost")]
-    with closing(Journal(tmp_path / "journal", {"log": "log"})) as journal:
+    with closing(Outbox(tmp_path / "journal", {"log": "log"})) as journal:
         journal.add(events[0])
         journal._database.execute("PRAGMA max_page_count = 1")
         with pytest.raises(sqlite3.Error):
@@ -86,18 +89,18 @@ def test_what_a_full_disk_refused_keeps_its_place_and_is_saved_later(tmp_path):
         assert (journal.waiting("log"), journal.next_for("log")) == (2, (1, events[0]))
         journal._database.execute("PRAGMA max_page_count = 1000")
         journal.add(events[2])
-    with closing(Journal(tmp_path / "journal", {"log": "log"})) as journal:
+    with closing(Outbox(tmp_path / "journal", {"log": "log"})) as journal:
         assert journal.recent(9)[::-1] == journal.open_events(CAMERA) == events
 
 
 def test_waiting_events_follow_their_receiver_through_edits_of_the_list(tmp_path):
     def waiting(**receivers):
-        with closing(Journal(tmp_path / "journal", receivers)) as journal:
+        with closing(Outbox(tmp_path / "journal", receivers)) as journal:
             found = [journal.waiting(name) for name in receivers]
             journal.add(event())
             return found
 
-    with closing(Journal(tmp_path / "journal", {"first": "a", "second": "b"})) as journal:
+    with closing(Outbox(tmp_path / "journal", {"first": "a", "second": "b"})) as journal:
         journal.add(event())
         journal.delivered("first", 1)
     assert waiting(first="b") == [1]
@@ -131,7 +134,7 @@ def test_old_logs_go_and_nothing_else_does(opened, tmp_path, eventually):
 def test_the_journal_forgets_only_what_is_old_and_delivered():
     now = datetime.now(UTC)
     events = [event(at=now - timedelta(days)) for days in (9, 8, 1)]
-    journal = Journal(None, {"mqtt": "mqtt"})
+    journal = Outbox(None, {"mqtt": "mqtt"})
     for one in events:
         journal.add(one)
     journal.delivered("mqtt", 1)
@@ -149,7 +152,7 @@ def test_a_newer_or_damaged_journal_is_left_alone(tmp_path):
     for name, cause in (("newer", "newer veilcam"), ("damaged", "Move it away")):
         before = (tmp_path / name).read_bytes()
         with pytest.raises(InputError, match=cause):
-            Journal(tmp_path / name, {})
+            Outbox(tmp_path / name, {})
         assert (tmp_path / name).read_bytes() == before
 
 

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from veilcam import InputError
 from veilcam.formats import LiveSettings, Policy, Rule, Signal
-from veilcam.watch import CameraSettings, Judge, Observation, Trigger
+from veilcam.watch import CameraSettings, EventDetector, Trigger
+from veilcam.watch.detection._observer import Observation
 
 LABELS = ["still", "moving", "leaving", "fall"]
 MODEL = LiveSettings(
@@ -45,7 +46,7 @@ def changes(rule, scores):
 
 class Room:
     def __init__(self, still_open=(), model=MODEL, **camera):
-        self.judge = Judge(model, CameraSettings(source="-", **camera), still_open)
+        self.judge = EventDetector(model, CameraSettings(source="-", **camera), still_open)
         self.time, self.events = 0.0, []
 
     def live(self, label, seconds, place=FLOOR):

@@ -15,7 +15,7 @@ import pytest
 
 import veilcam
 from veilcam.media import Frame, resize
-from veilcam.watch._sources import Mailbox
+from veilcam.watch.sources._stream import Mailbox
 
 PASSWORD = "s3cret-word"
 

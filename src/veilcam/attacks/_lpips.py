@@ -8,9 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from veilcam._device import pick_device
-from veilcam._errors import warn
-from veilcam._hub import torchvision_file
+from veilcam.core.errors import warn
+from veilcam.nn import pick_device, torchvision_file
 
 # Two batches (n, 3, height, width) in 0..1 on `pick_device()` -> the sum of their n distances.
 Lpips = Callable[[Tensor, Tensor], float]

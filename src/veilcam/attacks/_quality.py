@@ -5,9 +5,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from veilcam._device import pick_device
 from veilcam.attacks._lpips import Lpips
 from veilcam.formats import Quality
+from veilcam.nn import pick_device
 
 _BATCH_PIXELS = 250_000
 _MIN_SSIM_SIDE = 6  # its window mirrors five pixels at each edge

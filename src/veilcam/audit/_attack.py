@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from veilcam._device import seeded
-from veilcam._spill import spill
-from veilcam.audit._enrolment import Enrolment, sample_evenly
 from veilcam.audit._folds import MANY_ROWS, Problem
 from veilcam.audit._intervals import Tally
-from veilcam.audit._ladder import COMMITTEE, Attacker
-from veilcam.audit._screening import ROWS_PER_CLASS
 from veilcam.audit._views import Views
+from veilcam.audit.attackers._enrolment import Enrolment, sample_evenly
+from veilcam.audit.attackers._screening import ROWS_PER_CLASS
+from veilcam.audit.attackers._suite import ENSEMBLE, Attacker
+from veilcam.core.memmap import to_memmap
+from veilcam.nn import seeded
 
 # Beyond these, enrolment is a sample: time then grows linearly and memory not at all.
 _MAX_ENROLLED_ROWS, _MAX_ENROLLED_VALUES = 100_000, 60_000_000
@@ -48,7 +48,7 @@ def attack(
     usable = {name: one for name, one in attackers.items() if one.view in views}
     ladder = list(usable.values())
     voters = sum(attacker.votes for attacker in ladder)
-    names = [COMMITTEE, *usable] if voters >= _SMALLEST_COMMITTEE else list(usable)
+    names = [ENSEMBLE, *usable] if voters >= _SMALLEST_COMMITTEE else list(usable)
 
     def run(held: np.ndarray) -> np.ndarray:
         # NumPy's idle threads spin for longer than a small fit takes, which starves torch's.
@@ -68,7 +68,7 @@ def attack(
             other = problem.folds != fold
             validation[problem.test_folds.index(fold)][:, held & other] = found[:, other[held]]
     merit = np.array([[_merit(row, problem.classes) for row in fold] for fold in validation]).T
-    if names[0] == COMMITTEE:
+    if names[0] == ENSEMBLE:
         # The best of many noisy scores is mostly luck, so another attacker must beat the
         # committee (on tokens, the lookup) by about a standard error.
         units = [len(np.unique(problem.units[fold[0] >= 0])) for fold in validation]
@@ -98,7 +98,7 @@ def tally(correct: np.ndarray, problem: Problem, among: np.ndarray | None = None
 
 def best_single(outcome: Outcome) -> str:
     """The one attacker that did best on enrolment rows, for checks that cannot afford them all."""
-    merit = np.where(outcome.attackers == COMMITTEE, -1, outcome.merit.mean(1))
+    merit = np.where(outcome.attackers == ENSEMBLE, -1, outcome.merit.mean(1))
     return str(outcome.attackers[merit.argmax()])
 
 
@@ -160,7 +160,7 @@ def _enrol_on_disk(
     view: np.ndarray, problem: Problem, allowed: np.ndarray
 ) -> tuple[np.ndarray, Enrolment]:
     known, classes = np.unique(problem.classes[allowed], return_inverse=True)
-    return known, Enrolment(spill(view[row][None] for row in problem.rows[allowed]), classes)
+    return known, Enrolment(to_memmap(view[row][None] for row in problem.rows[allowed]), classes)
 
 
 def _only_class(values: np.ndarray) -> np.ndarray:

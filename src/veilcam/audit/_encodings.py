@@ -6,8 +6,8 @@ from itertools import chain
 import numpy as np
 from scipy.stats import rankdata
 
-from veilcam._spill import chunks, spill
 from veilcam.audit._gaps import minus
+from veilcam.core.memmap import chunks, to_memmap
 
 _BLOCK_VALUES = 1_000_000
 _DECIMAL_FROM = 256  # a byte has bits, but no decimal fields
@@ -28,7 +28,7 @@ def digits(values: np.ndarray) -> np.ndarray | None:
         blocks = (np.array([_without_point(column) for column in block]) for block in blocks)
     found = (part for block in blocks for part in _digits(_whole_numbers(block)))
     first = next(found, None)
-    return None if first is None else spill(chain([first], found)).T
+    return None if first is None else to_memmap(chain([first], found)).T
 
 
 def ranks(values: np.ndarray, digit_columns: np.ndarray | None) -> Iterator[np.ndarray]:
@@ -38,7 +38,7 @@ def ranks(values: np.ndarray, digit_columns: np.ndarray | None) -> Iterator[np.n
     """
     kind = np.min_scalar_type(2 * len(values))
     blocks = chain(_columns(values), _differences(values))
-    places = spill((2 * rankdata(_gaps_last(block), axis=1)).astype(kind) for block in blocks).T
+    places = to_memmap((2 * rankdata(_gaps_last(block), axis=1)).astype(kind) for block in blocks).T
     if digit_columns is None:
         return chunks(places)
     width = places.shape[1] + digit_columns.shape[1]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from veilcam._spill import chunks
+from veilcam.core.memmap import chunks
 
 _LARGEST = 1e8  # its fourth power still fits a float32
 _USUAL_SPREAD = 1e4  # columns within this factor of 1 keep their scale

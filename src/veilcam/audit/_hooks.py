@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import RandomSampler, SubsetRandomSampler, WeightedRandomSampler
 
-from veilcam._errors import InputError, warn
+from veilcam.core.errors import InputError, warn
 
 _BATCH = 64
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from veilcam.audit._foreground import describe_figure, geometry
-from veilcam.audit._resnet import resnet_features
+from veilcam.audit.attackers._foreground import describe_figure, geometry
+from veilcam.audit.attackers._resnet import resnet_features
 
 PROBE_SIZE = 32
 _MOST_FRAMES = 8

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
 
 import numpy as np
 from natsort import natsorted
@@ -18,8 +17,7 @@ from veilcam.audit._folds import (
     takes_per_label,
 )
 from veilcam.data import Row
-
-Protocol = Literal["groups", "blocks", "leave-one-block-out", "max-gap", "recordings", "cross-view"]
+from veilcam.formats import Protocol
 
 _FOLDS, _BLOCKS = 5, 4
 

@@ -6,22 +6,21 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from veilcam._errors import warn
-from veilcam._keys import key
-from veilcam._progress import track
-from veilcam.audit._analyses import ANALYSES, averaged
 from veilcam.audit._attack import Outcome, attack, best_single, tally
-from veilcam.audit._context import Context, Load, Variant
 from veilcam.audit._coverage import familiar_share, unfamiliar_tokens
 from veilcam.audit._findings import Evidence, Finding, difference, finding, inherit
 from veilcam.audit._folds import numbered
-from veilcam.audit._ladder import ATTACKERS, Attacker
-from veilcam.audit._protocols import Protocol
-from veilcam.audit._repeated import conclude
 from veilcam.audit._targets import IDENTITY, Target, find_targets, target_names
 from veilcam.audit._views import Views
+from veilcam.audit.analyses._context import Context, Load, Variant
+from veilcam.audit.analyses._registry import ANALYSES, averaged
+from veilcam.audit.analyses._repeated import conclude
+from veilcam.audit.attackers._suite import ATTACKERS, Attacker
+from veilcam.core.errors import warn
+from veilcam.core.keys import key
+from veilcam.core.progress import track
 from veilcam.data import Row
-from veilcam.formats import Analysis, Leakage
+from veilcam.formats import Analysis, Leakage, Protocol
 
 Arrays = dict[str, np.ndarray]
 # Given a name and a job, return the job's arrays; a study remembers them, to be able to resume.

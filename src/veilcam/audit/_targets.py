@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from veilcam._errors import warn
 from veilcam.audit._attributes import MOST_CLASSES, attribute_classes
 from veilcam.audit._folds import MIXED, Problem, deal, numbered, people_units, per_unit
-from veilcam.audit._protocols import PROTOCOLS, Protocol, Split
+from veilcam.audit._protocols import PROTOCOLS, Split
+from veilcam.core.errors import warn
 from veilcam.data import Row
+from veilcam.formats import Protocol
 
 IDENTITY = "subject"
 MERGE_VALUES = f"Merge them into {MOST_CLASSES} classes or fewer, or write them as numbers."

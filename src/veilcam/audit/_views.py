@@ -11,10 +11,10 @@ import torch
 from sklearn.preprocessing import StandardScaler
 from torch import Tensor
 
-from veilcam._spill import chunks, spill
 from veilcam.audit._encodings import digits, ranks
 from veilcam.audit._gaps import finite, flat_rows, whole_rows
 from veilcam.audit._pictures import PROBE_SIZE, picture_views
+from veilcam.core.memmap import chunks, to_memmap
 
 _PICTURE = 8  # pixels along the shorter side
 _FEW_TOKENS = 32  # with more, integers may be a quantity, and are also attacked as one
@@ -98,7 +98,7 @@ class Views:
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self._made:
-            self._made[name] = spill(self._makers[name]())
+            self._made[name] = to_memmap(self._makers[name]())
         return self._made[name]
 
     def _add_encoding_views(self, values: np.ndarray) -> None:

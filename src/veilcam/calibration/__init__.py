@@ -2,16 +2,6 @@
 
 from veilcam.calibration._compare import compare_profiles
 from veilcam.calibration._measure import calibrate
-from veilcam.calibration._patterns import diagnose_patterns, pattern_lines
 from veilcam.calibration._summary import drift_lines, profile_lines
 from veilcam.calibration._targets import calibration_targets
-
-__all__ = [
-    "calibrate",
-    "calibration_targets",
-    "compare_profiles",
-    "diagnose_patterns",
-    "drift_lines",
-    "pattern_lines",
-    "profile_lines",
-]
+from veilcam.calibration.patterns._diagnose import diagnose_patterns, pattern_lines

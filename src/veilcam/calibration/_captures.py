@@ -7,8 +7,8 @@ from pathlib import Path
 
 from PIL import ExifTags, Image
 
-from veilcam._errors import InputError, warn
 from veilcam.calibration._targets import PLACES
+from veilcam.core.errors import InputError, warn
 from veilcam.media import MEDIA_SUFFIXES, visible_entries
 
 PLOTS_SUFFIX = ".plots.png"

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from veilcam._errors import InputError, warn
 from veilcam.calibration._fusion import LUMINANCE
 from veilcam.calibration._targets import PLACES
+from veilcam.core.errors import InputError, warn
 from veilcam.formats import CameraProfile, Change, Drift, ModelSettings, PointSpread, Reading
 from veilcam.optics import create_optic
 

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from veilcam._errors import InputError, warn
 from veilcam.calibration._fusion import LUMINANCE, Shot
 from veilcam.calibration._targets import DISC_DIAMETER
+from veilcam.core.errors import InputError, warn
 from veilcam.formats import Reading
 from veilcam.media import resize
 

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from scipy import optimize, special, stats
 
-from veilcam._errors import InputError, warn
 from veilcam.calibration._fusion import Shot
+from veilcam.core.errors import InputError, warn
 from veilcam.formats import Reading
 from veilcam.media import resize
 

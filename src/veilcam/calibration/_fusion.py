@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 import torch
 
-from veilcam._errors import InputError, warn
 from veilcam.calibration._captures import Capture, matching_dark
+from veilcam.core.errors import InputError, warn
 from veilcam.media import read_frames, resize
 from veilcam.optics import to_linear
 

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from veilcam._errors import InputError, noting_warnings, shareable, warn
 from veilcam.calibration import _points as points
 from veilcam.calibration._captures import PLOTS_SUFFIX, Capture, find_captures
 from veilcam.calibration._disc import measure_glare
@@ -16,6 +15,7 @@ from veilcam.calibration._fusion import Shot, fuse, read_shot
 from veilcam.calibration._plots import is_profile_plot, save_plots
 from veilcam.calibration._targets import PLACES, POINT_DIAMETER
 from veilcam.calibration._white import less_shading, measure_transmittance
+from veilcam.core.errors import InputError, noting_warnings, shareable, warn
 from veilcam.formats import CameraProfile, PointSpread
 from veilcam.outputs import Output
 

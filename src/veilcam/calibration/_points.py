@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from scipy import ndimage, special
 
-from veilcam._errors import InputError, warn
 from veilcam.calibration._edge import Edge, half_contrast
 from veilcam.calibration._fusion import LUMINANCE, Shot
 from veilcam.calibration._targets import POINT_DIAMETER
+from veilcam.core.errors import InputError, warn
 from veilcam.formats import PointSpread, Reading
 
 _MAX_HALF_SIDE = 32  # samples

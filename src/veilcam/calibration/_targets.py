@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.optics import to_srgb
 from veilcam.outputs import Output
 

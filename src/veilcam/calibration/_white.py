@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from veilcam._errors import InputError, warn
 from veilcam.calibration._fusion import LUMINANCE, Shot
+from veilcam.core.errors import InputError, warn
 from veilcam.formats import Reading
 from veilcam.media import resize
 

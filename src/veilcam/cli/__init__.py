@@ -1,5 +1,3 @@
 """The command line: parse, call the library, print."""
 
 from veilcam.cli._main import main
-
-__all__ = ["main"]

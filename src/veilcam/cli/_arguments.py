@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 
 SPEC_HELP = (
     "clean, captured, film:layers=10,age_days=0, blur:sigma=10, lowres:factor=8, coded-aperture, "
@@ -32,29 +32,6 @@ Seed = Annotated[int | None, Option(help="Fixes everything random. [default: 0]"
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Simulate = Annotated[
     bool, Option("--simulate", help="The input is clear: pass it through the model's optic first.")
-]
-Task = Annotated[
-    str | None, Option(help="action, gaze, describe, or in a study identity. [default: action]")
-]
-MaxAdvantage = Annotated[float | None, Option(help="The limit on leakage. [default: 0.15]")]
-Pretrained = Annotated[bool | None, Option(help="Download pretrained networks. [default: yes]")]
-Protocol = Annotated[
-    str | None,
-    Option(
-        help="groups, blocks, leave-one-block-out, max-gap, recordings or cross-view. "
-        "[default: groups]"
-    ),
-]
-Analyses = Annotated[
-    list[str] | None,
-    Option(
-        "--analysis",
-        metavar="NAME",
-        help="all, protocols, probes, residualised, pca, repeated, linking or keys. Repeat it.",
-    ),
-]
-Nuisance = Annotated[
-    list[str] | None, Option(metavar="COLUMN", help="A column to residualise against. Repeat it.")
 ]
 
 

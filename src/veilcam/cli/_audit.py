@@ -3,21 +3,14 @@
 import json
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
 import veilcam
-from veilcam.cli._arguments import (
-    Analyses,
-    Json,
-    MaxAdvantage,
-    Nuisance,
-    Pretrained,
-    Protocol,
-    Seed,
-    given,
-)
+from veilcam.cli._arguments import Json
+from veilcam.cli._flags import with_flags
+from veilcam.formats import AuditOptions
 
 
 class FailOn(StrEnum):
@@ -25,6 +18,7 @@ class FailOn(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
+@with_flags(AuditOptions.model_fields)
 def audit(
     features: Annotated[Path, Argument(help="A .npy, .npz, CSV or Parquet file.")],
     labels: Annotated[Path, Option(metavar="TABLE", help="A row for each row of FEATURES.")],
@@ -36,19 +30,13 @@ def audit(
     parent: Annotated[
         list[str] | None, Option(metavar="CHILD=PARENT", help="What a surface is computed from.")
     ] = None,
-    protocol: Protocol = None,
-    analyses: Analyses = None,
-    nuisance: Nuisance = None,
     enrol_on: Annotated[Path | None, Option(help="The same rows under another key.")] = None,
-    max_advantage: MaxAdvantage = None,
-    pretrained: Pretrained = None,
-    seed: Seed = None,
+    **options: Any,
 ) -> None:
     """Measure whether embeddings, pictures, sequences or tokens identify people."""
     from veilcam.report import print_leakage
 
-    options = given(protocol=protocol, analyses=analyses, nuisance=nuisance, seed=seed)
-    options |= given(max_advantage=max_advantage, pretrained=pretrained, enrol_on=enrol_on, out=out)
+    options |= {"enrol_on": enrol_on, "out": out}
     results = veilcam.audit_features(features, labels, parents=_parents(parent or []), **options)
     if as_json:
         found = results.model_dump(mode="json")["leakage"]

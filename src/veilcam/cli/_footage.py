@@ -73,7 +73,8 @@ def cache(clear: Annotated[bool, Option("--clear", help="Remove every frame.")] 
 
     Frames are kept only while a run lasts, unless VEILCAM_CACHE names a folder for them.
     """
-    from veilcam.data import cache_folder, cache_size
+    from veilcam.core.cache_folder import cache_folder
+    from veilcam.data import cache_size
 
     if clear:
         veilcam.clear_cache()

@@ -9,15 +9,12 @@ from typing import Annotated
 
 import typer
 
-from veilcam._cache_folder import keep_library_caches_together
-from veilcam._errors import InputError, InputWarning
 from veilcam.cli import (
     _audit,
     _calibrate,
     _data,
     _deploy,
     _footage,
-    _harden,
     _models,
     _reconstruct,
     _replay,
@@ -25,6 +22,8 @@ from veilcam.cli import (
     _watch,
 )
 from veilcam.cli._signals import unwinding_on_signals
+from veilcam.core.cache_folder import keep_library_caches_together
+from veilcam.core.errors import InputError, InputWarning
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -36,7 +35,7 @@ for command in (
     _studies.demo,
     _studies.study,
     _audit.audit,
-    _harden.harden,
+    _studies.harden,
     _watch.watch,
     _studies.train,
     _studies.table,

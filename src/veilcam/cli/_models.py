@@ -8,8 +8,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import veilcam
-from veilcam._errors import printable
 from veilcam.cli._arguments import Data, Json, ModelFolder, Simulate
+from veilcam.core.errors import printable
 
 AllowSharp = Annotated[
     bool,

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Context, Exit, Option
 
 import veilcam
-from veilcam._errors import InputError
 from veilcam.cli._arguments import Json, LiveFolder, SimulatedOptic, given, pairs
+from veilcam.core.errors import InputError
 
 if TYPE_CHECKING:
     from veilcam.formats import Event, Scores

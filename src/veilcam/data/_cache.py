@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from veilcam._cache_folder import cache_folder, frames_folder, made_cache_folder
-from veilcam._errors import InputError, Notice, noting_warnings
-from veilcam._files import staged
-from veilcam._keys import code_key, file_digest, key
-from veilcam.data._table import Row
+from veilcam.core.cache_folder import cache_folder, frames_folder, made_cache_folder
+from veilcam.core.errors import InputError, Notice, noting_warnings
+from veilcam.core.files import staged
+from veilcam.core.keys import code_key, file_digest, key
+from veilcam.data.tables._table import Row
 from veilcam.formats import Stored
 from veilcam.media import Clip, Frame, read_frames, sidecar_path, visible_entries
 

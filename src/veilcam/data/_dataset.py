@@ -5,17 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from veilcam._errors import InputError, warn
-from veilcam._progress import track
-from veilcam.data import _mmaction, _mpiigaze, _openeds
-from veilcam.data._class_folders import read_class_folders
-from veilcam.data._classes import is_class_tree, recordings_by_class
-from veilcam.data._kth import SEQUENCES_NAME, read_kth
-from veilcam.data._listing import NO_SPLIT, Listing, choose_split, refuse_faults
-from veilcam.data._ntu import read_ntu, refuse_list_of_clips
-from veilcam.data._table import Dataset, Row, finish, parse_table
-from veilcam.data._table_cells import Problem
-from veilcam.data._table_times import check_repeats, span_problems, with_times
+from veilcam.core.errors import InputError, warn
+from veilcam.core.progress import track
+from veilcam.data.layouts import _mmaction, _mpiigaze, _openeds
+from veilcam.data.layouts._class_folders import read_class_folders
+from veilcam.data.layouts._classes import is_class_tree, recordings_by_class
+from veilcam.data.layouts._kth import SEQUENCES_NAME, read_kth
+from veilcam.data.layouts._listing import NO_SPLIT, Listing, choose_split, refuse_faults
+from veilcam.data.layouts._ntu import read_ntu, refuse_list_of_clips
+from veilcam.data.tables._cells import Problem
+from veilcam.data.tables._table import Dataset, Row, finish, parse_table
+from veilcam.data.tables._times import check_repeats, span_problems, with_times
 from veilcam.media import MEDIA_SUFFIXES, MediaInfo, probe, visible_entries
 
 _SIDE_FOLDER = re.compile(r"videos|(videos_)?(train|val|test)", re.IGNORECASE)  # and so no class

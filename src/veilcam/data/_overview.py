@@ -6,15 +6,15 @@ from statistics import median
 
 from natsort import natsorted
 
-from veilcam._errors import warn
-from veilcam.data._side_names import SPLITS
+from veilcam.core.errors import warn
 from veilcam.data._sides import (
     holds_out_cameras,
     on_both_sides,
     warn_of_shared_people,
     warn_of_shared_takes,
 )
-from veilcam.data._table import Dataset, Row
+from veilcam.data.tables._side_names import SPLITS
+from veilcam.data.tables._table import Dataset, Row
 from veilcam.formats import DataOverview, Lengths, Part
 
 _SIDES = tuple(dict.fromkeys(SPLITS.values()))

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from veilcam._errors import InputError, warn
-from veilcam.data._spelling import spelling_key
-from veilcam.data._table import Dataset, Row, refuse
-from veilcam.data._table_cells import Problem
+from veilcam.core.errors import InputError, warn
+from veilcam.data.tables._cells import Problem
+from veilcam.data.tables._spelling import spelling_key
+from veilcam.data.tables._table import Dataset, Row, refuse
 
 # Stored models were trained on these very words, so they must never change.
 QUESTIONS = {

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from veilcam._errors import warn
-from veilcam.data._listing import NO_SPLIT
-from veilcam.data._table import Dataset, Row
+from veilcam.core.errors import warn
+from veilcam.data.layouts._listing import NO_SPLIT
+from veilcam.data.tables._table import Dataset, Row
 
 
 def on_both_sides(rows: Sequence[Row], value_of: Callable[[Row], str | None]) -> set[str]:

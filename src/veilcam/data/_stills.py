@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from veilcam._errors import InputError
-from veilcam.data._mpiigaze import read_day
-from veilcam.data._table import Row
+from veilcam.core.errors import InputError
+from veilcam.data.layouts._mpiigaze import read_day
+from veilcam.data.tables._table import Row
 from veilcam.media import TIME_SLACK_S, Frame, probe, read_frames, resize
 
 # Further ahead than this, seeking is quicker than decoding on.

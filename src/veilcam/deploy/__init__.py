@@ -5,5 +5,3 @@ from veilcam.deploy._score import score_model
 from veilcam.deploy._simulator import simulator
 from veilcam.deploy._starter import train_starter
 from veilcam.deploy._tune import tune_model
-
-__all__ = ["export_model", "score_model", "simulator", "train_starter", "tune_model"]

@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from veilcam._errors import InputError, warn
-from veilcam._progress import track
+from veilcam.core.errors import InputError, warn
+from veilcam.core.progress import track
 from veilcam.data import load_dataset
 from veilcam.formats import LiveSettings, Rule, Signal
-from veilcam.models import ActionModel, Footage
 from veilcam.optics import create_optic
+from veilcam.tasks.action.model import ActionModel
+from veilcam.tasks.base.footage import Footage
 from veilcam.watch import Trigger, log_odds
 
 Trace = tuple[np.ndarray, np.ndarray]  # times and scores

@@ -13,8 +13,8 @@ import torch
 from safetensors.numpy import save
 from torch import Tensor, nn
 
-from veilcam._cache_folder import temporary_frames
-from veilcam._errors import InputError
+from veilcam.core.cache_folder import temporary_frames
+from veilcam.core.errors import InputError
 from veilcam.deploy._calibrate import fitted_on_rows
 from veilcam.formats import (
     LIVE_INPUT,
@@ -27,11 +27,12 @@ from veilcam.formats import (
     checksum,
 )
 from veilcam.media import Clip, Sample, sample
-from veilcam.models import ActionModel, load_model, sharpness_limit
-from veilcam.models._sharing import shareable_settings
+from veilcam.models import load_model, sharpness_limit
+from veilcam.nn import shareable_settings
 from veilcam.optics import calibration_arrays
 from veilcam.outputs import Output, described_by
 from veilcam.solvers import linear_layer
+from veilcam.tasks.action.model import ActionModel
 from veilcam.watch import LiveModel
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from veilcam._device import mixed_precision
-from veilcam.data.synth.episodes import STATES
-from veilcam.deploy._lessons import SHAPE, STEP_S, WINDOW_S, Lesson
+from veilcam.deploy._labelled_clips import SHAPE, STEP_S, WINDOW_S, LabelledClip
 from veilcam.formats import Recipe
 from veilcam.media import Clip, Sample, sample
-from veilcam.models import ActionModel
+from veilcam.nn import mixed_precision
+from veilcam.synth.episodes import STATES
+from veilcam.tasks.action.model import ActionModel
 from veilcam.training import optimise
 
 _ALARMS = [STATES.index("fall"), STATES.index("fight")]
@@ -27,7 +27,7 @@ _WINDOWS_AT_ONCE = 128
 class Windows:
     """Draws windows, with rare states far more often than they occur."""
 
-    def __init__(self, lessons: Sequence[Lesson]) -> None:
+    def __init__(self, lessons: Sequence[LabelledClip]) -> None:
         self._lessons = lessons
         ends = [lesson.ends for lesson in lessons]
         owners = np.repeat(np.arange(len(lessons)), list(map(len, ends)))
@@ -56,7 +56,7 @@ class Windows:
         return index, sample(Clip(times, pixels), phases, STEP_S), right
 
 
-def window(lesson: Lesson, end: int) -> Clip:
+def window(lesson: LabelledClip, end: int) -> Clip:
     times_s = lesson.clip.times
     return lesson.clip.read(int(np.searchsorted(times_s, times_s[end] - WINDOW_S)), end + 1)
 
@@ -93,7 +93,7 @@ def _varied(pictures: Tensor) -> Tensor:
 
 
 @torch.inference_mode()
-def shares_over_time(model: ActionModel, lesson: Lesson) -> np.ndarray:
+def shares_over_time(model: ActionModel, lesson: LabelledClip) -> np.ndarray:
     """(windows, states), for the windows that end at `lesson.ends`."""
     middles, ends, found = np.full(SHAPE.frames, 0.5), lesson.ends, []
     for first in range(0, len(ends), _WINDOWS_AT_ONCE):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.data import Dataset
 
 Meanings = Mapping[str, str | Collection[str]]  # {"fight": "kick,punch"}, or a list of labels

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import chi2
 
-from veilcam._cache_folder import temporary_frames
-from veilcam._errors import warn
-from veilcam._progress import track
-from veilcam._shareable import shareable_spec
 from veilcam.audit import Tally
+from veilcam.core.cache_folder import temporary_frames
+from veilcam.core.errors import warn
+from veilcam.core.progress import track
+from veilcam.core.shareable import shareable_spec
 from veilcam.data import Row, load_dataset
 from veilcam.deploy._labels import Meanings, meanings
 from veilcam.deploy._simulator import simulator
@@ -25,7 +25,7 @@ from veilcam.watch import (
     FILM_REMOVED,
     Camera,
     CameraSettings,
-    Judge,
+    EventDetector,
     LiveModel,
     Simulator,
     exported,
@@ -87,11 +87,11 @@ def score_model(
 def _watch(model: LiveModel, rows: Sequence[Row], optic: Simulator | None) -> _Watched:
     """The whole file, once, with a judge for each threshold."""
     camera = Camera(CameraSettings(source=str(rows[0].path)), model, optic)
-    judges: dict[float | None, Judge] = {None: camera.judge}
+    judges: dict[float | None, EventDetector] = {None: camera.judge}
     for threshold in _THRESHOLDS:
         changes = {name: {"threshold": threshold} for name in model.settings.events}
         settings = CameraSettings.model_validate({"source": "-", "events": changes})
-        judges[threshold] = Judge(model.settings, settings)
+        judges[threshold] = EventDetector(model.settings, settings)
     starts_s, seconds = defaultdict(list), 0.0
     for frame in camera.source.frames(threading.Event()):
         assert isinstance(frame, Frame)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.formats import LiveSettings
 from veilcam.media import Frame
 from veilcam.optics import create_optic

@@ -6,14 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from veilcam._cache_folder import temporary_frames
-from veilcam._errors import InputError
-from veilcam._progress import console, track
-from veilcam.data.synth.episodes import STATES
+from veilcam.core.cache_folder import temporary_frames
+from veilcam.core.errors import InputError
+from veilcam.core.progress import console, track
 from veilcam.deploy._calibrate import alarmed, fitted, quietest_needed
 from veilcam.deploy._export import live_settings, write_live
 from veilcam.deploy._fit import Windows, fit, shares_over_time
-from veilcam.deploy._lessons import MODEL, STEP_S, WINDOW_S, Lesson, rendered_lessons
+from veilcam.deploy._labelled_clips import MODEL, STEP_S, WINDOW_S, LabelledClip, rendered_clips
 from veilcam.formats import (
     LIVE_NETWORK,
     LIVE_SETTINGS,
@@ -23,9 +22,10 @@ from veilcam.formats import (
     Rule,
     Signal,
 )
-from veilcam.models import ActionModel
 from veilcam.optics import create_optic
 from veilcam.outputs import Output
+from veilcam.synth.episodes import STATES
+from veilcam.tasks.action.model import ActionModel
 from veilcam.watch import calibrated
 
 _OPTIC = "film:layers=10"
@@ -54,9 +54,9 @@ def train_starter(
     if episodes < _HELD_OUT or steps < 1 or seed < 0:
         raise InputError(f"Give at least {_HELD_OUT} episodes, 1 step, and a seed of 0 or more.")
     output = output_of_both(out, "starter")
-    taught = rendered_lessons(seed, range(episodes), "Rendering episodes")
+    taught = rendered_clips(seed, range(episodes), "Rendering episodes")
     others = range(_FIRST_HELD_OUT, _FIRST_HELD_OUT + episodes // _HELD_OUT)
-    held_out = rendered_lessons(seed, others, "Rendering episodes to calibrate on")
+    held_out = rendered_clips(seed, others, "Rendering episodes to calibrate on")
     optic = create_optic(_OPTIC)
     settings = ModelSettings(
         model=MODEL,
@@ -99,7 +99,7 @@ def save_both(model: ActionModel, live: LiveSettings, output: Output) -> LiveSet
         return write_live(model, live, draft)
 
 
-def _calibrated_events(model: ActionModel, lessons: list[Lesson]) -> dict[str, Signal]:
+def _calibrated_events(model: ActionModel, lessons: list[LabelledClip]) -> dict[str, Signal]:
     labels = list(STATES)
     shares = [shares_over_time(model, one) for one in track(lessons, "Calibrating", len(lessons))]
     right = np.concatenate([one.right[one.ends] for one in lessons])

@@ -4,18 +4,19 @@ from pathlib import Path
 
 import numpy as np
 
-from veilcam._cache_folder import temporary_frames
-from veilcam._errors import InputError
-from veilcam._progress import console, track
+from veilcam.core.cache_folder import temporary_frames
+from veilcam.core.errors import InputError
+from veilcam.core.progress import console, track
 from veilcam.data import Row, load_dataset
-from veilcam.data.synth.episodes import STATES
 from veilcam.deploy._fit import Windows, fit, shares_over_time
+from veilcam.deploy._labelled_clips import SHAPE, LabelledClip, rendered_clips
 from veilcam.deploy._labels import Meanings, meanings
-from veilcam.deploy._lessons import SHAPE, Lesson, rendered_lessons
 from veilcam.deploy._starter import output_of_both, save_both
 from veilcam.formats import LIVE_SETTINGS, LiveSettings, Recipe
-from veilcam.models import ActionModel, Footage
 from veilcam.optics import Optic, create_optic
+from veilcam.synth.episodes import STATES
+from veilcam.tasks.action.model import ActionModel
+from veilcam.tasks.base.footage import Footage
 from veilcam.watch import STARTER
 
 _RECIPE = Recipe(learning_rate=3e-4, batch=24, mixed_precision=True)
@@ -58,17 +59,17 @@ def tune_model(
         _lesson(loaded, row, optic, events.get(str(row.label)))
         for row in track(dataset.rows, "Reading clips", len(dataset.rows))
     ]
-    rehearsed = Windows(rendered_lessons(_REHEARSAL_SEED, range(episodes), "Rendering episodes"))
+    rehearsed = Windows(rendered_clips(_REHEARSAL_SEED, range(episodes), "Rendering episodes"))
     fit(loaded, [Windows(own), rehearsed, rehearsed], steps=steps, recipe=_RECIPE)
     # What was measured of the model before no longer holds.
     live = live.model_copy(update={"measured": [], "leakage": {}, "leakage_data": ""})
     return save_both(loaded, live, output)
 
 
-def _lesson(model: ActionModel, row: Row, optic: Optic, event: str | None) -> Lesson:
+def _lesson(model: ActionModel, row: Row, optic: Optic, event: str | None) -> LabelledClip:
     clip = Footage(row, optic, SHAPE, model.settings.seed).input
     answers = np.isin(STATES, [event]) if event else ~np.isin(STATES, _ALARMS)
-    lesson = Lesson(clip, np.tile(answers, (len(clip.times), 1)))
+    lesson = LabelledClip(clip, np.tile(answers, (len(clip.times), 1)))
     if event == "fall":
         # Nobody marked the moment, so it is taken to be where the model suspects it most.
         suspicion = shares_over_time(model, lesson)[:, STATES.index(event)]

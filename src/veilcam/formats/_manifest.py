@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.formats._stored import Stored
 
 

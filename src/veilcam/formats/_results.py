@@ -239,7 +239,7 @@ class Method(BaseModel):
     window_s: float | None = None  # these two: action only
     step_s: float | None = None
     working_size: tuple[int, int]  # height and width of the audited sensor frames
-    min_accuracy: float  # a setting is useful if the low end of its interval reaches this
+    min_accuracy: float = 0.65  # useful if the low end of a setting's interval reaches this
     max_degrees: float = 10.0  # for gaze: useful if the high end of its interval is at most this
     max_advantage: float
     attackers: dict[str, str]  # name -> one line on what it is

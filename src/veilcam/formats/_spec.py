@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.formats._stored import explain
 
 Settings = TypeVar("Settings", bound=BaseModel)

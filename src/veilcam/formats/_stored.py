@@ -5,8 +5,8 @@ from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
-from veilcam._errors import InputError
-from veilcam._files import write_text
+from veilcam.core.errors import InputError
+from veilcam.core.files import write_text
 
 
 class Stored(BaseModel):

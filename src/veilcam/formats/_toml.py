@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 
 # What web pages, word processors and Windows bring in, and TOML does not allow.
 _USUAL_CAUSES = {

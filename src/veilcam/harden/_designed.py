@@ -8,20 +8,21 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from veilcam._device import seeded
-from veilcam._files import staged
-from veilcam._keys import code_key, key
 from veilcam.audit import Arrays, Surface, numbered
+from veilcam.core.files import staged
+from veilcam.core.keys import code_key, key
 from veilcam.data import Dataset
 from veilcam.formats import DesignedOptic
+from veilcam.harden._adversaries import people_of
 from veilcam.harden._designing import SIZE, Scenes, design
 from veilcam.harden._designs import DESIGNS, Design
-from veilcam.harden._rivals import people_of
-from veilcam.models import ActionModel
+from veilcam.nn import seeded
 from veilcam.optics import Optic, create_optic, resampled, to_linear
-from veilcam.study import ActionExperiment, Split, Work
-from veilcam.study._output import OPTIC_DESCRIPTION, OPTICS
-from veilcam.study.workers import Job
+from veilcam.study import OPTIC_DESCRIPTION, OPTICS
+from veilcam.tasks.action.experiment import ActionExperiment
+from veilcam.tasks.action.model import ActionModel
+from veilcam.tasks.base.artifacts import ArtifactCache, Job
+from veilcam.tasks.base.splits import Split
 
 _MOST_CLIPS = 2000
 
@@ -47,7 +48,7 @@ class Designer:
         return [partial(self._optic, side) for side in self._sides]
 
     def experiment(self) -> ActionExperiment:
-        work, options = Work(self.clear.work_folder), self.clear.options
+        work, options = ArtifactCache(self.clear.work_folder), self.clear.options
         parts = {
             side.tobytes(): ActionExperiment(
                 self.dataset, self.spec, self._optic(side), options, work
@@ -69,7 +70,7 @@ class Designer:
         sides = [problem.folds != fold for fold in problem.test_folds]
         return sides if self.split.supplied else [*sides, np.ones(len(problem.folds), bool)]
 
-    def _work(self, side: np.ndarray) -> Work:
+    def _work(self, side: np.ndarray) -> ArtifactCache:
         return self.clear.work.also(self.kind, side.tobytes())
 
     def _design(self, side: np.ndarray) -> Design:
@@ -111,7 +112,9 @@ class _Designed(ActionExperiment):
     def __init__(
         self, dataset: Dataset, parts: dict[bytes, ActionExperiment], final: ActionExperiment
     ) -> None:
-        super().__init__(dataset, final.spec, final.optic, final.options, Work(final.work_folder))
+        super().__init__(
+            dataset, final.spec, final.optic, final.options, ArtifactCache(final.work_folder)
+        )
         self._parts = parts
 
     def recordings(self) -> list[Job]:

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from veilcam._device import pick_device, seeded
 from veilcam.audit import deal
 from veilcam.formats import Recipe
+from veilcam.harden._adversaries import NOBODY, Adversaries, picture_rivals
 from veilcam.harden._designs import DESIGNS, FILMS, Design, Film
-from veilcam.harden._rivals import NOBODY, Rivals, picture_rivals
+from veilcam.nn import pick_device, seeded
 from veilcam.training import optimise
 
 SIZE = (24, 32)
@@ -58,12 +58,12 @@ def _merit(film: Film, scenes: Scenes, seed: int, steps: int) -> float:
 
 def _contest(
     optic: nn.Module, scenes: Scenes, rows: np.ndarray, seed: int, steps: int, description: str
-) -> tuple[nn.Module, Rivals]:
+) -> tuple[nn.Module, Adversaries]:
     device, random = pick_device(), np.random.default_rng(seed)
     channels = optic.CHANNELS if isinstance(optic, Design) else 3
     with seeded(seed):
         recogniser = _Recogniser(scenes.classes.max() + 1).to(device)
-        rivals = Rivals(picture_rivals(2 * channels, max(2, scenes.people.max() + 1)), device)
+        rivals = Adversaries(picture_rivals(2 * channels, max(2, scenes.people.max() + 1)), device)
 
     def next_loss() -> Tensor:
         chosen = random.choice(rows, _RECIPE.batch)

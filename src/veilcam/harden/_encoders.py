@@ -9,12 +9,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from veilcam._device import seeded
 from veilcam.data import CachedClip
 from veilcam.formats import BdqSettings, CodeSettings, Recipe, Release
-from veilcam.harden._rivals import NOBODY, Rivals, picture_rivals, vector_rivals
-from veilcam.models import BdqModel, Code, Erasure, VectorRelease
-from veilcam.training import draw_pictures, optimise
+from veilcam.harden._adversaries import NOBODY, Adversaries, picture_rivals, vector_rivals
+from veilcam.nn import Code, Erasure, VectorRelease, seeded
+from veilcam.tasks.action.released import BdqModel
+from veilcam.tasks.action.training import draw_pictures
+from veilcam.training import optimise
 
 _RECIPE = Recipe(learning_rate=5e-3, batch=256, weight_decay=0.05)
 _NOISE = 0.5  # of each number's spread: new people give less tidy embeddings than those learnt
@@ -47,7 +48,7 @@ def fit_release(
     if isinstance(settings, CodeSettings) and settings.adversary and people.max() > 0:
         builders = vector_rivals(settings.width + known.shape[1], int(people.max()) + 1)
         with seeded(seed):
-            weight, rivals = settings.adversary, Rivals(builders, embeddings.device)
+            weight, rivals = settings.adversary, Adversaries(builders, embeddings.device)
 
     def next_loss() -> Tensor:
         chosen = torch.randint(len(embeddings), (_RECIPE.batch,)).to(embeddings.device)
@@ -98,7 +99,7 @@ def fit_bdq(
     assert recipe and isinstance(release, BdqSettings)
     network.load_pretrained()
     with seeded(seed):
-        rivals = Rivals(picture_rivals(2, max(2, people.max() + 1)), model.device)
+        rivals = Adversaries(picture_rivals(2, max(2, people.max() + 1)), model.device)
 
     def next_loss() -> Tensor:
         chosen = random.choice(len(clips), recipe.batch, replace=recipe.batch > len(clips))

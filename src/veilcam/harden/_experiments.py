@@ -8,27 +8,25 @@ from typing import Any
 import numpy as np
 import torch
 
-from veilcam._device import seeded
-from veilcam._spill import spill
 from veilcam.audit import Arrays, Audit, Surface
+from veilcam.core.memmap import to_memmap
 from veilcam.data import Dataset
-from veilcam.formats import BdqSettings, Policy, Release, setting_name
+from veilcam.formats import BdqSettings, Policy, Preview, Release, setting_name
+from veilcam.harden._adversaries import people_of
 from veilcam.harden._encoders import Examples, fit_bdq, fit_release, views_of_each
 from veilcam.harden._policy import published
-from veilcam.harden._rivals import people_of
-from veilcam.models import (
-    DEGREES_PER_UNIT,
-    BdqModel,
-    ReleasedActionModel,
-    ReleasedGazeModel,
-    VectorRelease,
-    normalise,
-    only_jitter,
-)
-from veilcam.report import Preview
-from veilcam.study import ActionExperiment, Experiment, GazeExperiment, Split, Work, preview
-from veilcam.study.workers import Job
-from veilcam.training import augment_eyes, draw_pictures
+from veilcam.nn import VectorRelease, seeded
+from veilcam.tasks.action.experiment import ActionExperiment
+from veilcam.tasks.action.networks import only_jitter
+from veilcam.tasks.action.released import BdqModel, ReleasedActionModel, ReleasedGazeModel
+from veilcam.tasks.action.training import draw_pictures
+from veilcam.tasks.base.artifacts import ArtifactCache, Job
+from veilcam.tasks.base.experiment import Experiment
+from veilcam.tasks.base.previews import preview
+from veilcam.tasks.base.splits import Split
+from veilcam.tasks.gaze.experiment import GazeExperiment
+from veilcam.tasks.gaze.network import DEGREES_PER_UNIT, normalise
+from veilcam.tasks.gaze.training import augment_eyes
 
 _MOST_EXAMPLES = 16_000
 _MOST_WINDOWS, _MOST_COSTLY_WINDOWS, _MOST_PICTURES = 48, 4, 4  # of one row
@@ -43,7 +41,9 @@ class Releasing(Experiment[Any]):
     def __init__(
         self, dataset: Dataset, plain: Experiment[Any], typed: str, release: Release
     ) -> None:
-        super().__init__(dataset, plain.spec, plain.optic, plain.options, Work(plain.work_folder))
+        super().__init__(
+            dataset, plain.spec, plain.optic, plain.options, ArtifactCache(plain.work_folder)
+        )
         self.plain, self.typed, self.release = plain, typed, release
         self.policy: Policy | None = None
 
@@ -60,7 +60,7 @@ class Releasing(Experiment[Any]):
     def _task_settings(self) -> dict[str, Any]:
         return self.plain._task_settings() | {"release": self.release}
 
-    def _fold_work(self, split: Split, audit: Audit) -> Work:
+    def _fold_work(self, split: Split, audit: Audit) -> ArtifactCache:
         own = super()._fold_work(split, audit)
         own = own.borrowing(own.also(self.policy and self.policy.model_dump_json()), "published")
         return own.borrowing(self.plain._fold_work(split, audit), *self.BORROWED)
@@ -140,7 +140,7 @@ class BdqAction(Releasing, ActionExperiment):
         fit_bdq(model, clips, self.truth[rows], self._people(rows), seed, f"{description}, BDQ")
 
     def _outputs(self, model: Any) -> Arrays:
-        released = spill(model.released_stills(one.input)[None] for one in self.footage)
+        released = to_memmap(model.released_stills(one.input)[None] for one in self.footage)
         return super()._outputs(model) | {"released": released}
 
 

@@ -1,23 +1,18 @@
 """The settings of `harden`, beside those of a study."""
 
-from typing import Annotated, Literal
-
-from pydantic import BeforeValidator, Field
-
-from veilcam._errors import InputError, printable
+from veilcam.core.errors import InputError, printable
 from veilcam.formats import (
     BdqSettings,
     CodeSettings,
+    DesignKind,
     ErasureSettings,
+    HardenOptions,
     Release,
     spec_name,
     spec_settings,
     spec_values,
 )
 from veilcam.optics import Optic
-from veilcam.study import Names, Options, listed
-
-DesignKind = Literal["mask", "patterns", "film"]
 
 _ENCODERS: dict[str, type[Release]] = {
     "code": CodeSettings,
@@ -35,28 +30,10 @@ _SEARCH = (
     "bdq",
 )
 _MAX_COST = {"action": 0.05, "gaze": 1.0}
-# The options of a study that `harden` takes.
-_SHARED = {
-    *("task", "model", "seed", "steps", "folds", "window_s", "step_s", "mirror", "show_clear"),
-    *("min_accuracy", "max_degrees", "max_advantage", "protocol", "pretrained", "analyses"),
-}
 
 
-class HardenOptions(Options):
-    task: Literal["action", "gaze"] = "action"
-    encoders: Names = ()
-    max_cost: float | None = Field(None, ge=0)
-    design: Annotated[tuple[DesignKind | Literal["none"], ...], BeforeValidator(listed)] = ()
-    beside: Names = ()
-    releases: int = Field(25, ge=1)
-    visit_s: float = Field(300.0, gt=0)
-    keep: Names = ()
-
-    @classmethod
-    def taken(cls) -> list[str]:
-        return [
-            one for one in cls.model_fields if one in _SHARED or one not in Options.model_fields
-        ]
+class HardenPlan(HardenOptions):
+    task: str = "action"
 
     def refuse_misplaced(self) -> None:
         if self.task == "gaze" and self.keep:

@@ -9,14 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from veilcam._errors import InputError
-from veilcam._progress import track
-from veilcam._publishing import responded, truthful_share
 from veilcam.audit import ATTACKERS, IDENTITY, Audit, Load, Surface, Tally, runs_of_releases
+from veilcam.core.errors import InputError
+from veilcam.core.progress import track
 from veilcam.formats import Estimate, Policy
-from veilcam.harden._options import HardenOptions
-from veilcam.models import GAZE_GRID, Model
-from veilcam.study import Experiment, Split, Work, degrees_between, mean_by_unit
+from veilcam.harden._options import HardenPlan
+from veilcam.outputs import responded, truthful_share
+from veilcam.tasks.base.artifacts import ArtifactCache
+from veilcam.tasks.base.experiment import Experiment
+from veilcam.tasks.base.model import Model
+from veilcam.tasks.base.splits import Split, mean_by_unit
+from veilcam.tasks.gaze.experiment import degrees_between
+from veilcam.tasks.gaze.network import GAZE_GRID
 
 _EPSILONS = (8.0, 6.0, 4.0, 3.0, 2.0, 1.0)
 _MERGED_BINS = (1, 2, 4, 8)  # along each axis of the gaze
@@ -58,7 +62,7 @@ def published(policy: Policy | _Candidate, tokens: Load, seed: Sequence[int]) ->
     return np.array([labels.index(label) for label in said])
 
 
-def check_kept(options: HardenOptions, labels: Sequence[str]) -> None:
+def check_kept(options: HardenPlan, labels: Sequence[str]) -> None:
     if unknown := [label for label in options.keep if label not in labels]:
         raise InputError(f"keep: the data has no label {unknown[0]!r}. Use {', '.join(labels)}.")
     if len(set(_kept(options, labels).values())) < 2:
@@ -70,7 +74,7 @@ class PolicySearch:
     experiment: Experiment[Any]
     split: Split
     audit: Audit
-    options: HardenOptions
+    options: HardenPlan
 
     def best(self, final: Model[Any]) -> Policy:
         """The most useful candidate that stays within the limit for as many releases as wanted."""
@@ -171,7 +175,7 @@ class PolicySearch:
             partial(published, candidate, tokens[order].copy, [audit.seed, draw, number])
             for number, (_, _, tokens) in enumerate(self._folds)
         ]
-        work: Work = self.experiment._fold_work(self.split, audit)
+        work: ArtifactCache = self.experiment._fold_work(self.split, audit)
         work = work.also(tuple(candidate.merged.items()), candidate.epsilon, draw)
         leak = audit.run([Surface("tried", versions, seen=seen)], work.arrays, "")["tried"][
             IDENTITY
@@ -210,5 +214,5 @@ def _worst(*figures: Estimate) -> Estimate:
     return max(figures, key=lambda one: one.value)
 
 
-def _kept(options: HardenOptions, labels: Sequence[str]) -> dict[str, str]:
+def _kept(options: HardenPlan, labels: Sequence[str]) -> dict[str, str]:
     return {one: one if one in options.keep or not options.keep else _OTHER for one in labels}

@@ -5,28 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from veilcam._cache_folder import temporary_frames
-from veilcam._device import pick_device
-from veilcam._errors import InputError, noting_warnings, shareable
 from veilcam.audit import IDENTITY, Audit
+from veilcam.core.cache_folder import temporary_frames
+from veilcam.core.errors import InputError, noting_warnings, shareable
+from veilcam.core.setting_names import shareable_names
 from veilcam.data import load_dataset
-from veilcam.formats import Results
+from veilcam.formats import HardenOptions, Results
 from veilcam.harden._choice import hardened_answer, ranked
 from veilcam.harden._designed import Designer
 from veilcam.harden._experiments import BdqAction, Releasing, releasing
-from veilcam.harden._options import HardenOptions
+from veilcam.harden._options import HardenPlan
 from veilcam.harden._policy import PolicySearch, check_kept
-from veilcam.models import Model
+from veilcam.nn import pick_device
 from veilcam.optics import create_optic
 from veilcam.study import (
     WORK,
-    ActionExperiment,
-    Experiment,
-    GazeExperiment,
     Measured,
     PictureStudy,
-    Split,
-    Work,
     claimed,
     data_summary,
     frontier,
@@ -37,10 +32,16 @@ from veilcam.study import (
     model_folders,
     plan_study,
     recording_jobs,
-    shareable_names,
     workers_of,
     write_study,
 )
+from veilcam.tasks import task_options
+from veilcam.tasks.action.experiment import ActionExperiment
+from veilcam.tasks.base.artifacts import ArtifactCache
+from veilcam.tasks.base.experiment import Experiment
+from veilcam.tasks.base.model import Model
+from veilcam.tasks.base.splits import Split
+from veilcam.tasks.gaze.experiment import GazeExperiment
 
 _TASKS: dict[str, type[Experiment[Any]]] = {"action": ActionExperiment, "gaze": GazeExperiment}
 
@@ -60,15 +61,18 @@ def harden_camera(
     It writes what `run_study` does, with the encoder to use as the first setting. The options are
     those in docs/harden.md. A repeated call resumes.
     """
-    out, chosen = Path(out), HardenOptions.checked(options)
+    own = {name: options.pop(name) for name in HardenOptions.model_fields.keys() & options.keys()}
+    out = Path(out)
+    shared: Any = task_options(options, "harden")
+    chosen = HardenPlan.checked(own | {"task": shared.task}, "harden")
     chosen.refuse_misplaced()
-    task, encoders, work = _TASKS[chosen.task], chosen.release_encoders(), Work(out / WORK)
+    task, encoders, work = _TASKS[chosen.task], chosen.release_encoders(), ArtifactCache(out / WORK)
     with noting_warnings() as warnings:
         specs = shareable_names([optic, *chosen.beside])
-        optics = {name: create_optic(spec, seed=chosen.seed) for name, spec in specs.items()}
+        optics = {name: create_optic(spec, seed=shared.seed) for name, spec in specs.items()}
         kinds = chosen.designs(next(iter(optics.values())))
         dataset = load_dataset(Path(data), require=task.COLUMNS)
-        plain, *beside = (task(dataset, spec, one, chosen, work) for spec, one in optics.items())
+        plain, *beside = (task(dataset, spec, one, shared, work) for spec, one in optics.items())
         split, audit = plan_study(dataset, plain)
         assert split
         if not any(target.name == IDENTITY for target in audit.targets):
@@ -79,7 +83,7 @@ def harden_camera(
         designers = []
         if isinstance(plain, ActionExperiment):
             check_kept(chosen, plain.labels)
-            clear = ActionExperiment(dataset, "clean", plain.clear_optic, chosen, work)
+            clear = ActionExperiment(dataset, "clean", plain.clear_optic, shared, work)
             designers = [Designer(kind, dataset, clear, split) for kind in kinds]
         released = [releasing(dataset, plain, *one) for one in encoders.items()]
         names = [one.name for one in released] + list(optics) + [f"designed {k}" for k in kinds]
@@ -111,7 +115,7 @@ def harden_camera(
             results = Results(
                 task=chosen.task,
                 settings=settings,
-                answer=hardened_answer(settings, reference, chosen.cost, chosen.bar),
+                answer=hardened_answer(settings, reference, chosen.cost, shared.threshold),
                 frontier=frontier(settings),
                 safe_intervals=[],
                 warnings=giveaways(settings[len(released) :]) + shareable(warnings),
@@ -139,7 +143,7 @@ def _best_first(
     released: Sequence[Releasing],
     split: Split,
     audit: Audit,
-    options: HardenOptions,
+    options: HardenPlan,
 ) -> list[Measured]:
     """The encoders lead `found`, and the plain model follows them. The best gets a policy."""
     count = len(released)

@@ -11,11 +11,16 @@ from typing import NamedTuple
 import av
 from av.container import InputContainer
 
-from veilcam.media._container import container_crop, open_container, silence_ffmpeg, video_tracks
 from veilcam.media._frame import DEFAULT_FPS, MAX_PIXELS, Frame
 from veilcam.media._read import Throttle, fitted
-from veilcam.media._video_pixels import Converter, View
-from veilcam.media._video_stream import RAW_STREAMS
+from veilcam.media.video._container import (
+    container_crop,
+    open_container,
+    silence_ffmpeg,
+    video_tracks,
+)
+from veilcam.media.video._pixels import Converter, View
+from veilcam.media.video._stream import RAW_STREAMS
 
 _NETWORK = re.compile(r"(rtsps?|https?)://", re.IGNORECASE)
 _WEBCAM = re.compile(r"webcam(?::(.+))?|(\d+)|(/dev/(?:video\d+|v4l/.+))")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.formats import Measurement
 from veilcam.media._paths import sidecar_path
 from veilcam.media._write import FRAME_NAME

@@ -8,7 +8,7 @@ from typing import NamedTuple, NoReturn, Protocol
 import cv2
 import numpy as np
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 
 DEFAULT_FPS = 30.0
 MAX_PIXELS = 8192 * 8192

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from natsort import natsorted, ns
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 
 IMAGE_SUFFIXES = frozenset(
     {".apng", ".avif", ".bmp", ".heic", ".heif", ".hif", ".jfif", ".jpe", ".jpeg", ".jpg", ".mpo"}

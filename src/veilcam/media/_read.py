@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from veilcam._errors import InputError
-from veilcam.media._animation import open_image_file
+from veilcam.core.errors import InputError
 from veilcam.media._frame import Frame, MediaInfo, Source, check_frames, refuse_camera_raw
-from veilcam.media._heif import STILL_BRANDS, brand
 from veilcam.media._paths import CAMERA_RAW_SUFFIXES, IMAGE_SUFFIXES
-from veilcam.media._sequence import FrameArray, FrameFolder
-from veilcam.media._video import VideoFile
+from veilcam.media.images._animation import open_image_file
+from veilcam.media.images._heif import STILL_BRANDS, brand
+from veilcam.media.images._sequence import FrameArray, FrameFolder
+from veilcam.media.video._frames import VideoFile
 
 # Many containers round frame times to the millisecond.
 TIME_SLACK_S = 0.0005

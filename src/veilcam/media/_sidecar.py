@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from veilcam._errors import InputError, warn
+from veilcam.core.errors import InputError, warn
 from veilcam.formats import Measurement
 from veilcam.media._frame import DEFAULT_FPS, MediaInfo, check_frames
 from veilcam.media._paths import sidecar_path

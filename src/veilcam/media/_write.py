@@ -10,10 +10,10 @@ import av
 import cv2
 import numpy as np
 
-from veilcam._errors import InputError
-from veilcam._files import staged
+from veilcam.core.errors import InputError
+from veilcam.core.files import staged
 from veilcam.media._frame import Frame, to_samples
-from veilcam.media._write_video import ENCODINGS, write_video
+from veilcam.media.video._encode import ENCODINGS, write_video
 
 _IMAGE_DEPTHS: dict[str, type[np.unsignedinteger]] = {
     ".png": np.uint16,

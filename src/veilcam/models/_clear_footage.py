@@ -10,9 +10,9 @@ import numpy as np
 from veilcam.data import Row, read_stills
 from veilcam.formats import spec_name
 from veilcam.media import SHARPNESS_SIDE, Frame, read_frames, sharpness
-from veilcam.models._footage import source_width
 from veilcam.optics import Optic, recorded_origin, to_srgb
 from veilcam.solvers import dead_leaves
+from veilcam.tasks.base.footage import source_width
 
 _MARGIN_TIMES, _MARGIN_PLUS = 1.6, 0.1  # real scenes differ from the generated one
 _LEAST_MARGIN = 1.4

@@ -7,22 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from veilcam._cache_folder import temporary_frames
-from veilcam._errors import InputError, printable, warn
-from veilcam._progress import track
-from veilcam._publishing import Publisher, required_policy, untimed
-from veilcam._shareable import shareable_spec
+from veilcam.core.cache_folder import temporary_frames
+from veilcam.core.errors import InputError, printable, warn
+from veilcam.core.progress import track
+from veilcam.core.shareable import shareable_spec
 from veilcam.data import MOST_CHARACTERS, Row, load_dataset
 from veilcam.formats import BdqSettings, Policy, Tapped
 from veilcam.media import MEDIA_SUFFIXES, probe, sidecar_path
-from veilcam.models._action import ActionModel
 from veilcam.models._clear_footage import looks_clear
-from veilcam.models._describe import DescribeModel, Reply
-from veilcam.models._gaze import GazeModel
-from veilcam.models._model import Model, Prediction, read_settings
-from veilcam.models._released import BdqModel, ReleasedActionModel, ReleasedGazeModel
 from veilcam.optics import Optic, create_optic, read_readings, recorded_origin, same_patterns
-from veilcam.outputs import Output, not_newer_than
+from veilcam.outputs import Output, Publisher, not_newer_than, required_policy, untimed
+from veilcam.tasks.action.model import ActionModel
+from veilcam.tasks.action.released import BdqModel, ReleasedActionModel, ReleasedGazeModel
+from veilcam.tasks.base.model import Model, Prediction, read_settings
+from veilcam.tasks.describe.model import DescribeModel, Reply
+from veilcam.tasks.gaze.model import GazeModel
 
 _KINDS: dict[str, type[Model[Any]]] = {
     "action": ActionModel,

@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from veilcam._keys import file_digest
+from veilcam.core.keys import file_digest
 
 _NOT_PLUGINS = {"veilcam", "pydantic", *sys.stdlib_module_names} - {"__main__"}
 

@@ -13,23 +13,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from veilcam._device import pick_device
-from veilcam._errors import InputError
-from veilcam._files import expand_home
-from veilcam._keys import file_digest, key
+from veilcam.core.errors import InputError
+from veilcam.core.files import expand_home
+from veilcam.core.keys import file_digest, key
 from veilcam.formats import Measurement, spec_name, spec_settings, spec_values
 from veilcam.media import Frame, resize
+from veilcam.nn import pick_device
 from veilcam.optics._colour import LUMINANCE, to_linear
 from veilcam.optics._conditions import Condition
 from veilcam.optics._element import PACKED_PREFIX, Captured, Element
 from veilcam.optics._fingerprint import plugin_digests
-from veilcam.optics._psf import Psf
-from veilcam.optics._readings import check_calibration
 from veilcam.optics._registry import element_type, optic_names
 from veilcam.optics._resizing import Resizing, Size
 from veilcam.optics._sensor import Recording, Sensor
-from veilcam.optics._single_pixel import SinglePixel
-from veilcam.optics._stills import Still, clip_identity, read_together
+from veilcam.optics.imaging.psf._psf import Psf
+from veilcam.optics.single_pixel._camera import SinglePixel
+from veilcam.optics.single_pixel._readings import check_calibration
+from veilcam.optics.single_pixel._stills import Still, clip_identity, read_together
 
 _BATCH_PIXELS = {"cpu": 70_000, "cuda": 2_000_000}
 _BUCKET_BATCH_PIXELS = 2_000_000  # each batch is a pass over all the patterns

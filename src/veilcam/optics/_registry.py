@@ -3,20 +3,20 @@
 import inspect
 from importlib.metadata import entry_points
 
-from veilcam._errors import InputError
-from veilcam.optics._blur import Blur
-from veilcam.optics._coded_aperture import CodedAperture
+from veilcam.core.errors import InputError
 from veilcam.optics._conditions import CONDITIONS
-from veilcam.optics._diffuser import Diffuser
-from veilcam.optics._dypp import Dypp
 from veilcam.optics._element import Captured, Clean, Element, LinearOptic
-from veilcam.optics._film import Film
-from veilcam.optics._filter import Filter
-from veilcam.optics._lowres import LowRes
-from veilcam.optics._phase_mask import Zernike
-from veilcam.optics._profile import Profile
-from veilcam.optics._psf import Psf
-from veilcam.optics._single_pixel import SinglePixel
+from veilcam.optics.imaging._blur import Blur
+from veilcam.optics.imaging._coded_aperture import CodedAperture
+from veilcam.optics.imaging._diffuser import Diffuser
+from veilcam.optics.imaging._dypp import Dypp
+from veilcam.optics.imaging._filter import Filter
+from veilcam.optics.imaging._lowres import LowRes
+from veilcam.optics.imaging._phase_mask import Zernike
+from veilcam.optics.imaging.film._film import Film
+from veilcam.optics.imaging.profile._profile import Profile
+from veilcam.optics.imaging.psf._psf import Psf
+from veilcam.optics.single_pixel._camera import SinglePixel
 
 _CAMERAS = (Clean, Captured, Film, Blur, LowRes, CodedAperture, Diffuser, Dypp, Psf, Profile)
 ELEMENTS: dict[str, type[Element]] = {

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from veilcam.media import Frame, resize
-from veilcam.optics._field import resized
+from veilcam.optics.imaging._field import resized
 
 Size = tuple[int, int]  # height, width
 

@@ -4,14 +4,19 @@ from functools import partial
 from numbers import Integral
 from pathlib import Path
 
-from veilcam._errors import InputError, printable, warn
-from veilcam._progress import track
-from veilcam._shareable import shareable_spec
+from veilcam.core.errors import InputError, printable, warn
+from veilcam.core.progress import track
+from veilcam.core.shareable import shareable_spec
 from veilcam.formats import Measurement, Readings
-from veilcam.media import probe, read_frames, sidecar_path, write_frames
-from veilcam.media._footage_output import footage_output
-from veilcam.media._frame import check_pixels
-from veilcam.media._write import _write_array
+from veilcam.media import (
+    _write_array,
+    check_pixels,
+    footage_output,
+    probe,
+    read_frames,
+    sidecar_path,
+    write_frames,
+)
 from veilcam.optics._optic import Optic, create_optic
 
 _SAME_PROPORTIONS = 0.02

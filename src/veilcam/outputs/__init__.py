@@ -2,6 +2,11 @@
 
 from veilcam.outputs._output import Output
 from veilcam.outputs._private import PRIVATE_WARNINGS, write_private_warnings
+from veilcam.outputs._publishing import (
+    Publisher,
+    required_policy,
+    responded,
+    truthful_share,
+    untimed,
+)
 from veilcam.outputs._recognise import described_by, not_newer_than
-
-__all__ = ["PRIVATE_WARNINGS", "Output", "described_by", "not_newer_than", "write_private_warnings"]

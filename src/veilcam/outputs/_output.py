@@ -10,9 +10,9 @@ from urllib.parse import quote, unquote
 
 from filelock import FileLock, Timeout
 
-from veilcam._errors import InputError
-from veilcam._files import PARTIAL_PREFIX, check_writable, needing_room, writing
-from veilcam._keys import key
+from veilcam.core.errors import InputError
+from veilcam.core.files import PARTIAL_PREFIX, check_writable, needing_room, writing
+from veilcam.core.keys import key
 from veilcam.formats import Manifest, checksum, is_inside
 from veilcam.outputs._recognise import Recogniser
 from veilcam.outputs._replace import files_in, replace_files

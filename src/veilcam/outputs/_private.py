@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from veilcam._errors import Notice, shareable
+from veilcam.core.errors import Notice, shareable
 
 PRIVATE_WARNINGS = "private-warnings.txt"
 

@@ -13,8 +13,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from veilcam._errors import warn
-from veilcam._files import staged
+from veilcam.core.errors import warn
+from veilcam.core.files import staged
 from veilcam.outputs._private import PRIVATE_WARNINGS
 
 _BACKUP_PREFIX = ".veilcam-backup-"

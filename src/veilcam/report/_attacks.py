@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from veilcam.formats import Reconstruction, Setting
-from veilcam.report._preview import Drawing, Preview, draw
+from veilcam.formats import Preview, Reconstruction, Setting
+from veilcam.report.html._preview import Drawing, draw
 
 
 @dataclass(frozen=True)

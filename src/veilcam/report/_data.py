@@ -4,12 +4,12 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from veilcam._errors import InputError, noting_warnings, shareable
-from veilcam._files import check_writable
+from veilcam.core.errors import InputError, noting_warnings, shareable
+from veilcam.core.files import check_writable
 from veilcam.data import Dataset, load_dataset, overview, table_text
 from veilcam.formats import OVERVIEW_FILE, OVERVIEW_PLOT, DataOverview
 from veilcam.outputs import Output
-from veilcam.report._data_plot import is_overview_plot, overview_png
+from veilcam.report.plots._data import is_overview_plot, overview_png
 
 
 def summarise_data(

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.optics import MID_GREY, Noise, Optic, sensing_matrix
 from veilcam.solvers._cosines import cosines
 from veilcam.solvers._primal_dual import primal_dual

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from veilcam.optics._patterns import Patterns
+from veilcam.optics import Patterns
 
 # These set how fast it converges, and not to what. A cell is the square that one pattern pays for.
 _STEP_PER_CELL_SIDE = 0.004

@@ -8,15 +8,15 @@ from typing import Literal
 import numpy as np
 from torch import nn
 
-from veilcam._errors import InputError, warn
-from veilcam._keys import file_digest, key
-from veilcam._shareable import shareable_spec
 from veilcam.attacks import METHODS, Method, Paired, create_method, restore
 from veilcam.audit import deal, people_units
+from veilcam.core.errors import InputError, warn
+from veilcam.core.keys import file_digest, key
+from veilcam.core.shareable import shareable_spec
 from veilcam.formats import spec_name, spec_settings, spec_values
 from veilcam.media import Frame, resize
 from veilcam.optics import Optic
-from veilcam.study._sensing import Sensing
+from veilcam.tasks.base.sensing import Sensing
 
 _MORE_LAYERS, _MORE_DAYS = 2, 30
 

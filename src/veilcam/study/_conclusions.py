@@ -6,7 +6,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from veilcam._shareable import shareable_spec
+from veilcam.core.shareable import shareable_spec
 from veilcam.formats import Answer, Leak, SafeInterval, Setting
 from veilcam.optics import Optic
 

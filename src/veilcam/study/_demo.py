@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from veilcam.data.synth import synth
 from veilcam.formats import Results
 from veilcam.study._run import run_study
+from veilcam.synth import synth
 
 
 def demo(out: str | Path = "veilcam-demo") -> Results:

@@ -6,18 +6,26 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from veilcam._errors import InputError, warn
-from veilcam._keys import key
-from veilcam.attacks import Face, Recogniser
+from veilcam.attacks import (
+    Attempt,
+    Face,
+    Faces,
+    Recogniser,
+    Trial,
+    draw,
+    metric,
+    nearest,
+    outcome,
+    overruling,
+)
 from veilcam.audit import Arrays, Views
+from veilcam.core.errors import InputError, warn
+from veilcam.core.keys import key
 from veilcam.formats import Setting
 from veilcam.optics import Optic
 from veilcam.study._attack_plan import Attack, first_reconstruction
-from veilcam.study._gallery_attackers import Faces, metric, nearest
-from veilcam.study._gallery_draw import Trial, draw
-from veilcam.study._gallery_findings import Attempt, outcome, overruling
 from veilcam.study._pictures import PictureStudy, fingerprint, work_without_optic
-from veilcam.study._sensing import Sensing
+from veilcam.tasks.base.sensing import Sensing
 
 _ATTACKERS = {
     "nearest": "nearest neighbour on the readings, or on shrunk pictures",
@@ -32,7 +40,7 @@ _ATTACKERS = {
 def plan_galleries(studies: Sequence[PictureStudy]) -> "Galleries | None":
     """Those that the options ask for, checked now and run later."""
     sensing, recogniser = studies[0].sensing, studies[0].recogniser
-    sizes = sorted(set(sensing.options.galleries))
+    sizes = sorted(set(sensing.gallery_sizes))
     if not sizes:
         return None
     drawn = draw(sensing.rows, sensing.options.seed)

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from veilcam._errors import InputError
-from veilcam._files import PARTIAL_PREFIX
+from veilcam.core.errors import InputError
+from veilcam.core.files import PARTIAL_PREFIX
 from veilcam.data import Dataset
-from veilcam.data.synth import is_rendered
 from veilcam.formats import AuditResults, DataSummary, DesignedOptic, Results
-from veilcam.models import Model
 from veilcam.outputs import PRIVATE_WARNINGS, Output, described_by
+from veilcam.synth import is_rendered
+from veilcam.tasks.base.model import Model
 
 RESULTS, REPORT, WORK = "results.json", "report.html", "work"
 OPTICS, OPTIC_DESCRIPTION = "optics", "optic.json"

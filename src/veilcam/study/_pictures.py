@@ -8,18 +8,26 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import BaseModel
 
-from veilcam._keys import file_digest
-from veilcam._spill import spill
 from veilcam.attacks import FaceMatcher, Recogniser, load_lpips, match_faces, picture_quality
 from veilcam.audit import Arrays, Audit, Remember, Surface
-from veilcam.formats import SEVERITY, Estimate, FaceMatch, Leak, Leakage, Quality, Reconstruction
-from veilcam.models import Model
+from veilcam.core.keys import file_digest
+from veilcam.core.memmap import to_memmap
+from veilcam.formats import (
+    SEVERITY,
+    Estimate,
+    FaceMatch,
+    Leak,
+    Leakage,
+    Preview,
+    Quality,
+    Reconstruction,
+)
 from veilcam.optics import Optic
-from veilcam.report import Preview
 from veilcam.study._attack_plan import Attack
-from veilcam.study._previews import CAPTURED, FITTED, OF_DATA, OF_SCENE, preview, stacked
-from veilcam.study._sensing import Sensing
-from veilcam.study._work import Work
+from veilcam.tasks.base.artifacts import ArtifactCache
+from veilcam.tasks.base.model import Model
+from veilcam.tasks.base.previews import CAPTURED, FITTED, OF_DATA, OF_SCENE, preview, stacked
+from veilcam.tasks.base.sensing import Sensing
 
 Found = TypeVar("Found", bound=BaseModel)
 # The accuracy of a setting's models on the given rows through an optic, where a task has one.
@@ -42,7 +50,7 @@ class PictureStudy:
         return self._quality(self._sensor)
 
     def audit(
-        self, audit: Audit, surfaces: Sequence[Surface], work: Work, accuracy: Accuracy
+        self, audit: Audit, surfaces: Sequence[Surface], work: ArtifactCache, accuracy: Accuracy
     ) -> tuple[Leakage, list[Reconstruction]]:
         """The chain's leakage, to which the attacks add at the sensor; and the table of attacks."""
         sensing = self.sensing
@@ -109,7 +117,7 @@ class PictureStudy:
         return [self._clear, self._sensor, *self.attacks] if wanted else []
 
     def _attack_all(
-        self, audit: Audit, surfaces: Sequence[Surface], work: Work, plain: Leakage
+        self, audit: Audit, surfaces: Sequence[Surface], work: ArtifactCache, plain: Leakage
     ) -> tuple[Leakage, dict[str, Leak | None]]:
         """The chain once more, with the attackers of levels A and B on the sensor's ladder."""
         rows = [row for row in self._rows if row.among is None and row is not self._sensor]
@@ -134,7 +142,7 @@ class PictureStudy:
         return {name: found[name] for name in plain}, identities
 
     def _attack_held_out(
-        self, audit: Audit, work: Work, leakage: Leakage
+        self, audit: Audit, work: ArtifactCache, leakage: Leakage
     ) -> dict[str, Leak | None]:
         """Level C, among the people it never saw. The sensor takes over a worse verdict."""
         rows = [row for row in self._rows if row.among is not None]
@@ -170,7 +178,7 @@ class PictureStudy:
         if row.among is None:
             return self.sensing.through(optic)
         values = self.sensing.through_some(optic, row.among)
-        return spill(np.array(values[index])[None] for index in self._counted(row))
+        return to_memmap(np.array(values[index])[None] for index in self._counted(row))
 
     def _description(self, row: Attack) -> str:
         def job() -> Arrays:
@@ -188,7 +196,7 @@ class PictureStudy:
             for optic in (row.optic, self.sensing.clear_optic):
                 clips = _as_clips(self._values(row, optic))
                 step = 1 + len(clips) * clips.shape[1] // _MOST_PICTURES
-                stacks.append(spill(map(np.array, clips[::step])))
+                stacks.append(to_memmap(map(np.array, clips[::step])))
             return picture_quality(stacks[0], stacks[1], lpips)
 
         return self._remembered((row.key, bool(lpips)), Quality, measure)
@@ -243,10 +251,12 @@ def _spread_over(indices: np.ndarray) -> np.ndarray:
     return np.unique(indices[np.linspace(0, len(indices) - 1, _STRIP_PICTURES).astype(int)])
 
 
-def work_without_optic(sensing: Sensing) -> Work:
+def work_without_optic(sensing: Sensing) -> ArtifactCache:
     """For pieces that name their optic themselves, so that settings can share them."""
     options, sampling = sensing.options, sensing.sampling_key
-    return Work(sensing.work.folder).also(options.task, sensing.data_key, sampling, options.seed)
+    return ArtifactCache(sensing.work.folder).also(
+        options.task, sensing.data_key, sampling, options.seed
+    )
 
 
 def fingerprint(recogniser: Recogniser) -> tuple[str, ...]:
@@ -258,11 +268,11 @@ def _as_clips(values: np.ndarray) -> np.ndarray:
     return values if values.ndim == 5 else values[:, None]
 
 
-def _works(work: Work, rows: Sequence[Attack]) -> dict[str, Work]:
+def _works(work: ArtifactCache, rows: Sequence[Attack]) -> dict[str, ArtifactCache]:
     return {row.name: work.also(row.key) for row in rows}
 
 
-def _remembering(work: Work, by_surface: Mapping[str, Work]) -> Remember:
+def _remembering(work: ArtifactCache, by_surface: Mapping[str, ArtifactCache]) -> Remember:
     return lambda name, job: by_surface.get(str(name[0]), work).arrays(name, job)
 
 

@@ -9,14 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from veilcam._errors import InputError, noting_warnings, shareable
-from veilcam.audit import Surface, Views, describe, layer_outputs
+from veilcam.audit import Surface, Views, describe, layer_outputs, plan_audit
+from veilcam.core.errors import InputError, noting_warnings, shareable
 from veilcam.data import read_table, rows_from_columns
 from veilcam.data.features import LoadedSurface, load_features
-from veilcam.formats import AuditResults
+from veilcam.formats import AuditOptions, AuditResults
 from veilcam.outputs import PRIVATE_WARNINGS, Output, write_private_warnings
 from veilcam.report import write_audit_report
-from veilcam.study._options import AuditOptions
 from veilcam.study._output import REPORT, RESULTS, audit_output
 
 Features = str | Path | ArrayLike | Mapping[str, ArrayLike]
@@ -48,7 +47,7 @@ def audit_features(
     >>> audit_features(people, labels).leakage["features"]["subject"].verdict
     'leaks'
     """
-    chosen = AuditOptions.checked(options)
+    chosen = AuditOptions.checked(options, "audit")
     source = str(features) if isinstance(features, str | Path) else "features"
     output = _output(out, features, labels, enrol_on)
     with noting_warnings() as warnings:
@@ -60,7 +59,9 @@ def audit_features(
         loaded = load_features(features, dataset, labels=labels, enrol_on=enrol_on)
         order = _parents_first(list(loaded), parents or {}, source)
         has_pictures = any("resnet" in Views(surface.values[:1]) for surface in loaded.values())
-        audit = chosen.audit(dataset, pictures=has_pictures, also=["keys"] * (enrol_on is not None))
+        audit = plan_audit(
+            dataset, chosen, pictures=has_pictures, analyses=["keys"] * (enrol_on is not None)
+        )
         if not audit.targets:
             causes = " ".join(str(line) for line in warnings if "not measured" in line.message)
             raise InputError(

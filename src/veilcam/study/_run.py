@@ -9,17 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from veilcam._cache_folder import made_cache_folder, share_frames, temporary_frames
-from veilcam._errors import InputError, noting_warnings, printable, shareable
-from veilcam._files import writing
-from veilcam._keys import key
-from veilcam._progress import console
 from veilcam.attacks import load_recogniser
+from veilcam.core.cache_folder import made_cache_folder, share_frames, temporary_frames
+from veilcam.core.errors import InputError, noting_warnings, printable, shareable
+from veilcam.core.files import writing
+from veilcam.core.keys import key
+from veilcam.core.progress import console
+from veilcam.core.setting_names import shareable_names
 from veilcam.data import load_dataset
 from veilcam.formats import ModelSettings, Results
-from veilcam.models import Model
 from veilcam.optics import create_optic
-from veilcam.study._action import ActionExperiment
 from veilcam.study._attack_plan import plan_attacks
 from veilcam.study._conclusions import (
     answer,
@@ -28,32 +27,17 @@ from veilcam.study._conclusions import (
     readable_pictures,
     safe_intervals,
 )
-from veilcam.study._describe import DescribeExperiment
-from veilcam.study._experiment import Experiment
 from veilcam.study._gallery import plan_galleries
-from veilcam.study._gaze import GazeExperiment
-from veilcam.study._identity import IdentitySensing
-from veilcam.study._names import shareable_names
-from veilcam.study._options import Options, read_study_file
-from veilcam.study._output import (
-    WORK,
-    claimed,
-    data_summary,
-    model_folders,
-)
+from veilcam.study._output import WORK, claimed, data_summary, model_folders
 from veilcam.study._pictures import PictureStudy
-from veilcam.study._sensing import Sensing
 from veilcam.study._spread import record_together, spread
 from veilcam.study._steps import measure_setting, method_of, plan_study, write_study
-from veilcam.study._work import Work
-from veilcam.training import Team, launched_team
-
-_TRAINED: dict[str, type[Experiment[Any]]] = {
-    "action": ActionExperiment,
-    "gaze": GazeExperiment,
-    "describe": DescribeExperiment,
-}
-_TASKS: dict[str, type[Sensing]] = {**_TRAINED, "identity": IdentitySensing}
+from veilcam.study._study_file import read_study_file
+from veilcam.tasks import TASKS, task_options
+from veilcam.tasks.base.artifacts import ArtifactCache
+from veilcam.tasks.base.experiment import Experiment
+from veilcam.tasks.base.model import Model
+from veilcam.training import ProcessGroup, launched_process_group
 
 
 @temporary_frames()
@@ -78,18 +62,18 @@ def run_study(
     folder = Path()  # that the specs' files are relative to
     if data.suffix.lower() == ".toml":
         folder = folder if specs else data.parent
-        named, listed, stated = read_study_file(data)
+        named, listed, chosen = read_study_file(data, options)
         if not (source := dataset or named):
             raise InputError(f"{data}: names no `data`. Add that key, or give --dataset DATA.")
-        data, specs, options = Path(source), specs or listed, stated | options
+        data, specs = Path(source), specs or listed
     elif dataset:
         raise InputError(f"{data}: is no study file, so it is the data. Leave --dataset out.")
-    chosen = Options.checked(options)
-    chosen.refuse_misplaced()
+    else:
+        chosen = task_options(options, "study")
     if not specs:
         raise InputError("No optic was given. Add one, such as --optic film:layers=10.")
 
-    task = _TASKS[chosen.task]
+    task = TASKS[chosen.task].experiment_class
     with noting_warnings() as warnings:
         typed = {
             name: create_optic(spec, seed=chosen.seed, folder=folder)
@@ -97,7 +81,7 @@ def run_study(
         }
         recogniser = load_recogniser(chosen.faces) if chosen.faces else None
         table = load_dataset(data, require=task.COLUMNS)
-        work = Work(out / WORK)
+        work = ArtifactCache(out / WORK)
         sensings = [task(table, spec, optic, chosen, work) for spec, optic in typed.items()]
         studies = [PictureStudy(one, plan_attacks(one), recogniser) for one in sensings]
         split, audit = plan_study(table, sensings[0])
@@ -114,9 +98,9 @@ def run_study(
             results = Results(
                 task=chosen.task,
                 settings=settings,
-                answer=answer(settings, chosen.bar),
+                answer=answer(settings, chosen.threshold),
                 frontier=frontier(settings),
-                safe_intervals=safe_intervals(settings, list(typed.values()), chosen.bar),
+                safe_intervals=safe_intervals(settings, list(typed.values()), chosen.threshold),
                 warnings=giveaways(settings) + readable_pictures(settings) + shareable(warnings),
                 data=data_summary(table),
                 method=method_of(sensings[0], settings, split, audit, device),
@@ -135,21 +119,17 @@ def train(
     The options are those of `run_study`. Processes that Accelerate or torchrun has started train
     each model together; the first of them measures and writes it.
     """
-    out, chosen = Path(out), Options.checked(options)
-    chosen.refuse_misplaced()
+    out, chosen = Path(out), task_options(options, "train")
     Model.output(out, [Path(data)])
-    if chosen.faces:
-        raise InputError("Face similarity is not stored with a model. Use `veilcam study`.")
-    if chosen.task not in _TRAINED:
-        raise InputError(f"The task {chosen.task!r} has no model to train. Use `veilcam study`.")
-    team = launched_team()
+    team = launched_process_group()
     if team.size > 1 and chosen.task != "action":
         raise InputError("Several processes train together only for the task action. Start one.")
-    console.quiet |= not team.leads
-    task, camera = _TRAINED[chosen.task], create_optic(optic, seed=chosen.seed)
+    console.quiet |= not team.is_main_process
+    task, camera = TASKS[chosen.task].experiment_class, create_optic(optic, seed=chosen.seed)
     dataset = load_dataset(Path(data), require=task.COLUMNS)
     with _work_until_done(out, team) as work:
         experiment = task(dataset, printable(optic), camera, chosen, work)
+        assert isinstance(experiment, Experiment)
         if not measure:
             trained_on = np.array([row.split != "test" for row in dataset.rows])
             if not trained_on.any():
@@ -161,24 +141,24 @@ def train(
             split, audit = plan_study(dataset, experiment)
             assert split
             record_together(experiment, team)
-            if team.leads:
+            if team.is_main_process:
                 model, _ = experiment.measure(split, audit, pictures)
             else:
                 _, model = experiment.models(split)
-        if team.leads:
+        if team.is_main_process:
             model.save(out)
     return model.settings
 
 
 @contextmanager
-def _work_until_done(out: Path, team: Team) -> Iterator[Work]:
+def _work_until_done(out: Path, team: ProcessGroup) -> Iterator[ArtifactCache]:
     """In the cache, where the same command finds it if this one is stopped."""
     folder = made_cache_folder() / f"training-{key(out.resolve())}"
     with writing(folder):
         folder.mkdir(exist_ok=True)
     if team.size > 1:
-        share_frames(key(out.resolve(), socket.gethostname()), owner=team.leads_its_machine)
+        share_frames(key(out.resolve(), socket.gethostname()), owner=team.is_local_main_process)
         team.wait()
-    yield Work(folder, team=team)
-    if team.leads:
+    yield ArtifactCache(folder, team=team)
+    if team.is_main_process:
         shutil.rmtree(folder, ignore_errors=True)

@@ -5,15 +5,16 @@ from contextlib import AbstractContextManager
 from functools import partial
 from itertools import chain, zip_longest
 
-from veilcam._device import pick_device
-from veilcam._progress import track
 from veilcam.audit import Audit
-from veilcam.models import MODELS
-from veilcam.study._experiment import Experiment
-from veilcam.study._sensing import Sensing
-from veilcam.study._splits import Split
-from veilcam.study.workers import Job, Workers, workers_for
-from veilcam.training import Team
+from veilcam.core.progress import track
+from veilcam.nn import pick_device
+from veilcam.study.executors._choice import workers_for
+from veilcam.study.executors._jobs import Workers
+from veilcam.tasks.base.artifacts import Job
+from veilcam.tasks.base.experiment import Experiment
+from veilcam.tasks.base.sensing import Sensing
+from veilcam.tasks.base.splits import Split
+from veilcam.training import ProcessGroup
 
 _ROWS_PER_JOB = 16
 
@@ -36,10 +37,7 @@ def spread(
 def workers_of(
     sensing: Sensing, count: int | None, ray: str | None
 ) -> AbstractContextManager[Workers | None]:
-    names = [name.partition(":")[0] for name in sensing.options.attackers]
-    names += [sensing.model_name] if isinstance(sensing, Experiment) else []
-    models = {name: MODELS[name] for name in names}
-    return workers_for(count, ray, work=sensing.work_folder, light=sensing.light, models=models)
+    return workers_for(count, ray, work=sensing.work_folder, light=sensing.light)
 
 
 def hand_out(
@@ -57,7 +55,7 @@ def hand_out(
     workers.run(jobs, "Training and attacking" if split else "Attacking", training=True)
 
 
-def record_together(sensing: Sensing, team: Team) -> None:
+def record_together(sensing: Sensing, team: ProcessGroup) -> None:
     """Each of the processes that will train together records its share of the rows."""
     if team.size > 1:
         own = team.share(sensing.recordings())

@@ -5,25 +5,19 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from veilcam._errors import InputError, Notice
-from veilcam._hub import public_name
-from veilcam.audit import Audit, describe
+from veilcam.audit import Audit, describe, plan_audit
+from veilcam.core.errors import InputError, Notice
 from veilcam.data import Dataset
-from veilcam.formats import Method, Results, Setting
-from veilcam.models import Model
+from veilcam.formats import Method, Preview, Results, Setting
 from veilcam.outputs import PRIVATE_WARNINGS, write_private_warnings
-from veilcam.report import Preview, write_study_report
-from veilcam.study._action_plan import backbone_in_words, variant_in_words
-from veilcam.study._experiment import Experiment
+from veilcam.report import write_study_report
 from veilcam.study._gallery import Galleries
-from veilcam.study._output import (
-    REPORT,
-    RESULTS,
-)
+from veilcam.study._output import REPORT, RESULTS
 from veilcam.study._pictures import PictureStudy
-from veilcam.study._sensing import Sensing
-from veilcam.study._splits import Split, split_for_utility
-from veilcam.study._video_attacker import audit_of
+from veilcam.tasks.base.experiment import Experiment
+from veilcam.tasks.base.model import Model
+from veilcam.tasks.base.sensing import Sensing
+from veilcam.tasks.base.splits import Split, split_for_utility
 
 
 class Measured(NamedTuple):
@@ -36,9 +30,9 @@ def plan_study(dataset: Dataset, sensing: Sensing) -> tuple[Split | None, Audit]
     """The folds, if there is a model to test, and the audit that every optic shares."""
     options, split = sensing.options, None
     if isinstance(sensing, Experiment):
-        split = split_for_utility(dataset, sensing.strata, options.folds, options.seed)
+        split = split_for_utility(dataset, sensing.strata, sensing.options.folds, options.seed)
         sensing.check(split)
-    audit = audit_of(dataset, options)
+    audit = plan_audit(dataset, options, attackers=sensing.extra_attackers())
     # Looking at the targets says what cannot be audited before the long work.
     if not audit.targets and split is None:
         raise InputError(
@@ -77,27 +71,18 @@ def measure_setting(
 def method_of(
     sensing: Sensing, settings: Sequence[Setting], split: Split | None, audit: Audit, device: str
 ) -> Method:
-    options, trained = sensing.options, {}
-    if split and isinstance(sensing, Experiment):
-        trained = sensing.settings.model_dump(include={"model", "steps", "window_s", "step_s"})
-        if describing := sensing.settings.describing:
-            trained["backbone"] = public_name(describing.backbone)
-        if encoder := sensing.settings.encoder:
-            trained["backbone"] = backbone_in_words(encoder)
-        if "ifns" in sensing.settings.without:
-            del trained["step_s"]
-        trained["variant"] = variant_in_words(sensing.settings, options.recipe)
+    options, trained = sensing.options, sensing.method_details()
+    if split:
         trained |= {"folds": len(split.problem.test_folds), "protocol": split.protocol}
     return Method(
         version=version("veilcam"),
         seed=options.seed,
         working_size=sensing.shape.working_size,
-        min_accuracy=options.min_accuracy,
-        max_degrees=options.max_degrees,
         max_advantage=options.max_advantage,
         attackers=describe(audit.attackers, [setting.leakage for setting in settings]),
         device=device,
         **trained,
+        **options.model_dump(include={"min_accuracy", "max_degrees"}),
     )
 
 

@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import nn
 
-from veilcam._files import staged
+from veilcam.core.files import staged
 
 _EVERY_S = 120.0
 

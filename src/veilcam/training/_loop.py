@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 import torch
 from torch import Tensor, nn
 
-from veilcam._device import seeded
-from veilcam._progress import track
+from veilcam.core.progress import track
 from veilcam.formats import Recipe
+from veilcam.nn import seeded
 from veilcam.training._checkpoint import Checkpoint
-from veilcam.training._team import ALONE, Team
+from veilcam.training._process_group import ALONE, ProcessGroup
 
 _WARM_UP_SHARE, _WARM_UP_START = 0.15, 0.04
 
@@ -26,7 +26,7 @@ def optimise(
     most_gradient: float | None = None,
     new_layers: Sequence[nn.Parameter] = (),
     checkpoint: Checkpoint | None = None,
-    team: Team = ALONE,
+    team: ProcessGroup = ALONE,
 ) -> None:
     """A loss may come in parts that add up. The last weights are kept: nothing is selected."""
     optimiser = _optimiser(network, recipe, set(new_layers))
@@ -44,7 +44,7 @@ def optimise(
             if most_gradient:
                 nn.utils.clip_grad_norm_(network.parameters(), most_gradient)
             optimiser.step()
-            if checkpoint and team.leads:
+            if checkpoint and team.is_main_process:
                 checkpoint.save_if_due(network, optimiser, step + 1)
     optimiser.zero_grad()
     team.average_statistics(network)

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterable
 from itertools import pairwise
 from statistics import median
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.formats import Event, Scores
 from veilcam.media import Frame, is_live, sharpness
-from veilcam.watch._health import Health
-from veilcam.watch._judge import Judge
-from veilcam.watch._model import LiveModel
-from veilcam.watch._observer import Observer
 from veilcam.watch._settings import CameraSettings
-from veilcam.watch._sources import Lost, Simulator, Source
+from veilcam.watch.detection._event_detector import EventDetector
+from veilcam.watch.detection._health import Health
+from veilcam.watch.detection._model import LiveModel
+from veilcam.watch.detection._observer import Observer
+from veilcam.watch.sources._stream import Lost, Simulator, Source
 
 _SCORES_EVERY_S = 1.0
 _SET_UP_S = 5.0
@@ -44,7 +44,7 @@ class Camera:
         gap_s = model.settings.window_s / _FEWEST_FRAMES
         health = Health(self.sharpest, settings.frozen_s, was=was, longest_gap_s=gap_s)
         self.observe = Observer(model, health)
-        self.judge = Judge(model.settings, settings, still_open)
+        self.judge = EventDetector(model.settings, settings, still_open)
 
     def run(self, tell: Callable[[Event | Scores], None], stop: threading.Event) -> None:
         scored_s = -float("inf")

@@ -12,12 +12,15 @@ from queue import Empty, SimpleQueue
 from filelock import FileLock, Timeout
 from platformdirs import user_state_path
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.formats import Event, References, Scores
 from veilcam.watch._camera import Camera
 from veilcam.watch._log import log
 from veilcam.watch._settings import WatchSettings
-from veilcam.watch.outputs import Journal, Outputs, Site, slug
+from veilcam.watch.outputs._outbox import Outbox
+from veilcam.watch.outputs._outputs import Outputs
+from veilcam.watch.outputs._site import Site
+from veilcam.watch.outputs._topics import slug
 
 _REFERENCES, _JOURNAL, _LOCK = "references.json", "events.sqlite", "lock"
 _PRUNE_EVERY_S = 3600.0
@@ -103,7 +106,7 @@ def set_up(settings: WatchSettings, cameras: Sequence[Camera]) -> dict[str, floa
 
 def send_test(settings: WatchSettings) -> tuple[Event, dict[str, str]]:
     """It needs no camera and no state, so it works beside a `watch` that is running."""
-    with closing(Journal(None, {})) as journal:
+    with closing(Outbox(None, {})) as journal:
         return Outputs.test(settings, Site(settings.name, {}, journal, lambda *_: None))
 
 
@@ -116,7 +119,7 @@ def _references(settings: WatchSettings) -> dict[str, float]:
     return References.load(file).sharpness if file.exists() else {}
 
 
-def _journal(settings: WatchSettings, stack: ExitStack) -> Journal:
+def _journal(settings: WatchSettings, stack: ExitStack) -> Outbox:
     """Recordings that are only printed leave nothing on disk."""
     folder, receivers = _state(settings), Outputs.receivers(settings)
     kept = settings.webhook or settings.mqtt or any(camera.live for camera in settings.camera)
@@ -128,10 +131,10 @@ def _journal(settings: WatchSettings, stack: ExitStack) -> Journal:
             raise InputError(
                 f"{folder}: another veilcam watch is using it. Stop that, or choose another name."
             ) from None
-    return stack.enter_context(closing(Journal(folder / _JOURNAL if kept else None, receivers)))
+    return stack.enter_context(closing(Outbox(folder / _JOURNAL if kept else None, receivers)))
 
 
-def _resume(settings: WatchSettings, cameras: Sequence[Camera], journal: Journal) -> None:
+def _resume(settings: WatchSettings, cameras: Sequence[Camera], journal: Outbox) -> None:
     references = _references(settings)
     for camera in cameras:
         name = camera.settings.name

@@ -21,8 +21,8 @@ from pydantic import (
     model_validator,
 )
 
-from veilcam._errors import InputError
-from veilcam._files import expand_home
+from veilcam.core.errors import InputError
+from veilcam.core.files import expand_home
 from veilcam.formats import Rule, explain
 from veilcam.media import DEFAULT_FPS, is_live
 from veilcam.watch._log import keep_secret

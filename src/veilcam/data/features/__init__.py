@@ -1,7 +1,4 @@
 """Features, from a file or from Python, as arrays in the order of their labels."""
 
-from veilcam.data.features._files import read_features
 from veilcam.data.features._load import LoadedSurface, load_features
 from veilcam.data.features._quantities import quantities
-
-__all__ = ["LoadedSurface", "load_features", "quantities", "read_features"]

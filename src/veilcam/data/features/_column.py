@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from veilcam.data._table_cells import ATTRIBUTE_PREFIX, column_name
+from veilcam.data.tables._cells import ATTRIBUTE_PREFIX, column_name
 
 INDEX = "index"
 _ANSWERS = ("path", "subject", "group")

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from veilcam._errors import InputError
-from veilcam.data._table_numbers import NumberReader, proven_marks, usual_mark
-from veilcam.data._tokens import MISSING, is_text, is_word
+from veilcam.core.errors import InputError
 from veilcam.data.features._column import INDEX, Column
 from veilcam.data.features._quantities import microseconds
 from veilcam.data.features._sheet import Sheet
 from veilcam.data.features._text import LONG_NUMBER, is_hex
+from veilcam.data.tables._numbers import NumberReader, proven_marks, usual_mark
+from veilcam.data.tables._tokens import MISSING, is_text, is_word
 
 _BLOCK_CELLS = 200_000
 # Several numbers in one cell, which no thousands separator explains.

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from veilcam._errors import InputError
-from veilcam.data._tokens import MAX_CATEGORIES, one_hot
+from veilcam.core.errors import InputError
 from veilcam.data.features._column import Column, padded
 from veilcam.data.features._python import as_array
 from veilcam.data.features._text import Decoded, could_be_floats, decode, from_times, spelling
+from veilcam.data.tables._tokens import MAX_CATEGORIES, one_hot
 
 _EXACT_IN_FLOAT = 2**53
 _NOTHING = ("None", "NaT")

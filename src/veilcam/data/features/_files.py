@@ -7,7 +7,7 @@ from tokenize import TokenError
 
 import numpy as np
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.data.features._column import Surfaces
 from veilcam.data.features._csv import read_csv
 from veilcam.data.features._parquet import read_parquet

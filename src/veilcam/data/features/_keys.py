@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from veilcam._errors import InputError
-from veilcam.data._column_roles import role_of, squashed
-from veilcam.data._spelling import spelling_key
-from veilcam.data._table import Dataset, Row
-from veilcam.data._table_cells import column_name
-from veilcam.data._table_paths import PathFinder
-from veilcam.data._tokens import MISSING
+from veilcam.core.errors import InputError
 from veilcam.data.features._column import INDEX, Column
 from veilcam.data.features._quantities import microseconds
+from veilcam.data.tables._cells import column_name
+from veilcam.data.tables._column_roles import role_of, squashed
+from veilcam.data.tables._paths import PathFinder
+from veilcam.data.tables._spelling import spelling_key
+from veilcam.data.tables._table import Dataset, Row
+from veilcam.data.tables._tokens import MISSING
 
 Cells = Sequence[str]
 

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from veilcam._errors import InputError, printable, warn
-from veilcam._spill import chunks
-from veilcam.data._table import Dataset
+from veilcam.core.errors import InputError, printable, warn
+from veilcam.core.memmap import chunks
 from veilcam.data.features._column import Column, Surfaces, is_answer
 from veilcam.data.features._encode import Encoded, encode
 from veilcam.data.features._files import read_features
 from veilcam.data.features._keys import Cells, feature_keys, is_plain_index, label_keys, match
 from veilcam.data.features._python import index_of, surfaces_of
+from veilcam.data.tables._table import Dataset
 
 _COUNTER_FROM_ROWS = 10
 

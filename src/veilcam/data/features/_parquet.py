@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.data.features._column import INDEX, Column, padded
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from veilcam.data._table_numbers import proven_marks
+from veilcam.data.tables._numbers import proven_marks
 
 _QUANTITY = re.compile(
     r"(?:[<>≤≥~=$€£\s]|over|under|about|aged?)*"

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from veilcam._errors import InputError, warn
-from veilcam._table_file import Record, TableFile, ragged, read_lines
-from veilcam.data._table_cells import MAX_ROWS
-from veilcam.data._table_numbers import is_number
-from veilcam.data._tokens import is_text, is_word
+from veilcam.core.errors import InputError, warn
+from veilcam.core.table_file import Record, TableFile, ragged, read_lines
 from veilcam.data.features._column import is_answer
+from veilcam.data.tables._cells import MAX_ROWS
+from veilcam.data.tables._numbers import is_number
+from veilcam.data.tables._tokens import is_text, is_word
 
 _HEAD_LINES = 60
 _PANDAS_INDEX = re.compile(r"Unnamed: \d+(\.\d+)?")

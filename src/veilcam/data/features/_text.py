@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from veilcam._errors import InputError
-from veilcam.data._table_numbers import is_number
-from veilcam.data._tokens import INFINITE, MAX_CATEGORIES, MISSING
+from veilcam.core.errors import InputError
 from veilcam.data.features._column import padded
 from veilcam.data.features._quantities import microseconds
+from veilcam.data.tables._numbers import is_number
+from veilcam.data.tables._tokens import INFINITE, MAX_CATEGORIES, MISSING
 
 # More digits than a float64 holds.
 LONG_NUMBER = re.compile(r"(?<![\d.,])\d{16}|\d{9}[.,]\d{9}")

@@ -5,9 +5,9 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
-from veilcam._files import check_writable
+from veilcam.core.files import check_writable
 from veilcam.formats import Event, Scores
-from veilcam.watch.outputs._courier import Output
+from veilcam.watch.outputs._delivery import Output
 
 _ANY_DAY = "events-[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9].jsonl"
 

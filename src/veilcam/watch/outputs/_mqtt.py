@@ -11,10 +11,10 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.formats import Event, Scores
 from veilcam.watch._settings import MqttSettings
-from veilcam.watch.outputs._courier import Output
+from veilcam.watch.outputs._delivery import Output
 from veilcam.watch.outputs._site import Site
 from veilcam.watch.outputs._topics import Topics
 

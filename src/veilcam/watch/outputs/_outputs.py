@@ -7,30 +7,32 @@ from pathlib import Path
 
 from jinja2 import Template
 
-from veilcam._keys import key
+from veilcam.core.keys import key
 from veilcam.formats import Event, Scores
 from veilcam.watch._log import log, redacted
 from veilcam.watch._settings import PageSettings, WatchSettings
-from veilcam.watch.outputs._courier import Courier, Output
+from veilcam.watch.outputs._delivery import DeliveryWorker, Output
 from veilcam.watch.outputs._logs import DailyLogs
 from veilcam.watch.outputs._mqtt import Mqtt
-from veilcam.watch.outputs._page import Page
 from veilcam.watch.outputs._site import Site
 from veilcam.watch.outputs._webhook import Webhook
+from veilcam.watch.page._server import Page
 
 _RECENT_EVENTS = 30
-_TEMPLATE = Template(Path(__file__).with_name("status.html").read_text("utf-8"), autoescape=True)
+_TEMPLATE = Template(
+    (Path(__file__).parents[1] / "page" / "status.html").read_text("utf-8"), autoescape=True
+)
 
 
 class Outputs:
     def __init__(self, settings: WatchSettings, site: Site) -> None:
         self._site = site
-        self._couriers: list[Courier] = []
+        self._couriers: list[DeliveryWorker] = []
         outputs, self.page = _outputs(settings, site, visitor=False), None
         live = any(camera.live for camera in settings.camera)
         if settings.page or (live and settings.page is None):
             self.page = Page(settings.page or PageSettings(), site, self._render)
-        self._couriers = [Courier(name, one, site.journal) for name, one in outputs.items()]
+        self._couriers = [DeliveryWorker(name, one, site.journal) for name, one in outputs.items()]
 
     @staticmethod
     def receivers(settings: WatchSettings) -> dict[str, str]:

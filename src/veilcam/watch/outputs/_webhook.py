@@ -7,10 +7,10 @@ from typing import Any
 
 import httpx
 
-from veilcam._errors import InputError
+from veilcam.core.errors import InputError
 from veilcam.formats import Event, Scores
 from veilcam.watch._settings import WebhookSettings
-from veilcam.watch.outputs._courier import Output
+from veilcam.watch.outputs._delivery import Output
 from veilcam.watch.outputs._site import Site
 
 _TIMEOUT_S = 10.0

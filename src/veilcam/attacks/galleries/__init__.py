@@ -1,0 +1,1 @@
+"""Identification against one enrolled picture of each person."""

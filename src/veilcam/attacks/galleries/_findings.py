@@ -1,0 +1,148 @@
+"""From an attacker's scores in galleries to figures, and to the sensor's verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from veilcam.attacks.galleries._draw import Trial
+from veilcam.audit import Tally
+from veilcam.formats import SEVERITY, Control, Gallery, GalleryAttack, Leak, Spread
+
+_MOST_GUESSES = 5
+_CONTROL_CONFIDENCE = 0.999  # as in the audit
+_TIE = 1e-9  # of the largest score: rounding must not rank identical pictures
+
+
+def hits(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """(probes, 5): the chance of being right within 1 to 5 guesses, if ties are broken by lot.
+
+    >>> hits(np.array([[0.9, 0.5, 0.5, 0.1]]), np.array([1]))
+    array([[0. , 0.5, 1. , 1. , 1. ]])
+    """
+    gaps = scores - np.take_along_axis(scores, truth[:, None], 1)
+    tie = _TIE * np.abs(scores).max(1, keepdims=True)
+    better, level = (gaps > tie).sum(1, keepdims=True), (abs(gaps) <= tie).sum(1, keepdims=True)
+    return np.asarray(((np.arange(1, _MOST_GUESSES + 1) - better) / level).clip(0, 1))
+
+
+def outcome(scores: np.ndarray, trial: Trial, seed: int) -> np.ndarray:
+    """`hits`, and in a last column those of top-1 with the gallery's names shuffled."""
+    shuffled = np.random.default_rng(seed).permutation(len(trial.enrolled))[trial.truth]
+    return np.column_stack([hits(scores, trial.truth), hits(scores, shuffled)[:, 0]])
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One attacker on one kind of pictures, with an `outcome` for each trial."""
+
+    pictures: str
+    attacker: str
+    description: str
+    adapts: bool
+    learns: bool
+    detected: float | None
+    outcomes: Sequence[np.ndarray]
+
+    def summary(self, trials: Sequence[Trial], max_advantage: float) -> GalleryAttack:
+        galleries = [
+            _gallery(found, trial, max_advantage, self.learns)
+            for found, trial in zip(self.outcomes, trials, strict=True)
+        ]
+        return GalleryAttack(
+            pictures=self.pictures,
+            attacker=self.attacker,
+            description=self.description,
+            adapts=self.adapts,
+            detected=self.detected,
+            galleries=galleries,
+            across_sizes={
+                k: _spread([one.top_k[k].value for one in galleries]) for k in galleries[0].top_k
+            },
+        )
+
+
+def overruling(
+    sensor: Leak, attempts: Sequence[Attempt], trials: Sequence[Trial], max_advantage: float
+) -> Leak | None:
+    """The sensor's finding, if a gallery's verdict is worse than the audit's.
+
+    The worst of many figures is picked after testing, so its interval allows for their number.
+    """
+    confidence = 1 - 0.05 / (len(attempts) * len(trials))
+    leaks = [
+        _as_leak(sensor, attempt, found, trial, max_advantage, confidence)
+        for attempt in attempts
+        for found, trial in zip(attempt.outcomes, trials, strict=True)
+    ]
+    worse = [
+        leak
+        for leak in leaks
+        if leak.value > leak.limit and SEVERITY[leak.verdict] > SEVERITY[sensor.verdict]
+    ]
+    return max(worse, key=lambda leak: (SEVERITY[leak.verdict], leak.advantage), default=None)
+
+
+def _as_leak(
+    sensor: Leak,
+    attempt: Attempt,
+    found: np.ndarray,
+    trial: Trial,
+    max_advantage: float,
+    confidence: float,
+) -> Leak:
+    gallery = _gallery(found, trial, max_advantage, attempt.learns)
+    first, shuffled = _tally(found[:, 0], trial), _tally(found[:, -1], trial)
+    interval = first.interval(confidence)
+    # Undetected faces miss under any names, so only a control above chance is a fault.
+    passed = shuffled.interval(_CONTROL_CONFIDENCE)[0] <= gallery.chance
+    note = (
+        f"The audit's attackers reached {sensor.value:.0%} among {sensor.classes} people. The "
+        f"figure is that of a gallery of {gallery.people}, whose verdict is worse. Its interval "
+        "is widened, as it is the worst of all gallery figures."
+    )
+    return sensor.model_copy(
+        update={
+            "value": first.value,
+            "interval": interval,
+            "baseline": gallery.chance,
+            "attacker": f"gallery {attempt.attacker}",
+            "via": attempt.pictures,
+            "verdict": "leaks" if passed and interval[0] > gallery.limit else "inconclusive",
+            "advantage": (first.value - gallery.chance) / (1 - gallery.chance),
+            "limit": gallery.limit,
+            "accuracy": float(found[:, 0].mean()),
+            "commonest": float(np.bincount(trial.truth).max() / gallery.probes),
+            "classes": gallery.people,
+            "rows": gallery.probes,
+            "units": gallery.people,
+            "unit": "people",
+            "protocol": "one enrolled picture a person, and probes from other groups",
+            "shuffled": Control(value=shuffled.value, interval=shuffled.interval(), passed=passed),
+            "units_to_settle": None,
+            "top_k": {k: one for k, one in gallery.top_k.items() if k in sensor.top_k and k > 1},
+            "notes": [*sensor.notes, note],
+        }
+    )
+
+
+def _gallery(found: np.ndarray, trial: Trial, max_advantage: float, learns: bool) -> Gallery:
+    people = len(trial.enrolled)
+    guesses = range(1, 1 + min(_MOST_GUESSES, people - 1))
+    return Gallery(
+        people=people,
+        probes=len(trial.probes),
+        chance=1 / people,
+        limit=1 / people + max_advantage * (1 - 1 / people),
+        top_k={k: _tally(found[:, k - 1], trial).estimate() for k in guesses},
+        learned_on=trial.learned_on if learns else None,
+    )
+
+
+def _tally(correct: np.ndarray, trial: Trial) -> Tally:
+    return Tally.of(correct, trial.truth, trial.truth)
+
+
+def _spread(values: Sequence[float]) -> Spread:
+    std = float(np.std(values, ddof=1)) if len(values) > 1 else None
+    return Spread(mean=float(np.mean(values)), std=std)

@@ -1,0 +1,1 @@
+"""Attacks that rebuild the scene from a measurement."""

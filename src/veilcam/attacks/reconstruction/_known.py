@@ -1,0 +1,191 @@
+"""Level B: attacks by someone who has calibrated the optic. Each removes the glare first."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice
+
+import torch
+from pydantic import Field, PrivateAttr
+from torch import Tensor
+
+from veilcam.attacks.reconstruction._camera import Camera, Solver
+from veilcam.attacks.reconstruction._method import Method, as_frames, batches, from_reference
+from veilcam.core.errors import InputError
+from veilcam.media import Frame
+from veilcam.optics import Optic, resized, to_linear, to_srgb
+from veilcam.solvers import richardson_lucy, total_variation, wiener
+
+Batches = Iterator[tuple[list[float], Tensor]]
+
+# The paper's sweeps, extended.
+_KS = [float(f"{digit}e{power}") for power in range(0, -11, -1) for digit in (3, 1)]
+_ITERATIONS = [5, 10, 20, 40, 80]
+_NOT_WORTH_THE_TIME_DB = 0.3
+_WEIGHTS = [float(f"{digit}e{power}") for power in range(-2, -12, -1) for digit in (5, 2, 1)]
+_TRIAL_ITERATIONS = 30
+
+
+class _KnownOptic(Method):
+    level = "B"
+
+    _calibrate: Callable[[Tensor], Camera] = PrivateAttr()
+    _cameras: dict[tuple[int, ...], Camera] = PrivateAttr(default_factory=dict)
+    _chosen: dict[tuple[Camera, int], float] = PrivateAttr(default_factory=dict)
+
+    @classmethod
+    def applies_to(cls, optic: Optic) -> bool:
+        return optic.imaging and optic.simulated
+
+    def prepare(self, optic: Optic, *, exact: bool) -> None:
+        if not optic.simulated:
+            names = "+".join(element.name for element in optic.elements)
+            raise InputError(
+                f"method {self.name!r} inverts a known optic, and {names!r} describes none. Name "
+                "the camera's (psf:file=PATH, profile:file=PATH), or use blind-wiener or restormer."
+            )
+        self._calibrate = partial(Camera, optic, exact=exact)
+
+    def rebuild(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        return from_reference(self._rebuild, frames)
+
+    def _rebuild(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        stream = batches(frames)
+        if (first := next(stream, None)) is None:
+            return
+        size = tuple(first[1].shape[2:])
+        if size not in self._cameras:
+            self._cameras[size] = self._calibrate(to_linear(first[1][:1]))
+        camera, gain = self._cameras[size], None
+        clear = (
+            (times, camera.deglare(to_linear(coded))) for times, coded in chain([first], stream)
+        )
+        for times, scene in self._solve(camera, clear):
+            # The first frame fixes it, so that frame differences show only the scene.
+            gain = gain or camera.exposure(scene[:1])
+            yield from as_frames(times, to_srgb(resized(scene * gain, camera.size)))
+
+    def _solve(self, camera: Camera, clear: Batches) -> Batches:
+        return clear
+
+    def _best(
+        self,
+        camera: Camera,
+        solver: Solver,
+        sweep: Sequence[float],
+        averaged: int = 1,
+        slack_db: float = 0.0,
+    ) -> float:
+        if (camera, averaged) not in self._chosen:
+            self._chosen[camera, averaged] = camera.choose(solver, sweep, averaged, slack_db)
+        return self._chosen[camera, averaged]
+
+    def _stated(self, key: str, given: float | None) -> str:
+        if given is not None:
+            return f"{key} = {given:g}"
+        values = " or ".join(f"{value:g}" for value in sorted(set(self._chosen.values())))
+        return f"{key} {values and f'= {values}, '}chosen on a generated picture"
+
+
+class Deglare(_KnownOptic):
+    name = "deglare"
+
+    @property
+    def description(self) -> str:
+        return "Glare of the known optic subtracted"
+
+
+class Wiener(_KnownOptic):
+    name = "wiener"
+    k: float | None = Field(None, ge=1e-12, le=1e6)
+
+    @property
+    def description(self) -> str:
+        return f"Glare subtracted, then Wiener filter ({self._stated('K', self.k)})"
+
+    def _solve(self, camera: Camera, clear: Batches) -> Batches:
+        return _each(camera, wiener, self.k or self._best(camera, wiener, _KS), clear)
+
+
+class Average(Wiener):
+    name = "average"
+    frames: int = Field(15, ge=1, le=1000)
+
+    @property
+    def description(self) -> str:
+        return (
+            f"Glare subtracted, up to {self.frames} frames averaged, "
+            f"then Wiener filter ({self._stated('K', self.k)})"
+        )
+
+    def _solve(self, camera: Camera, clear: Batches) -> Batches:
+        singles = (one for times, light in clear for one in zip(times, light, strict=True))
+        opening = list(islice(singles, self.frames))
+        k = self.k or self._best(camera, wiener, _KS, averaged=len(opening))
+        return _each(camera, wiener, k, _sliding_means(chain(opening, singles), self.frames))
+
+
+class RichardsonLucy(_KnownOptic):
+    name = "richardson-lucy"
+    iterations: int | None = Field(None, ge=1, le=10_000)
+
+    @property
+    def description(self) -> str:
+        stated = self._stated("iterations", self.iterations)
+        return f"Glare subtracted, then Richardson-Lucy ({stated})"
+
+    def _solve(self, camera: Camera, clear: Batches) -> Batches:
+        sweep = [*_ITERATIONS, 160] if camera.blur.dark_outside else _ITERATIONS
+        iterations = self.iterations or self._best(
+            camera, richardson_lucy, sweep, slack_db=_NOT_WORTH_THE_TIME_DB
+        )
+        return _each(camera, richardson_lucy, iterations, clear)
+
+
+class TotalVariation(_KnownOptic):
+    name = "tv"
+    weight: float | None = Field(None, ge=1e-12, le=1e6)
+    iterations: int | None = Field(None, ge=1, le=10_000)
+
+    @classmethod
+    def applies_to(cls, optic: Optic) -> bool:
+        return optic.simulated  # `create_method` gives a single-pixel camera its own solver
+
+    @property
+    def description(self) -> str:
+        counts = " or ".join(sorted({str(self._steps(one)) for one in self._cameras.values()}))
+        steps = counts and f"{counts} iterations, "
+        stated = self._stated("weight", self.weight)
+        return f"Glare subtracted, then total variation ({steps}{stated})"
+
+    def _steps(self, camera: Camera) -> int:
+        # Light that misses the sensor slows ADMM down.
+        slow = min(max(30, max(camera.blur.size) // 3), 150)
+        return self.iterations or (slow if camera.blur.dark_outside else 8)
+
+    def _solve(self, camera: Camera, clear: Batches) -> Batches:
+        solver, steps = partial(total_variation, exact=camera.exact_blur), self._steps(camera)
+        quick = partial(solver, iterations=min(steps, _TRIAL_ITERATIONS))
+        weight = self.weight or self._best(camera, quick, _WEIGHTS)
+        return _each(camera, partial(solver, iterations=steps), weight, clear)
+
+
+def _each(camera: Camera, solver: Solver, value: float, clear: Batches) -> Batches:
+    return ((times, camera.solve(solver, light, value)) for times, light in clear)
+
+
+def _sliding_means(frames: Iterator[tuple[float, Tensor]], length: int) -> Batches:
+    """The mean of the `length` frames around each one; of fewer near the clip's ends."""
+    before, after = length // 2, (length - 1) // 2
+    window = deque(islice(frames, after + 1))
+    total = sum((light for _, light in window), torch.zeros_like(window[0][1], dtype=torch.float64))
+    place = 0
+    while place < len(window):
+        yield [window[place][0]], (total / len(window)).float()[None]
+        if following := next(frames, None):
+            window.append(following)
+            total += following[1]
+        if place < before:
+            place += 1
+        else:
+            total -= window.popleft()[1]

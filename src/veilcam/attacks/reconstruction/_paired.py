@@ -1,0 +1,90 @@
+"""Level C: Restormer trained on pairs of measured and clear pictures."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+import torch
+from pydantic import BaseModel, ConfigDict, Field
+from torch import Tensor, nn
+from torch.nn import functional
+
+from veilcam.attacks.reconstruction._restormer import STRIDE, build_restormer
+from veilcam.formats import Recipe
+from veilcam.nn import pick_device, seeded
+from veilcam.training import optimise
+
+# Width, blocks of each level, refinement blocks, heads; then steps, batch and learning rate.
+_SIZES = {
+    "small": ((12, (1, 1, 1, 2), 0, (1, 1, 2, 4)), (600, 2, 4e-3)),
+    "paper": ((48, (4, 6, 6, 8), 4, (1, 2, 4, 8)), (20_000, 8, 3e-4)),
+}
+_LEVEL_SAMPLE = 256
+
+
+class Paired(BaseModel):
+    """The attack's settings; its fields are the keys of its spec."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: ClassVar[str] = "paired"
+    size: Literal["small", "paper"] = "small"
+    steps: int | None = Field(None, ge=1)
+
+    @property
+    def description(self) -> str:
+        steps = self.steps or _SIZES[self.size][1][0]
+        return f"Restormer ({self.size} size), trained for {steps} steps on pairs of half the data"
+
+    def fit(
+        self, measured: np.ndarray, clear: np.ndarray, among: np.ndarray, seed: int, title: str
+    ) -> nn.Module:
+        """From the pictures `among` two stacks of (pictures, height, width, 3).
+
+        It sees whole pictures, never mirrored: an optic is neither local nor symmetric.
+        """
+        layout, (steps, batch, learning_rate) = _SIZES[self.size]
+        random = np.random.default_rng(seed)
+        sample = random.permutation(among)[:_LEVEL_SAMPLE]
+        with seeded(seed):
+            network = _Levelled(
+                build_restormer(*layout), _batch(measured[sample]), _batch(clear[sample])
+            ).to(pick_device())
+
+        def next_loss() -> Tensor:
+            chosen = random.choice(among, batch)
+            return functional.l1_loss(network(_batch(measured[chosen])), _batch(clear[chosen]))
+
+        optimise(
+            network,
+            next_loss,
+            steps=self.steps or steps,
+            recipe=Recipe(learning_rate=learning_rate),
+            seed=seed,
+            description=title,
+        )
+        return network
+
+
+class _Levelled(nn.Module):
+    """Glare leaves little contrast, so measurements first get the clear pictures' mean and spread.
+
+    The mean is each pixel's own, which also tells the network where in the frame it is.
+    """
+
+    def __init__(self, network: nn.Module, measured: Tensor, clear: Tensor) -> None:
+        super().__init__()
+        self.network = network
+        nn.init.zeros_(network.get_parameter("output.weight"))  # it starts by changing nothing
+        self._measured_mean, self._clear_mean = measured.mean(0), clear.mean(0)
+        spread = (measured - self._measured_mean).std().clamp_min(1e-4)
+        self._gain = (clear - self._clear_mean).std() / spread
+
+    def forward(self, measured: Tensor) -> Tensor:
+        levelled = (measured - self._measured_mean) * self._gain + self._clear_mean
+        return self.network(levelled)
+
+
+def _batch(pictures: np.ndarray) -> Tensor:
+    coded = torch.tensor(pictures, device=pick_device()).permute(0, 3, 1, 2).contiguous()
+    height, width = coded.shape[-2:]
+    return functional.pad(coded, (0, -width % STRIDE, 0, -height % STRIDE), "replicate")

@@ -1,0 +1,93 @@
+"""Rebuild the scene from a file that was recorded through an optic."""
+
+from functools import partial
+from pathlib import Path
+
+from veilcam.attacks.reconstruction._capture import develop, is_lossless, looks_raw
+from veilcam.attacks.reconstruction._method import from_reference
+from veilcam.attacks.reconstruction._registry import create_method
+from veilcam.core.errors import InputError, printable, warn
+from veilcam.core.progress import track
+from veilcam.core.shareable import shareable_spec
+from veilcam.formats import Rebuilt
+from veilcam.media import (
+    DEFAULT_FPS,
+    footage_output,
+    probe,
+    read_frames,
+    sidecar_path,
+    write_frames,
+)
+from veilcam.optics import as_recorded, create_optic, read_readings, recorded_origin, split_variable
+
+
+def reconstruct(
+    measurement: str | Path,
+    output: str | Path,
+    optic: str,
+    method: str,
+    *,
+    seed: int = 0,
+    coding: str | None = None,
+) -> None:
+    """Write what `method` rebuilds from `measurement`, and a JSON file beside it.
+
+    `output` is a video, an image, a folder for numbered frames, or `.npy`. `coding` is "srgb" or
+    "linear"; by default, pictures of more than 8 bits that veilcam did not write are linear.
+    """
+    measurement, output = Path(measurement), Path(output)
+    if coding not in (None, "srgb", "linear"):
+        raise InputError(f"coding {coding!r} is unknown. Use srgb or linear.")
+    camera = create_optic(optic, seed=seed)
+    origin = recorded_origin(measurement)
+    camera = as_recorded(camera, origin)
+    if camera.imaging:
+        info = probe(measurement)
+        frames, fps, count = read_frames(measurement), info.fps, info.frames
+    elif coding:
+        raise InputError(f"{measurement}: readings have no coding. Leave that option out.")
+    else:
+        frames, count = read_readings(measurement, camera), None
+        measurement, fps = split_variable(measurement)[0], origin.fps if origin else DEFAULT_FPS
+    exact = origin is not None and is_lossless(measurement) and coding != "linear"
+    attack = create_method(method, camera, exact=exact)
+    sidecar = sidecar_path(output)
+    if sidecar.resolve() == sidecar_path(measurement).resolve() and output.name != measurement.name:
+        raise InputError(
+            f"{output}: would share {sidecar.name} with the input {measurement.name}. "
+            "Choose a name that differs before the suffix."
+        )
+    inputs = [*camera.files, *attack.files]
+    destination = footage_output(output, "reconstruct", Rebuilt, measurement, inputs)
+    resolved = printable(shareable_spec(camera.spec))
+    if (
+        origin
+        and attack.level == "B"
+        and shareable_spec(origin.resolved_spec) not in ("", resolved)
+    ):
+        warn(
+            f"was recorded with --optic {shareable_spec(origin.spec)} --seed {origin.seed}, and "
+            f"this is --optic {shareable_spec(optic)} --seed {seed}. "
+            "Give the same to attack the same hardware.",
+            about=measurement,
+        )
+
+    coding = coding if camera.imaging else "readings"
+    coding = coding or ("linear" if not origin and looks_raw(measurement) else "srgb")
+    if coding == "linear":
+        frames = from_reference(partial(develop, optic=camera), frames)
+    with destination.writing() as draft:
+        rebuilt = track(attack.rebuild(frames), "Reconstructing", count)
+        times = write_frames(draft / output.name, rebuilt, fps=fps, start=None)
+        Rebuilt(
+            output=printable(output.name),
+            spec=printable(shareable_spec(optic)),
+            resolved_spec=resolved,
+            seed=seed,
+            fps=fps,
+            times=times if output.suffix.lower() in ("", ".npy") else None,
+            method=printable(shareable_spec(method)),
+            description=printable(attack.description),
+            measurement=printable(measurement.name),
+            coding=coding,
+        ).save(draft / sidecar.name)

@@ -1,0 +1,176 @@
+"""Level B for a single-pixel camera: the attacker knows its patterns."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import numpy as np
+import torch
+from pydantic import Field, PrivateAttr
+from torch import Tensor
+
+from veilcam.attacks.reconstruction._method import Method, as_frames, from_reference
+from veilcam.core.errors import InputError, warn
+from veilcam.media import Frame
+from veilcam.nn import pick_device
+from veilcam.optics import Noise, Optic, dark_noise, looks_scrambled, resampled, to_srgb
+from veilcam.solvers import BucketSolver, dead_leaves
+
+_BATCH_PIXELS = {"cpu": 2_500_000, "cuda": 20_000_000}
+# A real camera never quite matches its model. As shares of the readings' contrast:
+_UNKNOWN_ERROR = 0.03
+_ERROR_BEYOND_DARK = 0.003
+_WORTH_A_STEP = 0.995
+_NOT_FLAT = 0.7  # error, as a share of the picture's variance
+_HIGHLIGHTS = 0.005  # the share of a picture that may clip
+
+
+class _KnownPatterns(Method):
+    level = "B"
+    weight: float | None = Field(None, ge=1e-12, le=1e6)
+
+    _optic: Optic = PrivateAttr()
+    _exact: bool = PrivateAttr()
+    _ready: tuple[BucketSolver, float] | None = PrivateAttr(None)
+
+    @classmethod
+    def applies_to(cls, optic: Optic) -> bool:
+        return not optic.imaging
+
+    def prepare(self, optic: Optic, *, exact: bool) -> None:
+        BucketSolver.check(optic)
+        self._optic, self._exact = optic.at_source_width(optic.bucket.size), exact
+
+    @abstractmethod
+    def _solve(self, solver: BucketSolver, readings: Tensor, weight: float) -> Tensor: ...
+
+    def rebuild(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        """Readings (patterns,) to grey sRGB frames (size, size, 3)."""
+        return self._rebuild(frames) if self._exact else from_reference(self._rebuild, frames)
+
+    def _rebuild(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        camera, stream, device = self._optic.bucket, iter(frames), pick_device()
+        calibrated = self._exact or camera.reference is not None
+        # The first frame fixes both, so that frame differences show only the scene.
+        scale = gain = 1.0 if calibrated else None
+        count = min(1 + _BATCH_PIXELS[device.type] // camera.size**2, 256)
+        while batch := list(islice(stream, count)):
+            if (shape := batch[0].pixels.shape) != (camera.patterns,):
+                raise InputError(
+                    f"readings have shape {shape}, but the optic has {camera.patterns} patterns. "
+                    "Give the optic that recorded them."
+                )
+            readings = torch.from_numpy(np.stack([frame.pixels for frame in batch])).to(device)
+            scale = scale or self._scale(readings[0])
+            self._ready = self._ready or self._calibrate(readings[0] * scale, scale)
+            solver, weight = self._ready
+            scene = self._solve(solver, (readings * scale).float(), weight)
+            gain = gain or 1 / max(float(scene[0].quantile(1 - _HIGHLIGHTS)), 1e-6)
+            scene = resampled(scene * gain, camera.size, camera.size)
+            yield from as_frames([frame.time for frame in batch], to_srgb(scene)[:, None])
+
+    def _scale(self, readings: Tensor) -> float:
+        """From unknown units, perhaps negative, to the contrast of the generated picture."""
+        level, contrast = self._level_and_contrast(readings)
+        wanted = self._level_and_contrast(self._trial(readings.device)[1])[1]
+        return math.copysign(wanted / contrast if wanted and contrast else 1, level)
+
+    def _level_and_contrast(self, readings: Tensor) -> tuple[float, float]:
+        """The even field that best explains `readings`, and the RMS of what it leaves."""
+        camera, values = self._optic.bucket, readings.double()
+        white = camera.library.project(readings.new_ones(1, camera.size, camera.size).float())
+        flat = white[0].double() * (white.norm() > 1e-3)
+        level = float(values @ flat / (flat @ flat).clamp_min(1e-12))
+        return level, float((values - level * flat).square().mean().sqrt())
+
+    def _trial(self, device: torch.device) -> tuple[Tensor, Tensor]:
+        """A generated picture, and its readings without noise."""
+        size = self._optic.bucket.size
+        scene = dead_leaves(size, size).mean(1, keepdim=True).to(device)
+        return scene[0, 0], self._optic.transmit(scene)[0]
+
+    def _noise(self, first: Tensor, scale: float) -> Noise:
+        camera = self._optic.bucket
+        dark = None if self._exact else dark_noise(self._optic)
+        floor = math.hypot(camera.noise, camera.offset, 1e-6)
+        if not self._exact:
+            share = _ERROR_BEYOND_DARK if dark else _UNKNOWN_ERROR
+            floor = max(share * self._level_and_contrast(first)[1], 1e-6)
+        variances, shared = dark or (np.zeros(camera.patterns), np.zeros((1, camera.patterns)))
+        return Noise(variances * scale**2 + floor**2, shared * scale)
+
+    def _calibrate(self, first: Tensor, scale: float) -> tuple[BucketSolver, float]:
+        if not self._exact and looks_scrambled(self._optic.bucket, first):
+            warn(
+                "The readings do not look like a scene under these patterns, so the "
+                "result is probably noise, and no sign of privacy. Check the optic's basis, size, "
+                "order, layout, seed and key."
+            )
+        noise = self._noise(first, scale)
+        solver = BucketSolver(self._optic, noise, first.device)
+        if self.weight:
+            return solver, self.weight
+        scene, ideal = self._trial(first.device)
+        random = np.random.default_rng(0)
+        draws = random.normal(0, np.sqrt(noise.variances))
+        draws += random.standard_normal(len(noise.shared)) @ noise.shared
+        readings = (ideal + torch.from_numpy(draws).to(ideal))[None]
+
+        def error(weight: float) -> float:
+            found = resampled(self._solve(solver, readings, weight)[0], *scene.shape)
+            return float((to_srgb(found) - to_srgb(scene)).square().mean())
+
+        errors = {self._largest_weight: error(self._largest_weight)}
+        for decade in range(1, 9):
+            best, weight = min(errors.values()), float(f"{self._largest_weight / 10**decade:g}")
+            errors[weight] = error(weight)
+            # Behind a dim optic, the first weights all give the same flat picture.
+            if errors[weight] > _WORTH_A_STEP * best and best < _NOT_FLAT * to_srgb(scene).var():
+                break
+        middle = min(errors, key=errors.__getitem__)
+        errors |= {one: error(one) for one in (float(f"{middle * by:g}") for by in (0.3, 3))}
+        return solver, min(errors, key=errors.__getitem__)
+
+    @property
+    @abstractmethod
+    def _largest_weight(self) -> float: ...
+
+    @property
+    def _stated(self) -> str:
+        if self.weight:
+            return f"weight = {self.weight:g}"
+        value = f"= {self._ready[1]:g}, " if self._ready else ""
+        return f"weight {value}chosen on a generated picture"
+
+
+class Tikhonov(_KnownPatterns):
+    name = "tikhonov"
+
+    @property
+    def description(self) -> str:
+        return f"Least squares on the known patterns, with smooth gradients ({self._stated})"
+
+    @property
+    def _largest_weight(self) -> float:
+        return 100.0
+
+    def _solve(self, solver: BucketSolver, readings: Tensor, weight: float) -> Tensor:
+        return solver.tikhonov(readings, weight)
+
+
+class BucketTotalVariation(_KnownPatterns):
+    name = "tv"
+    iterations: int = Field(20, ge=1, le=10_000)
+
+    @property
+    def description(self) -> str:
+        stated = f"{self.iterations} iterations, {self._stated}"
+        return f"Total variation on the known patterns ({stated})"
+
+    @property
+    def _largest_weight(self) -> float:
+        return 0.1
+
+    def _solve(self, solver: BucketSolver, readings: Tensor, weight: float) -> Tensor:
+        return solver.total_variation(readings, weight, self.iterations)

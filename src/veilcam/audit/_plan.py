@@ -1,0 +1,37 @@
+"""From options and a data set to an audit that is ready to run."""
+
+from collections.abc import Mapping, Sequence
+
+from veilcam.audit._surfaces import Audit
+from veilcam.audit.analyses._registry import chosen_analyses
+from veilcam.audit.attackers._suite import Attacker, ladder
+from veilcam.data import Dataset, numeric_columns
+from veilcam.formats import AuditOptions
+
+
+def plan_audit(
+    dataset: Dataset,
+    options: AuditOptions,
+    *,
+    attackers: Mapping[str, Attacker] | None = None,
+    analyses: Sequence[str] = (),
+    pictures: bool = True,
+) -> Audit:
+    """Return the audit that `options` describe.
+
+    Args:
+        dataset: Its rows give the people, the attributes and the groups.
+        options: Naming nuisance columns asks for the analysis that uses them.
+        attackers: By name, to join the built-in ones.
+        analyses: To run beside those of `options`.
+        pictures: False if no surface holds pictures, so that no network for them is downloaded.
+    """
+    return Audit(
+        dataset.rows,
+        {**ladder(options.pretrained and pictures), **(attackers or {})},
+        options.max_advantage,
+        options.seed,
+        options.protocol,
+        chosen_analyses([*options.analyses, *analyses, *["residualised"] * bool(options.nuisance)]),
+        numeric_columns(dataset, options.nuisance) if options.nuisance else None,
+    )

@@ -1,0 +1,1 @@
+"""Further analyses that an audit can be asked for."""

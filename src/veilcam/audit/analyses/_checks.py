@@ -1,0 +1,153 @@
+"""Analyses that repeat the attack with one thing changed: split, seed, nuisance, width or key."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LinearRegression
+
+from veilcam.audit._attack import attack, tally
+from veilcam.audit._folds import Problem, deal
+from veilcam.audit._protocols import PROTOCOLS
+from veilcam.audit._targets import Unmeasurable, identity
+from veilcam.audit._views import Views
+from veilcam.audit.analyses._context import QUICK, Context
+from veilcam.audit.attackers._enrolment import Enrolment, Guess
+from veilcam.audit.attackers._networks import perceptrons
+from veilcam.audit.attackers._suite import ATTACKERS, Attacker
+from veilcam.core.memmap import chunks, to_memmap
+from veilcam.formats import Analysis
+
+Transform = Callable[[np.ndarray], np.ndarray]
+
+_PROBE_SEEDS = 5
+_PCA_WIDTHS = (2, 8, 32)
+_RANDOM = "random split (inflated)"
+
+
+def protocols(context: Context) -> Analysis:
+    figures = {}
+    for name in PROTOCOLS:
+        with suppress(Unmeasurable):
+            figures[name] = context.figure(
+                problem=identity(context.rows, context.seed, name).problem
+            )
+    honest = context.problem
+    scattered = deal(np.arange(len(honest.rows)), honest.classes, 5, context.seed)
+    problem = Problem.rotating(honest.rows, honest.classes, honest.units, scattered)
+    return Analysis(
+        title="Other ways to split",
+        summary="The random split puts neighbouring frames on both sides. It is shown only as a "
+        "warning of how much that inflates the figure, and never counts.",
+        figures=figures | {_RANDOM: context.figure(problem=problem)},
+    )
+
+
+def probes(context: Context) -> Analysis:
+    trained: list[Guess] = []
+
+    def next_perceptron(enrolled: Enrolment) -> Guess:
+        if not trained:
+            trained.extend(perceptrons(enrolled, _PROBE_SEEDS))
+        return trained.pop(0)
+
+    seeds = [f"mlp, seed {number + 1}" for number in range(_PROBE_SEEDS)]
+    ladder = dict.fromkeys(seeds, replace(ATTACKERS["mlp"], enrol=next_perceptron))
+    ladder["linear"] = ATTACKERS["linear"]
+    views = Views.of_vectors(context.views.plain)
+    outcome = attack(views, context.problem, ladder, context.seed, nested=False)
+    hits = dict(zip(outcome.attackers, outcome.ranks == 0, strict=True))
+    by_seed = {name: hits[name] for name in seeds}
+    found = {"linear": hits["linear"], "mlp": np.mean(list(by_seed.values()), 0)}
+    return Analysis(
+        title="Matched probes",
+        summary="The same two probes on every surface, with pictures at 32 x 32. The linear probe "
+        f"has no seed; the perceptron's figure is the mean of {_PROBE_SEEDS}.",
+        figures={
+            name: tally(one, context.problem).estimate() for name, one in (found | by_seed).items()
+        },
+    )
+
+
+def residualised(context: Context) -> Analysis | None:
+    nuisance = context.nuisance()
+    if nuisance is None:
+        return None
+    count = nuisance.shape[1]
+
+    def remove_nuisance(enrolled: np.ndarray) -> Transform:
+        fitted = LinearRegression().fit(enrolled[:, :count].astype(float), enrolled[:, count:])
+        # What is left of a column that the nuisance explains fully is rounding error. Scaled up
+        # again, it would give the nuisance back.
+        rest = enrolled[:, count:] - fitted.predict(enrolled[:, :count])
+        real = rest.std(0) > 1e-5 * np.abs(enrolled[:, count:]).max(0)
+        return lambda rows: real * (rows[:, count:] - fitted.predict(rows[:, :count]))
+
+    scaled = (nuisance - nuisance.mean(0)) / (nuisance.std(0) + 1e-30)
+    both = np.hstack([scaled, context.views.plain], dtype=np.float32)
+    return Analysis(
+        title="Without the nuisance",
+        summary=f"What {count} nuisance numbers (framing and brightness, or the columns named) "
+        "explain linearly is removed, by least squares fitted on enrolment rows only.",
+        figures={
+            "as it is": context.figure(Views.of_vectors(context.views.plain)),
+            "nuisance alone": context.figure(Views.of_vectors(scaled)),
+            "residualised": context.figure(
+                Views.of_vectors(both), attackers=_after(remove_nuisance)
+            ),
+        },
+    )
+
+
+def pca(context: Context) -> Analysis | None:
+    widths = [width for width in _PCA_WIDTHS if width < context.views.plain.shape[1]]
+    if not widths or "tokens" in context.views:
+        return None
+
+    def leading(width: int, enrolled: np.ndarray) -> Transform:
+        with np.errstate(invalid="ignore", divide="ignore"):  # a constant surface has no variance
+            fitted = PCA(min(width, len(enrolled)), random_state=0).fit(enrolled)
+        return lambda rows: np.asarray(fitted.transform(rows))
+
+    views = Views.of_vectors(context.views.plain)
+    return Analysis(
+        title="Fewer dimensions",
+        summary="Principal components fitted on enrolment rows only. If few of them leak about as "
+        "much as the whole surface, compression is no protection.",
+        figures={
+            f"{width} components": context.figure(views, attackers=_after(partial(leading, width)))
+            for width in widths
+        },
+    )
+
+
+def keys(context: Context) -> Analysis | None:
+    if not context.variants:
+        return None
+    figures = {"as it is": context.figure(Views.of_vectors(context.views.plain))}
+    for name, loads in context.variants.items():
+        sides = [(load or context.load)() for load in loads]
+        # Viewed together, so that a token or a gap means the same on both sides.
+        kind = np.result_type(*sides)
+        both = to_memmap(chunk.astype(kind) for side in sides for chunk in chunks(side))
+        enrolled, tested = map(Views.of_vectors, np.split(context.views.of_other(both).plain, 2))
+        figures[name] = context.figure(enrolled, tested_on=tested)
+    return Analysis(
+        title="Another key or simulation",
+        summary="The same rows, enrolled or tested through other optics or with other noise.",
+        figures=figures,
+    )
+
+
+def _after(fit: Callable[[np.ndarray], Transform]) -> dict[str, Attacker]:
+    """The quick attackers, behind a transform that is fitted on their enrolment rows."""
+
+    def enrol(attacker: Attacker, enrolled: Enrolment) -> Guess:
+        transform = fit(enrolled.values)
+        guess = attacker.enrol(Enrolment(transform(enrolled.values), enrolled.classes))
+        return lambda rows: guess(transform(rows))
+
+    return {name: replace(one, enrol=partial(enrol, one)) for name, one in QUICK.items()}

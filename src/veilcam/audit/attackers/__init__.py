@@ -1,0 +1,1 @@
+"""The attackers, which learn to name a class from enrolment rows."""

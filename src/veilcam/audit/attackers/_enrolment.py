@@ -1,0 +1,93 @@
+"""What an attacker learns from, with the preprocessing that several attackers share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from sklearn.preprocessing import StandardScaler
+
+from veilcam.nn import seeded
+
+# Rows of a view -> a score for each enrolled class; the highest is the guess.
+Guess = Callable[[np.ndarray], np.ndarray]
+
+MAX_COMPONENTS = 256
+_BULK, _FAR = 3.0, 20.0  # in robust standard deviations
+_ROWS_FOR_COMPONENTS = 10_000
+
+
+def sample_evenly(classes: np.ndarray, limit: int, seed: int = 0) -> np.ndarray:
+    """At most `limit` indices, taken from each class in turn, but at least one from each."""
+    if len(classes) <= limit:
+        return np.arange(len(classes))
+    order = np.random.default_rng(seed).permutation(len(classes))
+    order = order[np.argsort(classes[order], kind="stable")]
+    turn = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
+    return np.sort(order[np.argsort(turn, kind="stable")[: max(limit, (turn == 0).sum())]])
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    values: np.ndarray
+    classes: np.ndarray  # every number from 0 to `class_count` - 1 occurs
+    units: np.ndarray | None = None  # the group or person that each row belongs to
+
+    @property
+    def class_count(self) -> int:
+        return int(self.classes.max()) + 1
+
+    @cached_property
+    def standardised(self) -> np.ndarray:
+        return self.standardise(self.values)
+
+    @cached_property
+    def components(self) -> np.ndarray:
+        return self.standardised @ self._axes
+
+    def standardise(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(
+            (self._tamed(values) - self._scaler.mean_) / self._scaler.scale_, np.float32
+        )
+
+    def project(self, values: np.ndarray) -> np.ndarray:
+        """Leading principal components, strongest first."""
+        return np.asarray(self.standardise(values) @ self._axes)
+
+    def _tamed(self, values: np.ndarray) -> np.ndarray:
+        """Pull far outliers in, keeping their order, so that a few cannot set a column's scale."""
+        wild, centre, spread = self._outliers
+        if not len(wild):
+            return values
+        distance = (values[:, wild] - centre) / spread
+        excess = (np.abs(distance) - _BULK).clip(min=0)
+        tamed = np.array(values, np.result_type(values, np.float32))
+        tamed[:, wild] = distance.clip(-_BULK, _BULK) + np.sign(distance) * np.log1p(
+            np.log1p(excess)
+        )
+        return tamed
+
+    @cached_property
+    def _outliers(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The columns that have far outliers, with the centre and spread of their bulk."""
+        ordered = np.sort(self.values[:: 1 + len(self.values) // 500], axis=0)
+        low, centre, high = ordered[(np.array([0.16, 0.5, 0.84]) * len(ordered)).astype(int)]
+        spread = (high - low) / 2
+        reach = np.maximum(self.values.max(0) - centre, centre - self.values.min(0))
+        wild = np.flatnonzero((spread > 0) & (reach > _FAR * spread))
+        return wild, centre[wild], spread[wild]
+
+    @cached_property
+    def _scaler(self) -> StandardScaler:
+        return StandardScaler().fit(self._tamed(self.values))
+
+    @cached_property
+    def _axes(self) -> np.ndarray:
+        rows = torch.from_numpy(
+            self.standardised[sample_evenly(self.classes, _ROWS_FOR_COMPONENTS)]
+        )
+        # Exact when the rank is at most MAX_COMPONENTS; randomised above it.
+        with seeded(0):
+            _, strengths, axes = torch.svd_lowrank(rows, min(MAX_COMPONENTS, *rows.shape))
+        return axes[:, : max(1, int((strengths > 1e-4 * strengths[0]).sum()))].numpy()

@@ -1,0 +1,1 @@
+"""Diagnostics of a single-pixel camera's patterns."""

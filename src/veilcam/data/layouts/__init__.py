@@ -1,0 +1,1 @@
+"""Readers of folders per class, and of the public data sets."""

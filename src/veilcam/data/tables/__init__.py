@@ -1,0 +1,1 @@
+"""Label tables: from cells of text to checked, typed rows."""

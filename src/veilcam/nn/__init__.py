@@ -1,0 +1,17 @@
+"""The device, the pipeline of stages, and the blocks and pretrained weights that tasks share."""
+
+from veilcam.nn._blocks import (
+    ACTIVATIONS,
+    FrameBlock,
+    FusionTransformer,
+    InterFrameBlock,
+    Layer,
+    VideoPrompts,
+    convolution,
+    feed_forward,
+)
+from veilcam.nn._device import fast_dtype, mixed_precision, pick_device, seeded
+from veilcam.nn._hub import fetching, pinned, public_name, settings_digests, torchvision_file
+from veilcam.nn._local_weights import locate_weights, located_settings, shareable_settings
+from veilcam.nn._pretrained import load_whole
+from veilcam.nn._release import Bdq, Code, Erasure, VectorRelease, vector_release

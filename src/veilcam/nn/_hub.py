@@ -1,0 +1,105 @@
+"""The one way to pretrained weights: the Hugging Face hub, a folder, or PyTorch's downloads."""
+
+import hashlib
+import logging
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from veilcam.core.errors import InputError
+from veilcam.core.files import expand_home
+from veilcam.core.keys import file_digest
+
+_TIMEOUT_S = 5
+_SETTINGS_SUFFIXES = {".json", ".txt", ".jinja", ".model"}
+
+
+def locate(name: str, may_download: bool, role: str = "backbone") -> tuple[str, str]:
+    """A folder's absolute path and a digest of its weights, or a hub name and its commit now."""
+    from huggingface_hub import hf_hub_download
+
+    if (folder := expand_home(name)).is_dir():
+        return str(folder.resolve()), _digest(folder, role)
+    if folder.is_absolute():
+        raise InputError(f"{role} {name}: no such folder. Check the path.")
+    if not may_download:
+        raise InputError(f"{role} {name}: is no folder, and downloads are off. Name a folder.")
+    with fetching(name, role):
+        return name, Path(hf_hub_download(name, "config.json")).parent.name
+
+
+def pinned(name: str, revision: str, role: str = "backbone") -> dict[str, Any]:
+    """The arguments with which transformers loads what `locate` found, and runs none of it."""
+    from transformers.utils.logging import disable_progress_bar
+
+    disable_progress_bar()
+    if Path(name).is_absolute() and _digest(Path(name), role) != revision:
+        raise InputError(
+            f"{role} {name}: holds other weights than the model was trained on. "
+            "Restore them, or train again."
+        )
+    return {"revision": revision, "trust_remote_code": False}
+
+
+def settings_digests(name: str) -> list[tuple[str, str]]:
+    """What a local folder's revision leaves out: its configuration, tokenizer and chat template."""
+    files = sorted(Path(name).glob("*")) if Path(name).is_absolute() else []
+    return [(file.name, file_digest(file)) for file in files if file.suffix in _SETTINGS_SUFFIXES]
+
+
+def public_name(name: str) -> str:
+    """For results: a folder's place on this machine is nobody's business."""
+    return Path(name).name if Path(name).is_absolute() else name
+
+
+@contextmanager
+def fetching(name: str, role: str = "backbone") -> Iterator[None]:
+    # transformers remarks on its own defaults, which a user can do nothing about.
+    remarks = logging.getLogger("transformers.configuration_utils")
+    level = remarks.level
+    remarks.setLevel(logging.ERROR)
+    try:
+        yield
+    except Exception as error:  # neither library has a common type for "cannot be had"
+        raise InputError(
+            f"{role} {name}: cannot be loaded ({type(error).__name__}). Check the name and "
+            "the network, or download the model and name its folder."
+        ) from error
+    finally:
+        remarks.setLevel(level)
+
+
+def torchvision_file(url: str) -> Path | None:
+    """Fetched here because torchvision's own download prints on stdout and has no timeout."""
+    import torch
+    from huggingface_hub import constants
+
+    path = Path(torch.hub.get_dir(), "checkpoints", Path(url).name)
+    if path.is_file():
+        return path
+    if constants.HF_HUB_OFFLINE:
+        return None
+    before = socket.getdefaulttimeout()
+    socket.setdefaulttimeout(_TIMEOUT_S)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        torch.hub.download_url_to_file(url, str(path), hash_prefix=path.stem.rpartition("-")[2])
+    except Exception:  # no network, a broken reply, a wrong hash, or no room for the file
+        return None
+    finally:
+        socket.setdefaulttimeout(before)
+    return path
+
+
+def _digest(folder: Path, role: str) -> str:
+    if not folder.is_dir():
+        raise InputError(
+            f"{role} {folder}: no such folder. If it has moved, correct `{role}` in model.json."
+        )
+    whole = hashlib.sha256()
+    for file in sorted([*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")]):
+        with file.open("rb") as stream:
+            whole.update(hashlib.file_digest(stream, "sha256").digest())
+    return whole.hexdigest()

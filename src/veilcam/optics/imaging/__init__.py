@@ -1,0 +1,1 @@
+"""Optics that give a picture."""

@@ -1,0 +1,1 @@
+"""A real camera, from its calibration."""

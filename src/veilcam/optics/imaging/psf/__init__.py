@@ -1,0 +1,1 @@
+"""A camera that is described by a stored point spread function (PSF)."""

@@ -1,0 +1,110 @@
+"""A camera described by a stored point spread function, such as a lensless one."""
+
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+
+from veilcam.core.errors import InputError, warn
+from veilcam.optics._element import LinearOptic
+from veilcam.optics.imaging._convolution import Convolving
+from veilcam.optics.imaging.psf._file import MeasuredPsf, kernel, load_psf
+
+_KEY_BANDS = 8
+_SPREAD_THAT_HIDES_DETAIL = 0.03  # mean radius, in frame widths
+_ODD_KERNEL_SIDE, _EVEN_KERNEL_SIDE = 65, 30  # at most
+_SENSOR_SIDE = 480  # at least: VGA
+
+
+class Psf(Convolving, LinearOptic):
+    """y = crop(psf * pad(x)) + n in linear light, with dark padding and Gaussian noise n.
+
+    With `span`, the PSF keeps its shape and is scaled until it covers the frame, times that. With
+    `width`, its pixels are those of a frame so wide. With neither, its size has to tell: see
+    `at_source_width`.
+    """
+
+    name = "psf"
+    file: Path
+    span: float | None = Field(None, gt=0, le=4)
+    width: int | None = Field(None, ge=1)
+    dark: float | None = Field(None, ge=0)  # share of full scale; by default, from the corners
+    key: int = Field(0, ge=0)  # other than 0: the PSF rearranged, as another mask
+    noise: float = Field(0.002, ge=0)
+
+    def check(self) -> None:
+        if self.span and self.width:
+            raise InputError("optic 'psf': span and width both set its scale. Give only one.")
+        for message in self.measured.warnings:
+            warn(message, about=self.file)
+
+    @property
+    def measured(self) -> MeasuredPsf:
+        return load_psf(self.file, self.dark)
+
+    @property
+    def needs_source_width(self) -> bool:
+        return self.span is None and self.width is None
+
+    def at_source_width(self, width: int) -> Self:
+        """A kernel acts pixel for pixel, and a capture of a whole sensor covers the frame."""
+        if not self.needs_source_width:
+            return self
+        if self._is_kernel:
+            return self.model_copy(update={"width": width})
+        rows, columns = self.measured.light.shape[:2]
+        if columns >= width or (rows != columns and min(rows, columns) >= _SENSOR_SIDE):
+            return self.model_copy(update={"span": 1.0})
+        raise InputError(
+            f"{self.file}: is {columns} x {rows} pixels and the footage is {width} wide, so the "
+            "PSF's scale is unclear. Add span=1 to the optic if it shows the whole sensor, or "
+            f"width={width} if its pixels are those of the footage."
+        )
+
+    def as_stored(self) -> Self:
+        stored = self
+        if self.needs_source_width and not self._is_kernel:  # it covered the training's frames
+            stored = stored.model_copy(update={"span": 1.0})
+        if self.dark and self.measured.full_scale != 1:
+            dark = self.measured.dark * self.measured.full_scale
+            stored = stored.model_copy(update={"dark": dark})
+        return stored
+
+    @property
+    def _is_kernel(self) -> bool:
+        """Kernels are small, and odd-sided or square. A sensor, even binned, seldom is."""
+        rows, columns = self.measured.light.shape[:2]
+        if rows % 2 and columns % 2:
+            return min(rows, columns) <= _ODD_KERNEL_SIDE
+        return rows == columns <= _EVEN_KERNEL_SIDE
+
+    def rekeyed(self, key: int) -> Self:
+        return self.model_copy(update={"key": self.key + key})
+
+    @property
+    def hides_detail(self) -> bool:
+        if self.needs_source_width and self._is_kernel:
+            return False
+        # Width alone is not enough: a sharp spike on a faint, wide floor shows every detail.
+        covering = self.model_copy(update={"span": 1.0}) if self.needs_source_width else self
+        spread = covering._kernel(128, 128).mean(0)
+        radii = np.hypot(*(np.indices(spread.shape).T - np.array(spread.shape) // 2).T)
+        brightest = np.sort(spread, axis=None)[-9:].sum()
+        return bool((spread * radii).sum() / 128 > _SPREAD_THAT_HIDES_DETAIL and brightest < 0.1)
+
+    def _kernel(self, height: int, width: int) -> np.ndarray:
+        psf, sized = self.measured.light, self.at_source_width(width)
+        covering = max(height / psf.shape[0], width / psf.shape[1])
+        scaled = kernel(psf, width / sized.width if sized.width else covering * (sized.span or 1))
+        return _rearranged(scaled, self.key) if self.key else scaled
+
+
+def _rearranged(spread: np.ndarray, key: int) -> np.ndarray:
+    """Bands of rows, then of columns, in another order: the same grain in another pattern."""
+    random = np.random.default_rng(key)
+    for axis in (1, 2):
+        bands = np.array_split(np.arange(spread.shape[axis]), _KEY_BANDS)
+        order = np.concatenate([bands[index] for index in random.permutation(_KEY_BANDS)])
+        spread = spread.take(order, axis)
+    return spread

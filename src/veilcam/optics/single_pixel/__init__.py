@@ -1,0 +1,1 @@
+"""Single-pixel cameras: their patterns and their readings."""

@@ -1,0 +1,1 @@
+"""Other processes that make a study's pieces, on this machine or on a Ray cluster."""

@@ -1,0 +1,86 @@
+"""Light that changes: lamps, exposure steps, infrared, and the flicker of screens and clouds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from veilcam.synth._body import Body, dress
+from veilcam.synth._figures import Figure
+from veilcam.synth._geometry import Array, unit
+from veilcam.synth._render import Renderer
+from veilcam.synth._rooms import Light, Room, draw_light
+from veilcam.synth._timeline import wander
+
+_POSES_AT_ONCE = 64
+_GAMMA = 2.2
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """How the room appears from some time on."""
+
+    from_s: float
+    fade_s: float
+    light: Light
+    level: float = 1.0
+    infrared: Array | None = None  # the weights of red, green and blue in its grey
+
+
+def draw_looks(rng: np.random.Generator, room: Room, changes_s: Sequence[float]) -> list[Look]:
+    looks = [Look(-np.inf, 1, room.light, np.exp(rng.uniform(-2, 0.2)))]
+    for time_s in changes_s:
+        chance, level = rng.random(), np.exp(rng.uniform(-2.5, 0.2))
+        fade_s = 1e-3 if rng.random() < 0.7 else rng.uniform(0.2, 2)
+        if chance < 0.25:  # an exposure step
+            level = np.clip(looks[-1].level * np.exp(rng.uniform(-0.8, 0.8)), 0.08, 1.3)
+            looks.append(replace(looks[-1], from_s=time_s, fade_s=fade_s, level=level))
+        elif chance < 0.5:  # the camera's own lamps
+            eye_m = room.camera.position_m
+            towards = unit(np.array([*(eye_m - room.size_m / 2)[:2], 2.0]))
+            light = replace(draw_light(rng, room.size_m), towards=towards, brightest_m=eye_m[:2])
+            looks.append(Look(time_s, 1e-3, light, level, rng.dirichlet((0.5, 0.3, 0.3))))
+        else:
+            looks.append(Look(time_s, fade_s, draw_light(rng, room.size_m), level))
+    return looks
+
+
+def filmed(
+    rng: np.random.Generator,
+    room: Room,
+    looks: Sequence[Look],
+    figures: Sequence[Figure],
+    joints_m: Array,
+    times_s: Array,
+    size: tuple[int, int],
+) -> Iterator[Array]:
+    """Clear sRGB frames of this height and width, made as they are asked for."""
+    height, width = size
+    starts_s = [look.from_s for look in looks]
+    flicker = wander(rng, 2, (0.05, rng.uniform(0.2, 2)))
+    depth = 0.12 * max(0, rng.uniform(-2, 1))
+    patches = cv2.resize(rng.normal(size=(3, 4, 2)), (width, height), interpolation=cv2.INTER_CUBIC)
+
+    @lru_cache(2)
+    def renderer(light: Light) -> Renderer:
+        return Renderer(replace(room, light=light), width, height)
+
+    def still(look: Look, bodies: list[Body]) -> Array:
+        pixels = renderer(look.light).still(bodies)
+        if look.infrared is not None:
+            pixels = np.repeat((pixels @ look.infrared)[..., None] ** 0.8, 3, 2)
+        return np.asarray(pixels * look.level ** (1 / _GAMMA))
+
+    for first in range(0, len(times_s), _POSES_AT_ONCE):
+        batch_s = times_s[first : first + _POSES_AT_ONCE]
+        posed = list(map(dress, figures, joints_m[first : first + _POSES_AT_ONCE].swapaxes(0, 1)))
+        for index, (time_s, swing) in enumerate(zip(batch_s, flicker(batch_s), strict=True)):
+            bodies = [poses[index] for poses in posed]
+            now = int(np.searchsorted(starts_s, time_s, "right")) - 1
+            pixels = still(looks[now], bodies)
+            if (share := (time_s - looks[now].from_s) / looks[now].fade_s) < 1:
+                pixels = share * pixels + (1 - share) * still(looks[now - 1], bodies)
+            shimmer = (1 + depth / _GAMMA * patches @ swing)[..., None]
+            yield (pixels * shimmer).clip(0, 1).astype(np.float32)

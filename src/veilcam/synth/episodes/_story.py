@@ -1,0 +1,65 @@
+"""One figure's moves in a row, each taking over from wherever the last one left it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from veilcam.synth._figures import Figure
+from veilcam.synth._geometry import Array, Place, smoothstep
+from veilcam.synth._skeleton import RIGHT, Joint
+from veilcam.synth._timeline import Motion
+
+_BLEND_S = 0.3
+
+
+class _Part(NamedTuple):
+    begin_s: float
+    motion: Motion
+    from_s: float  # in the motion's own time
+    pace: float  # below 0 it plays backwards
+
+    def __call__(self, times_s: Array) -> Array:
+        return self.motion(np.maximum(self.from_s + self.pace * (times_s - self.begin_s), 0))
+
+
+class Story:
+    """A `Motion`. After its end, the last move goes on."""
+
+    def __init__(self, figure: Figure, standing: Motion) -> None:
+        self.figure = figure
+        self.end_s = 0.0
+        self.landings_s: list[float] = []  # of falls
+        self.fights_s: list[tuple[float, float]] = []
+        self._parts = [_Part(-_BLEND_S, standing, 0, 1)]
+        self._ending: tuple[float, Array] | None = None
+
+    def play(self, motion: Motion, from_s: float, to_s: float, pace: float = 1.0) -> None:
+        """Played backwards, lying down is getting up."""
+        self._parts.append(_Part(self.end_s, motion, from_s, np.copysign(pace, to_s - from_s)))
+        self.end_s += abs(to_s - from_s) / pace
+
+    @property
+    def pose(self) -> Array:
+        """At the end."""
+        if self._ending is None or self._ending[0] != self.end_s:
+            self._ending = self.end_s, self._parts[-1](np.array([self.end_s]))[0]
+        return self._ending[1]
+
+    @property
+    def place(self) -> Place:
+        pose = self.pose
+        left_x, left_y, _ = pose[Joint.HIP] - pose[Joint.HIP + RIGHT]
+        x_m, y_m, _ = pose[Joint.PELVIS]
+        return Place(x_m, y_m, float(np.degrees(np.arctan2(-left_x, left_y))))
+
+    def __call__(self, times_s: Array) -> Array:
+        joints_m = np.zeros((len(times_s), Joint.HIP + 2 * RIGHT, 3))
+        ends_s = [*(part.begin_s + _BLEND_S for part in self._parts[1:]), np.inf]
+        earliest_s, latest_s = times_s.min(), times_s.max()
+        for part, end_s in zip(self._parts, ends_s, strict=True):
+            if part.begin_s > latest_s or end_s < earliest_s:
+                continue
+            if (during := (times_s >= part.begin_s) & (times_s <= end_s)).any():
+                share = smoothstep((times_s[during] - part.begin_s) / _BLEND_S)[:, None, None]
+                joints_m[during] += share * (part(times_s[during]) - joints_m[during])
+        return joints_m

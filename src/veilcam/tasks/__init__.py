@@ -1,0 +1,15 @@
+"""The tasks: what a camera is asked to recognise.
+
+Each has a package here, which owns its options, pipeline, training and metric, and names them in
+its `TASK`. Importing this package, or a task's options, imports no torch.
+"""
+
+from veilcam.tasks._options import (
+    AccuracyOptions,
+    BackboneOptions,
+    MirrorOptions,
+    ModelOptions,
+    SizeOptions,
+    StudyOptions,
+)
+from veilcam.tasks._task import TASKS, Task, option_fields, task_options

@@ -1,0 +1,81 @@
+"""The options that every task takes, and groups of options that several tasks share."""
+
+from pydantic import StrictBool
+
+from veilcam.formats import AuditOptions, Several, option
+
+
+class StudyOptions(AuditOptions):
+    task: str = option("action", "What the camera is to recognise.")
+    show_clear: bool = option(
+        False,
+        "Show your own frames in the report, in place of a rendered scene.",
+        not_for=["train"],
+    )
+    attacks: StrictBool | Several[str] = option(
+        False,
+        "Run every reconstruction attack, or only those that are named, such as tv.",
+        flag="--attack",
+        metavar="SPEC",
+        not_for=["harden"],
+        paths="spec",
+    )
+    faces: str | None = option(
+        None,
+        "A face recogniser to run on reconstructions: dlib, or an ONNX model.",
+        metavar="NAME",
+        not_for=["train", "harden"],
+    )
+
+    @property
+    def threshold(self) -> float:
+        """The utility that counts as useful, in the units of the task's metric."""
+        return 0.0
+
+
+class ModelOptions(StudyOptions):
+    """For a task that trains a model."""
+
+    model: str | None = option(
+        None,
+        "The network, by default the task's smallest. docs/models.md lists them.",
+        metavar="NAME",
+    )
+    steps: int | None = option(None, "Training steps. By default they grow with the data.", ge=1)
+    folds: int = option(3, "Folds of held-out people, on which utility is measured.", ge=2)
+    encoder_seeds: int = option(
+        1, "Models that are trained and audited for each fold.", ge=1, not_for=["harden", "table"]
+    )
+
+
+class AccuracyOptions(StudyOptions):
+    min_accuracy: float = option(
+        0.65,  # "practical utility" in Liu et al., section V-D
+        "The accuracy that counts as useful.",
+        gt=0,
+        lt=1,
+        not_for=["train"],
+    )
+
+    @property
+    def threshold(self) -> float:
+        return self.min_accuracy
+
+
+class MirrorOptions(StudyOptions):
+    mirror: bool = option(True, "Left and right mean the same, so pictures may be mirrored.")
+
+
+class BackboneOptions(StudyOptions):
+    backbone: str | None = option(
+        None,
+        "Other pretrained weights for the model: a name on the Hugging Face hub, or a folder.",
+        metavar="NAME",
+        min_length=1,
+        not_for=["harden"],
+        paths="name",
+    )
+
+
+class SizeOptions(StudyOptions):
+    size: int = option(128, "The longest side at which pictures are simulated.", ge=16, le=384)

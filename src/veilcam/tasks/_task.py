@@ -1,0 +1,113 @@
+"""What a task is, and the tasks that can be named."""
+
+import pkgutil
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic.fields import FieldInfo
+
+from veilcam.core.errors import InputError
+from veilcam.core.registry import Registry
+from veilcam.tasks._options import StudyOptions
+
+if TYPE_CHECKING:
+    from veilcam.tasks.base.model import Model
+    from veilcam.tasks.base.sensing import Sensing
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """The parts of a task. Classes that need torch are named as "module:Class".
+
+    Attributes:
+        options: Its options, which become flags, keys of a study file and Python keywords.
+        experiment: Its `Experiment`, which trains and measures a model behind one optic; or its
+            `Sensing`, if it has no model.
+        model: Its `Model`, which holds the pipeline.
+        commands: Those of "study", "train", "harden" and "table" that can run it.
+    """
+
+    options: type[StudyOptions]
+    experiment: str
+    model: str | None = None
+    commands: Collection[str] = ("study", "train")
+
+    @property
+    def experiment_class(self) -> "type[Sensing]":
+        return pkgutil.resolve_name(self.experiment)
+
+    @property
+    def model_class(self) -> "type[Model[Any]]":
+        if self.model is None:
+            raise InputError("This task has no model. Use `veilcam study`.")
+        return pkgutil.resolve_name(self.model)
+
+
+def _built_in() -> dict[str, Task]:
+    found = pkgutil.iter_modules([str(Path(__file__).parent)])
+    packages = {name: import_module(f"{__package__}.{name}") for _, name, is_dir in found if is_dir}
+    return {name: package.TASK for name, package in packages.items() if hasattr(package, "TASK")}
+
+
+def _checked(name: str, task: object) -> Task:
+    if not isinstance(task, Task):
+        raise InputError(f"task {name!r}: is no `Task`. Register the `TASK` of its package.")
+    return task
+
+
+TASKS = Registry("task", _built_in, _checked)
+
+
+def _tasks_of(command: str) -> dict[str, Task]:
+    tasks = {}
+    for name in TASKS:
+        with suppress(InputError):  # a broken plugin, which is reported to whoever names it
+            tasks[name] = TASKS[name]
+    return {name: task for name, task in tasks.items() if command in task.commands}
+
+
+def _tasks_taking(option: str, command: str) -> list[str]:
+    tasks = _tasks_of(command).items()
+    return [name for name, task in tasks if option in task.options.fields_for(command)]
+
+
+def option_fields(command: str) -> dict[str, FieldInfo]:
+    """Return the options that `command` takes for any task, described with the tasks they suit."""
+    tasks, fields = _tasks_of(command), {}
+    for task in tasks.values():
+        for name, field in task.options.fields_for(command).items():
+            takers = [other for other in tasks if name in tasks[other].options.model_fields]
+            fields[name] = copy(field)
+            if name == "task" or len(takers) < len(tasks):
+                lead = "One of" if name == "task" else "Tasks:"
+                fields[name].description = f"{field.description} {lead} {', '.join(takers)}."
+    return fields
+
+
+def task_options(values: Mapping[str, Any], command: str, source: str = "options") -> StudyOptions:
+    """Check `values` against the options of the task that they name.
+
+    Args:
+        values: Options by name. One that the task or the command would ignore is refused.
+        command: "study", "train", "harden" or "table".
+        source: Where the values come from, for messages.
+    """
+    name = str(values.get("task", StudyOptions.model_fields["task"].default))
+    task = TASKS[name]
+    if command not in task.commands:
+        raise InputError(
+            f"`veilcam {command}` is not for the task {name!r}. "
+            f"Use {' or '.join(_tasks_of(command))}, or `veilcam study`."
+        )
+    for option in sorted(values.keys() - task.options.model_fields.keys()):
+        if others := _tasks_taking(option, command):
+            raise InputError(
+                f"The setting {option} is for the task {' or '.join(others)}, not {name!r}. "
+                f"Add --task {others[0]}, or leave it out."
+            )
+    return task.options.checked(values, command, source)

@@ -1,0 +1,112 @@
+"""The action models that can be named. The first is the default."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import Any
+
+from torch import nn
+
+from veilcam.core.errors import InputError
+from veilcam.core.registry import Registry
+from veilcam.formats import Detector, Encoder, ModelSettings
+from veilcam.tasks.action.networks import (
+    FRAMES,
+    Baseline,
+    Library,
+    LiveNetwork,
+    Own,
+    SmallMSPNet,
+    Timm,
+    Torchvision,
+    Transformers,
+    TunedMSPNet,
+    plan_image_text,
+)
+from veilcam.tasks.base.architectures import Architecture
+
+_WORKING_HEIGHT, _DETECTOR_HEIGHT = 96, 192  # at least
+
+
+def _action(
+    build: Callable[[ModelSettings, Architecture], nn.Module], **details: Any
+) -> Architecture:
+    return Architecture(
+        build, input_size=(48, 64), working_size=(96, 128), frames=FRAMES, **details
+    )
+
+
+def _baseline(library: Library, backbone: str) -> Architecture:
+    return _action(
+        lambda settings, _: Baseline(settings, library), backbone=backbone, plan=library.plan
+    )
+
+
+def _from_transformers(model_type: str, backbone: str) -> Architecture:
+    return _baseline(Transformers(model_type, backbone), backbone)
+
+
+_BUILT_IN = {
+    "mspnet-small": _action(
+        lambda settings, shape: SmallMSPNet(settings, shape.frames, shape.input_size), crops=True
+    ),
+    "mspnet": _action(
+        lambda settings, _: TunedMSPNet(settings),
+        backbone="google/siglip-base-patch16-224",
+        plan=plan_image_text,
+        crops=True,
+    ),
+    "live-small": _action(
+        lambda settings, shape: LiveNetwork(settings, shape.frames, shape.input_size),
+        crops=True,
+        max_fps=7.5,
+        steady=True,
+    ),
+    "tsn": _baseline(Timm(shifts=False), "resnet18.a1_in1k"),
+    "tsm": _baseline(Timm(shifts=True), "resnet18.a1_in1k"),
+    "r3d": _baseline(Torchvision(), "r3d_18"),
+    "mvit": _baseline(Torchvision(), "mvit_v2_s"),
+    "swin": _baseline(Torchvision(), "swin3d_t"),
+    "timesformer": _from_transformers("timesformer", "facebook/timesformer-base-finetuned-k400"),
+    "videomae": _from_transformers("videomae", "MCG-NJU/videomae-base-finetuned-kinetics"),
+}
+
+
+def _own_model(name: str, build: object) -> Architecture:
+    if isinstance(build, nn.Module) or not callable(build):
+        raise InputError(f"model {name!r}: each fold needs a new module. Give a function for that.")
+    return _baseline(Own(build), name)
+
+
+MODELS = Registry("model", lambda: _BUILT_IN, _own_model)
+
+
+def register_model(name: str, build: Callable[[], nn.Module]) -> None:
+    """Let `name` stand for a video model of your own, as a `model` or among `attackers`.
+
+    `build()` gives a new module that maps (clips, 3, 8, side, side) to (clips, features).
+    """
+    MODELS.register(name, build)
+
+
+def action_shape(
+    model: str,
+    encoder: Encoder | None,
+    without: Collection[str],
+    align: bool,
+    detector: Detector | None,
+) -> Architecture:
+    shape = MODELS[model]
+    side = encoder.resolution if encoder else 0
+    height = max(side, _DETECTOR_HEIGHT if detector else _WORKING_HEIGHT)
+    working_size = (height, round(4 * height / 3))
+    if encoder:
+        input_size = (side, side) if "crop" in without else working_size
+        shape = replace(shape, input_size=input_size, frames=encoder.frames)
+    return replace(
+        shape,
+        working_size=working_size,
+        colour="ifns" in without,
+        align=align,
+        steady=shape.steady and "ifns" not in without,
+        detector=(detector.name, detector.revision) if detector else None,
+    )

@@ -1,0 +1,76 @@
+"""An action model as an attacker, which is how Liu et al. measure ACC_S."""
+
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from veilcam.audit import Attacker, Enrolment, Guess
+from veilcam.formats import ModelSettings
+from veilcam.nn import pick_device, settings_digests
+from veilcam.tasks import StudyOptions
+from veilcam.tasks.action.networks._base import ActionNetwork
+from veilcam.tasks.action.options import ActionOptions, RecipeOptions, VideoAttackerOptions
+from veilcam.tasks.action.plan import ActionPlan, backbone_in_words, plan_action
+from veilcam.tasks.action.training import fit_network
+
+_LEVEL, _SPREAD = 0.45, 0.22  # of a usual photograph
+_ROWS_FOR_CONTRAST = 64
+
+
+def video_attackers(options: VideoAttackerOptions, rows: int) -> dict[str, Attacker]:
+    """Return an attacker for each action model that `options.attackers` names."""
+    shared = {"pretrained", *RecipeOptions.model_fields.keys() - StudyOptions.model_fields.keys()}
+    training = options.model_dump(include=shared)
+    return dict(
+        video_attacker(ActionOptions(model=name, steps=options.attacker_steps, **training), rows)
+        for name in options.attackers
+    )
+
+
+def video_attacker(options: ActionOptions, rows: int) -> tuple[str, Attacker]:
+    """It takes a surface's pictures whole, and as they are."""
+    as_they_are = {"without": ("ifns",), "align": False, "detector": None}
+    plan = plan_action(options.model_copy(update=as_they_are), rows)
+    name, words = plan.model, f"the video model {plan.model}"
+    if plan.encoder:
+        backbone = backbone_in_words(plan.encoder)
+        words += f" ({backbone})"
+        name += f":{backbone.partition(',')[0]}" * (":" in (options.model or ""))
+    description = f"{words}, trained for {plan.steps} steps"
+    settings = repr((plan, plan.encoder and settings_digests(plan.encoder.backbone)))
+    return name, Attacker("clips", partial(_enrol, plan), description, settings, batches=True)
+
+
+def _enrol(plan: ActionPlan, enrolled: Enrolment) -> Guess:
+    labels = [f"person number {number + 1}" for number in range(enrolled.class_count)]
+    settings = ModelSettings.model_construct(model=plan.model, labels=labels, **plan.settings)
+    network = plan.shape.build(settings, plan.shape).to(pick_device())
+    assert isinstance(network, ActionNetwork)
+    network.load_pretrained()
+    # Film and IFNS leave little contrast, and an attacker would restore it.
+    some = np.array(enrolled.values[:: 1 + len(enrolled.values) // _ROWS_FOR_CONTRAST])
+    level = some.mean((0, 1, 3, 4), keepdims=True, dtype=np.float32)
+    spread = some.std((0, 1, 3, 4), keepdims=True, dtype=np.float32) + 1e-6
+
+    def pictures(values: np.ndarray) -> Tensor:
+        frames = np.linspace(0, values.shape[1] - 1, plan.shape.frames).round().astype(int)
+        scaled = _LEVEL + _SPREAD * (values[:, frames] - level) / spread
+        return torch.from_numpy(scaled).to(pick_device()).expand(-1, -1, 3, -1, -1)
+
+    fit_network(
+        network,
+        lambda chosen, _: network.stem(pictures(enrolled.values[chosen])),
+        enrolled.classes,
+        steps=plan.steps,
+        recipe=plan.recipe,
+        seed=torch.initial_seed(),
+        description=f"Training {plan.model} as an attacker",
+    )
+
+    @torch.inference_mode()
+    def guess(values: np.ndarray) -> np.ndarray:
+        return np.asarray(network(pictures(values)).cpu())
+
+    return guess

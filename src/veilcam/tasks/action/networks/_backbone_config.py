@@ -1,0 +1,14 @@
+"""What a user asks of a backbone, before it is known what the backbone allows."""
+
+from dataclasses import dataclass
+
+FRAMES = 8  # of each window, as in the paper
+IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))  # mean and standard deviation
+
+
+@dataclass(frozen=True)
+class BackboneConfig:
+    light: bool = True  # a size for a CPU, not the paper's
+    pretrained: bool = True  # whether weights may be downloaded
+    resolution: int | None = None
+    frozen: int | None = None

@@ -1,0 +1,74 @@
+"""Table III's baselines: IFNS and CFSA, any video model, and a linear classifier."""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+
+from veilcam.core.errors import InputError
+from veilcam.formats import Encoder, ModelSettings
+from veilcam.tasks.action.networks._backbone_config import BackboneConfig
+from veilcam.tasks.action.networks._base import ActionNetwork
+from veilcam.tasks.action.networks._preprocessing import Preprocessing
+
+
+class Library(ABC):
+    """A source of video models that map (clips, 3, frames, side, side) to (clips, features)."""
+
+    @abstractmethod
+    def describe(self, backbone: str, wish: BackboneConfig) -> Encoder:
+        """All but the number of features."""
+
+    @abstractmethod
+    def body(self, encoder: Encoder, pretrained: bool = False) -> nn.Module: ...
+
+    def plan(self, backbone: str, wish: BackboneConfig) -> Encoder:
+        if wish.frozen:
+            raise InputError("The setting frozen is for the model mspnet. Leave it out.")
+        encoder = self.describe(backbone, wish)
+        if wish.resolution not in (None, encoder.resolution):
+            raise InputError(
+                f"backbone {backbone}: takes only {encoder.resolution} pixels. "
+                "Leave `resolution` out."
+            )
+        shape = (1, 3, encoder.frames, encoder.resolution, encoder.resolution)
+        try:  # with any pretrained weights, so that missing ones stop a run before its long work
+            with torch.no_grad(), torch.random.fork_rng(devices=[]):
+                found = self.body(encoder, bool(encoder.pretrained)).eval()(torch.zeros(shape))
+        except InputError:
+            raise
+        except (RuntimeError, AssertionError, ValueError) as error:
+            raise InputError(
+                f"backbone {backbone}: fails on a clip of shape {shape} ({error}). "
+                "Try another `resolution`."
+            ) from error
+        if not isinstance(found, Tensor) or found.ndim != 2 or len(found) != 1:
+            raise InputError(
+                f"backbone {backbone}: gives no tensor of shape (clips, features). Pool its output."
+            )
+        return encoder.model_copy(update={"features": found.shape[1]})
+
+
+class Baseline(ActionNetwork):
+    def __init__(self, settings: ModelSettings, library: Library) -> None:
+        super().__init__()
+        assert settings.encoder and settings.encoder.features
+        self.encoder, self.library = settings.encoder, library
+        self.front = Preprocessing((self.encoder.resolution,) * 2, settings.without)
+        self.body = library.body(self.encoder)
+        self.head = nn.Linear(settings.encoder.features, len(settings.labels))
+
+    def finish(self, stem: Tensor) -> Tensor:
+        seen = self.front.look(stem)[0]
+        clips = self.front.standardised(seen, self.encoder.mean, self.encoder.std)
+        return self.body(clips.transpose(1, 2).contiguous())
+
+    def score(self, embedding: Tensor) -> Tensor:
+        return self.head(embedding)
+
+    def load_pretrained(self) -> None:
+        if self.encoder.pretrained:
+            self.body.load_state_dict(self.library.body(self.encoder, pretrained=True).state_dict())
+
+    def new_layers(self) -> list[nn.Parameter]:
+        return [*self.front.parameters(), *self.head.parameters()]

@@ -1,0 +1,67 @@
+"""The options of the action task."""
+
+from functools import partial
+from typing import Literal
+
+from veilcam.formats import Ablation, Several, option
+from veilcam.tasks import (
+    AccuracyOptions,
+    BackboneOptions,
+    MirrorOptions,
+    ModelOptions,
+    StudyOptions,
+)
+
+RecipeName = Literal["light", "authors", "paper"]
+
+STEP_S = 4 / 30  # Liu et al., Table XII
+
+# `harden` builds its encoders on a model as it comes.
+_variant = partial(option, not_for=["harden"])
+
+
+class RecipeOptions(StudyOptions):
+    """How a video model is trained, whether it recognises actions or attacks."""
+
+    recipe: RecipeName = _variant(
+        "light", "How video models train: light, for a CPU; or authors or paper, at full size."
+    )
+    batch: int | None = _variant(None, "Clips in each training step.", ge=1)
+    accumulate: int | None = _variant(None, "The parts that a batch is split into.", ge=1)
+    mixed_precision: bool | None = _variant(None, "Train in bfloat16, where the hardware has it.")
+
+
+class VideoAttackerOptions(RecipeOptions):
+    attackers: Several[str] = _variant(
+        (), "Action models to add to the audit's attackers.", flag="--attacker", metavar="MODEL"
+    )
+    attacker_steps: int | None = _variant(None, "Training steps of such an attacker.", ge=1)
+
+
+class ActionOptions(
+    VideoAttackerOptions, BackboneOptions, AccuracyOptions, MirrorOptions, ModelOptions
+):
+    window_s: float | None = option(
+        None, "The seconds that the model sees at once. By default, from the clips.", gt=0, le=60
+    )
+    step_s: float = option(STEP_S, "Seconds between the frames that are subtracted.", gt=0, le=60)
+    without: Several[Ablation] = _variant(
+        (), "Parts to leave out: ifns, cfsa, previous, next, mean or crop.", metavar="PART"
+    )
+    align: bool = _variant(False, "Undo camera shake and changes of exposure before IFNS.")
+    detector: str | None = _variant(
+        None,
+        "Crop to whom this DETR finds, such as facebook/detr-resnet-50.",
+        metavar="NAME",
+        min_length=1,
+        paths="name",
+    )
+    augment: Several[str] = _variant(
+        (), "Also train in these conditions, or behind these optics.", metavar="SPEC", paths="spec"
+    )
+    test_on: Several[str] = _variant(
+        (), "Also test in these conditions, or behind these optics.", metavar="SPEC", paths="spec"
+    )
+    resolution: int | None = _variant(None, "The side of a backbone's pictures.", ge=16, le=512)
+    frozen: int | None = _variant(None, "Layers of mspnet's backbone to leave untrained.", ge=0)
+    learning_rate: float | None = _variant(None, "The learning rate at its peak.", gt=0)

@@ -1,0 +1,1 @@
+"""What every task builds on: a stored model, and an experiment with one optic."""

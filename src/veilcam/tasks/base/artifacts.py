@@ -1,0 +1,90 @@
+"""Finished pieces of a study, kept so that a killed study resumes where it was."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from veilcam.audit import Arrays
+from veilcam.core.errors import InputError
+from veilcam.core.files import staged
+from veilcam.core.keys import code_key, key
+from veilcam.tasks.base.model import Model
+from veilcam.training import ALONE, ProcessGroup
+
+Kind = TypeVar("Kind", bound=Model[Any])
+
+# It leaves files in the cache or in a study's work, where they are found by name. So it can be
+# done anywhere, and again, and the study comes out as if it had made them itself.
+Job = Callable[[], object]
+
+_TEXT = "text:"
+
+
+@dataclass(frozen=True)
+class ArtifactCache:
+    """Pieces are named by all that they depend on, so one is either right or not found.
+
+    They hold weights, predictions and per-row successes: no frames, embeddings or attackers.
+    """
+
+    folder: Path
+    depends_on: tuple[object, ...] = ()
+    team: ProcessGroup = ALONE  # that trains the models
+    borrowed: tuple[tuple[str, "ArtifactCache"], ...] = ()
+
+    def also(self, *depends_on: object) -> "ArtifactCache":
+        return replace(self, depends_on=(*self.depends_on, *depends_on))
+
+    def borrowing(self, other: "ArtifactCache", *names: str) -> "ArtifactCache":
+        """Pieces whose name starts with one of `names` are kept in `other`."""
+        return replace(self, borrowed=(*self.borrowed, *((name, other) for name in names)))
+
+    def arrays(self, name: tuple[object, ...], job: Callable[[], Arrays]) -> Arrays:
+        if other := next((work for first, work in self.borrowed if first == name[0]), None):
+            return other.arrays(name, job)
+        file = self.folder / f"{self._key(name)}.safetensors"
+        try:
+            return dict(_decode(*item) for item in load(file.read_bytes()).items())
+        except (FileNotFoundError, SafetensorError):
+            arrays = job()
+        with staged(file) as draft:
+            draft.write_bytes(
+                save(dict(_encode(*item) for item in arrays.items()), {"format": "1"})
+            )
+        return arrays
+
+    def progress(self, name: tuple[object, ...]) -> Path:
+        """Where a training run keeps what it needs to go on."""
+        return self.folder / f"{self._key(name)}.progress.safetensors"
+
+    def model(self, name: tuple[object, ...], kind: type[Kind], job: Callable[[], Kind]) -> Kind:
+        folder = self.folder / self._key(name)
+        try:
+            return kind.load(folder)
+        except InputError:
+            model = job()
+        if self.team.is_main_process:
+            shutil.rmtree(folder, ignore_errors=True)  # a damaged one, which `save` would refuse
+            model.save(folder)
+        return model
+
+    def _key(self, name: tuple[object, ...]) -> str:
+        return key(self.depends_on, name, code_key())
+
+
+def _encode(name: str, array: np.ndarray) -> tuple[str, np.ndarray]:
+    if array.dtype.kind == "U":
+        return _TEXT + name, np.frombuffer("\n".join(array).encode(), np.uint8)
+    return name, np.ascontiguousarray(array)
+
+
+def _decode(name: str, array: np.ndarray) -> tuple[str, np.ndarray]:
+    if name.startswith(_TEXT):
+        return name.removeprefix(_TEXT), np.array(array.tobytes().decode().split("\n"))
+    return name, array

@@ -1,0 +1,199 @@
+"""One optic on one data set, as far as the sensor. Every task starts here."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from veilcam.audit import Attacker, Audit, Load, Surface, Variant, numbered
+from veilcam.core.keys import key
+from veilcam.core.memmap import to_memmap
+from veilcam.core.progress import track
+from veilcam.core.shareable import shareable_spec
+from veilcam.data import Dataset, cached, media_key
+from veilcam.formats import Preview
+from veilcam.media import Frame
+from veilcam.optics import Optic, create_optic
+from veilcam.synth.examples import example_room
+from veilcam.tasks import StudyOptions
+from veilcam.tasks.base.architectures import Sampling
+from veilcam.tasks.base.artifacts import ArtifactCache, Job
+from veilcam.tasks.base.footage import Footage, camera_for
+from veilcam.tasks.base.previews import OF_DATA, OF_SCENE, preview, stacked
+from veilcam.tasks.base.splits import Split
+
+_RESIMULATIONS = 3
+_VALUES_PER_READ = 4_000_000
+
+
+class Sensing(ABC):
+    """Making one only checks its settings; the long work happens on demand, and once."""
+
+    COLUMNS: ClassVar[tuple[str, ...]]  # that every row must fill
+    FITTED_OPTIC: ClassVar[bool] = False  # whether the optic was designed on the user's frames
+    shape: Sampling
+    options: StudyOptions
+
+    def __init__(
+        self, dataset: Dataset, spec: str, optic: Optic, options: StudyOptions, work: ArtifactCache
+    ) -> None:
+        self.rows, self.spec, self.options = dataset.rows, shareable_spec(spec), options
+        self.optic = optic
+        self._all_work = work
+
+    @abstractmethod
+    def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
+        """The sensor surface, with an optic for each row and `seed` for the noise."""
+
+    @property
+    def light(self) -> bool:
+        """Whether its networks are so small that a process for each core suits them best."""
+        return False
+
+    @property
+    def work_folder(self) -> Path:
+        return self._all_work.folder
+
+    @property
+    def sampling_key(self) -> object:
+        """Changes with the size and number of the pictures that any optic is given."""
+        shape = self.shape
+        return shape.input_size, shape.working_size, shape.frames, shape.max_fps
+
+    @property
+    def gallery_sizes(self) -> Sequence[int]:
+        """The numbers of people in the galleries that a study is to search."""
+        return ()
+
+    def extra_attackers(self) -> Mapping[str, Attacker]:
+        """Return the attackers that the task's options add to the audit's own."""
+        return {}
+
+    def method_details(self) -> dict[str, Any]:
+        """Return the fields of the results' `Method` that describe the task's model."""
+        return {}
+
+    def recordings(self) -> list[Job]:
+        """Jobs that fill the frame cache: one for each row, where the task keeps rows apart."""
+        return [partial(self.through, self.optic)]
+
+    def attack_jobs(self, split: Split | None, audit: Audit) -> list[Job]:
+        """For what needs no trained model."""
+        surfaces = [self.sensor_surface()]
+        return [partial(audit.run_part, surfaces, ["sensor"], 0, self.audit_work(audit).arrays)]
+
+    def audit_work(self, audit: Audit) -> ArtifactCache:
+        return self.work.also(audit.key)
+
+    def record_first(self, optic: Optic) -> None:
+        """Pass the first row through `optic`, even if the cache holds it."""
+        deque(Footage(self.rows[0], optic, self.shape, self.options.seed).record(), 0)
+
+    def _restored(self) -> Load | None:
+        """The sensor surface with the optic undone, where the task's own chain does that."""
+        return None
+
+    @cached_property
+    def camera(self) -> Optic:
+        """The optic as it acts on the first row's shrunk pictures."""
+        return camera_for(self.rows[0], self.optic)
+
+    @cached_property
+    def hides_detail(self) -> bool:
+        """For every row: a blur of so many pixels hides less of a wider picture."""
+        files = {row.path: row for row in self.rows}
+        cameras = (camera_for(row, self.optic) for row in files.values())
+        distinct = {one.spec: one for one in cameras}
+        return all(one.hides_detail for one in distinct.values())
+
+    @cached_property
+    def data_key(self) -> str:
+        """Changes with any cell of the table, and with the content of any recording."""
+        files = {row.path: row for row in self.rows}  # many rows may share one large folder
+        cells = [replace(row, line=0) for row in self.rows]
+        return key([media_key(row) for row in files.values()], cells)
+
+    @cached_property
+    def work(self) -> ArtifactCache:
+        return self._all_work.also(
+            key(self.data_key, self.optic.key, self.options.seed, self._work_key()),
+        )
+
+    @abstractmethod
+    def _work_key(self) -> object:
+        """Whatever else the task's results depend on."""
+
+    def through(self, optic: Optic, noise: int = 0) -> np.ndarray:
+        """Pictures (rows, height, width, 3), or clips (rows, frames, height, width, 3).
+
+        A single pixel has (patterns,) in place of each picture.
+        """
+        return self._sensor([optic] * len(self.rows), self.options.seed + noise)
+
+    def _cached(
+        self, name: tuple[object, ...], doing: str, rows: Iterable[np.ndarray], count: int
+    ) -> np.ndarray:
+        """Rows of (frames, ...), which are made only if the frame cache lacks them."""
+
+        def frames() -> Iterator[Frame]:
+            made = chain.from_iterable(track(rows, f"{self.spec}: {doing}", count))
+            return (Frame(index, frame) for index, frame in enumerate(made))
+
+        clip = cached(key(self.data_key, name), frames)
+        step = max(1, _VALUES_PER_READ // int(np.prod(clip.shape)))
+        pieces = (
+            clip.read(first, first + step).pixels for first in range(0, len(clip.times), step)
+        )
+        return to_memmap(pieces).reshape(count, -1, *clip.shape)
+
+    def through_some(self, optic: Optic, rows: np.ndarray) -> np.ndarray:
+        """To save work, only the masked `rows` pass `optic`; the rest are the sensor's."""
+        return self._sensor([optic if one else self.optic for one in rows], self.options.seed)
+
+    @cached_property
+    def clear_optic(self) -> Optic:
+        return create_optic("clean", seed=self.options.seed)
+
+    def scene(self) -> Sequence[Frame]:
+        """What the report shows in place of the user's frames: rendered, at their size."""
+        return example_room(*self.shape.working_size, moving=self.shape.frames > 1)
+
+    def scene_through(self, optic: Optic) -> Iterator[Frame]:
+        camera = camera_for(self.rows[0], optic)
+        return camera.record(self.scene(), seed=self.options.seed, clip="scene")
+
+    def scene_previews(self) -> dict[str, Preview]:
+        """The scene at each surface that was not fitted to the user's frames."""
+        return {
+            "scene": preview(stacked(self.scene()), "Built in and rendered, not your data."),
+            "sensor": preview(stacked(self.scene_through(self.optic)), OF_SCENE),
+        }
+
+    def row_previews(self, model: Any, row: int) -> dict[str, Preview]:
+        """One of the user's rows at every surface, for `show_clear`."""
+        values = self.through(self.optic)[row]
+        return {"sensor": preview(np.array(values, ndmin=4 if self.optic.imaging else 1), OF_DATA)}
+
+    def sensor_surface(self) -> Surface:
+        own = [partial(self.through, self.optic)]
+        if not self.optic.simulated:
+            return Surface("sensor", own)
+        groups = numbered(row.group for row in self.rows).tolist()
+        keys = [self.optic.rekeyed(1 + group) for group in range(max(groups) + 1)]
+        changing = partial(self._sensor, [keys[group] for group in groups], self.options.seed)
+        variants: dict[str, Variant] = {
+            "unknown key: enrolled on others": (changing, None),
+            "a new key for every group": (changing, changing),
+        }
+        for noise in range(1, 1 + _RESIMULATIONS):
+            again = partial(self.through, self.optic, noise)
+            variants[f"same key, simulated again ({noise})"] = (again, again)
+        has_clear = self.optic.imaging and not self.optic.captured
+        clear = partial(self.through, self.clear_optic) if has_clear else None
+        return Surface("sensor", own, clear=clear, restored=self._restored(), variants=variants)

@@ -1,0 +1,10 @@
+"""Answer questions about a scene with a vision-language model, as SP-VLM does."""
+
+from veilcam.tasks import Task
+from veilcam.tasks.describe.options import DescribeOptions
+
+TASK = Task(
+    options=DescribeOptions,
+    experiment=f"{__name__}.experiment:DescribeExperiment",
+    model=f"{__name__}.model:DescribeModel",
+)

@@ -1,0 +1,78 @@
+"""All that SP-VLM learns: the reconstruction module, a shortcut to the image tokens, and a LoRA."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from veilcam.formats import Describing, ModelSettings
+from veilcam.tasks.describe._backbone import Backbone, load_backbone
+from veilcam.tasks.describe._restorer import Restorer
+
+SHORTCUT_RANK = 96
+
+
+def pooled(patches: Tensor) -> Tensor:
+    """(rows, frames, patches, width) to the mean and spread of each half, and their change."""
+    halves = functional.layer_norm(patches, patches.shape[-1:]).unflatten(2, (2, -1))
+    parts = [one.mean(1) for one in torch.std_mean(halves, 3, correction=0)]
+    if patches.shape[1] > 1:
+        parts.append(halves.diff(dim=1).abs().mean((1, 3)))
+    return torch.cat(parts, 1).flatten(1)
+
+
+class Shortcut(nn.Module):
+    """A low-rank path from the vision tower's middle layer into the image tokens.
+
+    A tower's last layers lose most of a small, blurred picture that its middle still holds. The
+    way down is fitted in closed form, and the way up learns with the LoRA.
+    """
+
+    down: Tensor
+    offset: Tensor
+    loudness: Tensor  # of the backbone's own image tokens, which this has to be heard over
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.register_buffer("down", torch.zeros(inputs, SHORTCUT_RANK))
+        self.register_buffer("offset", torch.zeros(SHORTCUT_RANK))
+        self.register_buffer("loudness", torch.zeros(()))
+        self.up = nn.Linear(SHORTCUT_RANK, width, bias=False)
+
+    def encode(self, summary: Tensor) -> Tensor:
+        return summary @ self.down + self.offset
+
+    def forward(self, tokens: Tensor, code: Tensor) -> Tensor:
+        """`tokens` is (..., frames, levels, tokens, width) and `code` (..., rank)."""
+        added = self.loudness * self.up(code)[..., None, None, None, :]
+        return torch.cat([tokens[..., :1, :, :] + added, tokens[..., 1:, :, :]], -3)
+
+
+class DescribeNetwork(nn.Module):
+    """The backbone is no part of it: it is shared, and stays out of the model's folder."""
+
+    def __init__(self, wanted: Describing) -> None:
+        super().__init__()
+        self.backbone: Backbone = load_backbone(wanted.backbone, wanted.revision)
+        self.restorer = Restorer(wanted.restores == "pictures") if wanted.restores else None
+        summary = self.backbone.tower_width * (4 if wanted.frames == 1 else 6)
+        self.shortcut = Shortcut(summary, self.backbone.width)
+        self.lora = nn.ParameterDict(
+            {name: torch.zeros(shape) for name, shape in self.backbone.lora_shapes.items()}
+        )
+        for name, weight in self.lora.items():
+            if "lora_A" in name:
+                nn.init.kaiming_uniform_(weight, math.sqrt(5))
+
+    @contextmanager
+    def tuned(self) -> Iterator[None]:
+        with self.backbone.adapted(dict(self.lora.items())):
+            yield
+
+
+def describe_network(settings: ModelSettings) -> DescribeNetwork:
+    assert settings.describing
+    return DescribeNetwork(settings.describing)

@@ -1,0 +1,59 @@
+"""A few frames of each row, and what a camera records of them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import groupby, islice
+
+import numpy as np
+
+from veilcam.data import Row
+from veilcam.formats import Describing
+from veilcam.media import Frame, nearest, read_frames, resize
+from veilcam.optics import Optic
+from veilcam.tasks.base.footage import camera_for
+
+_STILLS_AT_ONCE = 64
+
+
+def spread_frames(read: Callable[[], Iterable[Frame]], count: int) -> list[Frame]:
+    """The middle frame of each of `count` equal stretches. Only decoding tells a clip's length."""
+    times = np.array([time for time, _ in read()])
+    wanted = nearest(times, times[0] + (times[-1] - times[0]) * (np.arange(count) + 0.5) / count)
+    frames = enumerate(islice(read(), wanted[-1] + 1))
+    kept = {place: frame for place, frame in frames if place in wanted}
+    return [kept[place] for place in wanted]
+
+
+def shots(
+    rows: Sequence[Row], optics: Iterable[Optic], wanted: Describing, seed: int
+) -> Iterator[np.ndarray]:
+    """Each row through its optic: (frames, size, size, 3), or readings (frames, patterns).
+
+    What an optic does depends on the picture's shape, so pictures become square only after it.
+    """
+    frames, size = wanted.frames, wanted.size
+    cameras = zip(rows, map(camera_for, rows, optics), strict=False)
+    for _, run in groupby(cameras, lambda pair: pair[1].key):
+        while batch := list(islice(run, _STILLS_AT_ONCE if frames == 1 else 1)):
+            camera, clips = batch[0][1], [_scene(row, wanted) for row, _ in batch]
+            if frames == 1:
+                stills = camera.record_stills([(name, one) for name, (one,) in clips], seed=seed)
+                yield from (_stacked([still], size) for still in stills)
+            else:
+                [(name, scene)] = clips
+                yield _stacked(camera.record(scene, seed=seed, clip=name), size)
+
+
+def _scene(row: Row, wanted: Describing) -> tuple[str, list[Frame]]:
+    assert row.path is not None
+    read = partial(
+        read_frames, row.path, start=row.start, end=row.end, longest_side=2 * wanted.size
+    )
+    frames = spread_frames(read, wanted.frames)
+    return row.path.name, [
+        Frame(time, resize(pixels, *wanted.picture_size)) for time, pixels in frames
+    ]
+
+
+def _stacked(frames: Iterable[Frame], size: int) -> np.ndarray:
+    return np.stack([one if one.ndim == 1 else resize(one, size, size) for _, one in frames])

@@ -1,0 +1,158 @@
+"""Fitting SP-VLM in three stages: the reconstruction module, the shortcut, the LoRA."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.model_selection import GroupKFold, cross_val_predict
+from torch import Tensor, nn
+
+from veilcam.data import Exchange
+from veilcam.formats import Recipe
+from veilcam.tasks.describe._dialogue import answer_loss
+from veilcam.tasks.describe._network import SHORTCUT_RANK
+from veilcam.tasks.describe._restorer import Restorer
+from veilcam.tasks.describe.model import DescribeModel
+from veilcam.training import optimise
+
+_RESTORER_BATCH, _RESTORER_CROP = 16, 64
+_RESTORER_STEPS_PER_STEP = 4
+_BATCH = 8
+_WORD_LOUDNESS = 0.25
+_MOST_SHORTCUT_ROWS = 10_000
+_PENALTIES = np.geomspace(0.1, 30, 6)  # for each feature of unit variance
+
+
+def default_describe_steps(answers: int) -> int:
+    return int(np.clip(answers // 30, 100, 3000))
+
+
+def fit_restorer(
+    restorer: Restorer,
+    inverted: np.ndarray,
+    clear: np.ndarray,
+    among: np.ndarray,
+    *,
+    steps: int,
+    seed: int,
+    description: str,
+) -> None:
+    """On crops of the pairs `among`, both (pictures, channels, side, side)."""
+    random, device = np.random.default_rng(seed), restorer.stem.weight.device
+
+    def next_loss() -> Tensor:
+        top, left = random.integers(0, clear.shape[-1] - _RESTORER_CROP + 1, 2)
+        chosen = random.choice(among, _RESTORER_BATCH)
+        crop = np.s_[chosen, :, top : top + _RESTORER_CROP, left : left + _RESTORER_CROP]
+        given, wanted = (
+            torch.from_numpy(one[crop]).to(device).float() for one in (inverted, clear)
+        )
+        return (restorer(given) - wanted).abs().mean()
+
+    steps = min(_RESTORER_STEPS_PER_STEP * steps, 2 * len(among), 4000)
+    optimise(
+        restorer,
+        next_loss,
+        steps=steps,
+        recipe=Recipe(learning_rate=3e-3),
+        seed=seed,
+        description=description,
+    )
+
+
+def fit_describe(
+    model: DescribeModel,
+    embedding: np.ndarray,
+    taught: Mapping[int, Sequence[Exchange]],
+    units: np.ndarray,
+    *,
+    seed: int,
+    description: str,
+) -> None:
+    """`taught` holds the answers for some rows of `embedding`, whose people `units` numbers."""
+    network, random = model.network, np.random.default_rng(seed)
+    codes = _fit_shortcut(model, embedding, taught, units, random)
+    pairs = [(row, one) for row, exchanges in taught.items() for one in exchanges]
+    order: list[int] = []
+
+    def next_loss() -> Tensor:
+        while len(order) < _BATCH:
+            order.extend(random.permutation(len(pairs)).tolist())
+        rows, exchanges = zip(*(pairs[order.pop(0)] for _ in range(_BATCH)), strict=True)
+        summary, tokens = model.unpack(embedding[list(rows)])
+        code = network.shortcut.encode(summary)
+        for place, row in enumerate(rows):
+            code[place] = codes.get(row, code[place])
+        tokens = network.shortcut(tokens, code)
+        return answer_loss(network.backbone, tokens, model.describing.size, exchanges)
+
+    with network.tuned():
+        optimise(
+            nn.ModuleList([network.shortcut, network.lora]),
+            next_loss,
+            steps=model.settings.steps,
+            recipe=Recipe(learning_rate=2e-3),
+            seed=seed,
+            description=description,
+            most_gradient=1.0,
+        )
+
+
+def _fit_shortcut(
+    model: DescribeModel,
+    embedding: np.ndarray,
+    taught: Mapping[int, Sequence[Exchange]],
+    units: np.ndarray,
+    random: np.random.Generator,
+) -> dict[int, Tensor]:
+    """Ridge regression from the summaries to the words of the answers.
+
+    Returns each row's code from a fit that left out its people. The language model trains on
+    those, or it would learn to trust the shortcut more than it can on anybody new.
+    """
+    shortcut = model.network.shortcut
+    rows = np.sort(random.permutation(list(taught))[:_MOST_SHORTCUT_ROWS])
+    summaries = np.array(embedding[rows, : len(shortcut.down)], np.float64)
+    centre, spread = summaries.mean(0), summaries.std(0) + 1e-6
+    features = (summaries - centre) / spread
+    targets, words = _targets([taught[row] for row in rows])
+    with torch.no_grad():
+        # Each word starts as its own embedding, which the language model already knows to repeat.
+        for column, word in enumerate(words, 1):
+            shortcut.up.weight[:, column] = _WORD_LOUDNESS * model.network.backbone.meaning(word)
+    held_out = np.zeros_like(targets)
+    groups = units[rows] if len(set(units[rows])) > 1 else rows
+    if (count := len(set(groups))) > 1:
+        # Both sides are centred once. A fold's own intercept would lean away from the answers of
+        # the people that it leaves out, and the language model would learn the codes backwards.
+        ridge = RidgeCV(_PENALTIES * features.shape[1], fit_intercept=False).fit(features, targets)
+        plain, folds = Ridge(ridge.alpha_, fit_intercept=False), GroupKFold(min(8, count))
+        held_out = cross_val_predict(plain, features, targets, groups=groups, cv=folds)
+        down = ridge.coef_.T / spread[:, None]
+        shortcut.down.copy_(torch.from_numpy(down))
+        shortcut.offset.copy_(torch.from_numpy(-centre @ down))
+    shortcut.loudness.copy_(model.unpack(embedding[rows[:64]])[1][:, :, 0].square().mean().sqrt())
+    return dict(zip(rows.tolist(), torch.from_numpy(held_out).to(shortcut.down), strict=True))
+
+
+def _targets(answers: Sequence[Sequence[Exchange]]) -> tuple[np.ndarray, list[str]]:
+    """The count, and whether each of the commonest words answers its question; standardised."""
+    said = [
+        {(one.question, word) for one in row for word in re.findall(r"\w+", one.answer.lower())}
+        for row in answers
+    ]
+    common = Counter(word for row in said for word in sorted(row)).most_common(SHORTCUT_RANK - 1)
+    targets = np.full((len(answers), SHORTCUT_RANK), np.nan)
+    for target, exchanges, words in zip(targets, answers, said, strict=True):
+        target[0] = next((int(one.answer) for one in exchanges if one.kind == "count"), np.nan)
+        asked = {one.question for one in exchanges}
+        for column, (word, _) in enumerate(common, 1):
+            if word[0] in asked:
+                target[column] = word in words
+    # A question that a row does not answer counts as the mean.
+    known = np.ma.masked_invalid(targets)
+    scaled = ((known - known.mean(0)) / (known.std(0) + 1e-6)).filled(0)
+    return scaled, [word for (_, word), _ in common]

@@ -1,0 +1,182 @@
+"""The gaze task: angular error on unseen people, for each surface that could be released."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.ensemble import ExtraTreesRegressor
+
+from veilcam.audit import Arrays, Audit, Load, Views
+from veilcam.core.errors import InputError, warn
+from veilcam.core.memmap import chunks, to_memmap
+from veilcam.data import Dataset, read_stills
+from veilcam.formats import Estimate, Preview, Utility
+from veilcam.media import Frame
+from veilcam.optics import Optic
+from veilcam.synth.examples import example_eye
+from veilcam.tasks.base.artifacts import ArtifactCache
+from veilcam.tasks.base.experiment import Experiment, Folds
+from veilcam.tasks.base.linear_inverse import linear_inverse_matrix, linearly_inverted
+from veilcam.tasks.base.previews import OF_DATA, preview
+from veilcam.tasks.base.splits import GIVEAWAY_ADVANTAGE, Split, mean_by_unit
+from veilcam.tasks.gaze.model import GazeModel, measurements
+from veilcam.tasks.gaze.options import GazeOptions
+from veilcam.tasks.gaze.training import default_gaze_steps, fit_gaze
+
+
+class GazeExperiment(Experiment[GazeModel]):
+    COLUMNS = ("yaw", "pitch")
+    PREDICTED = tuple(
+        f"from {name}" for name in ("pca-8", "bottleneck-8", "gaze", "token", "separate-8")
+    )
+    kind: type[GazeModel] = GazeModel
+    options: GazeOptions
+
+    def __init__(
+        self, dataset: Dataset, spec: str, optic: Optic, options: GazeOptions, work: ArtifactCache
+    ) -> None:
+        super().__init__(dataset, spec, optic, options, work)
+        if not optic.imaging:
+            raise InputError(f"optic {spec!r}: the gaze models take pictures. Use another optic.")
+        self.truth = np.array([(row.yaw, row.pitch) for row in self.rows], float)
+        self.strata = np.zeros(len(self.rows), np.int64)
+        if np.abs(self.truth).max() < np.pi:
+            warn(
+                "all angles are small. They are read as degrees, not radians.", about=dataset.source
+            )
+        self._unmix = self.optic.simulated and self.shape.unmixes
+        # A coded measurement cannot be mirrored or turned as a picture of the eye can.
+        self.upright = self._unmix or all(one.name == "clean" for one in self.optic.elements)
+
+    def scene(self) -> Sequence[Frame]:
+        assert self.settings.picture_size
+        return example_eye(*self.settings.picture_size)
+
+    def row_previews(self, model: GazeModel, row: int) -> dict[str, Preview]:
+        tapped = {
+            name: next(model.tap(name, [self.rows[row]], self.optic)) for name in model.SURFACES
+        }
+        shown = {
+            name: Preview(values, f"{values.size} numbers.") for name, values in tapped.items()
+        }
+        return shown | {
+            "sensor": preview(tapped["sensor"][None], OF_DATA),
+            "gaze": Preview(tapped["gaze"], "Yaw and pitch, in degrees."),
+            "token": Preview(None, f"Bin {tapped['token']} of 128"),
+            "gaze-residual": Preview(tapped["gaze-residual"], "Degrees from the bin's centre."),
+        }
+
+    def record_first(self, optic: Optic) -> None:
+        next(measurements(self.rows[:1], [optic], self.settings, self.options.seed))
+
+    def _restored(self) -> Load | None:
+        def load() -> np.ndarray:
+            return to_memmap(
+                linearly_inverted(part, self._unmixing) for part in chunks(self.through(self.optic))
+            )
+
+        return load if self._unmix else None
+
+    def _task_settings(self) -> dict[str, Any]:
+        first = next(read_stills(self.rows[:1], max(self.shape.working_size)))
+        return {
+            "picture_size": first.shape[:2],
+            "unmix": self._unmix,
+            "mirror": self.options.mirror and self.upright,
+            "steps": self.options.steps or default_gaze_steps(len(self.rows)),
+        }
+
+    def _train(self, model: GazeModel, rows: np.ndarray, seed: int, description: str) -> None:
+        if model.network.unmixing is not None:
+            model.network.unmixing.copy_(self._unmixing)
+        fit_gaze(
+            model,
+            self.prepared(model),
+            self.truth,
+            rows,
+            upright=self.upright,
+            seed=seed,
+            description=description,
+        )
+
+    def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
+        shots = (shot[None] for shot in measurements(self.rows, optics, self.settings, seed))
+        name = ([one.key for one in optics], seed, self.shape.working_size)
+        return self._cached(name, "recording", shots, len(self.rows))[:, 0]
+
+    def _outputs(self, model: GazeModel) -> Arrays:
+        parts = []
+        for batch in self._batches(model):
+            surfaces, gazes = model.outputs(batch)
+            parts.append(surfaces | {f"from {name}": values for name, values in gazes.items()})
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _controls(self, split: Split, audit: Audit, work: ArtifactCache) -> Arrays:
+        problem = split.problem
+
+        def controls() -> Arrays:
+            summary = np.array(Views(self.through(self.optic))["statistics"])
+            mean, guessed = np.zeros((2, *self.truth.shape))
+            for test in (problem.folds == fold for fold in problem.test_folds):
+                trees = ExtraTreesRegressor(min_samples_leaf=20, random_state=audit.seed)
+                guessed[test] = trees.fit(summary[~test], self.truth[~test]).predict(summary[test])
+                mean[test] = self.truth[~test].mean(0)
+            return {"mean": mean, "guessed": guessed}
+
+        return work.arrays(("controls",), controls)
+
+    def _utility(
+        self,
+        split: Split,
+        folds: Folds[GazeModel],
+        held_out: Callable[[str], np.ndarray],
+        audit: Audit,
+        work: ArtifactCache,
+    ) -> Utility:
+        problem, tested = split.problem, split.problem.tested
+
+        def error(gaze: np.ndarray) -> Estimate:
+            return mean_by_unit(
+                degrees_between(gaze, self.truth)[tested], problem.units[tested], 180
+            )
+
+        by_surface = {name.removeprefix("from "): error(held_out(name)) for name in self.PREDICTED}
+        found = self._controls(split, audit, work)
+        baseline, control = error(found["mean"]).value, error(found["guessed"])
+        return Utility(
+            metric="degrees",
+            value=by_surface["gaze"].value,
+            interval=by_surface["gaze"].interval,
+            baseline=baseline,
+            static_control=control.value,
+            static_interval=control.interval,
+            still_gives_label_away=control.value < (1 - GIVEAWAY_ADVANTAGE) * baseline,
+            units=len(np.unique(problem.units[tested])),
+            unit=split.unit,
+            by_surface=by_surface,
+        )
+
+    @cached_property
+    def _unmixing(self) -> torch.Tensor:
+        assert self.settings.picture_size
+        return linear_inverse_matrix(
+            self.camera, self.settings.picture_size, self.shape.input_size[0]
+        )
+
+    def prepared(self, model: GazeModel) -> np.ndarray:
+        return to_memmap(batch.half().cpu().numpy() for batch in self._batches(model))
+
+    def _batches(self, model: GazeModel) -> Iterator[torch.Tensor]:
+        return model.batches(row for chunk in chunks(self.through(self.optic)) for row in chunk)
+
+
+def degrees_between(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The angle between two gazes, each (..., 2) as yaw and pitch in degrees."""
+    (yaw, pitch), (other_yaw, other_pitch) = (
+        np.radians(np.moveaxis(g, -1, 0), dtype=float) for g in (one, other)
+    )
+    across = np.cos(pitch) * np.cos(other_pitch) * np.sin((yaw - other_yaw) / 2) ** 2
+    haversine = np.sin((pitch - other_pitch) / 2) ** 2 + across
+    return np.asarray(np.degrees(2 * np.arcsin(np.sqrt(haversine.clip(0, 1)))))

@@ -1,0 +1,60 @@
+"""Write the TypedDicts that give type checkers the keywords of the Python API.
+
+Run `make keywords` after changing an option. An option works without that, but a test fails.
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Literal, Union, get_args, get_origin
+
+from veilcam.formats import AuditOptions, HardenOptions
+from veilcam.tasks import option_fields
+
+TARGET = Path(__file__).parents[1] / "src" / "veilcam" / "formats" / "_keywords.py"
+HEADER = '''"""The options as keywords, for type checkers. `make keywords` writes this file."""
+
+from collections.abc import Sequence
+from typing import Literal, TypedDict
+'''
+
+
+def spelled(annotation):
+    """Return the source of the type that a caller may pass for a field."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return spelled(arguments[0])
+    if origin is Literal:
+        return f"Literal{list(arguments)}"
+    if origin in (Union, UnionType):
+        return " | ".join(map(spelled, arguments))
+    if origin is tuple:
+        return "{0} | Sequence[{0}]".format(spelled(arguments[0]))
+    return "None" if annotation is NoneType else annotation.__name__
+
+
+def source():
+    keywords = {
+        "Audit": AuditOptions.model_fields,
+        "Harden": option_fields("harden") | HardenOptions.model_fields,
+        "Train": option_fields("train"),
+        "Table": option_fields("table"),
+        "Study": option_fields("study"),
+    }
+    text, written = HEADER, {}
+    for name, fields in keywords.items():
+        subsets = [other for other in written if written[other].keys() < fields.keys()]
+        base = max(subsets, key=lambda other: len(written[other]), default=None)
+        text += (
+            f"class {name}Keywords({f'{base}Keywords' if base else 'TypedDict'}, total=False):\n"
+        )
+        own = (option for option in fields if option not in written.get(base, {}))
+        text += "".join(f"    {option}: {spelled(fields[option].annotation)}\n" for option in own)
+        written[name] = fields
+    formatter = [sys.executable, "-m", "ruff", "format", "--stdin-filename", TARGET]
+    return subprocess.run(formatter, input=text, capture_output=True, text=True, check=True).stdout
+
+
+if __name__ == "__main__":
+    TARGET.write_text(source())
