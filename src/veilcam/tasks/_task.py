@@ -29,12 +29,14 @@ class Task:
         experiment: Its `Experiment`, which trains and measures a model behind one optic; or its
             `Sensing`, if it has no model.
         model: Its `Model`, which holds the pipeline.
+        hardening: Its `Hardening`, which tells `harden` how to train a release encoder for it.
         commands: Those of "study", "train", "harden" and "table" that can run it.
     """
 
     options: type[StudyOptions]
     experiment: str
     model: str | None = None
+    hardening: str | None = None
     commands: Collection[str] = ("study", "train")
 
     @property
@@ -46,6 +48,12 @@ class Task:
         if self.model is None:
             raise InputError("This task has no model. Use `veilcam study`.")
         return pkgutil.resolve_name(self.model)
+
+    @property
+    def hardening_class(self) -> type[Any]:
+        if self.hardening is None:
+            raise InputError("This task cannot be hardened. Use `veilcam study`.")
+        return pkgutil.resolve_name(self.hardening)
 
 
 def _built_in() -> dict[str, Task]:

@@ -7,5 +7,6 @@ TASK = Task(
     options=ActionOptions,
     experiment=f"{__name__}.experiment:ActionExperiment",
     model=f"{__name__}.model:ActionModel",
+    hardening=f"{__name__}.hardening:ActionHardening",
     commands=("study", "train", "harden", "table"),
 )

@@ -7,5 +7,6 @@ TASK = Task(
     options=GazeOptions,
     experiment=f"{__name__}.experiment:GazeExperiment",
     model=f"{__name__}.model:GazeModel",
+    hardening=f"{__name__}.hardening:GazeHardening",
     commands=("study", "train", "harden"),
 )
