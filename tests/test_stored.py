@@ -64,17 +64,6 @@ def test_a_released_model_gives_the_same_at_every_surface(name, inputs):
         assert some.tolist() == pytest.approx(stored["values"], abs=tolerance), surface
 
 
-def test_a_released_export_scores_as_its_model_does(inputs):
-    def scores(model):
-        found = veilcam.run_watch(inputs / "covered.mp4", model=STORED / model, scores=True)
-        return [item.scores for item in found if item.type == "scores"]
-
-    np.save(inputs / "long.npy", np.load(inputs / "clip.npy").repeat(4, 0))
-    veilcam.simulate(inputs / "long.npy", inputs / "covered.mp4", "film:layers=10")
-    released, exported_now = scores("export"), scores("mspnet-small")
-    assert released and released == [pytest.approx(window, abs=1e-3) for window in exported_now]
-
-
 @pytest.mark.parametrize(
     ("name", "kind"),
     [

@@ -35,13 +35,13 @@ def predict(
     found = veilcam.predict(
         model, inputs, simulate=simulate, allow_sharp=allow_sharp, labels=labels, policy=policy
     )
-    for one in found:
-        line = {"path": one.path, "label": one.label, "score": one.score}
-        figures = [] if one.score is None else [f"{one.score:.3f}"]
-        if one.yaw is not None:
-            line |= {"yaw": one.yaw, "pitch": one.pitch}
-            figures = [f"{one.yaw:.1f}", f"{one.pitch:.1f}"]
-        print(json.dumps(line) if as_json else "\t".join([one.path, one.label, *figures]))
+    for prediction in found:
+        line = {"path": prediction.path, "label": prediction.label, "score": prediction.score}
+        figures = [] if prediction.score is None else [f"{prediction.score:.3f}"]
+        if prediction.yaw is not None:
+            line |= {"yaw": prediction.yaw, "pitch": prediction.pitch}
+            figures = [f"{prediction.yaw:.1f}", f"{prediction.pitch:.1f}"]
+        print(json.dumps(line) if as_json else "\t".join([prediction.path, prediction.label, *figures]))
 
 
 def ask(
