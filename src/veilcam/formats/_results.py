@@ -1,9 +1,10 @@
-"""What an audit and a study find: the schema of results.json. Shares are in 0..1."""
+"""What an audit and a study find: the schema of results.json. Fractions are in 0..1."""
 
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
+from veilcam.formats._metric import Goal
 from veilcam.formats._quality import FaceMatch, Quality
 from veilcam.formats._stored import Stored
 
@@ -83,9 +84,9 @@ class QuestionScore(BaseModel):
 class Utility(Estimate):
     """How well the task is done on people (or groups) that the model never saw."""
 
-    metric: str  # "accuracy", or "degrees" of mean gaze error, where less is better
-    baseline: float  # always answering the commonest class, or the mean gaze
-    static_control: float  # given one still frame; for gaze, six summary numbers of it
+    metric: str  # the `key` of the task's `Metric`, such as "accuracy" or "degrees"
+    baseline: float  # always giving the same answer, such as the commonest class
+    static_control: float  # given too little to do the task honestly, such as one still frame
     static_interval: tuple[float, float]
     still_gives_label_away: bool
     units: int
@@ -100,6 +101,11 @@ class Utility(Estimate):
     by_surface: dict[str, Estimate] = {}  # gaze: the error when only that surface is released
     # describe: by "anomaly", "count", "scene", "activity" and "free".
     questions: dict[str, QuestionScore] = {}
+
+    @property
+    def question(self) -> str:
+        """The kind of question that `value` is about, if there are questions."""
+        return next(iter(self.questions), "")
 
 
 class Reconstruction(BaseModel):
@@ -239,8 +245,9 @@ class Method(BaseModel):
     window_s: float | None = None  # these two: action only
     step_s: float | None = None
     working_size: tuple[int, int]  # height and width of the audited sensor frames
-    min_accuracy: float = 0.65  # useful if the low end of a setting's interval reaches this
-    max_degrees: float = 10.0  # for gaze: useful if the high end of its interval is at most this
+    goal: Goal | None = None  # None without a model, and in results that have only the next two
+    min_accuracy: float = 0.65  # these two: the options, for tasks that have them
+    max_degrees: float = 10.0
     max_advantage: float
     attackers: dict[str, str]  # name -> one line on what it is
     device: str

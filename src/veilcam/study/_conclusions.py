@@ -1,34 +1,50 @@
-"""What the measured settings add up to: frontier, safe intervals and the answer.
-
-`bar` is the utility asked for: the least accuracy, or the most degrees of error.
-"""
+"""What the measured settings add up to: frontier, safe intervals and the answer."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from veilcam.core.errors import InputError
 from veilcam.core.shareable import shareable_spec
-from veilcam.formats import Answer, Leak, SafeInterval, Setting
+from veilcam.formats import Answer, Goal, Leak, SafeInterval, Setting, Utility
 from veilcam.optics import Optic
 
 
-def frontier(settings: Sequence[Setting]) -> dict[str, list[str]]:
+def _bridge(settings, goal):  # TEMPORARY
+    if isinstance(goal, Goal):
+        return goal
+    from veilcam.tasks import TASKS
+
+    utility = settings[0].utility
+    name = "gaze" if utility and utility.metric == "degrees" else "action"
+    name = "describe" if utility and utility.questions else name
+    return Goal(metric=TASKS[name].metric, threshold=goal or 0)
+
+
+def frontier(settings: Sequence[Setting], goal: Goal = None) -> dict[str, list[str]]:
     """Per surface, the settings that no other beats on both utility and identity."""
-    found = {}
-    for surface in dict.fromkeys(name for one in settings if one.utility for name in _audited(one)):
-        having = [one for one in settings if surface in _audited(one)]
-        points = [(_merit(one)[0], -_identity(one, surface).value) for one in having]
-        found[surface] = [
-            setting.name
-            for setting, point in zip(having, points, strict=True)
-            if not any(one != point and one[0] >= point[0] and one[1] >= point[1] for one in points)
+    goal = _bridge(settings, goal)
+    points: dict[str, dict[str, tuple[float, float]]] = {}
+    for setting in settings:
+        for surface in _audited(setting) if setting.utility else ():
+            point = _merit(setting, goal)[0], -_identity(setting, surface).value
+            points.setdefault(surface, {})[setting.name] = point
+    return {
+        surface: [
+            name
+            for name, (x, y) in named.items()
+            if not any(
+                other != (x, y) and other[0] >= x and other[1] >= y for other in named.values()
+            )
         ]
-    return found
+        for surface, named in points.items()
+    }
 
 
 def safe_intervals(
-    settings: Sequence[Setting], optics: Sequence[Optic], bar: float
+    settings: Sequence[Setting], optics: Sequence[Optic], goal: Goal
 ) -> list[SafeInterval]:
     """Equation 31 of the SP-VLM paper, on interval bounds, for every parameter that was swept."""
+    goal = _bridge(settings, goal)
     sweeps: dict[tuple[str, str, str], dict[float, Setting]] = {}
     rates: dict[str, float] = {}
     for setting, optic in zip(settings, optics, strict=True):
@@ -50,10 +66,10 @@ def safe_intervals(
             safe=sorted(
                 value
                 for value, setting in tested.items()
-                if _useful(setting, bar) and surface in _sort_surfaces(setting)["may_leave"]
+                if _useful(setting, goal) and surface in _sort_surfaces(setting)["may_leave"]
             ),
             critical_rates=(
-                _critical_rates(list(tested.values()), rates, surface, bar)
+                _critical_rates(list(tested.values()), rates, surface, goal)
                 if parameter == "patterns" and rates
                 else {}
             ),
@@ -65,23 +81,32 @@ def safe_intervals(
 
 
 def _critical_rates(
-    swept: Sequence[Setting], rates: Mapping[str, float], surface: str, bar: float
+    swept: Sequence[Setting], rates: Mapping[str, float], surface: str, goal: Goal
 ) -> dict[Literal["behaviour", "identity"], float | None]:
-    measured = [setting for setting in swept if setting.optic in rates]
-    useful = [rates[one.optic] for one in measured if one.utility and _useful(one, bar)]
-    within = [rates[one.optic] for one in measured if surface in _sort_surfaces(one)["may_leave"]]
+    measured = [(rates[setting.optic], setting) for setting in swept if setting.optic in rates]
+    useful = [rate for rate, setting in measured if setting.utility and _useful(setting, goal)]
+    within = [rate for rate, setting in measured if surface in _sort_surfaces(setting)["may_leave"]]
     return {"behaviour": min(useful, default=None), "identity": max(within, default=None)}
 
 
-def answer(settings: Sequence[Setting], bar: float) -> Answer:
-    """Prefer, in turn: a useful setting, more surfaces that may leave, a sensor that leaks
-    measurably less, pictures that the eye cannot read, and accuracy.
+def answer(settings: Sequence[Setting], goal: Goal) -> Answer:
+    """Choose the setting to recommend, and sort its surfaces by whether they may leave.
+
+    It prefers, in turn: a useful setting, more surfaces that may leave, a sensor that leaks
+    measurably less, images that the eye cannot read, and utility.
     """
+    goal = _bridge(settings, goal)
+    if (utility := settings[0].utility) and utility.metric != goal.metric.key:
+        # Judged by another metric's direction, a large error would pass for a high accuracy.
+        raise InputError(
+            f"The task measures {utility.metric!r}, but declares the metric {goal.metric.key!r}. "
+            f"Give its `Task` a `metric=Metric(key={utility.metric!r}, ...)`."
+        )
     if settings[0].identity == "not measured":
-        best = max(settings, key=_merit)
+        best = max(settings, key=lambda setting: _merit(setting, goal))
         reason = (
             "Identity leakage is not measured: that takes a `subject` column, with at least two "
-            f"people who each appear in two groups. {_on_utility(best, bar)}"
+            f"people who each appear in two groups. {_on_utility(best, goal)}"
         ).strip()
         return Answer(
             recommended=None,
@@ -95,20 +120,20 @@ def answer(settings: Sequence[Setting], bar: float) -> Answer:
     least_leaky = min(_identity(setting, "sensor").interval[1] for setting in settings)
 
     def preference(setting: Setting) -> tuple[float, ...]:
-        useful = _useful(setting, bar)
+        useful = _useful(setting, goal)
         return (
             useful,
-            0 if useful else _merit(setting)[1],
+            0 if useful else _merit(setting, goal)[1],
             len(_sort_surfaces(setting)["may_leave"]),
             _identity(setting, "sensor").interval[0] <= least_leaky,
             setting.hides_detail or not setting.utility,
-            _merit(setting)[0],
+            _merit(setting, goal)[0],
         )
 
     best = max(settings, key=preference)
     surfaces = _sort_surfaces(best)
-    works = _useful(best, bar) and bool(surfaces["may_leave"])
-    sentences = [_on_utility(best, bar), _on_the_sensor(best, settings)]
+    works = _useful(best, goal) and bool(surfaces["may_leave"])
+    sentences = [_on_utility(best, goal), _on_the_sensor(best, settings)]
     if not surfaces["may_leave"]:
         sentences.append("No surface is shown to stay within the limit.")
     return Answer(
@@ -119,32 +144,14 @@ def answer(settings: Sequence[Setting], bar: float) -> Answer:
     )
 
 
-def giveaways(settings: Sequence[Setting]) -> list[str]:
+def giveaways(settings: Sequence[Setting], goal: Goal = None) -> list[str]:
     """Warnings that the task can be done without looking at what it is about."""
-    warnings = []
-    for setting in settings:
-        utility = setting.utility
-        if utility is None:
-            continue
-        if utility.still_gives_label_away and utility.metric == "degrees":
-            warnings.append(
-                f"Six summary numbers give the gaze away with {setting.optic}: from them alone the "
-                f"error is {utility.static_control:.1f}°. Framing or brightness follows the gaze."
-            )
-        elif utility.still_gives_label_away and utility.questions:
-            warnings.append(
-                f"Six summary numbers give the answer away with {setting.optic}: they alone get "
-                f"{utility.static_control:.0%} right (guessing: {utility.baseline:.0%}). Light or "
-                "framing differs between answers, so the model's accuracy may not hold elsewhere."
-            )
-        elif utility.still_gives_label_away:
-            warnings.append(
-                f"A still frame gives the label away with {setting.optic}: the first frame alone "
-                f"gets {utility.static_control:.0%} right (guessing: {utility.baseline:.0%}). The "
-                "room, the framing or the pose differs between labels, so the model's accuracy "
-                "may not hold elsewhere. Record every label in the same places."
-            )
-    return warnings
+    goal = _bridge(settings, goal)
+    return [
+        _filled(goal.metric.giveaway, setting.optic, setting.utility, goal)
+        for setting in settings
+        if setting.utility and setting.utility.still_gives_label_away
+    ]
 
 
 def readable_pictures(settings: Sequence[Setting]) -> list[str]:
@@ -164,30 +171,32 @@ def readable_pictures(settings: Sequence[Setting]) -> list[str]:
     ]
 
 
-def _on_utility(setting: Setting, bar: float) -> str:
+def _on_utility(setting: Setting, goal: Goal) -> str:
     utility = setting.utility
     if utility is None:
         return ""
-    low, high = utility.interval
-    if utility.metric == "degrees":
-        said = (
-            f"With {setting.name}, gaze is off by {utility.value:.1f}° on held-out {utility.unit} "
-            f"(at most {high:.1f}°; always answering the mean is off by {utility.baseline:.1f}°)"
-        )
-        short = f", which is not shown to beat both that and the {bar:g}° asked for"
-        return f"{said}{'' if _useful(setting, bar) else short}."
-    kind = next(iter(utility.questions), None)
-    right = f"{kind} questions get the right answer" if kind else "clips get the right label"
-    said = f"With {setting.name}, {utility.value:.0%} of held-out {right}"
-    if _useful(setting, bar):
-        return f"{said} (at least {low:.0%}; guessing gets {utility.baseline:.0%})."
-    if low <= utility.baseline:
-        return f"{said}, which is not clearly above the {utility.baseline:.0%} of guessing."
-    if utility.value < bar:
-        return f"{said}, short of the {bar:.0%} asked for."
-    return (
-        f"{said}, but {utility.units} {utility.unit} are too few to show the {bar:.0%} "
-        f"asked for: it may be as low as {low:.1%}."
+    metric = goal.metric.asking(utility.question)
+    if _useful(setting, goal):
+        ending = metric.if_useful
+    elif _merit(setting, goal)[1] <= metric.gain(utility.baseline):
+        ending = metric.if_at_baseline
+    else:
+        ending = metric.if_unproven if goal.reached_by(utility.value) else metric.if_short
+    return f"With {setting.name}, {_filled(metric.outcome + ending, setting.optic, utility, goal)}."
+
+
+def _filled(sentence: str, optic: str, utility: Utility, goal: Goal) -> str:
+    """Put the figures into one of the metric's sentences."""
+    number = goal.metric.number
+    return sentence.format(
+        optic=optic,
+        name=goal.metric.asking(utility.question).name,
+        value=number(utility.value),
+        baseline=number(utility.baseline),
+        control=number(utility.static_control),
+        threshold=number(goal.threshold),
+        utility=utility,
+        goal=goal,
     )
 
 
@@ -205,9 +214,10 @@ def _on_the_sensor(setting: Setting, settings: Sequence[Setting]) -> str:
 
 
 def _on_the_galleries(setting: Setting) -> str:
-    """Only if an attacker did better there than the figure just given."""
-    behind = [one for row in setting.galleries if row.pictures != "clear" for one in row.galleries]
-    best = max(behind, key=lambda one: one.top_k[1].value - one.chance, default=None)
+    """A sentence on the galleries, if an attacker did better there than on the sensor's stream."""
+    attacks = [attack for attack in setting.galleries if attack.pictures != "clear"]
+    galleries = [gallery for attack in attacks for gallery in attack.galleries]
+    best = max(galleries, key=lambda gallery: gallery.top_k[1].value - gallery.chance, default=None)
     leak = _identity(setting, "sensor")
     if best is None or best.top_k[1].value - best.chance <= leak.value - leak.baseline:
         return ""
@@ -232,25 +242,25 @@ def _sort_surfaces(setting: Setting) -> dict[str, list[str]]:
 
 def _over(leak: Leak) -> bool:
     worst = max(leak.value, (leak.unseen or leak).value)
-    return worst > leak.limit or any(one.releases_to_limit for one in leak.analyses.values())
+    repeated = any(analysis.releases_to_limit for analysis in leak.analyses.values())
+    return worst > leak.limit or repeated
 
 
-def _merit(setting: Setting) -> tuple[float, float]:
+def _merit(setting: Setting, goal: Goal) -> tuple[float, float]:
     """The utility and the worse end of its interval, signed so that more is better."""
     utility = setting.utility
     if utility is None:  # with no task to do, less leakage is all the merit there is
         return (-_identity(setting, "sensor").value if _audited(setting) else 0.0,) * 2
-    if utility.metric == "degrees":
-        return -utility.value, -utility.interval[1]
-    return utility.value, utility.interval[0]
+    gain = goal.metric.gain
+    return gain(utility.value), gain(goal.metric.worse_end(utility.interval))
 
 
-def _useful(setting: Setting, bar: float) -> bool:
+def _useful(setting: Setting, goal: Goal) -> bool:
+    """Whether the whole interval reaches the threshold and beats the baseline."""
     if setting.utility is None:
         return True
-    sign = -1 if setting.utility.metric == "degrees" else 1
-    worst = _merit(setting)[1]
-    return worst >= sign * bar and worst > sign * setting.utility.baseline
+    worst, gain = _merit(setting, goal)[1], goal.metric.gain
+    return worst >= gain(goal.threshold) and worst > gain(setting.utility.baseline)
 
 
 def _audited(setting: Setting) -> list[str]:

@@ -4,6 +4,7 @@ Each has a package here, which owns its options, pipeline, training and metric, 
 its `TASK`. Importing this package, or a task's options, imports no torch.
 """
 
+from veilcam.tasks._metric import ACCURACY
 from veilcam.tasks._options import (
     AccuracyOptions,
     BackboneOptions,
@@ -12,4 +13,4 @@ from veilcam.tasks._options import (
     SizeOptions,
     StudyOptions,
 )
-from veilcam.tasks._task import TASKS, Task, option_fields, task_options
+from veilcam.tasks._task import TASKS, Task, goal_for, option_fields, task_options

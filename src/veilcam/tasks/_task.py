@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,8 @@ from pydantic.fields import FieldInfo
 
 from veilcam.core.errors import InputError
 from veilcam.core.registry import Registry
+from veilcam.formats import Goal, Metric
+from veilcam.tasks._metric import ACCURACY
 from veilcam.tasks._options import StudyOptions
 
 if TYPE_CHECKING:
@@ -31,6 +33,10 @@ class Task:
         model: Its `Model`, which holds the pipeline.
         hardening: Its `Hardening`, which tells `harden` how to train a release encoder for it.
         commands: Those of "study", "train", "harden" and "table" that can run it.
+        metric: How its utility is compared and worded. The threshold of usefulness is the
+            `threshold` of its options.
+        surfaces: A few words on each of its surfaces, for the report. Those that most tasks have,
+            such as "sensor" and "embedding", are described already.
     """
 
     options: type[StudyOptions]
@@ -38,6 +44,8 @@ class Task:
     model: str | None = None
     hardening: str | None = None
     commands: Collection[str] = ("study", "train")
+    metric: Metric = ACCURACY
+    surfaces: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def experiment_class(self) -> "type[Sensing]":
@@ -71,6 +79,11 @@ def _checked(name: str, task: object) -> Task:
 TASKS = Registry("task", _built_in, _checked)
 
 
+def goal_for(options: StudyOptions) -> Goal:
+    """Return the metric of the task that `options` name, with the threshold that they set."""
+    return Goal(metric=TASKS[options.task].metric, threshold=options.threshold)
+
+
 def _tasks_of(command: str) -> dict[str, Task]:
     tasks = {}
     for name in TASKS:
@@ -88,12 +101,12 @@ def option_fields(command: str) -> dict[str, FieldInfo]:
     """Return the options that `command` takes for any task, described with the tasks they suit."""
     tasks, fields = _tasks_of(command), {}
     for task in tasks.values():
-        for name, field in task.options.fields_for(command).items():
+        for name, option in task.options.fields_for(command).items():
             takers = [other for other in tasks if name in tasks[other].options.model_fields]
-            fields[name] = copy(field)
+            fields[name] = copy(option)
             if name == "task" or len(takers) < len(tasks):
                 lead = "One of" if name == "task" else "Tasks:"
-                fields[name].description = f"{field.description} {lead} {', '.join(takers)}."
+                fields[name].description = f"{option.description} {lead} {', '.join(takers)}."
     return fields
 
 

@@ -1,10 +1,18 @@
 """Answer questions about a scene with a vision-language model, as SP-VLM does."""
 
 from veilcam.tasks import Task
+from veilcam.tasks.describe.metric import ANSWER_ACCURACY
 from veilcam.tasks.describe.options import DescribeOptions
 
 TASK = Task(
     options=DescribeOptions,
     experiment=f"{__name__}.experiment:DescribeExperiment",
     model=f"{__name__}.model:DescribeModel",
+    metric=ANSWER_ACCURACY,
+    surfaces={
+        "reconstruction": "the picture that the backbone sees",
+        "embedding": "the vision tower's features",
+        "scores": "the probability of an anomaly",
+        "text": "the answers, word by word",
+    },
 )
