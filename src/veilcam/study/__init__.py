@@ -1,18 +1,26 @@
-"""Data, optics and a task to results: utility, leakage, the frontier and the answer."""
+"""Data, optics and a task to results: utility, leakage, the frontier and the answer.
 
+A frame goes from its file to a verdict through these modules:
+
+1. `_run` reads the data and makes the task's experiment for each optic.
+2. `_comparison` plans the folds and the audit, and lists the jobs.
+3. `_driver` has one of the `executors` run them, phase by phase.
+4. `_phases` holds the long jobs: record each row through the optic into the frame cache; then
+   train each fold's model, run its pipeline, and attack every surface.
+5. `_comparison` turns the stored attacks into verdicts, to which `reconstruction` adds its own.
+6. `_conclusions` finds the frontier and the answer, and the driver writes the output.
+
+`train`, `harden` and `table` are other `Study` classes, for the same driver.
+"""
+
+from veilcam.study._comparison import Comparison, Measured
 from veilcam.study._conclusions import answer, frontier, giveaways
 from veilcam.study._demo import demo
-from veilcam.study._output import (
-    OPTIC_DESCRIPTION,
-    OPTICS,
-    WORK,
-    claimed,
-    data_summary,
-    locked,
-    model_folders,
-)
-from veilcam.study._pictures import PictureStudy
+from veilcam.study._driver import Study, execute
+from veilcam.study._output import OPTIC_DESCRIPTION, OPTICS, WORK, data_summary
+from veilcam.study._phases import experiment_phases, recording_phase
 from veilcam.study._review import audit_features, audit_module
-from veilcam.study._run import run_study, train
-from veilcam.study._spread import hand_out, recording_jobs, workers_of
-from veilcam.study._steps import Measured, measure_setting, method_of, plan_study, write_study
+from veilcam.study._run import run_study
+from veilcam.study._train import train
+from veilcam.study.executors._executor import Phase
+from veilcam.study.reconstruction._measure import ReconstructionStudy

@@ -37,13 +37,10 @@ def audit_output(out: Path, inputs: Iterable[Path] = ()) -> Output:
     return Output.folder(out, "audit", _FILES, inputs=inputs, recognise=recognise)
 
 
-@contextmanager
-def claimed(out: Path, folders: Sequence[str], inputs: Iterable[Path] = ()) -> Iterator[Output]:
-    """Hold `out` for one study, which writes models or optics to `folders`."""
+def study_output(out: Path, folders: Sequence[str], inputs: Iterable[Path] = ()) -> Output:
+    """Check that a study may write its results to `out`, and models or optics to `folders`."""
     recognise = partial(_earlier_study, out, folders)
-    output = Output.folder(out, "study", [*_FILES, *folders], inputs=inputs, recognise=recognise)
-    with locked(out):
-        yield output
+    return Output.folder(out, "study", [*_FILES, *folders], inputs=inputs, recognise=recognise)
 
 
 def _earlier_study(out: Path, folders: Sequence[str]) -> list[str]:
@@ -66,9 +63,9 @@ def _earlier_study(out: Path, folders: Sequence[str]) -> list[str]:
 
 
 @contextmanager
-def locked(out: Path) -> Iterator[None]:
-    """Hold the folder of finished work. Only its owner may enter: it has results for each row."""
-    work = out / WORK
+def locked(work: Path) -> Iterator[None]:
+    """Hold an output's artifact cache. Only its owner may enter: it has results for each row."""
+    out = work.parent
     try:
         work.mkdir(mode=0o700, parents=True, exist_ok=True)
         if (work / "lock").exists():  # version 0.1 left the folder open to all

@@ -1,1 +1,1 @@
-"""Other processes that make a study's pieces, on this machine or on a Ray cluster."""
+"""Who runs a study's jobs: this process, a pool of processes, or a Ray cluster."""

@@ -1,8 +1,7 @@
-"""Which workers a study gets."""
+"""Which executor a study gets."""
 
 import multiprocessing
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 
 import psutil
@@ -11,35 +10,38 @@ import torch
 from veilcam.core.cache_folder import frames_folder
 from veilcam.core.errors import InputError
 from veilcam.nn import pick_device
-from veilcam.study.executors._jobs import Surroundings, Workers
-from veilcam.study.executors._local import local_workers
-from veilcam.study.executors._ray import ray_workers
+from veilcam.study.executors._executor import Executor
+from veilcam.study.executors._pool import PoolExecutor
+from veilcam.study.executors._ray import ray_executor
 
 _MOST_BY_DEFAULT = 8
 _BYTES_EACH = 2.5e9
 
 
-@contextmanager
-def workers_for(
-    count: int | None, ray: str | None, *, work: Path, light: bool
-) -> Iterator[Workers | None]:
-    """None if this process is to do everything. `light` work gains little from more threads."""
-    if count is not None and (not isinstance(count, int) or count < 1):
-        raise InputError(f"workers is {count!r}. Give a whole number from 1 on.")
-    if count and ray is not None:
+def choose_executor(
+    workers: int | None, ray: str | None, *, artifacts: Path, light: bool
+) -> AbstractContextManager[Executor]:
+    """Return the executor that the user asked for, or else one that suits this machine.
+
+    Args:
+        workers: The number of processes. With 1, this process does everything.
+        ray: The address of a Ray cluster.
+        artifacts: The folder in which jobs leave their results.
+        light: Whether the networks are so small that they gain little from more threads.
+    """
+    if workers is not None and (not isinstance(workers, int) or workers < 1):
+        raise InputError(f"workers is {workers!r}. Give a whole number from 1 on.")
+    if workers and ray is not None:
         raise InputError("With --ray, the cluster decides the number of workers. Leave one out.")
     if ray is not None:
-        with ray_workers(Surroundings(), ray, [frames_folder(), work], light) as workers:
-            yield workers
-    elif (count := count or _suitable(light)) > 1:
+        return ray_executor(ray, [frames_folder(), artifacts], light)
+    if (count := workers or _default_workers(light)) > 1:
         threads = 1 if light else max(1, torch.get_num_threads() // count)
-        with local_workers(Surroundings(), count, threads) as workers:
-            yield workers
-    else:
-        yield None
+        return closing(PoolExecutor(count, threads))
+    return closing(Executor())
 
 
-def _suitable(light: bool) -> int:
+def _default_workers(light: bool) -> int:
     # A process of a `multiprocessing.Pool` may start no others.
     if not light or pick_device().type != "cpu" or multiprocessing.current_process().daemon:
         return 1

@@ -14,13 +14,13 @@ from veilcam.core.errors import InputError
 from veilcam.core.files import PARTIAL_PREFIX
 from veilcam.core.keys import code_key
 from veilcam.core.telemetry import OPT_OUTS
-from veilcam.study.executors._jobs import (
+from veilcam.study.executors._workers import (
     KEEP_MEMORY,
+    Environment,
     Finished,
     Outcome,
-    Surroundings,
-    Workers,
-    perform,
+    WorkerExecutor,
+    run_job,
 )
 
 _RETRIES = 3
@@ -28,10 +28,10 @@ _CONNECTING_S = 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Shared(Surroundings):
+class _NodeEnvironment(Environment):
     """A node with other files or other code would work for hours, and leave nothing of use."""
 
-    witnesses: Sequence[Path]
+    markers: Sequence[Path]  # temporary folders, made to show whether a node shares their parents
     code: str
 
     def enter(self) -> None:
@@ -41,7 +41,7 @@ class _Shared(Surroundings):
                 f"{node} has another version of veilcam, or of a library such as torch. "
                 "Install the same versions there."
             )
-        for path in (self.folder, *self.witnesses):
+        for path in (self.folder, *self.markers):
             if not path.exists():
                 folder = path if path == self.folder else path.parent
                 raise InputError(
@@ -51,30 +51,30 @@ class _Shared(Surroundings):
         super().enter()
 
 
-class _Cluster(Workers):
-    def __init__(self, surroundings: Surroundings, ray: ModuleType, light: bool) -> None:
-        super().__init__(surroundings)
+class RayExecutor(WorkerExecutor):
+    def __init__(self, environment: Environment, ray: ModuleType, light: bool) -> None:
+        super().__init__(environment)
         self._ray, self._light = ray, light
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         with_gpus = [node for node in nodes if node.get("GPU")]
         self._gpus = int(bool(with_gpus))
         # A large model takes a GPU with its share of the cores, or else a whole node.
-        shares = [node.get("CPU", 0) // node.get("GPU", 1) for node in with_gpus or nodes]
-        self._cores = int(min(filter(None, shares), default=1))
+        cores = [node.get("CPU", 0) // node.get("GPU", 1) for node in with_gpus or nodes]
+        self._cores = int(min(filter(None, cores), default=1))
 
     @property
     def device(self) -> str:
         return "cuda" if self._gpus else "cpu"
 
-    def _finished(self, packed: Iterable[bytes], training: bool) -> Finished:
+    def _finished(self, messages: Iterable[bytes], training: bool) -> Finished:
         cores = self._cores if training and not self._light else 1
-        task = self._ray.remote(perform).options(
+        task = self._ray.remote(run_job).options(
             name="veilcam training" if training else "veilcam recording",
             num_cpus=cores,
             num_gpus=self._gpus * training,
             max_retries=_RETRIES,
         )
-        running = {number: task.remote(job, cores) for number, job in enumerate(packed)}
+        running = {number: task.remote(message, cores) for number, message in enumerate(messages)}
         ended: SimpleQueue[int] = SimpleQueue()
         for number, reference in running.items():
             reference.future().add_done_callback(lambda _, number=number: ended.put(number))
@@ -100,10 +100,8 @@ class _Cluster(Workers):
 
 
 @contextmanager
-def ray_workers(
-    surroundings: Surroundings, address: str, shared: Sequence[Path], light: bool
-) -> Iterator[Workers]:
-    """Every node has to see the folders in `shared`."""
+def ray_executor(address: str, shared: Sequence[Path], light: bool) -> Iterator[RayExecutor]:
+    """Join the cluster at `address`, whose nodes must all see the folders in `shared`."""
     try:
         import ray
     except ImportError as error:
@@ -112,12 +110,11 @@ def ray_workers(
         if not ray.is_initialized():
             _connect(ray, address)
             stack.callback(ray.shutdown)
-        witnesses = [
+        markers = [
             Path(stack.enter_context(tempfile.TemporaryDirectory("", PARTIAL_PREFIX, folder)))
             for folder in map(Path.absolute, shared)
         ]
-        checked = _Shared(**vars(surroundings), witnesses=witnesses, code=code_key())
-        yield _Cluster(checked, ray, light)
+        yield RayExecutor(_NodeEnvironment(markers=markers, code=code_key()), ray, light)
 
 
 def _connect(ray: ModuleType, address: str) -> None:

@@ -23,7 +23,7 @@ from veilcam.formats import (
     Reconstruction,
 )
 from veilcam.optics import Optic
-from veilcam.study._attack_plan import Attack
+from veilcam.study.reconstruction._plan import Attack
 from veilcam.tasks.base.artifacts import ArtifactCache
 from veilcam.tasks.base.model import Model
 from veilcam.tasks.base.previews import CAPTURED, FITTED, OF_DATA, OF_SCENE, preview, stacked
@@ -38,7 +38,7 @@ _STRIP_PICTURES = 3
 
 
 @dataclass(frozen=True)
-class PictureStudy:
+class ReconstructionStudy:
     sensing: Sensing
     attacks: Sequence[Attack]
     recogniser: Recogniser | None

@@ -23,8 +23,12 @@ from veilcam.core.errors import InputError, warn
 from veilcam.core.keys import key
 from veilcam.formats import Setting
 from veilcam.optics import Optic
-from veilcam.study._attack_plan import Attack, first_reconstruction
-from veilcam.study._pictures import PictureStudy, fingerprint, work_without_optic
+from veilcam.study.reconstruction._measure import (
+    ReconstructionStudy,
+    fingerprint,
+    work_without_optic,
+)
+from veilcam.study.reconstruction._plan import Attack, first_reconstruction
 from veilcam.tasks.base.sensing import Sensing
 
 _ATTACKERS = {
@@ -37,9 +41,8 @@ _ATTACKERS = {
 }
 
 
-def plan_galleries(studies: Sequence[PictureStudy]) -> "Galleries | None":
+def plan_galleries(sensing: Sensing, recogniser: Recogniser | None) -> "Galleries | None":
     """Those that the options ask for, checked now and run later."""
-    sensing, recogniser = studies[0].sensing, studies[0].recogniser
     sizes = sorted(set(sensing.gallery_sizes))
     if not sizes:
         return None
@@ -60,7 +63,7 @@ class Galleries:
     first: Sensing  # any one gives the clear pictures
     recogniser: Recogniser | None
 
-    def added_to(self, setting: Setting, study: PictureStudy) -> Setting:
+    def added_to(self, setting: Setting, study: ReconstructionStudy) -> Setting:
         sensing, limit = study.sensing, study.sensing.options.max_advantage
         ceiling = []
         if sensing.optic.simulated and not sensing.optic.captured:
@@ -159,7 +162,7 @@ class Galleries:
         return self._clear.usual_place(self.trials[-1].enrolled)
 
 
-def _rebuilt(study: PictureStudy) -> list[Attack]:
+def _rebuilt(study: ReconstructionStudy) -> list[Attack]:
     """Level C is left out: its network has seen half of the people."""
     return [one for one in study.attacks if one.among is None] or first_reconstruction(
         study.sensing

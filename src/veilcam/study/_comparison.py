@@ -1,0 +1,180 @@
+"""The study that compares settings, and writes results, a report and a model for each."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from veilcam.attacks import load_recogniser
+from veilcam.audit import Audit, describe, plan_audit
+from veilcam.core.errors import InputError, Notice, shareable
+from veilcam.data import Dataset
+from veilcam.formats import Method, Preview, Results, Setting
+from veilcam.outputs import PRIVATE_WARNINGS, write_private_warnings
+from veilcam.report import write_study_report
+from veilcam.study._conclusions import (
+    answer,
+    frontier,
+    giveaways,
+    readable_pictures,
+    safe_intervals,
+)
+from veilcam.study._driver import Study
+from veilcam.study._output import REPORT, RESULTS, data_summary, model_folders, study_output
+from veilcam.study._phases import experiment_phases
+from veilcam.study.executors._executor import Phase
+from veilcam.study.reconstruction._galleries import plan_galleries
+from veilcam.study.reconstruction._measure import ReconstructionStudy
+from veilcam.study.reconstruction._plan import plan_attacks
+from veilcam.tasks import goal_for
+from veilcam.tasks.base.artifacts import ArtifactCache
+from veilcam.tasks.base.experiment import Experiment
+from veilcam.tasks.base.model import Model
+from veilcam.tasks.base.sensing import Sensing
+from veilcam.tasks.base.splits import Split, split_for_utility
+
+
+class Measured(NamedTuple):
+    """A setting's figures, its model, and the report's images of its surfaces and attacks."""
+
+    setting: Setting
+    model: Model[Any] | None
+    previews: dict[str, Preview]
+    strips: dict[str, Preview]
+
+
+def plan_folds_and_audit(dataset: Dataset, experiment: Sensing) -> tuple[Split | None, Audit]:
+    """Return the folds, if there is a model to test, and the audit that every optic shares."""
+    options, split = experiment.options, None
+    if isinstance(experiment, Experiment):
+        split = split_for_utility(dataset, experiment.strata, options.folds, options.seed)
+        experiment.check(split)
+    audit = plan_audit(dataset, options, attackers=experiment.extra_attackers())
+    # Looking at the targets says what cannot be audited before the long work.
+    if not audit.targets and split is None:
+        raise InputError(
+            f"{dataset.source}: nothing to audit. Identity takes at least two people who each "
+            "appear in two groups."
+        )
+    return split, audit
+
+
+class Comparison(Study[Results]):
+    """Experiments that share their data, options, folds and audit: one for each optic.
+
+    Attributes:
+        folders: Where each setting's model goes, relative to the output.
+        measured: The settings in the order of the results. The last phase fills it.
+    """
+
+    def __init__(self, dataset: Dataset, experiments: Sequence[Sensing], out: Path) -> None:
+        first = experiments[0]
+        self.dataset, self.experiments, self.out = dataset, experiments, out
+        self.options, self.light = first.options, first.light
+        self.goal = goal_for(self.options)
+        self.artifacts = ArtifactCache(first.work_folder)
+        recogniser = load_recogniser(self.options.faces) if self.options.faces else None
+        self._reconstructions = {
+            experiment: ReconstructionStudy(experiment, plan_attacks(experiment), recogniser)
+            for experiment in experiments
+        }
+        self.split, self.audit = plan_folds_and_audit(dataset, first)
+        self._galleries = plan_galleries(first, recogniser)
+        self.measured: list[Measured] = []
+        self.reserve([experiment.spec for experiment in experiments])
+
+    def reserve(self, names: Sequence[str], other_folders: Sequence[str] = ()) -> None:
+        """Check that the output has room for a model of each name, and for `other_folders`."""
+        self.folders = model_folders(names)
+        files = (file for experiment in self.experiments for file in experiment.optic.files)
+        folders = [*self.folders, *other_folders] if self.split else []
+        self.output = study_output(self.out, folders, [self.dataset.source, *files])
+
+    def phases(self) -> Iterator[Phase]:
+        yield from experiment_phases(self.experiments, self.split, self.audit)
+        yield self.measuring_phase(self.experiments)
+
+    def measuring_phase(self, experiments: Sequence[Sensing]) -> Phase:
+        """Add each experiment to `measured`, with its model in the next of `folders`."""
+
+        def add(experiment: Sensing, folder: str) -> None:
+            self.measured.append(self.measure(experiment, folder))
+
+        pairs = zip(experiments, self.folders, strict=True)
+        return Phase("Measuring", [partial(add, *pair) for pair in pairs], "local")
+
+    def measure(self, experiment: Sensing, folder: str) -> Measured:
+        """Turn what the jobs have stored into figures, and run any reconstruction attacks."""
+        study = self._reconstructions.get(experiment) or ReconstructionStudy(experiment, [], None)
+        model = None
+        if self.split and isinstance(experiment, Experiment):
+            model, attacks = experiment.measure(self.split, self.audit, study)
+            leakage = model.settings.leakage
+        else:
+            work = experiment.audit_work(self.audit)
+            surfaces = [experiment.sensor_surface()]
+            leakage, attacks = study.audit(self.audit, surfaces, work, lambda *_: None)
+        setting = Setting(
+            optic=experiment.spec,
+            model=folder if model else None,
+            simulated=experiment.optic.simulated,
+            hides_detail=experiment.hides_detail,
+            utility=model.settings.utility if model else None,
+            leakage=leakage,
+            identity="measured" if "subject" in leakage.get("sensor", {}) else "not measured",
+            quality=study.quality(),
+            attacks=attacks,
+        )
+        if self._galleries:
+            setting = self._galleries.added_to(setting, study)
+        return Measured(setting, model, study.previews(model), study.strips())
+
+    def conclusions(self, settings: Sequence[Setting]) -> dict[str, Any]:
+        """Return the results' `answer`, `safe_intervals`, and `warnings` about the figures."""
+        optics = [experiment.optic for experiment in self.experiments]
+        return {
+            "answer": answer(settings, self.goal),
+            "safe_intervals": safe_intervals(settings, optics, self.goal),
+            "warnings": giveaways(settings, self.goal) + readable_pictures(settings),
+        }
+
+    def conclude(self, notices: Sequence[Notice], device: str) -> Results:
+        settings = [measured.setting for measured in self.measured]
+        conclusions = self.conclusions(settings)
+        conclusions["warnings"] += shareable(notices)
+        return Results(
+            task=self.options.task,
+            settings=settings,
+            frontier=frontier(settings, self.goal),
+            data=data_summary(self.dataset),
+            method=self._method(settings, device),
+            **conclusions,
+        )
+
+    def write(self, result: Results, draft: Path, notices: Sequence[Notice]) -> None:
+        write_private_warnings(draft / PRIVATE_WARNINGS, notices)
+        previews = {measured.setting.name: measured.previews for measured in self.measured}
+        strips = {measured.setting.name: measured.strips for measured in self.measured}
+        for setting, model, *_ in self.measured:
+            if model and setting.model:
+                model.write(draft / setting.model)
+        result.save(draft / RESULTS)
+        write_study_report(result, previews, draft / REPORT, strips=strips)
+
+    def _method(self, settings: Sequence[Setting], device: str) -> Method:
+        first, options, split = self.experiments[0], self.options, self.split
+        details = first.method_details()
+        if split:
+            folds = len(split.problem.test_folds)
+            details |= {"folds": folds, "protocol": split.protocol, "goal": self.goal}
+        return Method(
+            version=version("veilcam"),
+            seed=options.seed,
+            working_size=first.shape.working_size,
+            max_advantage=options.max_advantage,
+            attackers=describe(self.audit.attackers, [setting.leakage for setting in settings]),
+            device=device,
+            **details,
+            **options.model_dump(include={"min_accuracy", "max_degrees"}),
+        )

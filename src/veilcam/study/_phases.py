@@ -1,0 +1,45 @@
+"""The jobs that studies have in common: record every row, then train and attack."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, zip_longest
+
+from veilcam.audit import Audit
+from veilcam.study.executors._executor import Phase
+from veilcam.tasks.base.artifacts import Job
+from veilcam.tasks.base.experiment import Experiment
+from veilcam.tasks.base.sensing import Sensing
+from veilcam.tasks.base.splits import Split
+
+_ROWS_PER_JOB = 16
+
+
+def recording_phase(experiments: Sequence[Sensing]) -> Phase:
+    """Fill the frame cache. A row passes every optic in one job, so that it is decoded once."""
+    rows = list(zip_longest(*(experiment.recordings() for experiment in experiments)))
+    jobs = [
+        partial(_run_each, list(filter(None, chain(*rows[first : first + _ROWS_PER_JOB]))))
+        for first in range(0, len(rows), _ROWS_PER_JOB)
+    ]
+    return Phase("Recording", jobs, "recording")
+
+
+def experiment_phases(
+    experiments: Sequence[Sensing], split: Split | None, audit: Audit
+) -> Iterator[Phase]:
+    """Record, train each fold's model, and attack every surface."""
+    yield recording_phase(experiments)
+    # Two spellings of one optic have the same artifacts.
+    distinct = {experiment.work: experiment for experiment in experiments}.values()
+    jobs: list[Job] = []
+    for experiment in distinct:
+        if split and isinstance(experiment, Experiment):
+            jobs += experiment.training_jobs(split, audit)
+    # The shorter ones come last, to fill the gaps.
+    jobs += [job for experiment in distinct for job in experiment.attack_jobs(split, audit)]
+    yield Phase("Training and attacking" if split else "Attacking", jobs, "training")
+
+
+def _run_each(jobs: Iterable[Job]) -> None:
+    for job in jobs:
+        job()

@@ -1,0 +1,41 @@
+"""A phase of a study's jobs, and the executor that runs them in this process."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from veilcam.core.progress import track
+from veilcam.nn import pick_device
+from veilcam.tasks.base.artifacts import Job
+
+
+class Phase(NamedTuple):
+    """Jobs that do not depend on one another. The next phase starts when all have ended.
+
+    Attributes:
+        title: For the progress bar.
+        jobs: They are started in this order.
+        kind: A "recording" job gets one core, and a "training" job may get several and a GPU.
+            Both may run in another process, so they leave their results in a cache on disk.
+            "local" jobs run one by one in the study's own process, and may change its objects.
+    """
+
+    title: str
+    jobs: Sequence[Job]
+    kind: Literal["recording", "training", "local"]
+
+
+class Executor:
+    """Runs every job in this process. Subclasses send jobs to workers."""
+
+    @property
+    def device(self) -> str:
+        """The type of device on which models are trained."""
+        return pick_device().type
+
+    def run(self, phase: Phase) -> None:
+        """Run the jobs, and raise the first error that one of them meets."""
+        for job in track(phase.jobs, phase.title if phase.jobs else "", len(phase.jobs)):
+            job()
+
+    def close(self) -> None:
+        """Stop idle workers. `run` starts them again if it needs them."""

@@ -1,0 +1,1 @@
+"""Attackers who rebuild images from the sensor's output, or search them in a gallery."""
