@@ -32,7 +32,7 @@ from .study import run_study as run_study
 from .study import train as train
 from .synth import synth as synth
 from .synth import synth_eyes as synth_eyes
-from .synth.stills import synth_stills as synth_stills
+from .synth import synth_stills as synth_stills
 from .tasks.action.architectures import register_model as register_model
 from .tasks.action.networks import CFSA as CFSA
 from .tasks.action.networks import IFNS as IFNS

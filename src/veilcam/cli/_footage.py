@@ -1,6 +1,7 @@
 """Commands that make or keep footage."""
 
 import re
+from inspect import signature
 from pathlib import Path
 from typing import Annotated
 
@@ -32,7 +33,7 @@ def simulate(
 
 def synth(
     directory: Annotated[Path, Argument(metavar="DIR", help="A new folder, or an earlier run's.")],
-    task: Annotated[str | None, Option(help="action, gaze or describe. [default: action]")] = None,
+    task: Annotated[str, Option(help="action, gaze or describe.")] = "action",
     people: Annotated[int | None, Option(help="Figures in the cast. [default: 12]")] = None,
     takes: Annotated[int | None, Option(help="Clips per person and action. [default: 1]")] = None,
     actions: Annotated[str | None, Option(help="Such as walk,fall. [default: all]")] = None,
@@ -49,23 +50,20 @@ def synth(
     For gaze the defaults are 6 takes of 5 seconds, at 10 frames a second and 60 x 36 pixels.
     For describe they are 40 people and 320 x 320 pixels.
     """
-    if task not in (None, "action", "gaze", "describe"):
-        raise veilcam.InputError(f"task {task!r} is unknown. Use action, gaze or describe.")
-    if task == "gaze" and given(actions=actions, rooms=rooms):
-        raise veilcam.InputError("Eyes have no actions or rooms. Leave those options out.")
+    from veilcam.synth import SCENE_KINDS
+
+    if task not in SCENE_KINDS:
+        raise veilcam.InputError(f"task {task!r} is unknown. Use {', '.join(SCENE_KINDS)}.")
     names = None if actions is None else [name.strip() for name in actions.split(",")]
-    of_takes = given(takes=takes, actions=names, seconds=seconds, fps=fps, rooms=rooms)
-    options = given(people=people, images=images, width=width, height=height, seed=seed)
-    if task == "describe":
-        if of_takes:
-            flags = ", ".join(f"--{name}" for name in of_takes)
-            raise veilcam.InputError(f"--task describe renders single stills. Leave out {flags}.")
-        print(veilcam.synth_stills(directory, **options))
-    elif images is not None:
-        raise veilcam.InputError("--images is for --task describe. Add that, or use --takes.")
-    else:
-        render = veilcam.synth_eyes if task == "gaze" else veilcam.synth
-        print(render(directory, **options, **of_takes))
+    options = given(people=people, takes=takes, actions=names, seconds=seconds, fps=fps)
+    options |= given(width=width, height=height, rooms=rooms, images=images, seed=seed)
+    keywords = {name: signature(kind.render).parameters for name, kind in SCENE_KINDS.items()}
+    if unused := [name for name in options if name not in keywords[task]]:
+        tasks = " or ".join(other for other in keywords if unused[0] in keywords[other])
+        raise veilcam.InputError(
+            f"--{unused[0]} is for --task {tasks}. Leave out --{', --'.join(unused)}."
+        )
+    print(SCENE_KINDS[task].render(directory, **options))
 
 
 def cache(clear: Annotated[bool, Option("--clear", help="Remove every frame.")] = False) -> None:

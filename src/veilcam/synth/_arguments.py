@@ -5,7 +5,7 @@ from numbers import Integral, Real
 
 from veilcam.core.errors import InputError
 from veilcam.formats import SynthSettings
-from veilcam.synth._scenes import ACTIONS
+from veilcam.synth.clips._staging import ACTIONS
 
 _WHOLE_NUMBERS = {
     "people": (1, 10_000),

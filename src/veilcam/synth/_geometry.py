@@ -40,9 +40,9 @@ def rotation(axes: str, angles_deg: ArrayLike) -> Array:
     return result
 
 
-def smoothstep(share: Array) -> Array:
-    share = np.clip(share, 0, 1)
-    return share * share * (3 - 2 * share)
+def smoothstep(fraction: Array) -> Array:
+    fraction = np.clip(fraction, 0, 1)
+    return fraction * fraction * (3 - 2 * fraction)
 
 
 def wrap_deg(angle_deg: float) -> float:

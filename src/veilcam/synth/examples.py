@@ -5,13 +5,13 @@ from functools import lru_cache
 import numpy as np
 
 from veilcam.media import Frame
-from veilcam.synth._eye import Fit, Light, draw_eye
-from veilcam.synth._eye_render import EyeRenderer
-from veilcam.synth._figures import draw_figure
-from veilcam.synth._render import Renderer
-from veilcam.synth._rooms import draw_room
-from veilcam.synth._scenes import stage
 from veilcam.synth._streams import stream
+from veilcam.synth.clips._staging import stage
+from veilcam.synth.eyes._appearance import Fit, Light, draw_eye
+from veilcam.synth.eyes._render import EyeRenderer
+from veilcam.synth.renderer._render import Renderer
+from veilcam.synth.scene._figures import draw_figure
+from veilcam.synth.scene._rooms import draw_room
 
 _SEED = 3  # chosen so that the mannequin is large and near the middle
 _FRAMES, _FPS = 15, 7.5

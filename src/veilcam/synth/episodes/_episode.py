@@ -7,13 +7,13 @@ import numpy as np
 
 from veilcam.media import Frame
 from veilcam.synth._geometry import Array
-from veilcam.synth._rooms import Room
 from veilcam.synth._streams import stream
 from veilcam.synth.episodes._life import Life
 from veilcam.synth.episodes._lighting import Look, draw_looks, filmed
 from veilcam.synth.episodes._sets import draw_adult, draw_set, with_camera
 from veilcam.synth.episodes._story import Story
 from veilcam.synth.episodes._truth import acceptable
+from veilcam.synth.scene._rooms import Room
 
 # What goes down towards the floor is far commoner here than in life, as it is what is mistaken.
 _ORDINARY: dict[Callable[[Life], None], float] = {
@@ -51,13 +51,13 @@ class Episode:
 
     @property
     def landings_s(self) -> list[float]:
-        return [one - self.begin_s for story in self.stories for one in story.landings_s]
+        return [time_s - self.begin_s for story in self.stories for time_s in story.landings_s]
 
     def frames(self, fps: float, size: tuple[int, int]) -> Iterator[Frame]:
         (times_s, joints_m), rng = self._poses(fps), np.random.default_rng(self.seed)
         figures = [story.figure for story in self.stories]
-        pictures = filmed(rng, self.room, self.looks, figures, joints_m, times_s, size)
-        return map(Frame, (times_s - self.begin_s).tolist(), pictures)
+        images = filmed(rng, self.room, self.looks, figures, joints_m, times_s, size)
+        return map(Frame, (times_s - self.begin_s).tolist(), images)
 
     def truth(self, fps: float, window_s: float) -> Array:
         """(frames, states): the right answers for the window that ends at each frame."""
@@ -135,7 +135,9 @@ def _ordinary(rng: np.random.Generator, life: Life) -> Callable[[Life], None]:
     return activity
 
 
-def _apart(room: Room, one_m: Array, other_m: Array) -> float:
-    """How far two figures usually are from one another, across the picture."""
-    one, other = (room.camera.project(joints_m, 4, 3)[0][..., 0] for joints_m in (one_m, other_m))
-    return float(np.median(np.abs(one - other)))
+def _apart(room: Room, first_m: Array, second_m: Array) -> float:
+    """How far two figures usually are from one another, across the image."""
+    first, second = (
+        room.camera.project(joints_m, 4, 3)[0][..., 0] for joints_m in (first_m, second_m)
+    )
+    return float(np.median(np.abs(first - second)))

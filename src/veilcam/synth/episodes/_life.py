@@ -5,22 +5,22 @@ from itertools import count
 
 import numpy as np
 
-from veilcam.synth import _falls as falls
-from veilcam.synth import _resting as rest
-from veilcam.synth._cue import Cue
-from veilcam.synth._fight import fight
-from veilcam.synth._figures import Figure
 from veilcam.synth._geometry import Array, Place, wrap_deg
-from veilcam.synth._rooms import Room, Seat
-from veilcam.synth._scenes import Script
-from veilcam.synth._skeleton import Joint
-from veilcam.synth._timeline import Actor, Motion
-from veilcam.synth._upright import bend, stand, wave
-from veilcam.synth._walk import walk, walk_straight
+from veilcam.synth.clips._staging import Script
 from veilcam.synth.episodes import _moves as moves
 from veilcam.synth.episodes._meetings import assault, greeting
 from veilcam.synth.episodes._ragdoll import FALL_S, ragdoll
 from veilcam.synth.episodes._story import Story
+from veilcam.synth.motions import _falls as falls
+from veilcam.synth.motions import _resting as rest
+from veilcam.synth.motions._cue import Cue
+from veilcam.synth.motions._fight import fight
+from veilcam.synth.motions._timeline import Actor, Motion
+from veilcam.synth.motions._upright import bend, stand, wave
+from veilcam.synth.motions._walk import walk, walk_straight
+from veilcam.synth.scene._figures import Figure
+from veilcam.synth.scene._rooms import Room, Seat
+from veilcam.synth.scene._skeleton import Joint
 
 _SCRIPT_S = 3.0  # told of so short a clip, a script begins at once
 _PROBED_S = np.arange(0, 7, 0.1)
@@ -66,7 +66,7 @@ class Life:
 
     def reach_down(self) -> None:
         if self._rng.random() < 0.3:  # onto hands and knees, or to sit on the floor
-            self._down_and_up(self._pick(_TO_THE_FLOOR), share=self._rng.uniform(0.5, 0.75))
+            self._down_and_up(self._pick(_TO_THE_FLOOR), fraction=self._rng.uniform(0.5, 0.75))
         else:
             self._down_and_up(self._pick((moves.squat, moves.stoop)))
 
@@ -143,12 +143,12 @@ class Life:
         script: Script,
         seat: Seat | None = None,
         *,
-        share: float = 1.0,
+        fraction: float = 1.0,
         pace: tuple[float, float] = (0.7, 1.25),
     ) -> None:
         rng, story = self._rng, self.story
         motion, from_s, to_s = self._span(self._script(script, seat))
-        to_s = from_s + share * (to_s - from_s)
+        to_s = from_s + fraction * (to_s - from_s)
         story.play(motion, from_s, to_s, rng.uniform(*pace))
         restless = max(0, rng.uniform(-0.5, 1.2))
         story.play(moves.resting(rng, story.pose, restless), 0, 0.3 + rng.uniform(*self.rest_s))

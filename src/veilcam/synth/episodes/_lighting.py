@@ -7,12 +7,12 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from veilcam.synth._body import Body, dress
-from veilcam.synth._figures import Figure
 from veilcam.synth._geometry import Array, unit
-from veilcam.synth._render import Renderer
-from veilcam.synth._rooms import Light, Room, draw_light
-from veilcam.synth._timeline import wander
+from veilcam.synth.motions._timeline import wander
+from veilcam.synth.renderer._render import Renderer
+from veilcam.synth.scene._body import Body, dress
+from veilcam.synth.scene._figures import Figure
+from veilcam.synth.scene._rooms import Light, Room, draw_light
 
 _POSES_AT_ONCE = 64
 _GAMMA = 2.2
@@ -80,7 +80,7 @@ def filmed(
             bodies = [poses[index] for poses in posed]
             now = int(np.searchsorted(starts_s, time_s, "right")) - 1
             pixels = still(looks[now], bodies)
-            if (share := (time_s - looks[now].from_s) / looks[now].fade_s) < 1:
-                pixels = share * pixels + (1 - share) * still(looks[now - 1], bodies)
+            if (fraction := (time_s - looks[now].from_s) / looks[now].fade_s) < 1:
+                pixels = fraction * pixels + (1 - fraction) * still(looks[now - 1], bodies)
             shimmer = (1 + depth / _GAMMA * patches @ swing)[..., None]
             yield (pixels * shimmer).clip(0, 1).astype(np.float32)

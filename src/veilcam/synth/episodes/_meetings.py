@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from veilcam.synth._cue import Cue
-from veilcam.synth._figures import Figure
 from veilcam.synth._geometry import Place
-from veilcam.synth._skeleton import STANDING_PELVIS_M
-from veilcam.synth._timeline import Actor, Timeline
+from veilcam.synth.motions._cue import Cue
+from veilcam.synth.motions._timeline import Actor, Timeline
+from veilcam.synth.scene._figures import Figure
+from veilcam.synth.scene._skeleton import STANDING_PELVIS_M
 
 
 def greeting(rng: np.random.Generator, cue: Cue, other: Figure) -> list[Actor]:
@@ -71,8 +71,8 @@ def _facing(
 
 
 def _back_away(who: Timeline, begin_s: float, back_m: float, left_m: float, step_s: float) -> None:
-    for index, (side, share) in enumerate((("r", 0.6), ("l", 1.0), ("r", 1.0))):
-        lift_s, place = begin_s + index * step_s, Place(-share * back_m, share * left_m)
+    for index, (side, fraction) in enumerate((("r", 0.6), ("l", 1.0), ("r", 1.0))):
+        lift_s, place = begin_s + index * step_s, Place(-fraction * back_m, fraction * left_m)
         who.step(side, lift_s, lift_s + 0.95 * step_s, who.footprint(side, place))
     who.hold(begin_s, "pelvis")
     who.key(begin_s + 1.2 * step_s, pelvis=(-0.6 * back_m, 0.6 * left_m, 0.85))

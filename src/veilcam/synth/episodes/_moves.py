@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from veilcam.synth._cue import Cue
 from veilcam.synth._geometry import Array, smoothstep
-from veilcam.synth._skeleton import RIGHT, Joint
-from veilcam.synth._timeline import Actor, Motion, wander
+from veilcam.synth.motions._cue import Cue
+from veilcam.synth.motions._timeline import Actor, Motion, wander
+from veilcam.synth.scene._skeleton import RIGHT, Joint
 
 
 def squat(rng: np.random.Generator, cue: Cue) -> list[Actor]:

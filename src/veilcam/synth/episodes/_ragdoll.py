@@ -10,8 +10,8 @@ from itertools import combinations
 import numpy as np
 
 from veilcam.synth._geometry import Array, Z, unit
-from veilcam.synth._skeleton import RIGHT, Joint
-from veilcam.synth._timeline import Motion
+from veilcam.synth.motions._timeline import Motion
+from veilcam.synth.scene._skeleton import RIGHT, Joint
 
 FALL_S = 3.0
 _STEP_S = 1 / 60
@@ -47,7 +47,7 @@ _RIGID: list[Sequence[int]] = [
         )
     ),
 ]
-_FIRST, _SECOND = np.array(sorted({pair for one in _RIGID for pair in combinations(one, 2)})).T
+_FIRST, _SECOND = np.array(sorted({pair for part in _RIGID for pair in combinations(part, 2)})).T
 _RODS = np.eye(len(_MASS_KG))[_FIRST] - np.eye(len(_MASS_KG))[_SECOND]
 # Each end of a rod yields by its lightness, and less where many rods meet.
 _YIELD = _RODS.T / _MASS_KG / (np.abs(_RODS) @ (1 / _MASS_KG)).T
@@ -92,9 +92,9 @@ def ragdoll(
     poses_m = np.stack(path_m)
 
     def motion(times_s: Array) -> Array:
-        steps, share = np.divmod(np.clip(times_s / _STEP_S, 0, len(poses_m) - 1.001), 1)
+        steps, fraction = np.divmod(np.clip(times_s / _STEP_S, 0, len(poses_m) - 1.001), 1)
         before_m, after_m = poses_m[steps.astype(int)], poses_m[steps.astype(int) + 1]
-        return np.asarray(before_m + share[:, None, None] * (after_m - before_m))
+        return np.asarray(before_m + fraction[:, None, None] * (after_m - before_m))
 
     return motion
 

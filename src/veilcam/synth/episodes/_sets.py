@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from veilcam.synth import _furniture as furniture
-from veilcam.synth._camera import Camera
 from veilcam.synth._colours import draw_colour
-from veilcam.synth._figures import Figure, draw_figure
 from veilcam.synth._geometry import Array, Place
-from veilcam.synth._rooms import Room, Seat, draw_room
+from veilcam.synth.scene import _furniture as furniture
+from veilcam.synth.scene._camera import Camera
+from veilcam.synth.scene._figures import Figure, draw_figure
+from veilcam.synth.scene._rooms import Room, Seat, draw_room
 
 _NEAREST_M = 1.0  # from the camera to anyone
 
@@ -43,7 +43,7 @@ def draw_adult(rng: np.random.Generator) -> Figure:
 def with_camera(rng: np.random.Generator, room: Room, joints_m: Array, least: float) -> Room:
     """From table height to the ceiling, and near enough at times to cut off head or feet.
 
-    It sees the share `least` of the joints (instants, joints, 3), or else the most that it can.
+    It sees the fraction `least` of the joints (instants, joints, 3), or else the most that it can.
     """
     inside_m = joints_m.reshape(-1, 3).clip(0.3, room.size_m - 0.3)
     best, most = room, -1.0
@@ -62,8 +62,8 @@ def with_camera(rng: np.random.Generator, room: Room, joints_m: Array, least: fl
         target_m = np.array([*inside_m.mean(0)[:2], rng.uniform(0.6, 1.2)])
         target_m += spread_m * rng.uniform(-1, 1, 3) * (1.4, 1.4, 0.6)
         viewed = replace(room, camera=Camera.aimed(eye_m, target_m, fov_deg))
-        if (share := float(seen(viewed, joints_m).mean())) > most:
-            best, most = viewed, share
+        if (fraction := float(seen(viewed, joints_m).mean())) > most:
+            best, most = viewed, fraction
         if most >= least:
             break
     return best

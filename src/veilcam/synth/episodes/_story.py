@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from veilcam.synth._figures import Figure
 from veilcam.synth._geometry import Array, Place, smoothstep
-from veilcam.synth._skeleton import RIGHT, Joint
-from veilcam.synth._timeline import Motion
+from veilcam.synth.motions._timeline import Motion
+from veilcam.synth.scene._figures import Figure
+from veilcam.synth.scene._skeleton import RIGHT, Joint
 
 _BLEND_S = 0.3
 
@@ -60,6 +60,6 @@ class Story:
             if part.begin_s > latest_s or end_s < earliest_s:
                 continue
             if (during := (times_s >= part.begin_s) & (times_s <= end_s)).any():
-                share = smoothstep((times_s[during] - part.begin_s) / _BLEND_S)[:, None, None]
-                joints_m[during] += share * (part(times_s[during]) - joints_m[during])
+                fraction = smoothstep((times_s[during] - part.begin_s) / _BLEND_S)[:, None, None]
+                joints_m[during] += fraction * (part(times_s[during]) - joints_m[during])
         return joints_m

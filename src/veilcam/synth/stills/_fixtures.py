@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.random import Generator
 
-from veilcam.synth import _furniture as furniture
 from veilcam.synth._colours import draw_colour, draw_wood
-from veilcam.synth._furniture import Part, Piece, draw_fabric
 from veilcam.synth._geometry import Array
+from veilcam.synth.scene import _furniture as furniture
+from veilcam.synth.scene._furniture import Part, Piece, draw_fabric
 
 SEAT_M, SHOWER_HEAD_M, SHOWER_REACH_M = 0.43, 2.0, 0.45
 _CHINA, _STEEL, _DARK = np.full(3, 0.9), np.full(3, 0.16), np.full(3, 0.03)

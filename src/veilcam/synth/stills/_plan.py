@@ -11,7 +11,7 @@ from veilcam.synth._streams import stream
 from veilcam.synth.stills._activities import ABNORMAL, NOBODY, NORMAL, Activity
 from veilcam.synth.stills._washrooms import SCENES
 
-_HELD_OUT_SHARE, _EMPTY_SHARE, _MOST_PEOPLE = 0.1, 0.08, 4
+_HELD_OUT_FRACTION, _EMPTY_FRACTION, _MOST_PEOPLE = 0.1, 0.08, 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +24,8 @@ class Shot:
 
 
 def plan_shots(images: int, people: int, seed: int) -> Iterator[Shot]:
-    held_images = 2 * max(1, round(images * _HELD_OUT_SHARE / 2))  # even, to halve exactly
-    held_people = max(1, round(people * _HELD_OUT_SHARE))
+    held_images = 2 * max(1, round(images * _HELD_OUT_FRACTION / 2))  # even, to halve exactly
+    held_people = max(1, round(people * _HELD_OUT_FRACTION))
     first_val, first_test = people - 2 * held_people, people - held_people
     for split, count, cast in (
         ("train", images - 2 * held_images, range(first_val)),
@@ -36,7 +36,7 @@ def plan_shots(images: int, people: int, seed: int) -> Iterator[Shot]:
 
 
 def _plan_split(rng: Generator, split: str, images: int, cast: range) -> list[Shot]:
-    abnormal, empty = images // 2, round(images * _EMPTY_SHARE)
+    abnormal, empty = images // 2, round(images * _EMPTY_FRACTION)
     normal = images - abnormal - empty
     # Both classes step through scenes and counts from the same start. As 3 and 4 share no
     # factor, every 12 steps hold each pair once.

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from veilcam.synth._body import Body, joined
 from veilcam.synth._colours import draw_colour
 from veilcam.synth._geometry import Array, Place, X, Y, Z, cross, unit
-from veilcam.synth._skeleton import RIGHT, Joint
+from veilcam.synth.scene._body import Body, joined
+from veilcam.synth.scene._skeleton import RIGHT, Joint
 from veilcam.synth.stills._fixtures import SHOWER_HEAD_M
 
 Prop = Callable[[Generator, Array], Body]  # made to fit a figure's joints, in its own frame

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from veilcam.synth._body import Body, dress, joined
-from veilcam.synth._figures import Figure
 from veilcam.synth._geometry import Array, Place, rotation, wrap_deg
-from veilcam.synth._skeleton import STANDING_PELVIS_M, solve
+from veilcam.synth.scene._body import Body, dress, joined
+from veilcam.synth.scene._figures import Figure
+from veilcam.synth.scene._skeleton import STANDING_PELVIS_M, solve
 from veilcam.synth.stills._props import Prop
 from veilcam.synth.stills._washrooms import Washroom
 

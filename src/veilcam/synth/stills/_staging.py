@@ -5,19 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from veilcam.synth._body import Body
-from veilcam.synth._figures import Figure
 from veilcam.synth._geometry import Array, Place, Z
-from veilcam.synth._render import Renderer
-from veilcam.synth._skeleton import RIGHT, Joint
+from veilcam.synth.renderer._render import Renderer
+from veilcam.synth.scene._body import Body
+from veilcam.synth.scene._figures import Figure
+from veilcam.synth.scene._skeleton import RIGHT, Joint
 from veilcam.synth.stills._activities import Activity
 from veilcam.synth.stills._normal import stand_by
 from veilcam.synth.stills._props import water
 from veilcam.synth.stills._roles import Posed, perform
 from veilcam.synth.stills._washrooms import Washroom, in_frame
 
-_PROBE_PX = 48  # visibility is judged at one size, so a picture is staged alike at every size
-_LEAST_SEEN, _MOST_OVERLAP = 0.8, 0.06  # shares of a figure's silhouette
+_PROBE_PX = 48  # visibility is judged at one size, so an image is staged alike at every size
+_LEAST_SEEN, _MOST_OVERLAP = 0.8, 0.06  # fractions of a figure's silhouette
 _TRIES, _TRIES_PER_BYSTANDER = 150, 8
 _APART_M = 0.6
 _HANDS = [joint + side for joint in (Joint.WRIST, Joint.FINGERS) for side in (0, RIGHT)]
@@ -76,7 +76,7 @@ class _Group:
         return False
 
     def _free_spots(self) -> Array:
-        """Away from everyone, on the floor and in the picture."""
+        """Away from everyone, on the floor and in the image."""
         spots_m = self._washroom.spots_m
         taken_m = [member.joints_m[: Joint.HEEL] for member in self.members]
         gaps_m = np.linalg.norm((spots_m[:, None] - np.concatenate(taken_m))[..., :2], axis=-1)

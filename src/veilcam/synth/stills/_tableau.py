@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from veilcam.synth._body import Body
-from veilcam.synth._figures import Figure, draw_figure
 from veilcam.synth._geometry import Array
-from veilcam.synth._rooms import Room
 from veilcam.synth._streams import stream
+from veilcam.synth.scene._body import Body
+from veilcam.synth.scene._figures import Figure, draw_figure
+from veilcam.synth.scene._rooms import Room
 from veilcam.synth.stills._plan import Shot
 from veilcam.synth.stills._staging import stage
 from veilcam.synth.stills._washrooms import draw_washroom

@@ -7,17 +7,17 @@ from itertools import product
 import numpy as np
 from numpy.random import Generator
 
-from veilcam.synth._camera import Camera
 from veilcam.synth._colours import draw_colour, draw_wood
-from veilcam.synth._figures import REFERENCE_HEIGHT_M
 from veilcam.synth._geometry import Array, Place, X, Z, unit
-from veilcam.synth._rooms import Finish, Light, Room, draw_light
+from veilcam.synth.scene._camera import Camera
+from veilcam.synth.scene._figures import REFERENCE_HEIGHT_M
+from veilcam.synth.scene._rooms import Finish, Light, Room, draw_light
 from veilcam.synth.stills import _fixtures as fixtures
 from veilcam.synth.stills._fixtures import Fixture
 
 RESTROOM, CHANGING_ROOM, SHOWER = SCENES = ("public restroom", "changing room", "public shower")
 
-_FIGURE_SHARE = (0.38, 0.65)  # of the frame's height, standing
+_FIGURE_FRACTION = (0.38, 0.65)  # of the frame's height, standing
 _USER_M = np.array(list(product((0.0, 0.55), (-0.28, 0.28), (0, 1.95))))  # before a fixture
 _OVER_PARTITION_M = (0.05, 0, 2.3)  # as high as a hand reaches
 _STANDING_M = np.array([(0, 0, 0.05), (0, 0, 0.4), (0, 0, 0.9), (0, 0, 1.4), (0, 0, 1.85)])
@@ -68,9 +68,9 @@ def draw_washroom(rng: Generator, scene: str) -> Washroom:
 
 
 def in_frame(camera: Camera, points_m: Array, margin: float) -> Array:
-    """For each point, whether it is at least this share of the frame from its edges."""
-    shares, _ = camera.project(points_m, 1, 1)
-    return np.asarray((np.abs(shares - 0.5) < 0.5 - margin).all(-1))
+    """For each point, whether it is at least this fraction of the frame from its edges."""
+    fractions, _ = camera.project(points_m, 1, 1)
+    return np.asarray((np.abs(fractions - 0.5) < 0.5 - margin).all(-1))
 
 
 def _draw_fixtures(rng: Generator, scene: str) -> tuple[list[Fixture], list[Fixture]]:
@@ -121,9 +121,9 @@ def _install_camera(rng: Generator, size_m: Array, wanted_m: Array) -> Camera:
 
 
 def _is_well_sized(camera: Camera, feet_m: Array) -> Array:
-    shares, _ = camera.project(np.stack([feet_m, feet_m + REFERENCE_HEIGHT_M * Z]), 1, 1)
-    heights = shares[0, :, 1] - shares[1, :, 1]
-    return (heights > _FIGURE_SHARE[0]) & (heights < _FIGURE_SHARE[1])
+    fractions, _ = camera.project(np.stack([feet_m, feet_m + REFERENCE_HEIGHT_M * Z]), 1, 1)
+    heights = fractions[0, :, 1] - fractions[1, :, 1]
+    return (heights > _FIGURE_FRACTION[0]) & (heights < _FIGURE_FRACTION[1])
 
 
 def _spots(room: Room, stations: dict[str, list[Place]]) -> Array:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from veilcam.synth._cue import Cue
-from veilcam.synth._figures import draw_figure
 from veilcam.synth._geometry import Array, smoothstep
-from veilcam.synth._skeleton import Controls
-from veilcam.synth._timeline import Actor, Timeline, wander
+from veilcam.synth.motions._cue import Cue
+from veilcam.synth.motions._timeline import Actor, Timeline, wander
+from veilcam.synth.scene._figures import draw_figure
+from veilcam.synth.scene._skeleton import Controls
 
 _ROUND_S = 20.0  # a longer fight repeats
 _FRONT_FOOT, _BACK_FOOT = (0.14, 0.13, -5.0), (-0.22, -0.15, -35.0)

@@ -20,8 +20,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from veilcam.synth._figures import Figure
 from veilcam.synth._geometry import Array, X, Y, Z, cross, dot, rotation, smoothstep, unit
+from veilcam.synth.scene._figures import Figure
 
 Controls = dict[str, Array]
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from veilcam.synth._body import Body
 from veilcam.synth._geometry import Array
-from veilcam.synth._rooms import Room
+from veilcam.synth.scene._body import Body
+from veilcam.synth.scene._rooms import Room
 
 _CELL_M = 0.04
 _FRACTION_BITS = 4  # lines move by less than a cell, so shadows glide
@@ -54,9 +54,9 @@ class FloorPlan:
 
     def _softened(self, cast: Array, contact: Array) -> Array:
         direct, ambient = self._light.direct.mean(), self._light.ambient.mean()
-        share = float(direct / (direct + ambient))
-        darkness = share * _blurred(cast, self._light.softness_m)
-        return (darkness + 0.85 * (1 - share) * _blurred(contact, _CELL_M)) / 255
+        fraction = float(direct / (direct + ambient))
+        darkness = fraction * _blurred(cast, self._light.softness_m)
+        return (darkness + 0.85 * (1 - fraction) * _blurred(contact, _CELL_M)) / 255
 
 
 def _blurred(plan: Array, sigma_m: float) -> Array:

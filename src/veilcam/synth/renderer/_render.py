@@ -1,4 +1,4 @@
-"""Pictures of any number of posed bodies in a room."""
+"""Images of any number of posed bodies in a room."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from veilcam.media import to_srgb
-from veilcam.synth._backdrop import draw_backdrop
-from veilcam.synth._body import Body, dress, joined
 from veilcam.synth._geometry import Array, unit
-from veilcam.synth._rooms import Room
-from veilcam.synth._shadows import FloorPlan
-from veilcam.synth._timeline import Actor
+from veilcam.synth.motions._timeline import Actor
+from veilcam.synth.renderer._backdrop import draw_backdrop
+from veilcam.synth.renderer._shadows import FloorPlan
+from veilcam.synth.scene._body import Body, dress, joined
+from veilcam.synth.scene._rooms import Room
 
 _SAMPLES = 2  # rays per pixel, each way
 _POSES_AT_ONCE = 64
@@ -66,7 +66,7 @@ class Renderer:
         right, bottom = -(-boxes[seen, 2:].max(0) // _SAMPLES)
         region = np.s_[top * _SAMPLES : bottom * _SAMPLES, left * _SAMPLES : right * _SAMPLES]
         rays, distance_m = self._rays[:, *region], self._distance_m[region].copy()
-        owner, share = np.full(distance_m.shape, -1), np.zeros_like(distance_m)
+        owner, fraction = np.full(distance_m.shape, -1), np.zeros_like(distance_m)
 
         caster = _Caster(capsules, self._room.camera.position_m)
         windows = (boxes - np.array([left, top, left, top]) * _SAMPLES).tolist()
@@ -78,13 +78,13 @@ class Renderer:
                 hit_m, along = caster.cast(index, rays[:, *window])
                 nearer = hit_m < distance_m[window]
                 np.copyto(distance_m[window], hit_m, where=nearer)
-                np.copyto(share[window], along, where=nearer)
+                np.copyto(fraction[window], along, where=nearer)
                 np.copyto(owner[window], index, where=nearer)
 
         covered = owner >= 0
         owners = owner[covered]
         hits_m = (rays[:, covered] * distance_m[covered]).T
-        normals = caster.normals(owners, hits_m, share[covered])
+        normals = caster.normals(owners, hits_m, fraction[covered])
         light, middles_m = self._room.light, capsules.ends_m.mean(1)
         colours = capsules.colours * light.level(middles_m[:, :1], middles_m[:, 1:2])
         layer = np.ones((len(owners), 4), np.float32)
@@ -112,7 +112,7 @@ class Renderer:
 class _Caster:
     """Exact hits of rays from the eye on tapered capsules.
 
-    The ball a share s along a capsule is met at b(s) - sqrt(D(s)), with b linear and D quadratic in
+    The ball at s along a capsule is met at b(s) - sqrt(D(s)), with b linear and D quadratic in
     s. That is convex, so its least value on 0..1 is at the unconstrained minimum, clipped. A
     stretched capsule is round in the metric Q = I + (1 / stretch^2 - 1) across across^T.
     """
@@ -138,22 +138,22 @@ class _Caster:
         ).tolist()
 
     def cast(self, index: int, rays: Array) -> tuple[Array, Array]:
-        """Distances along `rays` (3, h, w), and the share of the capsule's length at each hit."""
+        """Distances along `rays` (3, h, w), and how far along the capsule each hit is."""
         length2, offset, clearance, squash = self._constants[index]
         b0, b1, sideways = (self._probes[index] @ rays.reshape(3, -1)).reshape(rays.shape)
         if squash:
             shrink = 1 / np.sqrt(1 + squash * sideways * sideways)
             b0, b1 = b0 * shrink, b1 * shrink
         a, b, c = length2 - b1 * b1, b0 * b1 - offset, b0 * b0 - clearance  # D = c + 2bs - as^2
-        share = (b - b1 * np.sqrt((b * b + a * c) / length2)) / a
-        share = np.minimum(np.maximum(share, 0), 1)
-        hit_m = b0 + share * b1 - np.sqrt(c + share * (b + b - a * share))
-        return (hit_m * shrink if squash else hit_m), share
+        fraction = (b - b1 * np.sqrt((b * b + a * c) / length2)) / a
+        fraction = np.minimum(np.maximum(fraction, 0), 1)
+        hit_m = b0 + fraction * b1 - np.sqrt(c + fraction * (b + b - a * fraction))
+        return (hit_m * shrink if squash else hit_m), fraction
 
-    def normals(self, owners: Array, hits_m: Array, share: Array) -> Array:
+    def normals(self, owners: Array, hits_m: Array, fraction: Array) -> Array:
         q_start, q_axis, across = self._probes.take(owners, axis=0).swapaxes(0, 1)
         stretched = self._squash[owners] * np.einsum("ij,ij->i", hits_m, across)
-        return unit(hits_m + stretched[:, None] * across - q_start - share[:, None] * q_axis)
+        return unit(hits_m + stretched[:, None] * across - q_start - fraction[:, None] * q_axis)
 
 
 def _averaged(samples: Array) -> Array:

@@ -6,8 +6,8 @@ The pelvis loses about a tenth of its height in the first 40% of a drop and over
 
 import numpy as np
 
-from veilcam.synth._cue import Cue
-from veilcam.synth._timeline import Actor, Timeline
+from veilcam.synth.motions._cue import Cue
+from veilcam.synth.motions._timeline import Actor, Timeline
 
 
 def trip(rng: np.random.Generator, cue: Cue) -> list[Actor]:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from veilcam.synth._cue import Cue
-from veilcam.synth._timeline import Actor, Timeline
+from veilcam.synth.motions._cue import Cue
+from veilcam.synth.motions._timeline import Actor, Timeline
 
 _HEELS_TO_SEAT_M = 0.2
 

@@ -8,7 +8,7 @@ from veilcam.synth._geometry import Array
 
 RANGE_DEG = np.array([20.0, 15.0])
 
-_TASK_SHARE = 0.2  # of the range: how far a take's task moves the preferred region
+_TASK_FRACTION = 0.2  # of the range: how far a take's task moves the preferred region
 _TREMOR_DEG = 0.15
 _SACCADE_S, _SACCADE_S_PER_DEG = 0.021, 0.0022  # longer saccades take longer
 
@@ -32,7 +32,7 @@ def draw_habits(rng: np.random.Generator) -> Habits:
 
 def scanpath(rng: np.random.Generator, habits: Habits, times_s: Array) -> Array:
     """The gaze at each of these rising times, in one take."""
-    centre = habits.centre_deg + RANGE_DEG * rng.uniform(-_TASK_SHARE, _TASK_SHARE, 2)
+    centre = habits.centre_deg + RANGE_DEG * rng.uniform(-_TASK_FRACTION, _TASK_FRACTION, 2)
     (tremor_rng,) = rng.spawn(1)  # apart, so that a longer take begins the same
     knots_s, knots = [0.0], [_target(rng, centre, habits)]
     while knots_s[-1] <= times_s[-1]:

@@ -9,7 +9,7 @@ from veilcam.synth._geometry import Array
 
 _IRIS_HUES = ((0.05, 0.1), (0.05, 0.1), (0.12, 0.35), (0.53, 0.62))  # brown, twice; green; blue
 _FIT_SPREAD = np.array([1.0, 0.7, 3.0, 0.04])  # between people: right, up, roll, zoom
-_SLIP = 0.3  # between takes, as a share of that
+_SLIP = 0.3  # between takes, as a fraction of that
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Eye:
 
 @dataclass(frozen=True)
 class Fit:
-    """Where the eyeball's centre lies in the picture, and how the picture is turned and scaled."""
+    """Where the eyeball's centre lies in the image, and how the image is turned and scaled."""
 
     right_mm: float = 0.0
     up_mm: float = 0.0

@@ -1,21 +1,21 @@
-"""A near-eye picture, in parallel projection. Lengths are millimetres from the eyeball's centre."""
+"""A near-eye image, in parallel projection. Lengths are millimetres from the eyeball's centre."""
 
 import numpy as np
 
 from veilcam.media import to_srgb
-from veilcam.synth._eye import Eye, Fit, Light
 from veilcam.synth._geometry import Array
+from veilcam.synth.eyes._appearance import Eye, Fit, Light
 
-VIEW_MM = (36.0, 21.6)  # width and height that any picture covers at least
+VIEW_MM = (36.0, 21.6)  # width and height that any image covers at least
 
 _SCLERA, _CORNER = np.array([0.8, 0.77, 0.72]), np.array([0.5, 0.2, 0.18])
 _PUPIL = 0.004
-_UPPER_FOLLOWS, _LOWER_FOLLOWS = 0.8, 0.35  # shares of the pupil's rise
+_UPPER_FOLLOWS, _LOWER_FOLLOWS = 0.8, 0.35  # fractions of the pupil's rise
 _CORNEA_MM, _CORNEA_CENTRE_MM, _GLINT_MM = 7.8, 5.5, 0.45
 
 
 class EyeRenderer:
-    """One take. Positive yaw looks to the picture's right, and positive pitch up."""
+    """One take. Positive yaw looks to the image's right, and positive pitch up."""
 
     def __init__(self, eye: Eye, fit: Fit, light: Light, width: int, height: int) -> None:
         self._eye, self._light = eye, light
@@ -70,12 +70,12 @@ class EyeRenderer:
         return _mix(skin, shaded, self._cover(np.minimum(below_upper, above_lower)))
 
     def _cover(self, depth_mm: Array) -> Array:
-        """The share of each pixel inside an edge, so that movement under a pixel still shows."""
+        """The fraction of each pixel inside an edge, so that movement under a pixel still shows."""
         return np.clip(0.5 + depth_mm / self._pixel_mm, 0, 1)
 
 
-def _mix(under: Array, over: Array | float, share: Array) -> Array:
-    return under + (over - under) * share
+def _mix(under: Array, over: Array | float, fraction: Array) -> Array:
+    return under + (over - under) * fraction
 
 
 def _line(distance_mm: Array, width_mm: float) -> Array:

@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 
 from veilcam.synth._geometry import Array, Place, rotation
-from veilcam.synth._rooms import Finish, Room
-from veilcam.synth._shadows import FloorPlan
+from veilcam.synth.renderer._shadows import FloorPlan
+from veilcam.synth.scene._rooms import Finish, Room
 
 _AXES_BOTH_WAYS = np.concatenate([np.eye(3), -np.eye(3)])
 _FLOOR, _CEILING = 2, 5  # the faces whose normals are +z and -z

@@ -10,8 +10,9 @@ import pytest
 
 from veilcam.core.errors import InputError, InputWarning
 from veilcam.data import load_dataset
-from veilcam.synth import _write, is_rendered, synth
-from veilcam.synth._scenes import ACTIONS
+from veilcam.synth import is_rendered, synth
+from veilcam.synth.clips import _write
+from veilcam.synth.clips._staging import ACTIONS
 
 TINY = {"people": 1, "actions": ["wave"], "fps": 2, "width": 48, "height": 36}
 

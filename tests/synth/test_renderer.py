@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from veilcam.synth._body import Body, dress
-from veilcam.synth._camera import Camera
-from veilcam.synth._figures import draw_figure
-from veilcam.synth._furniture import Part, Piece
 from veilcam.synth._geometry import Place
-from veilcam.synth._render import Renderer, _Caster
-from veilcam.synth._rooms import Finish, Light, Room, draw_room
-from veilcam.synth._scenes import ACTIONS, stage
+from veilcam.synth.clips._staging import ACTIONS, stage
+from veilcam.synth.renderer._render import Renderer, _Caster
+from veilcam.synth.scene._body import Body, dress
+from veilcam.synth.scene._camera import Camera
+from veilcam.synth.scene._figures import draw_figure
+from veilcam.synth.scene._furniture import Part, Piece
+from veilcam.synth.scene._rooms import Finish, Light, Room, draw_room
 
 RED, GREEN, BLUE = np.eye(3)
 GREY = Finish(np.full(3, 0.4), "plain", 1.0, 0.0)

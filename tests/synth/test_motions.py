@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from veilcam.synth._body import dress
-from veilcam.synth._cue import Cue
-from veilcam.synth._figures import draw_figure
 from veilcam.synth._geometry import Place
-from veilcam.synth._rooms import Seat
-from veilcam.synth._scenes import SCRIPTS
-from veilcam.synth._skeleton import HEEL_RADIUS_M, RIGHT, TOE_RADIUS_M
-from veilcam.synth._skeleton import Joint as J
+from veilcam.synth.clips._staging import SCRIPTS
+from veilcam.synth.motions._cue import Cue
+from veilcam.synth.scene._body import dress
+from veilcam.synth.scene._figures import draw_figure
+from veilcam.synth.scene._rooms import Seat
+from veilcam.synth.scene._skeleton import HEEL_RADIUS_M, RIGHT, TOE_RADIUS_M
+from veilcam.synth.scene._skeleton import Joint as J
 
 RATE_HZ = 100
 TIMES_S = np.arange(0, 5, 1 / RATE_HZ)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from veilcam.synth._cue import Cue
-from veilcam.synth._figures import Figure
 from veilcam.synth._geometry import Array, Place, rotation, smoothstep
-from veilcam.synth._skeleton import SIDES, Controls
-from veilcam.synth._timeline import Actor, Timeline
+from veilcam.synth.motions._cue import Cue
+from veilcam.synth.motions._timeline import Actor, Timeline
+from veilcam.synth.scene._figures import Figure
+from veilcam.synth.scene._skeleton import SIDES, Controls
 
 _SWING_STEPS = 0.78  # of the two steps in a stride; the rest, 61%, is stance
 _STEP_IN_CURVES = 0.78  # its length against that of a step straight ahead

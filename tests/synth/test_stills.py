@@ -15,7 +15,7 @@ from veilcam.cli._footage import synth as synth_command
 from veilcam.media import to_srgb
 from veilcam.synth import is_rendered
 from veilcam.synth._geometry import Z
-from veilcam.synth._render import Renderer
+from veilcam.synth.renderer._render import Renderer
 from veilcam.synth.stills._activities import ABNORMAL, NOBODY, NORMAL
 from veilcam.synth.stills._plan import Shot, plan_shots
 from veilcam.synth.stills._tableau import compose

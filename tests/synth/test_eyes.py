@@ -11,9 +11,9 @@ from PIL import Image
 from veilcam.core.errors import InputError
 from veilcam.data import load_dataset
 from veilcam.synth import is_rendered, synth, synth_eyes
-from veilcam.synth._eye import Fit, Light, draw_eye
-from veilcam.synth._eye_render import VIEW_MM, EyeRenderer
-from veilcam.synth._gaze import Habits, scanpath
+from veilcam.synth.eyes._appearance import Fit, Light, draw_eye
+from veilcam.synth.eyes._gaze import Habits, scanpath
+from veilcam.synth.eyes._render import VIEW_MM, EyeRenderer
 
 EYE = replace(draw_eye(np.random.default_rng(0)), iris_colour=np.array([0, 0, 0.5]))
 WIDTH, HEIGHT = 300, 180
@@ -118,7 +118,8 @@ def test_either_kind_of_run_is_replaced_but_no_other_file(tmp_path):
     tiny(tmp_path)
     synth(tmp_path, people=1, actions=["empty"], fps=1, width=16, height=16)
     tiny(tmp_path, people=1, takes=1)
-    assert {path.name for path in tmp_path.iterdir()} == {"p01-01", "labels.csv", "synth.json"}
+    names = {path.name for path in tmp_path.iterdir()}
+    assert names == {"p01-01", "labels.csv", "synth.json", ".veilcam-manifest-synth"}
     (tmp_path / "p01-01/000005.png").write_text("mine")
     before = contents(tmp_path)
     with pytest.raises(InputError, match="holds p01-01/000005"):

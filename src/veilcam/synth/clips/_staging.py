@@ -5,17 +5,17 @@ from collections.abc import Callable
 import numpy as np
 
 from veilcam.core.errors import warn
-from veilcam.synth import _falls as falls
-from veilcam.synth import _resting as resting
-from veilcam.synth._cue import Cue
-from veilcam.synth._fight import fight
-from veilcam.synth._figures import Figure
 from veilcam.synth._geometry import Array, Z, cross, unit
-from veilcam.synth._rooms import Room
-from veilcam.synth._skeleton import Joint
-from veilcam.synth._timeline import Actor
-from veilcam.synth._upright import bend, stand, wave
-from veilcam.synth._walk import walk
+from veilcam.synth.motions import _falls as falls
+from veilcam.synth.motions import _resting as resting
+from veilcam.synth.motions._cue import Cue
+from veilcam.synth.motions._fight import fight
+from veilcam.synth.motions._timeline import Actor
+from veilcam.synth.motions._upright import bend, stand, wave
+from veilcam.synth.motions._walk import walk
+from veilcam.synth.scene._figures import Figure
+from veilcam.synth.scene._rooms import Room
+from veilcam.synth.scene._skeleton import Joint
 
 Script = Callable[[np.random.Generator, Cue], list[Actor]]
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from veilcam.synth._figures import Figure
 from veilcam.synth._geometry import Array, unit
-from veilcam.synth._skeleton import HEEL_RADIUS_M, RIGHT, TOE_RADIUS_M, Joint
+from veilcam.synth.scene._figures import Figure
+from veilcam.synth.scene._skeleton import HEEL_RADIUS_M, RIGHT, TOE_RADIUS_M, Joint
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +49,8 @@ def dress(figure: Figure, joints_m: Array) -> list[Body]:
         stretches.append(stretch)
         colours.append(colour)
 
-    def between(start: Array, end: Array, share: float) -> Array:
-        return start + share * (end - start)
+    def between(start: Array, end: Array, fraction: float) -> Array:
+        return start + fraction * (end - start)
 
     ribs = between(waist, chest, 0.8)
     add(pelvis, waist, (0.108 * trunk, 0.09 * trunk), trousers, hips, 1.48 / trunk**0.3)

@@ -6,11 +6,11 @@ from itertools import product
 
 import numpy as np
 
-from veilcam.synth import _furniture as furniture
-from veilcam.synth._camera import Camera
 from veilcam.synth._colours import draw_colour, draw_wood
-from veilcam.synth._furniture import Piece
 from veilcam.synth._geometry import Array, Place, Z, rotation, unit
+from veilcam.synth.scene import _furniture as furniture
+from veilcam.synth.scene._camera import Camera
+from veilcam.synth.scene._furniture import Piece
 
 # Ahead of a seat's edge: the floor that actions use, heads above it, and a sitter's outline.
 _STAGE_M = np.array(
@@ -135,8 +135,8 @@ def _is_staged(room: Room, seat: Seat) -> bool:
         return False
     feet_m = seat.edge.to_world((0.6, 0, 0))
     pixels, _ = room.camera.project(np.stack([feet_m, feet_m + 1.75 * Z]), 4, 3)
-    share = (pixels[0, 1] - pixels[1, 1]) / 3
-    return share > 0.4 and not (room.hides(points_m) | room.obstructs(points_m, 0.05)).any()
+    fraction = (pixels[0, 1] - pixels[1, 1]) / 3
+    return fraction > 0.4 and not (room.hides(points_m) | room.obstructs(points_m, 0.05)).any()
 
 
 def _draw_camera(rng: np.random.Generator, size_m: Array, seat: Seat) -> Camera:
@@ -211,11 +211,11 @@ def _draw_walls(rng: np.random.Generator) -> Finish:
 def draw_light(rng: np.random.Generator, size_m: Array) -> Light:
     bearing, warmth = rng.uniform(0, 2 * np.pi), rng.uniform(-0.12, 0.25)
     colour = np.array([1 + warmth / 2, 1, 1 - warmth]) * rng.uniform(0.6, 1.2)
-    direct_share = rng.uniform(0.35, 0.6)
+    direct_fraction = rng.uniform(0.35, 0.6)
     return Light(
         towards=unit(np.array([np.cos(bearing), np.sin(bearing), rng.uniform(1.0, 2.6)])),
-        direct=colour * direct_share * 1.2,
-        ambient=colour * (1 - direct_share) * 1.2,
+        direct=colour * direct_fraction * 1.2,
+        ambient=colour * (1 - direct_fraction) * 1.2,
         brightest_m=size_m[:2] * rng.uniform(0.15, 0.85, 2),
         softness_m=rng.uniform(0.03, 0.08),
     )

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from veilcam.synth._figures import Figure
 from veilcam.synth._geometry import Place
-from veilcam.synth._rooms import Seat
-from veilcam.synth._timeline import Timeline
+from veilcam.synth.motions._timeline import Timeline
+from veilcam.synth.scene._figures import Figure
+from veilcam.synth.scene._rooms import Seat
 
 _LATEST_ONSET_S = 10.0
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from veilcam.synth._cue import Cue
 from veilcam.synth._geometry import Array, smoothstep
-from veilcam.synth._skeleton import STANDING_PELVIS_M, Controls
-from veilcam.synth._timeline import Actor, wander
+from veilcam.synth.motions._cue import Cue
+from veilcam.synth.motions._timeline import Actor, wander
+from veilcam.synth.scene._skeleton import STANDING_PELVIS_M, Controls
 
 
 def stand(rng: np.random.Generator, cue: Cue) -> list[Actor]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from veilcam.synth._figures import Figure
 from veilcam.synth._geometry import Array, Place, smoothstep
-from veilcam.synth._skeleton import SIDES, STANDING_PELVIS_M, Controls, mirrored, solve
+from veilcam.synth.scene._figures import Figure
+from veilcam.synth.scene._skeleton import SIDES, STANDING_PELVIS_M, Controls, mirrored, solve
 
 # Times in seconds (instants,) -> joints in the room (instants, joints, 3). It keeps no state.
 Motion = Callable[[Array], Array]
@@ -183,9 +183,11 @@ class _Curve:
     def __call__(self, times_s: Array) -> Array:
         index = np.searchsorted(self._times_s[1:-1], times_s, side="right")
         span_s = (self._times_s[index + 1] - self._times_s[index])[:, None]
-        share = np.clip((times_s - self._times_s[index])[:, None] / span_s, 0, 1)
+        fraction = np.clip((times_s - self._times_s[index])[:, None] / span_s, 0, 1)
         change = self._values[index + 1] - self._values[index]
-        slopes = (1 - share) * self._leaving[index] - share * self._arriving[index]
+        slopes = (1 - fraction) * self._leaving[index] - fraction * self._arriving[index]
         return (
-            self._values[index] + change * smoothstep(share) + span_s * share * (1 - share) * slopes
+            self._values[index]
+            + change * smoothstep(fraction)
+            + span_s * fraction * (1 - fraction) * slopes
         )

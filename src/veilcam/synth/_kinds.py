@@ -1,0 +1,158 @@
+"""The kinds of scene that can be rendered, each as a folder with a label table."""
+
+import csv
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from veilcam.core.errors import warn
+from veilcam.formats import SynthSettings
+from veilcam.outputs import Output, not_newer_than
+from veilcam.synth._arguments import eye_settings, scene_settings, still_settings
+from veilcam.synth.clips._staging import ACTIONS
+from veilcam.synth.clips._write import clip_paths, write_clips
+from veilcam.synth.eyes._write import eye_paths, write_eyes
+from veilcam.synth.stills._write import still_paths, write_stills
+
+_SETTINGS, _TABLE = "synth.json", "labels.csv"
+_SECONDS_TO_FINISH = {"sit": 2.5, "bend": 2.0, "lie-down": 3.0, "fall": 2.5}
+
+
+def synth(
+    directory: str | Path,
+    *,
+    people: int = 12,
+    takes: int = 1,
+    actions: Sequence[str] = ACTIONS,
+    seconds: float = 3.0,
+    fps: int = 15,
+    width: int = 160,
+    height: int = 120,
+    rooms: int | None = None,
+    seed: int = 0,
+) -> Path:
+    """Render labelled clips of mannequins in furnished rooms.
+
+    Args:
+        directory: A new or empty folder, or an earlier run's, which is replaced.
+        people: The number of mannequins, each with its own build, clothes and gait.
+        takes: The number of clips of each person doing each action.
+        actions: Any of walk, stand, sit, bend, wave, lie-down, fall, fight and empty.
+        seconds: The length of a clip.
+        fps: Frames a second.
+        width: The width of a frame, in pixels.
+        height: The height of a frame, in pixels.
+        rooms: The number of fixed rooms and cameras. By default, each clip has its own.
+        seed: Fixes every clip. A clip stays the same when people, takes or actions are added.
+
+    Returns:
+        The path of the folder's `labels.csv`.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     print(synth(folder, people=1, actions=["wave"], fps=2).read_text().split()[1])
+    wave/p01-01.mp4,wave,p01,slim,light
+    """
+    numbers = {"people": people, "takes": takes, "fps": fps, "width": width, "height": height}
+    numbers |= {"seed": seed} if rooms is None else {"seed": seed, "rooms": rooms}
+    settings = scene_settings(actions, seconds, **numbers)
+    if cut := [name for name in settings.actions if seconds < _SECONDS_TO_FINISH.get(name, 0)]:
+        warn(f"Clips of {seconds:g} s may end before {', '.join(cut)} is over. Use 3 s or more.")
+    return _write_folder(Path(directory), settings)
+
+
+def synth_eyes(
+    directory: str | Path,
+    *,
+    people: int = 12,
+    takes: int = 6,
+    seconds: float = 5.0,
+    fps: int = 10,
+    width: int = 60,
+    height: int = 36,
+    seed: int = 0,
+) -> Path:
+    """Render sequences of close views of eyes, labelled with their gaze.
+
+    Args:
+        directory: A new or empty folder, or an earlier run's, which is replaced.
+        people: The number of people, each with their own eye, camera fit and gaze habits.
+        takes: The number of sequences of each person.
+        seconds: The length of a sequence.
+        fps: Images a second.
+        width: The width of an image, in pixels.
+        height: The height of an image, in pixels.
+        seed: Fixes every sequence. A sequence stays the same when people or takes are added.
+
+    Returns:
+        The path of the folder's `labels.csv`.
+    """
+    settings = eye_settings(
+        seconds, people=people, takes=takes, fps=fps, width=width, height=height, seed=seed
+    )
+    return _write_folder(Path(directory), settings)
+
+
+def synth_stills(
+    directory: str | Path,
+    *,
+    images: int = 2000,
+    people: int = 40,
+    width: int = 320,
+    height: int = 320,
+    seed: int = 0,
+) -> Path:
+    """Render stills of restrooms, changing rooms and showers, with zero to four clothed mannequins.
+
+    Images and people are split 8:1:1, and half of each split shows an abnormal activity.
+
+    Args:
+        directory: A new or empty folder, or an earlier run's, which is replaced.
+        images: The number of stills, each in a room of its own.
+        people: The number of mannequins that take the main part.
+        width: The width of an image, in pixels.
+        height: The height of an image, in pixels.
+        seed: Fixes every image.
+
+    Returns:
+        The path of the folder's `labels.csv`.
+    """
+    settings = still_settings(images=images, people=people, width=width, height=height, seed=seed)
+    return _write_folder(Path(directory), settings)
+
+
+class SceneKind(NamedTuple):
+    render: Callable[..., Path]  # the public function, whose keywords are the kind's options
+    # Writes the media into a folder, and yields the table's header and then its rows.
+    write: Callable[[Path, SynthSettings], Iterable[Sequence[str]]]
+    media_paths: Callable[[SynthSettings], Iterable[str]]
+
+
+# By the name that `veilcam synth --task` takes, and that synth.json stores.
+SCENE_KINDS = {
+    "action": SceneKind(synth, write_clips, clip_paths),
+    "gaze": SceneKind(synth_eyes, write_eyes, eye_paths),
+    "describe": SceneKind(synth_stills, write_stills, still_paths),
+}
+
+
+def is_rendered(folder: str | Path) -> bool:
+    """Whether `synth`, `synth_eyes` or `synth_stills` made this folder."""
+    return (Path(folder) / _SETTINGS).is_file()
+
+
+def _write_folder(folder: Path, settings: SynthSettings) -> Path:
+    output = Output.folder(folder, "synth", recognise=partial(_earlier_files, folder))
+    with output.writing() as draft:
+        with (draft / _TABLE).open("w", newline="", encoding="utf-8") as file:
+            rows = SCENE_KINDS[settings.task].write(draft, settings)
+            csv.writer(file, lineterminator="\n").writerows(rows)
+        settings.save(draft / _SETTINGS)
+    return folder / _TABLE
+
+
+def _earlier_files(folder: Path) -> list[str]:
+    settings = SynthSettings.load(folder / _SETTINGS)
+    media = SCENE_KINDS[settings.task].media_paths(settings)
+    return not_newer_than(folder / _SETTINGS, [_TABLE, *media])

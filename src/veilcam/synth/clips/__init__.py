@@ -1,0 +1,1 @@
+"""Clips that each show one action."""

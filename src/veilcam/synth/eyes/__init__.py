@@ -1,0 +1,1 @@
+"""Close views of eyes, with the direction of their gaze."""

@@ -1,0 +1,1 @@
+"""How mannequins move: each action is a script of key poses."""

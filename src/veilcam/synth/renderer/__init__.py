@@ -1,0 +1,1 @@
+"""Ray casting: a room and posed bodies to an image."""

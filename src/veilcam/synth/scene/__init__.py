@@ -1,0 +1,1 @@
+"""What a scene holds: a furnished room, its camera, and jointed mannequins."""
