@@ -1,15 +1,18 @@
 """Arrays and labels to leakage. The audit knows nothing of optics or models."""
 
-from veilcam.audit._attack import attack, strongest, tally
+from veilcam.audit._attack import Outcome, attack, best_single, strongest, tally
+from veilcam.audit._findings import shuffled_control
 from veilcam.audit._folds import Problem, deal, numbered, people_units
 from veilcam.audit._hooks import layer_outputs
 from veilcam.audit._intervals import Tally
 from veilcam.audit._plan import plan_audit
 from veilcam.audit._surfaces import Arrays, Audit, Remember, Surface
-from veilcam.audit._targets import IDENTITY
+from veilcam.audit._targets import IDENTITY, Target
 from veilcam.audit._views import Views
 from veilcam.audit.analyses._context import Load, Variant
 from veilcam.audit.analyses._registry import chosen_analyses
 from veilcam.audit.analyses._repeated import runs_of_releases
+from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._enrolment import Enrolment, Guess
-from veilcam.audit.attackers._suite import ATTACKERS, Attacker, describe, ladder
+from veilcam.audit.attackers._estimators import Estimator
+from veilcam.audit.attackers._suite import ATTACKERS, Estimators, describe, ladder, own_attackers

@@ -11,9 +11,10 @@ from threadpoolctl import ThreadpoolController
 from veilcam.audit._folds import MANY_ROWS, Problem
 from veilcam.audit._intervals import Tally
 from veilcam.audit._views import Views
+from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._enrolment import Enrolment, sample_evenly
 from veilcam.audit.attackers._screening import ROWS_PER_CLASS
-from veilcam.audit.attackers._suite import ENSEMBLE, Attacker
+from veilcam.audit.attackers._suite import ENSEMBLE
 from veilcam.core.memmap import to_memmap
 from veilcam.nn import seeded
 

@@ -58,7 +58,7 @@ def finding(pool: Sequence[Sequence[Evidence]], target: Target, max_advantage: f
     tested = problem.classes[problem.tested]
     baseline = 1 / problem.class_count
     limit = baseline + max_advantage * (1 - baseline)
-    control = _control(pool[place], target.shuffled, baseline)
+    control = shuffled_control([version.shuffled for version in pool[place]], target)
     verdict, faults = _verdict(result.interval(), baseline, limit, control)
     ladder = np.mean([one.outcome.ranks == 0 for one in own], 0)
     if verdict != "leaks":
@@ -182,14 +182,21 @@ def _little_enrolment(verdict: Verdict, target: Target) -> list[str]:
     ]
 
 
-def _control(versions: Sequence[Evidence], shuffles: Sequence[Problem], baseline: float) -> Control:
-    correct = np.mean([one.shuffled == 0 for one in versions], 0)
+def shuffled_control(ranks: Sequence[np.ndarray], target: Target) -> Control:
+    """Return whether an attack on shuffled labels matched the baseline, as it must.
+
+    Args:
+        ranks: For each version of a surface, the true class's rank as (shuffles, rows).
+        target: Holds the shuffles.
+    """
+    correct = np.mean([version == 0 for version in ranks], 0)
     parts = [
-        (hits[one.tested], one.units[one.tested], one.classes[one.tested])
-        for hits, one in zip(correct, shuffles, strict=True)
+        (hits[shuffle.tested], shuffle.units[shuffle.tested], shuffle.classes[shuffle.tested])
+        for hits, shuffle in zip(correct, target.shuffled, strict=True)
     ]
+    baseline = 1 / target.problem.class_count
     result = Tally.of(*map(np.concatenate, zip(*parts, strict=True)))
-    result = replace(result, worth=shuffles[0].unit_worth)
+    result = replace(result, worth=target.problem.unit_worth)
     low, high = result.interval(_CONTROL_CONFIDENCE)
     return Control(value=result.value, interval=result.interval(), passed=low <= baseline <= high)
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from veilcam.audit._surfaces import Audit
 from veilcam.audit.analyses._registry import chosen_analyses
-from veilcam.audit.attackers._suite import Attacker, ladder
+from veilcam.audit.attackers._attacker import Attacker
+from veilcam.audit.attackers._suite import ladder
 from veilcam.data import Dataset, numeric_columns
 from veilcam.formats import AuditOptions
 
@@ -15,7 +16,7 @@ def plan_audit(
     *,
     attackers: Mapping[str, Attacker] | None = None,
     analyses: Sequence[str] = (),
-    pictures: bool = True,
+    images: bool = True,
 ) -> Audit:
     """Return the audit that `options` describe.
 
@@ -24,11 +25,11 @@ def plan_audit(
         options: Naming nuisance columns asks for the analysis that uses them.
         attackers: By name, to join the built-in ones.
         analyses: To run beside those of `options`.
-        pictures: False if no surface holds pictures, so that no network for them is downloaded.
+        images: False if no surface holds images, so that no network for them is downloaded.
     """
     return Audit(
         dataset.rows,
-        {**ladder(options.pretrained and pictures), **(attackers or {})},
+        {**ladder(options.pretrained and images), **(attackers or {})},
         options.max_advantage,
         options.seed,
         options.protocol,

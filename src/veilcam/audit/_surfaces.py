@@ -15,7 +15,8 @@ from veilcam.audit._views import Views
 from veilcam.audit.analyses._context import Context, Load, Variant
 from veilcam.audit.analyses._registry import ANALYSES, averaged
 from veilcam.audit.analyses._repeated import conclude
-from veilcam.audit.attackers._suite import ATTACKERS, Attacker
+from veilcam.audit.attackers._attacker import Attacker
+from veilcam.audit.attackers._suite import ATTACKERS
 from veilcam.core.errors import warn
 from veilcam.core.keys import key
 from veilcam.core.progress import track
@@ -233,9 +234,8 @@ class Audit:
 
 def _is_packed(outcome: Outcome, attackers: Mapping[str, Attacker]) -> bool:
     """Whether the attackers that read digits clearly beat those that read quantities."""
-    reads_digits = np.array(
-        [name in attackers and not attackers[name].votes for name in outcome.attackers]
-    )
+    readers = [name for name in attackers if attackers[name].view in ("ranks", "digits")]
+    reads_digits = np.isin(outcome.attackers, readers)
     merit = outcome.merit.mean(1)
     best = [merit[side].max(initial=0) for side in (reads_digits, ~reads_digits)]
     return bool(best[0] > best[1] + _CLEAR_LEAD)

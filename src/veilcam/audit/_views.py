@@ -94,9 +94,11 @@ class Views:
             self._makers["restored"] = side_by_side
 
     def __contains__(self, name: str) -> bool:
-        return name in self._made or name in self._makers
+        return name == "features" or name in self._made or name in self._makers
 
     def __getitem__(self, name: str) -> np.ndarray:
+        if name == "features":  # a matrix for any surface, as scikit-learn wants it
+            name = "vector" if "vector" in self else "one-hot"
         if name not in self._made:
             self._made[name] = to_memmap(self._makers[name]())
         return self._made[name]

@@ -3,17 +3,25 @@
 from collections.abc import Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from veilcam.audit import Surface, Views, describe, layer_outputs, plan_audit
+from veilcam.audit import (
+    Estimators,
+    Surface,
+    Views,
+    describe,
+    layer_outputs,
+    own_attackers,
+    plan_audit,
+)
 from veilcam.core.errors import InputError, noting_warnings, shareable
 from veilcam.data import read_table, rows_from_columns
 from veilcam.data.features import LoadedSurface, load_features
-from veilcam.formats import AuditOptions, AuditResults
+from veilcam.formats import AuditKeywords, AuditOptions, AuditResults, documented
 from veilcam.outputs import PRIVATE_WARNINGS, Output, write_private_warnings
 from veilcam.report import write_audit_report
 from veilcam.study._output import REPORT, RESULTS, audit_output
@@ -22,32 +30,43 @@ Features = str | Path | ArrayLike | Mapping[str, ArrayLike]
 Labels = str | Path | Mapping[str, ArrayLike]
 
 
+@documented(AuditOptions.fields_for("audit"))
 def audit_features(
     features: Features,
     labels: Labels,
     *,
+    attackers: Estimators | None = None,
     parents: Mapping[str, str] | None = None,
     enrol_on: Features | None = None,
     out: str | Path | None = None,
-    **options: Any,
+    **options: Unpack[AuditKeywords],
 ) -> AuditResults:
     """Measure what `features` give away of `subject` and of every `attr_*` column of `labels`.
 
     Args:
         features: A file, an array, a tensor or a data frame; or a mapping of surface names to
             those. Rows are joined to the labels by a key if both have one, else by position.
-        labels: A table, a data frame, or a mapping of column names to arrays.
+        labels: A table, a data frame, or a mapping of column names to arrays. Rows that share
+            a `group`, such as the frames of one take, are never split between training and test.
+        attackers: scikit-learn classifiers to join the built-in attackers: one, a list, or a
+            mapping of names to them. Each fit uses a fresh clone.
         parents: For each surface, the surface that it is computed from.
         enrol_on: The same rows under another optical key, for the `keys` analysis.
         out: A folder for the report and the results.
-        **options: Those in docs/audit.md.
+        **options
 
+    Returns:
+        The results. `leakage[surface][target]` is a finding, with `value`, `interval` and
+        `verdict`. A lone array is the surface "features".
+
+    >>> from sklearn.svm import SVC
     >>> people = np.arange(4).repeat(10)
     >>> labels = {"subject": people, "group": np.arange(40)}
-    >>> audit_features(people, labels).leakage["features"]["subject"].verdict
-    'leaks'
+    >>> finding = audit_features(people, labels, attackers=[SVC()]).leakage["features"]["subject"]
+    >>> finding.verdict, finding.ladder["SVC"]
+    ('leaks', 1.0)
     """
-    chosen = AuditOptions.checked(options, "audit")
+    chosen, own = AuditOptions.checked(options, "audit"), own_attackers(attackers)
     source = str(features) if isinstance(features, str | Path) else "features"
     output = _output(out, features, labels, enrol_on)
     with noting_warnings() as warnings:
@@ -58,10 +77,9 @@ def audit_features(
         )
         loaded = load_features(features, dataset, labels=labels, enrol_on=enrol_on)
         order = _parents_first(list(loaded), parents or {}, source)
-        has_pictures = any("resnet" in Views(surface.values[:1]) for surface in loaded.values())
-        audit = plan_audit(
-            dataset, chosen, pictures=has_pictures, analyses=["keys"] * (enrol_on is not None)
-        )
+        has_images = any("resnet" in Views(surface.values[:1]) for surface in loaded.values())
+        analyses = ["keys"] * (enrol_on is not None)
+        audit = plan_audit(dataset, chosen, attackers=own, analyses=analyses, images=has_images)
         if not audit.targets:
             causes = " ".join(str(line) for line in warnings if "not measured" in line.message)
             raise InputError(
@@ -86,26 +104,49 @@ def audit_features(
     return results
 
 
+@documented(AuditOptions.fields_for("audit"))
 def audit_module(
     module: nn.Module,
     inputs: Tensor | np.ndarray | Iterable[Any],
     labels: Labels,
     *,
     layers: str | Sequence[str],
-    **options: Any,
+    attackers: Estimators | None = None,
+    parents: Mapping[str, str] | None = None,
+    enrol_on: Features | None = None,
+    out: str | Path | None = None,
+    **options: Unpack[AuditKeywords],
 ) -> AuditResults:
-    """Audit the outputs of a module's layers.
+    """Measure what the outputs of a module's layers give away, as `audit_features` does.
 
     Args:
         module: It runs in evaluation mode, and is left as it was.
         inputs: One tensor, or batches in the order of `labels`, such as an unshuffled DataLoader.
-        labels: As for `audit_features`.
+        labels: A table, a data frame, or a mapping of column names to arrays.
         layers: Names from `module.named_modules()`; "" is the module itself.
-        **options: The other arguments of `audit_features`.
+        attackers: scikit-learn classifiers to join the built-in attackers.
+        parents: For each layer, the layer that its output is computed from.
+        enrol_on: The same layers' outputs under another optical key, for the `keys` analysis.
+        out: A folder for the report and the results.
+        **options
+
+    Returns:
+        The results, with a surface for each layer. The module's own output is "output".
+
+    >>> people = np.arange(4).repeat(10)
+    >>> labels = {"subject": people, "group": np.arange(40)}
+    >>> results = audit_module(nn.Sequential(nn.ReLU()), people, labels, layers=["0"])
+    >>> results.leakage["0"]["subject"].verdict
+    'leaks'
     """
-    _output(options.get("out"), labels, options.get("enrol_on"))  # refuse before the long work
+    # Bad arguments are refused before the module runs, which may take long.
+    AuditOptions.checked(options, "audit")
+    own = own_attackers(attackers)
+    _output(out, labels, enrol_on)
     outputs = layer_outputs(module, inputs, [layers] if isinstance(layers, str) else layers)
-    return audit_features(outputs, labels, **options)
+    return audit_features(
+        outputs, labels, attackers=own, parents=parents, enrol_on=enrol_on, out=out, **options
+    )
 
 
 def _output(out: str | Path | None, *inputs: object) -> Output | None:

@@ -15,9 +15,10 @@ from veilcam.audit._protocols import PROTOCOLS
 from veilcam.audit._targets import Unmeasurable, identity
 from veilcam.audit._views import Views
 from veilcam.audit.analyses._context import QUICK, Context
+from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._enrolment import Enrolment, Guess
 from veilcam.audit.attackers._networks import perceptrons
-from veilcam.audit.attackers._suite import ATTACKERS, Attacker
+from veilcam.audit.attackers._suite import ATTACKERS
 from veilcam.core.memmap import chunks, to_memmap
 from veilcam.formats import Analysis
 

@@ -8,7 +8,8 @@ import numpy as np
 from veilcam.audit._attack import attack, strongest, tally
 from veilcam.audit._folds import Problem
 from veilcam.audit._views import Views
-from veilcam.audit.attackers._suite import ATTACKERS, Attacker
+from veilcam.audit.attackers._attacker import Attacker
+from veilcam.audit.attackers._suite import ATTACKERS
 from veilcam.data import Row
 from veilcam.formats import Estimate
 

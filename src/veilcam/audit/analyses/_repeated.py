@@ -9,9 +9,9 @@ from veilcam.audit._folds import Problem
 from veilcam.audit._protocols import in_time_order
 from veilcam.audit._views import Views
 from veilcam.audit.analyses._context import Context
+from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._enrolment import Enrolment, Guess
 from veilcam.audit.attackers._probes import linear, pca_lda
-from veilcam.audit.attackers._suite import Attacker
 from veilcam.core.memmap import to_memmap
 from veilcam.data import Row
 from veilcam.formats import Analysis, Leak

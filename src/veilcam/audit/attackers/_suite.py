@@ -1,31 +1,32 @@
-"""The ladder of attackers. On equal enrolment scores, the earlier one counts."""
+"""The attacker suite: built-in attackers, plugins, and a user's own estimators.
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+On equal enrolment scores, the earlier attacker counts.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import get_args
 
 from veilcam.audit.attackers import _networks as networks
 from veilcam.audit.attackers import _probes as probes
 from veilcam.audit.attackers import _screening as screening
-from veilcam.audit.attackers._enrolment import Enrolment, Guess
+from veilcam.audit.attackers._attacker import Attacker, View
+from veilcam.audit.attackers._estimators import (
+    Estimator,
+    estimator_attacker,
+    estimator_name,
+    fingerprint,
+)
 from veilcam.audit.attackers._foreground import foreground
 from veilcam.audit.attackers._resnet import load_resnet
-from veilcam.core.errors import warn
+from veilcam.core.errors import InputError, warn
+from veilcam.core.registry import Registry
 from veilcam.formats import Leakage
 
-ENSEMBLE = "committee"
+ENSEMBLE = "committee"  # its name in stored results
+Estimators = Estimator | Iterable[Estimator] | Mapping[str, Estimator | Attacker]
 
-
-@dataclass(frozen=True)
-class Attacker:
-    view: str  # it joins the ladder of every surface that has this view
-    enrol: Callable[[Enrolment], Guess]
-    description: str
-    settings: str = ""  # whatever, beside its name and the code, decides what it does
-    batches: bool = False  # it reads a few rows at a time, so it can enrol on all, from disk
-    votes: bool = True  # one that only suits a rare encoding would add noise to the committee
-
-
-ATTACKERS = {
+_BUILT_IN = {
     "linear": Attacker("vector", probes.linear, "logistic regression"),
     "pca-lda": Attacker(
         "vector", probes.pca_lda, "principal components, then linear discriminants"
@@ -69,8 +70,44 @@ ATTACKERS = {
 }
 
 
+def _as_attacker(name: str, given: object) -> Attacker:
+    if not (isinstance(name, str) and name.strip()) or name in (ENSEMBLE, *_BUILT_IN):
+        raise InputError(f"attacker {name!r}: give a name that no built-in attacker has.")
+    if not isinstance(given, Attacker):
+        return estimator_attacker(name, given)
+    if given.view not in get_args(View):  # it would silently attack nothing
+        views = ", ".join(get_args(View))
+        raise InputError(f"attacker {name!r}: has the view {given.view!r}. Use one of {views}.")
+    return replace(given, settings=given.settings + fingerprint(given.enrol))
+
+
+ATTACKERS = Registry("attacker", lambda: _BUILT_IN, _as_attacker)
+
+
+def own_attackers(estimators: Estimators | None) -> dict[str, Attacker]:
+    """Return a user's scikit-learn classifiers as attackers, by name.
+
+    Args:
+        estimators: One, several, or a mapping of names to them. Without names, each is called
+            after its class, and numbered from the second of a kind on.
+    """
+    if isinstance(estimators, Mapping):
+        named = dict(estimators)
+    else:
+        # Pipelines and forests can be iterated over too.
+        alone = hasattr(estimators, "fit") or isinstance(estimators, str)
+        several = estimators if isinstance(estimators, Iterable) and not alone else [estimators]
+        named, kinds = {}, []
+        for estimator in [] if estimators is None else several:
+            kinds.append(kind := estimator_name(estimator))
+            named[f"{kind} {kinds.count(kind)}" if kind in named else kind] = estimator
+    if taken := named.keys() & set(ATTACKERS):
+        raise InputError(f"attacker {min(taken)!r}: the audit has one of that name. Give another.")
+    return {name: _as_attacker(name, estimator) for name, estimator in named.items()}
+
+
 def describe(attackers: Mapping[str, Attacker], leakages: Iterable[Leakage]) -> dict[str, str]:
-    """What each attacker that took part is."""
+    """Return a line of description for each attacker that took part in `leakages`."""
     lines = {ENSEMBLE: "a vote of the general attackers, each weighing its guesses by 1 / rank"}
     lines |= {name: attacker.description for name, attacker in attackers.items()}
     used = {
@@ -84,9 +121,13 @@ def describe(attackers: Mapping[str, Attacker], leakages: Iterable[Leakage]) -> 
 
 
 def ladder(pretrained: bool) -> dict[str, Attacker]:
-    """`pretrained` allows the one attacker whose weights have to be downloaded."""
+    """Return the attackers of every audit: the built-in ones, then the registered ones.
+
+    Args:
+        pretrained: Whether to include those that read ResNet features, which need a download.
+    """
     if pretrained and load_resnet():
-        return ATTACKERS
+        return dict(ATTACKERS)
     if pretrained:
         warn("The ResNet-18 weights could not be fetched, so the audit runs without that attacker.")
-    return {name: one for name, one in ATTACKERS.items() if one.view != "resnet"}
+    return {name: attacker for name, attacker in ATTACKERS.items() if attacker.view != "resnet"}
