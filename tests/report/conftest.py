@@ -63,7 +63,7 @@ def leak(value, via, classes=9):
         units=90,
         unit="groups",
         protocol="5 folds that hold out whole labels",
-        ladder={name: value * (0.7 + 0.1 * rung) for rung, name in enumerate(ATTACKERS)},
+        ladder={name: value * (0.7 + 0.1 * rank) for rank, name in enumerate(ATTACKERS)},
         shuffled=Control(value=baseline, interval=(baseline - 0.05, baseline + 0.08), passed=True),
         units_to_settle=240 if verdict == "inconclusive" else None,
         seen=Estimate(value=value, interval=(low, high)) if via == "embedding" else None,
@@ -208,11 +208,11 @@ def gaze_study():
     results.task, results.data.labels = "gaze", 0
     results.method.window_s = results.method.step_s = None
     results.method.max_degrees = 6
-    for one, error in zip(results.settings, (3.2, 4.5), strict=True):
-        one.leakage = {
+    for entry, error in zip(results.settings, (3.2, 4.5), strict=True):
+        entry.leakage = {
             name: {"subject": leak(value, name)} for name, value in GAZE_IDENTIFIED.items()
         }
-        one.utility = Utility(
+        entry.utility = Utility(
             **around(error, 0.6).model_dump(),
             metric="degrees",
             baseline=11.3,
@@ -294,13 +294,13 @@ def rebuilt(name, level, value, **more):
 
 def benchmark_study():
     results = study(list(BENCHMARK))
-    for one, (identified, accuracy) in zip(results.settings, BENCHMARK.values(), strict=True):
-        one.utility.value, one.utility.interval = accuracy, (accuracy - 0.1, accuracy + 0.04)
-        one.leakage = {
+    for entry, (identified, accuracy) in zip(results.settings, BENCHMARK.values(), strict=True):
+        entry.utility.value, entry.utility.interval = accuracy, (accuracy - 0.1, accuracy + 0.04)
+        entry.leakage = {
             name: {"subject": leak(max(share * identified, 0.11), name)}
             for name, share in IDENTIFIED.items()
         }
-        one.quality = Quality(ssim=0.459, psnr=26.44, mse=147.2)
+        entry.quality = Quality(ssim=0.459, psnr=26.44, mse=147.2)
     results.settings[0].quality = Quality(ssim=1, psnr=None, mse=0, lpips=0)
     results.safe_intervals = [
         SafeInterval(family="film", parameter="layers", surface="sensor", tested=[2, 10], safe=[])
@@ -327,10 +327,10 @@ def identity_study():
     unset = dict.fromkeys(["model", "steps", "folds", "protocol", "window_s", "step_s"])
     results.method = results.method.model_copy(update=unset)
     results.settings = [results.settings[0], *results.settings[5:8]]
-    for one in results.settings:
-        one.utility = one.model = None
-        one.leakage = {"sensor": one.leakage["sensor"]}
-        for row in one.attacks:
+    for entry in results.settings:
+        entry.utility = entry.model = None
+        entry.leakage = {"sensor": entry.leakage["sensor"]}
+        for row in entry.attacks:
             row.accuracy = None
     results.answer = Answer(
         recommended=None,
@@ -347,11 +347,11 @@ def strips(results):
     frames = np.random.default_rng(0).integers(90, 140, (2, 24, 32, 3), np.uint8)
     withheld = Preview(None, "Withheld.")
     return {
-        one.optic: {
+        entry.optic: {
             row.name: withheld if row.name in ("clear", "restormer") else Preview(frames, "Two")
-            for row in one.attacks
+            for row in entry.attacks
         }
-        for one in results.settings
+        for entry in results.settings
     }
 
 

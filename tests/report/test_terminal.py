@@ -100,8 +100,8 @@ def test_an_audit_prints_analyses_but_not_top_k(printed, audit_results, add_anal
 def test_utility_is_one_line(capsys, make_study, gaze):
     action = make_study().settings[0].utility
     action.still_gives_label_away = True
-    print_utility(action)
-    print_utility(gaze.settings[0].utility)
+    print_utility(action, "action")
+    print_utility(gaze.settings[0].utility, "gaze")
     assert capsys.readouterr().out.splitlines() == [
         "accuracy 96% (66\N{EN DASH}99%) on 9 people; baseline 10%, "
         "still frame 31% (gives the label away)",

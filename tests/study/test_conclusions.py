@@ -1,7 +1,13 @@
-from veilcam.formats import Estimate, Leak, Setting, Utility
+import pytest
+
+from veilcam.core.errors import InputError
+from veilcam.formats import Estimate, Goal, Leak, Metric, Setting, Utility
 from veilcam.optics import create_optic
-from veilcam.study import answer, frontier
+from veilcam.study import answer, frontier, giveaways
 from veilcam.study._conclusions import safe_intervals
+from veilcam.tasks import ACCURACY, goal_for, task_options
+
+GOAL = Goal(metric=ACCURACY, threshold=0.65)
 
 
 def setting(optic, accuracy, **identity):
@@ -18,7 +24,7 @@ def setting(optic, accuracy, **identity):
         optic=optic,
         hides_detail=create_optic(optic).hides_detail,
         utility=Utility.model_construct(
-            metric="accuracy", units=9, unit="people", **around(accuracy)
+            metric="accuracy", static_control=0.7, units=9, unit="people", **around(accuracy)
         ),
         leakage={surface: {"subject": leak(value)} for surface, value in identity.items()},
         identity="measured",
@@ -36,8 +42,8 @@ SWEEP = [
 
 
 def test_the_safe_interval_is_judged_on_bounds_and_per_parameter():
-    found = safe_intervals(SWEEP, [create_optic(one.optic) for one in SWEEP], 0.65)
-    assert {(one.parameter, one.surface): (one.tested, one.safe) for one in found} == {
+    found = safe_intervals(SWEEP, [create_optic(tested.optic) for tested in SWEEP], GOAL)
+    assert {(sweep.parameter, sweep.surface): (sweep.tested, sweep.safe) for sweep in found} == {
         ("layers", "sensor"): ([2, 8, 10, 20], []),
         ("layers", "scores"): ([2, 8, 10, 20], [8, 10]),
         ("age_days", "sensor"): ([0, 30], []),
@@ -46,29 +52,81 @@ def test_the_safe_interval_is_judged_on_bounds_and_per_parameter():
 
 
 def test_the_frontier_drops_what_is_beaten_on_both_figures():
-    assert frontier(SWEEP)["sensor"] == ["clean", "film:layers=8", "film:layers=20"]
+    assert frontier(SWEEP, GOAL)["sensor"] == ["clean", "film:layers=8", "film:layers=20"]
 
 
 def test_the_answer_is_a_useful_setting_with_something_that_may_leave():
-    found = answer(SWEEP, 0.65)
+    found = answer(SWEEP, GOAL)
     assert found.recommended == "film:layers=8"
     assert (found.may_leave, found.must_not_leave) == (["scores"], ["sensor"])
 
 
 def test_nothing_is_recommended_if_nothing_may_leave_or_nothing_is_useful():
-    assert answer(SWEEP[:2], 0.65).recommended is None
-    doubtful = answer(SWEEP[2:], 0.83)
+    assert answer(SWEEP[:2], GOAL).recommended is None
+    doubtful = answer(SWEEP[2:], Goal(metric=ACCURACY, threshold=0.83))
     assert (doubtful.recommended, doubtful.about) == (None, "film:layers=8")
     assert "too few" in doubtful.reason
 
 
 def test_a_surface_that_hides_only_the_people_it_has_learnt_is_undecided():
-    one = setting("film", 0.9, sensor=0.9, scores=0.15)
-    one.leakage["scores"]["subject"].unseen = Estimate(value=0.3, interval=(0.2, 0.4))
-    assert answer([one], 0.65).undecided == ["scores"]
+    film = setting("film", 0.9, sensor=0.9, scores=0.15)
+    film.leakage["scores"]["subject"].unseen = Estimate(value=0.3, interval=(0.2, 0.4))
+    assert answer([film], GOAL).undecided == ["scores"]
 
 
 def test_a_leaking_attribute_keeps_a_surface_on_the_device():
-    one = setting("film", 0.9, sensor=0.9, scores=0.1)
-    one.leakage["scores"]["attr_glasses"] = one.leakage["sensor"]["subject"]
-    assert answer([one], 0.65).must_not_leave == ["sensor", "scores"]
+    film = setting("film", 0.9, sensor=0.9, scores=0.1)
+    film.leakage["scores"]["attr_glasses"] = film.leakage["sensor"]["subject"]
+    assert answer([film], GOAL).must_not_leave == ["sensor", "scores"]
+
+
+def with_error(optic, error, key, sensor=0.9):
+    made = setting(optic, error, sensor=sensor, scores=0.1)
+    made.utility.metric, made.utility.baseline = key, 9
+    return made
+
+
+def test_a_metric_of_a_plugin_has_its_own_direction_and_threshold():
+    settings = [with_error("clean", 3, "rmse"), with_error("film", 1, "rmse", sensor=0.85)]
+    metric = Metric(key="rmse", name="depth error", less_is_better=True, unit=" m")
+    goal = Goal(metric=metric, threshold=2)
+    assert frontier(settings, goal)["sensor"] == ["film"]
+    chosen = answer(settings, goal)
+    assert chosen.recommended == "film"
+    assert "the depth error is 1.00 m on held-out people (baseline: 9.00 m)." in chosen.reason
+    assert "short of the 2.00 m asked for" in answer(settings[:1], goal).reason
+    assert "too few" in answer(settings, Goal(metric=metric, threshold=1.02)).reason
+    with pytest.raises(InputError, match="measures 'rmse', but declares the metric 'accuracy'"):
+        answer(settings, GOAL)
+
+
+@pytest.mark.parametrize(
+    ("options", "value", "reason", "warning"),
+    [
+        (
+            {"task": "action"},
+            0.9,
+            "90% of held-out clips get the right label (at least 85%; guessing gets 10%).",
+            "the first frame alone gets 70% right (guessing: 10%).",
+        ),
+        (
+            {"task": "describe", "min_accuracy": 0.95},
+            0.9,
+            "90% of held-out scene questions get the right answer, short of the 95% asked for.",
+            "give the answer away with film: they alone get 70% right",
+        ),
+        (
+            {"task": "gaze", "max_degrees": 3},
+            4.02,
+            "gaze is off by 4.0° on held-out people (at most 4.1°; always answering the mean is "
+            "off by 0.1°), which is not shown to beat both that and the 3° asked for.",
+            "from them alone the error is 0.7°.",
+        ),
+    ],
+)
+def test_each_task_words_its_own_conclusions(options, value, reason, warning):
+    goal, film = goal_for(task_options(options, "study")), setting("film", value, sensor=0.9)
+    film.utility.metric, film.utility.still_gives_label_away = goal.metric.key, True
+    film.utility.questions = {"scene": None}
+    assert answer([film], goal).reason.startswith(f"With film, {reason}")
+    assert warning in giveaways([film], goal)[0]

@@ -24,6 +24,7 @@ from veilcam.formats._keywords import (
     StudyKeywords,
     TableKeywords,
     TrainKeywords,
+    WatchKeywords,
 )
 from veilcam.formats._live import (
     LIVE_INPUT,
@@ -39,7 +40,7 @@ from veilcam.formats._live import (
 )
 from veilcam.formats._manifest import Manifest, checksum, is_inside, verify_checksums
 from veilcam.formats._measurement import Measurement, Readings, Rebuilt
-from veilcam.formats._metric import Goal, Metric, percent
+from veilcam.formats._metric import Goal, Metric
 from veilcam.formats._model import Describing, ModelSettings, SavedModel, Tapped
 from veilcam.formats._options import (
     AuditOptions,

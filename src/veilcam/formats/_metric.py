@@ -5,16 +5,6 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict
 
 
-def percent(fraction: float) -> str:
-    return f"{_points(fraction)}%"
-
-
-def _points(fraction: float) -> str:
-    # "100%" and "0%" claim more than "almost", so those keep a decimal.
-    almost = 0 < fraction < 0.0051 or 0.9949 < fraction < 1
-    return f"{100 * fraction:z.{int(almost)}f}"
-
-
 class Metric(BaseModel):
     """A measure of utility: its direction, its number format and its wording.
 
@@ -60,7 +50,11 @@ class Metric(BaseModel):
         return min(interval, key=self.gain)
 
     def number(self, value: float) -> str:
-        return percent(value) if self.unit == "%" else f"{value:z.{self.decimals}f}{self.unit}"
+        if self.unit != "%":
+            return f"{value:z.{self.decimals}f}{self.unit}"
+        # "100%" and "0%" claim more than "almost", so those keep a decimal.
+        almost = 0 < value < 0.0051 or 0.9949 < value < 1
+        return f"{value:z.{int(almost)}%}"
 
     def span(self, interval: tuple[float, float]) -> str:
         low, high = map(self.number, interval)

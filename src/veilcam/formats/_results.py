@@ -47,13 +47,14 @@ class Leak(Estimate):
     advantage: float
     limit: float  # the balanced accuracy at which the advantage reaches its limit
     accuracy: float  # plain, to be read against `commonest`
-    commonest: float  # share of the commonest class
+    commonest: float  # fraction of the commonest class
     classes: int
     rows: int
     units: int  # what the interval counts
     unit: str  # "groups" or "people"
     protocol: str  # how the folds were made, in words
-    ladder: dict[str, float]  # each attacker on this surface alone; shown, never selected from
+    # The attacker suite: each attacker on this surface alone. Shown, but never selected from.
+    ladder: dict[str, float]
     shuffled: Control
     units_to_settle: int | None = None  # if inconclusive: the units in all that would decide it
     seen: Estimate | None = None  # people that the model behind the surface was trained on
@@ -97,7 +98,7 @@ class Utility(Estimate):
     by_camera: dict[str, Estimate] = {}
     by_camera_and_class: dict[str, dict[str, float]] = {}
     elsewhere: dict[str, Estimate] = {}  # the same models, tested through other optics
-    detected: Estimate | None = None  # the share of frames in which the detector found a person
+    detected: Estimate | None = None  # the fraction of frames in which the detector found a person
     by_surface: dict[str, Estimate] = {}  # gaze: the error when only that surface is released
     # describe: by "anomaly", "count", "scene", "activity" and "free".
     questions: dict[str, QuestionScore] = {}
@@ -127,13 +128,13 @@ class Gallery(BaseModel):
     people: int
     probes: int
     chance: float  # of top-1; top-k has k times that
-    limit: float  # the top-1 share at which the advantage reaches its limit
+    limit: float  # the top-1 accuracy at which the advantage reaches its limit
     top_k: dict[int, Estimate]  # from 1 to 5, while k is less than `people`
     learned_on: int | None = None  # people outside the gallery, if the attacker learns from them
 
 
 class Spread(BaseModel):
-    """Across the sizes of gallery."""
+    """The mean and standard deviation of a figure across the sizes of gallery."""
 
     mean: float
     std: float | None  # of a sample, as in the paper; None for a single size
@@ -146,7 +147,7 @@ class GalleryAttack(BaseModel):
     attacker: str
     description: str
     adapts: bool  # enrolled on the same kind of pictures as it is shown
-    detected: float | None = None  # the share of probes in which the recogniser found a face
+    detected: float | None = None  # the fraction of probes in which the recogniser found a face
     galleries: list[Gallery]  # from the smallest up; each holds the people of those before it
     across_sizes: dict[int, Spread]  # by k
 
@@ -208,8 +209,8 @@ class SafeInterval(BaseModel):
     surface: str
     tested: list[float]
     safe: list[float]  # empty: there is none
-    # For a sweep of patterns, equation 28 of the SP-VLM paper: as shares of the pixels, the lowest
-    # tested rate that is useful and the highest at which the surface may leave. None: no such rate.
+    # For a sweep of patterns, equation 28 of the SP-VLM paper: as fractions of the pixels, the
+    # lowest tested rate that is useful and the highest at which the surface may leave, if any.
     critical_rates: dict[Literal["behaviour", "identity"], float | None] = {}
 
 

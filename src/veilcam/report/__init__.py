@@ -4,5 +4,7 @@ from veilcam.report._data import summarise_data
 from veilcam.report._tables import EXPORTS, as_markdown
 from veilcam.report.html._page import write_audit_report, write_study_report
 from veilcam.report.terminal._data import print_overview
+from veilcam.report.terminal._leakage import print_leakage
 from veilcam.report.terminal._live import print_live_scores
-from veilcam.report.terminal._results import print_leakage, print_study, print_utility
+from veilcam.report.terminal._study import print_study
+from veilcam.report.terminal._utility import print_utility

@@ -21,8 +21,14 @@ def summarise_data(
 ) -> DataOverview:
     """Check every row of a data set, and count its classes, people, cameras and sides.
 
-    `split` names one of a public data set's splits, or is "none". `table` gets the rows as a label
-    table, which every command takes as DATA. `out` gets `summary.json` and `summary.png`.
+    Args:
+        data: A label table, or a folder in one of the layouts that veilcam reads.
+        split: The name of one of a public data set's splits, or "none".
+        table: A CSV file to write the rows to, as a label table that every command takes as DATA.
+        out: A folder to write `summary.json` and `summary.png` to.
+
+    Returns:
+        The counts, with any warnings about the rows.
     """
     table = None if table is None else Path(table)
     out = None if out is None else Path(out)

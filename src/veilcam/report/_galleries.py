@@ -18,7 +18,7 @@ class Cell(NamedTuple):
 class GalleryTable(NamedTuple):
     title: str
     columns: list[str]
-    rows: dict[str, dict[str, list[Cell]]]  # pictures -> attacker -> a cell for each column
+    rows: dict[str, dict[str, list[Cell]]]  # probe images -> attacker -> a cell for each column
     footer: dict[str, list[str]]
 
 
@@ -48,8 +48,10 @@ def gallery_key(settings: Sequence[Setting]) -> list[str]:
         "marks one that is wholly over the limit. Clear pictures are for comparison.",
         *dict.fromkeys(f"{attack.attacker}: {attack.description}." for attack in attacks),
     ]
-    if learning := next((one for one in attacks if one.galleries[0].learned_on is not None), None):
-        counts = ", ".join(f"{one.learned_on} for {one.people}" for one in learning.galleries)
+    if learning := [attack for attack in attacks if attack.galleries[0].learned_on is not None]:
+        counts = ", ".join(
+            f"{gallery.learned_on} for {gallery.people}" for gallery in learning[0].galleries
+        )
         lines.append(f"People outside the gallery to learn from, by its size: {counts}.")
     return lines
 
@@ -58,22 +60,22 @@ def _by_size(attacks: Sequence[GalleryAttack], part: slice) -> GalleryTable:
     def cells(attack: GalleryAttack) -> list[Cell]:
         counts = attack.pictures != "clear"
         return [
-            _cell(one.top_k[1], counts and one.top_k[1].interval[0] > one.limit)
-            for one in attack.galleries[part]
+            _cell(gallery.top_k[1], counts and gallery.top_k[1].interval[0] > gallery.limit)
+            for gallery in attack.galleries[part]
         ]
 
     sizes = attacks[0].galleries[part]
     footer = {
-        "chance": [_fine(one.chance) for one in sizes],
-        "limit": [_fine(one.limit) for one in sizes],
+        "chance": [_fine(gallery.chance) for gallery in sizes],
+        "limit": [_fine(gallery.limit) for gallery in sizes],
     }
-    columns = [f"{one.people} people" for one in sizes]
+    columns = [f"{gallery.people} people" for gallery in sizes]
     return GalleryTable("Top-1 by the size of the gallery", columns, _rows(attacks, cells), footer)
 
 
 def _across(attacks: Sequence[GalleryAttack]) -> GalleryTable:
     sizes, ranks = attacks[0].galleries, list(attacks[0].across_sizes)
-    chance = sum(one.chance for one in sizes) / len(sizes)
+    chance = sum(gallery.chance for gallery in sizes) / len(sizes)
     title = "Mean \N{PLUS-MINUS SIGN} standard deviation across the sizes"
     return GalleryTable(
         title if len(sizes) > 1 else "By the number of guesses",
@@ -96,7 +98,9 @@ def _by_rank(attacks: Sequence[GalleryAttack], place: int) -> GalleryTable:
 def _rows(
     attacks: Sequence[GalleryAttack], cells: Callable[[GalleryAttack], list[Cell]]
 ) -> dict[str, dict[str, list[Cell]]]:
-    detected = {one.pictures: one.detected for one in attacks if one.detected is not None}
+    detected = {
+        attack.pictures: attack.detected for attack in attacks if attack.detected is not None
+    }
     rows: dict[str, dict[str, list[Cell]]] = {}
     for attack in attacks:
         heading = attack.pictures
@@ -106,15 +110,15 @@ def _rows(
     return rows
 
 
-def _cell(found: Estimate, over: bool = False) -> Cell:
-    return Cell(_fine(found.value) + "!" * over, span(found.interval), over)
+def _cell(figure: Estimate, over: bool = False) -> Cell:
+    return Cell(_fine(figure.value) + "!" * over, span(figure.interval), over)
 
 
-def _spread(found: Spread) -> Cell:
-    detail = "" if found.std is None else f"\N{PLUS-MINUS SIGN}{100 * found.std:.1f}"
-    return Cell(_fine(found.mean), detail)
+def _spread(figure: Spread) -> Cell:
+    detail = "" if figure.std is None else f"\N{PLUS-MINUS SIGN}{100 * figure.std:.1f}"
+    return Cell(_fine(figure.mean), detail)
 
 
-def _fine(share: float) -> str:
+def _fine(fraction: float) -> str:
     """Whole points would not tell chance in a large gallery from zero."""
-    return f"{share:.1%}"
+    return f"{fraction:.1%}"

@@ -28,7 +28,7 @@ def question_rows(utility: Utility) -> dict[str, list[Cell]]:
     }
 
 
-def _cell(found: Estimate, metric: str) -> Cell:
+def _cell(estimate: Estimate, metric: str) -> Cell:
     if metric == "accuracy":
-        return Cell(percent(found.value), span(found.interval))
-    return Cell(f"{found.value:.2f}", "{:.2f}\N{EN DASH}{:.2f}".format(*found.interval))
+        return Cell(percent(estimate.value), span(estimate.interval))
+    return Cell(f"{estimate.value:.2f}", "{:.2f}\N{EN DASH}{:.2f}".format(*estimate.interval))

@@ -16,9 +16,9 @@ class Sweep:
 
 
 def sweeps_of(optics: list[str]) -> list[Sweep]:
-    """The longest first.
+    """Return the sweeps among the specs, the longest first.
 
-    >>> [one.values for one in sweeps_of(["film:layers=10", "blur:sigma=2", "film:layers=2"])]
+    >>> [sweep.values for sweep in sweeps_of(["film:layers=10", "blur:sigma=2", "film:layers=2"])]
     [{3: 2.0, 1: 10.0}]
     """
     families: dict[tuple[str, str, int, frozenset[tuple[int, str]]], dict[int, float]] = {}
@@ -37,7 +37,7 @@ def sweeps_of(optics: list[str]) -> list[Sweep]:
             dict(sorted(values.items(), key=lambda item: item[1])),
             _COLOURS[rank % len(_COLOURS)],
         )
-        for rank, (family, values) in enumerate(sorted(swept, key=lambda one: -len(one[1])))
+        for rank, (family, values) in enumerate(sorted(swept, key=lambda item: -len(item[1])))
     ]
 
 
@@ -45,7 +45,7 @@ def short_names(optics: list[str], sweeps: list[Sweep]) -> list[str] | None:
     """Such as "blur" and "film 10"; None unless they are plain and tell the settings apart."""
     names = [re.sub(r":[^+]*|\s", "", optic) for optic in optics]
     for number, optic in enumerate(optics, 1):
-        value = next((one.values[number] for one in sweeps if number in one.values), None)
+        value = next((sweep.values[number] for sweep in sweeps if number in sweep.values), None)
         if value is not None and optic.count(":") == 1:
             names[number - 1] += f" {value:g}"
     plain = all(re.fullmatch(r"[\w .+-]{1,18}", name, re.ASCII) for name in names)

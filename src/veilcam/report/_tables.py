@@ -28,9 +28,9 @@ def as_csv(table: Table) -> str:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow([table.corner, "column", "value", "low", "high", "paper"])
     for row in table.rows:
-        for column, one in row.figures.items():
-            ends = one.interval or (None, None)
-            writer.writerow([as_text(row.name), as_text(column), one.value, *ends, one.paper])
+        for column, figure in row.figures.items():
+            ends = figure.interval or (None, None)
+            writer.writerow([as_text(row.name), as_text(column), figure.value, *ends, figure.paper])
     return text.getvalue()
 
 
@@ -78,13 +78,13 @@ def _remarks(table: Table) -> list[str]:
 
 
 def _cells(table: Table, plain: Callable[[str], str]) -> list[list[str]]:
-    """The heading, then each row. The paper's figure follows the measured one."""
+    """The heading, then each row. The paper's figure follows the measured figure."""
     lines = [[table.corner], *([row.name] for row in table.rows)]
     for column, kind in table.columns.items():
         figures = [row.figures.get(column, Figure()) for row in table.rows]
-        added = [[column, *(_measured(one, kind) for one in figures)]]
-        if any(one.paper is not None for one in figures):
-            added.append(["paper", *(_number(one.paper, kind, 2) for one in figures)])
+        added = [[column, *(_measured(figure, kind) for figure in figures)]]
+        if any(figure.paper is not None for figure in figures):
+            added.append(["paper", *(_number(figure.paper, kind, 2) for figure in figures)])
         for line, *cells in zip(lines, *added, strict=True):
             line += cells
     return [[plain(cell) for cell in line] for line in lines]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-MOST_SHOWN = 8  # before the rest are folded away
+MOST_WARNINGS = 8  # before the rest are folded away
 _OF_FILE = re.compile(r"File (\d+): (.*)", re.DOTALL)  # as `shareable` writes it
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from veilcam.formats import (
-    Answer,
+    DataOverview,
     FaceMatch,
     Leak,
     Leakage,
@@ -11,13 +11,16 @@ from veilcam.formats import (
     Reconstruction,
     Results,
     SafeInterval,
+    Setting,
     Utility,
     Verdict,
 )
+from veilcam.tasks import ACCURACY
 
 IDENTITY = "subject"
 FLOOR = "An attack shows a floor on leakage, not a ceiling: a stronger attacker may learn more."
 NOT_MEASURED = "not measured"
+NO_RECOMMENDATION = "No setting is recommended"
 QUALITY_COLUMNS = ("SSIM", "PSNR", "MSE", "LPIPS")
 QUALITY_KEY = (
     "The sensor's pictures against the clear ones. Lower SSIM and PSNR, and higher MSE (white is "
@@ -32,66 +35,18 @@ LEVELS = {
     "B": "the attacker knows the optic",
     "C": "the attacker trains on pairs of clear and sensor pictures",
 }
-
-_ACTION_SURFACES = {
-    "sensor": "the camera's stream",
-    "residual": "frame differences (IFNS)",
-    "embedding": "the model's features",
-    "released": "what the release encoder gives out",
-    "scores": "per-class scores",
-    "label": "the winning class",
-    "published": "one label, after the output policy",
-}
-_GAZE_SURFACES = {
-    "sensor": "the camera's stream",
-    "embedding": "the autoencoder's class token",
-    "pca-8": "8 components of the embedding",
-    "bottleneck-8": "8-D, on the frozen backbone",
-    "gaze": "continuous yaw and pitch",
-    "token": "one of 16 \N{MULTIPLICATION SIGN} 8 gaze bins",
-    "gaze-residual": "gaze minus its bin's centre",
-    "separate-8": "8-D, from a separate network",
-    "released": "what the release encoder gives out",
-    "published": "one token, after the output policy",
-}
-_DESCRIBE_SURFACES = {
-    "sensor": "the camera's stream",
-    "reconstruction": "the picture that the backbone sees",
-    "embedding": "the vision tower's features",
-    "scores": "the probability of an anomaly",
-    "text": "the answers, word by word",
-}
 VERDICTS: dict[Verdict, str] = {
     "leaks": "leaks",
     "inconclusive": "inconclusive",
     "within-limit": "within limit",
 }
 
-
-def glosses(task: str) -> dict[str, str]:
-    """A few words on each surface of a task's chain."""
-    chain = {"gaze": _GAZE_SURFACES, "describe": _DESCRIBE_SURFACES}.get(task, _ACTION_SURFACES)
-    return {"scene": "before the optic"} | chain
-
-
-def percent(share: float) -> str:
-    return f"{_points(share)}%"
-
-
-def span(interval: tuple[float, float]) -> str:
-    joint = " to " if interval[0] < 0 else "\N{EN DASH}"  # a dash would read as another minus
-    return f"{_points(interval[0])}{joint}{percent(interval[1])}"
+percent, span = ACCURACY.number, ACCURACY.span
 
 
 def signed(difference: float) -> str:
-    """In percentage points."""
+    """Return a difference of two fractions in percentage points, with its sign."""
     return f"{100 * difference:+z.1f}".replace("-", "\N{MINUS SIGN}")
-
-
-def _points(share: float) -> str:
-    # "100%" and "0%" claim more than "almost", so those keep a decimal.
-    almost = 0 < share < 0.0051 or 0.9949 < share < 1
-    return f"{100 * share:z.{int(almost)}f}"
 
 
 def counted(count: int, singular: str, plural: str = "") -> str:
@@ -104,6 +59,25 @@ def listed(values: Sequence[float]) -> str:
 
 def target_name(target: str) -> str:
     return "identity" if target == IDENTITY else target.removeprefix("attr_")
+
+
+def findings_of(leakage: Leakage) -> list[tuple[str, str, Leak]]:
+    """Return each finding with its surface and target."""
+    return [(surface, *finding) for surface, leaks in leakage.items() for finding in leaks.items()]
+
+
+def bounds(leak: Leak) -> str:
+    return f"baseline {percent(leak.baseline)}, limit {percent(leak.limit)}"
+
+
+def remarks(leak: Leak) -> list[str]:
+    settle = f"About {leak.units_to_settle} {leak.unit} in all would settle it."
+    return [settle, *leak.notes] if leak.units_to_settle else leak.notes
+
+
+def attacks_in_order(setting: Setting) -> list[Reconstruction]:
+    """As in Table VII of Liu et al.: clear frames, the sensor's, then the attacks by level."""
+    return sorted(setting.attacks, key=lambda attack: (attack.level or "", attack.name != "clear"))
 
 
 def cosine(similarity: float) -> str:
@@ -151,33 +125,33 @@ def safe_values(interval: SafeInterval) -> str:
     return f"{interval.parameter} = {listed(interval.safe)}" if interval.safe else "there is none"
 
 
-def critical_rates(interval: SafeInterval, task: str) -> str:
+def critical_rates(interval: SafeInterval, has_goal: bool) -> str:
     """Equation 28 of the SP-VLM paper in words; empty unless patterns were swept."""
     if not interval.critical_rates:
         return ""
     useful, within = (interval.critical_rates[name] for name in ("behaviour", "identity"))
     said = [f"within the limit up to {100 * within:.2g}%" if within else "never within the limit"]
-    if task != "identity":
+    if has_goal:
         said.insert(0, f"useful from {100 * useful:.2g}%" if useful else "never useful")
     return f"Sampling rates tested: {', '.join(said)}."
 
 
-def release_lists(answer: Answer) -> list[tuple[Verdict, str, list[str]]]:
+def release_lists(results: Results) -> list[tuple[Verdict, str, list[str]]]:
     """The answer's surfaces under their headings, each with the verdict it stands for."""
+    answer, has_model = results.answer, results.settings[0].utility is not None
     lists: list[tuple[Verdict, str, list[str]]] = [
         ("within-limit", "May leave the device", answer.may_leave),
         ("leaks", "Must not leave the device", answer.must_not_leave),
+        ("inconclusive", "Undecided, so keep on the device", answer.undecided),
     ]
-    if answer.undecided:
-        lists.append(("inconclusive", "Undecided, so keep on the device", answer.undecided))
-    return lists
+    # Without a model there is one surface, so an empty list would say nothing.
+    return [entry for entry in lists if entry[2] or (has_model and entry[0] != "inconclusive")]
 
 
 def realism_caveat(results: Results) -> str:
     """What in the study was not real; empty if everything was."""
-    simulated = [setting.simulated for setting in results.settings]
     unreal = []
-    if any(simulated):
+    if any(setting.simulated for setting in results.settings):
         unreal.append("the optics are simulated")
     if results.data.rendered:
         unreal.append("the scenes are rendered")
@@ -189,9 +163,25 @@ def realism_caveat(results: Results) -> str:
 
 def further_figures(utility: Utility) -> list[str]:
     """A sentence for each other optic that the models were tested behind, and on the detector."""
-    figures = {f"Accuracy when tested on {spec}": one for spec, one in utility.elsewhere.items()}
+    figures = {
+        f"Accuracy when tested on {spec}": score for spec, score in utility.elsewhere.items()
+    }
     if utility.detected:
         figures["Frames in which the detector found a person"] = utility.detected
     return [
-        f"{name}: {percent(one.value)} ({span(one.interval)})." for name, one in figures.items()
+        f"{name}: {percent(figure.value)} ({span(figure.interval)})."
+        for name, figure in figures.items()
     ]
+
+
+def data_headline(overview: DataOverview) -> str:
+    counts = [
+        counted(overview.rows, "row"),
+        counted(overview.groups, "group"),
+        counted(overview.people, "person", "people") if overview.people else "people not named",
+    ]
+    if overview.classes:
+        counts.append(counted(len(overview.classes), "class", "classes"))
+    if overview.cameras:
+        counts.append(counted(len(overview.cameras), "camera"))
+    return ", ".join(counts)

@@ -9,42 +9,29 @@ from veilcam.formats import Answer, Goal, Leak, SafeInterval, Setting, Utility
 from veilcam.optics import Optic
 
 
-def _bridge(settings, goal):  # TEMPORARY
-    if isinstance(goal, Goal):
-        return goal
-    from veilcam.tasks import TASKS
-
-    utility = settings[0].utility
-    name = "gaze" if utility and utility.metric == "degrees" else "action"
-    name = "describe" if utility and utility.questions else name
-    return Goal(metric=TASKS[name].metric, threshold=goal or 0)
-
-
-def frontier(settings: Sequence[Setting], goal: Goal = None) -> dict[str, list[str]]:
+def frontier(settings: Sequence[Setting], goal: Goal) -> dict[str, list[str]]:
     """Per surface, the settings that no other beats on both utility and identity."""
-    goal = _bridge(settings, goal)
     points: dict[str, dict[str, tuple[float, float]]] = {}
     for setting in settings:
         for surface in _audited(setting) if setting.utility else ():
             point = _merit(setting, goal)[0], -_identity(setting, surface).value
             points.setdefault(surface, {})[setting.name] = point
-    return {
-        surface: [
-            name
-            for name, (x, y) in named.items()
-            if not any(
-                other != (x, y) and other[0] >= x and other[1] >= y for other in named.values()
-            )
-        ]
-        for surface, named in points.items()
-    }
+    return {surface: _undominated(named) for surface, named in points.items()}
+
+
+def _undominated(points: Mapping[str, tuple[float, float]]) -> list[str]:
+    distinct = set(points.values())
+    return [
+        name
+        for name, (x, y) in points.items()
+        if not any(other_x >= x and other_y >= y for other_x, other_y in distinct - {(x, y)})
+    ]
 
 
 def safe_intervals(
     settings: Sequence[Setting], optics: Sequence[Optic], goal: Goal
 ) -> list[SafeInterval]:
     """Equation 31 of the SP-VLM paper, on interval bounds, for every parameter that was swept."""
-    goal = _bridge(settings, goal)
     sweeps: dict[tuple[str, str, str], dict[float, Setting]] = {}
     rates: dict[str, float] = {}
     for setting, optic in zip(settings, optics, strict=True):
@@ -95,7 +82,6 @@ def answer(settings: Sequence[Setting], goal: Goal) -> Answer:
     It prefers, in turn: a useful setting, more surfaces that may leave, a sensor that leaks
     measurably less, images that the eye cannot read, and utility.
     """
-    goal = _bridge(settings, goal)
     if (utility := settings[0].utility) and utility.metric != goal.metric.key:
         # Judged by another metric's direction, a large error would pass for a high accuracy.
         raise InputError(
@@ -144,9 +130,8 @@ def answer(settings: Sequence[Setting], goal: Goal) -> Answer:
     )
 
 
-def giveaways(settings: Sequence[Setting], goal: Goal = None) -> list[str]:
+def giveaways(settings: Sequence[Setting], goal: Goal) -> list[str]:
     """Warnings that the task can be done without looking at what it is about."""
-    goal = _bridge(settings, goal)
     return [
         _filled(goal.metric.giveaway, setting.optic, setting.utility, goal)
         for setting in settings

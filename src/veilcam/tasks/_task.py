@@ -18,6 +18,7 @@ from veilcam.tasks._metric import ACCURACY
 from veilcam.tasks._options import StudyOptions
 
 if TYPE_CHECKING:
+    from veilcam.tasks.base.hardening import Hardening
     from veilcam.tasks.base.model import Model
     from veilcam.tasks.base.sensing import Sensing
 
@@ -31,7 +32,8 @@ class Task:
         experiment: Its `Experiment`, which trains and measures a model behind one optic; or its
             `Sensing`, if it has no model.
         model: Its `Model`, which holds the pipeline.
-        hardening: Its `Hardening`, which tells `harden` how to train a release encoder for it.
+        hardening: Its `Hardening`, which says how `harden` trains release encoders and output
+            policies for it.
         commands: Those of "study", "train", "harden" and "table" that can run it.
         metric: How its utility is compared and worded. The threshold of usefulness is the
             `threshold` of its options.
@@ -58,7 +60,7 @@ class Task:
         return pkgutil.resolve_name(self.model)
 
     @property
-    def hardening_class(self) -> type[Any]:
+    def hardening_class(self) -> "type[Hardening]":
         if self.hardening is None:
             raise InputError("This task cannot be hardened. Use `veilcam study`.")
         return pkgutil.resolve_name(self.hardening)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from veilcam.formats import Leak, Leakage, Reconstruction, Results
+from veilcam.report._task import surfaces_of
 from veilcam.report._wording import IDENTITY, route, target_name
 
 _MAX_COLUMNS = 5  # more would not fit the page
@@ -52,14 +53,10 @@ class Grid:
         ]
 
 
-def surfaces_of(results: Results) -> list[str]:
-    return list(dict.fromkeys(name for setting in results.settings for name in setting.leakage))
-
-
-def targets_of(leakages: Iterable[Leakage]) -> list[str]:
+def _targets_of(leakages: Iterable[Leakage]) -> list[str]:
     """Identity comes first, measured or not: its absence is a finding too."""
-    found = (target for leakage in leakages for leaks in leakage.values() for target in leaks)
-    return list(dict.fromkeys([IDENTITY, *found]))
+    targets = (target for leakage in leakages for leaks in leakage.values() for target in leaks)
+    return list(dict.fromkeys([IDENTITY, *targets]))
 
 
 def study_grids(results: Results) -> list[Grid]:
@@ -79,12 +76,12 @@ def study_grids(results: Results) -> list[Grid]:
                 for number, setting in enumerate(results.settings, 1)
             ],
         )
-        for target in targets_of(setting.leakage for setting in results.settings)
+        for target in _targets_of(setting.leakage for setting in results.settings)
     ]
 
 
 def audit_grid(leakage: Leakage) -> Grid:
-    targets = targets_of([leakage])
+    targets = _targets_of([leakage])
     rows = [
         Row(surface, None, [_cell(leakage, surface, target) for target in targets])
         for surface in leakage

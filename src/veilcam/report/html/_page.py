@@ -1,5 +1,6 @@
 """Fills the templates and writes the page."""
 
+import inspect
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,13 +10,10 @@ from markupsafe import Markup
 
 from veilcam.core.files import write_text
 from veilcam.formats import AuditResults, Leak, Leakage, Preview, Results, Verdict
-from veilcam.report import _wording
-from veilcam.report._attacks import attack_table
-from veilcam.report._galleries import gallery_details, gallery_key, gallery_tables
-from veilcam.report._metric import goal_of, utilities_of
-from veilcam.report._questions import QUESTION_COLUMNS, QUESTIONS_KEY, question_rows
+from veilcam.report import _galleries, _questions, _warnings, _wording
 from veilcam.report._sweeps import sweeps_of
-from veilcam.report._warnings import MOST_SHOWN, files_key, grouped_warnings
+from veilcam.report._task import goal_of, surface_descriptions, utilities_of, utility_scale
+from veilcam.report.html._attacks import attack_table
 from veilcam.report.html._grid import audit_grid, study_grids
 from veilcam.report.html._preview import draw
 from veilcam.report.plots._analyses import cards_of
@@ -36,9 +34,10 @@ def write_study_report(
         results: What the study found.
         previews: A setting's name -> surface -> example.
         path: The file to write.
-        strips: A setting's name -> the name of one of its `attacks` -> up to four pictures.
+        strips: A setting's name -> the name of one of its `attacks` -> up to four images.
     """
     goal, sweeps = goal_of(results), sweeps_of([setting.name for setting in results.settings])
+    utilities = utilities_of(results).values()
     drawings = {
         setting.name: {
             surface: draw(surface, preview, setting.utility.labels if setting.utility else [])
@@ -53,9 +52,8 @@ def write_study_report(
         about=next((s for s in results.settings if s.name == results.answer.about), None),
         metric=goal and goal.metric,
         goal=goal,
-        glosses=_wording.glosses(results.task),
-        release_lists=_wording.release_lists(results.answer),
-        caveat=_wording.realism_caveat(results),
+        scale=goal and utility_scale(results, goal),
+        descriptions=surface_descriptions(results),
         sweeps=sweeps,
         panels=frontier_panels(results, goal, sweeps) if goal else [],
         attack_tables=[
@@ -70,7 +68,7 @@ def write_study_report(
             for number, setting in enumerate(results.settings, 1)
             if (cards := cards_of(setting.leakage))
         ],
-        confusions=[confusion_of(one) for one in utilities_of(results).values() if one.confusion],
+        confusions=[confusion_of(utility) for utility in utilities if utility.confusion],
     )
     write_text(path, page)
 
@@ -93,7 +91,7 @@ def _worst(leaks: dict[str, Leak]) -> Verdict:
 
 
 def _audit_headline(leakage: Leakage) -> str:
-    verdicts = [(name, leak.verdict) for leaks in leakage.values() for name, leak in leaks.items()]
+    verdicts = [(target, leak.verdict) for _, target, leak in _wording.findings_of(leakage)]
     leaking = dict.fromkeys(target for target, verdict in verdicts if verdict == "leaks")
     if _wording.IDENTITY in leaking:
         return "These features identify people"
@@ -119,39 +117,9 @@ def _render(template: str, **context: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        breakable=_breakable,
-        cosine=_wording.cosine,
-        counted=_wording.counted,
-        faces_key=_wording.faces_key,
-        files_key=files_key,
-        further_figures=_wording.further_figures,
-        gallery_details=gallery_details,
-        gallery_key=gallery_key,
-        gallery_tables=gallery_tables,
-        grouped_warnings=grouped_warnings,
-        critical_rates=_wording.critical_rates,
-        listed=_wording.listed,
-        percent=_wording.percent,
-        quality_figures=_wording.quality_figures,
-        question_rows=question_rows,
-        safe_values=_wording.safe_values,
-        signed=_wording.signed,
-        span=_wording.span,
-        target_name=_wording.target_name,
-        held_out_remark=_wording.held_out_remark,
-    )
-    environment.globals.update(
-        ATTACKS_KEY=_wording.ATTACKS_KEY,
-        FLOOR=_wording.FLOOR,
-        IDENTITY=_wording.IDENTITY,
-        LEVELS=_wording.LEVELS,
-        MOST_WARNINGS=MOST_SHOWN,
-        NOT_MEASURED=_wording.NOT_MEASURED,
-        QUALITY_COLUMNS=_wording.QUALITY_COLUMNS,
-        QUALITY_KEY=_wording.QUALITY_KEY,
-        QUESTION_COLUMNS=QUESTION_COLUMNS,
-        QUESTIONS_KEY=QUESTIONS_KEY,
-        VERDICTS=_wording.VERDICTS,
-    )
+    environment.filters["breakable"] = _breakable
+    # What the page shares with the terminal: constants by name, and functions as filters.
+    for module in (_wording, _galleries, _questions, _warnings):
+        environment.globals |= {name: text for name, text in vars(module).items() if name.isupper()}
+        environment.filters.update(inspect.getmembers(module, inspect.isroutine))
     return environment.get_template(template).render(context)

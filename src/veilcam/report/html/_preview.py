@@ -53,10 +53,10 @@ def draw(surface: str, preview: Preview, labels: list[str]) -> Drawing:
 
 def _frames(clip: np.ndarray) -> list[str]:
     chosen = np.linspace(0, len(clip) - 1, min(len(clip), _MAX_FRAMES)).round().astype(int)
-    pictures = [Image.fromarray(clip[index]) for index in chosen]
-    for picture in pictures:
-        picture.thumbnail((_MAX_SIDE_PX, _MAX_SIDE_PX))
-    return [png_uri(picture) for picture in pictures]
+    images = [Image.fromarray(clip[index]) for index in chosen]
+    for image in images:
+        image.thumbnail((_MAX_SIDE_PX, _MAX_SIDE_PX))
+    return [png_uri(image) for image in images]
 
 
 def _bars(scores: np.ndarray, labels: list[str]) -> list[Bar]:

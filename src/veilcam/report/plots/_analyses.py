@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from veilcam.formats import Analysis, Leak, Leakage
+from veilcam.report._wording import findings_of
 from veilcam.report.plots._images import BLUE, GREEN, INK, MUTED, draw_limit, styled_figure, svg_uri
 
 _COLOURS = (BLUE, "#c26a00", GREEN, "#8a4fa8", INK, "#1b93a8")
@@ -40,8 +41,7 @@ class Card:
 def cards_of(leakage: Leakage) -> list[Card]:
     return [
         _card(surface, target, leak, kind)
-        for surface, leaks in leakage.items()
-        for target, leak in leaks.items()
+        for surface, target, leak in findings_of(leakage)
         for kind in leak.analyses
     ]
 

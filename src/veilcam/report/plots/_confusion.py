@@ -22,7 +22,7 @@ class Mistake:
 
 @dataclass(frozen=True)
 class Confusion:
-    shares: list[list[float]]  # of each true class
+    fractions: list[list[float]]  # of each true class
     heat_map: str  # empty where the table is shown
     mistakes: list[Mistake]  # commonest first
 
@@ -30,9 +30,9 @@ class Confusion:
 def confusion_of(utility: Utility) -> Confusion:
     classes = len(utility.labels)
     counts = np.array(utility.confusion, dtype=int).reshape(classes, classes)
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    heat_map = _heat_map(shares) if classes > _MAX_TABLE_CLASSES else ""
-    return Confusion(shares.tolist(), heat_map, _mistakes(counts, utility.labels))
+    fractions = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    heat_map = _heat_map(fractions) if classes > _MAX_TABLE_CLASSES else ""
+    return Confusion(fractions.tolist(), heat_map, _mistakes(counts, utility.labels))
 
 
 def _mistakes(counts: np.ndarray, labels: list[str]) -> list[Mistake]:
@@ -44,13 +44,13 @@ def _mistakes(counts: np.ndarray, labels: list[str]) -> list[Mistake]:
     return sorted(mistakes, key=lambda mistake: -mistake.count)[:_MAX_MISTAKES]
 
 
-def _heat_map(shares: np.ndarray) -> str:
-    edge = len(shares) + 0.5
+def _heat_map(fractions: np.ndarray) -> str:
+    edge = len(fractions) + 0.5
     with styled_figure(4.0, 3.9) as figure:
         axes = figure.add_axes((0.13, 0.12, 0.83, 0.86))
         axes.imshow(
-            shares,
-            cmap=LinearSegmentedColormap.from_list("shares", ["#f6f7f9", BLUE]),
+            fractions,
+            cmap=LinearSegmentedColormap.from_list("fractions", ["#f6f7f9", BLUE]),
             vmin=0,
             vmax=1,
             interpolation="none",

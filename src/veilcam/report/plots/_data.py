@@ -1,4 +1,4 @@
-"""One picture of a data set: rows and lengths by class, then people, cameras and attributes."""
+"""One image of a data set: rows and lengths by class, then people, cameras and attributes."""
 
 import io
 import warnings
@@ -13,8 +13,8 @@ from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from veilcam.formats import DataOverview, Part
+from veilcam.report._wording import data_headline
 from veilcam.report.plots._images import BLUE, MUTED, styled_figure
-from veilcam.report.terminal._data import headline
 
 _SIGNATURE = "veilcam data"
 _SIDE_COLOURS = {"train": BLUE, "val": "#8fb4e0", "test": "#d9822b"}
@@ -26,24 +26,27 @@ _WIDTH_IN, _ROW_IN = 14, 3.0
 
 
 def is_overview_plot(path: Path) -> bool:
-    with suppress(OSError), Image.open(path) as picture:
-        return picture.info.get("Software") == _SIGNATURE
+    with suppress(OSError), Image.open(path) as image:
+        return image.info.get("Software") == _SIGNATURE
     return False
 
 
-def overview_png(found: DataOverview) -> bytes:
-    wide = [("Rows by class", found.classes), ("Rows by person, ranked", _ranked(found.subjects))]
-    attributes = [(name, _without_rare(parts)) for name, parts in found.attributes.items()]
-    small = [("camera", found.cameras), *attributes, ("side", found.sides)]
+def overview_png(overview: DataOverview) -> bytes:
+    wide = [
+        ("Rows by class", overview.classes),
+        ("Rows by person, ranked", _ranked(overview.subjects)),
+    ]
+    attributes = [(name, _without_rare(parts)) for name, parts in overview.attributes.items()]
+    small = [("camera", overview.cameras), *attributes, ("side", overview.sides)]
     wide, small = ([panel for panel in panels if panel[1]] for panels in (wide, small))
     small = small[:_MOST_SMALL_PANELS]
-    timed = {name: part for name, part in found.classes.items() if part.frames}
+    timed = {name: part for name, part in overview.classes.items() if part.frames}
     height = len(wide) + bool(timed) + -(-len(small) // _SMALL_PANELS_A_ROW)
 
     with styled_figure(_WIDTH_IN, 0.6 + _ROW_IN * height) as figure, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.set_layout_engine("constrained")
-        figure.suptitle(headline(found), fontweight="bold")
+        figure.suptitle(data_headline(overview), fontweight="bold")
         grid = figure.add_gridspec(max(height, 1), _SMALL_PANELS_A_ROW)
         if timed:
             _draw_lengths(figure.add_subplot(grid[1, :]), timed)
@@ -54,12 +57,12 @@ def overview_png(found: DataOverview) -> bytes:
             row, column = divmod(index, _SMALL_PANELS_A_ROW)
             axes = figure.add_subplot(grid[len(wide) + bool(timed) + row, column])
             _draw_rows(axes, f"Rows by {_short(name)}", parts, _MOST_SMALL_BARS)
-        if found.sides:
-            key = [Patch(color=_SIDE_COLOURS[side], label=side) for side in found.sides]
+        if overview.sides:
+            key = [Patch(color=_SIDE_COLOURS[side], label=side) for side in overview.sides]
             figure.legend(handles=key, loc="upper right", ncols=len(key), frameon=False)
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png", dpi=100, metadata={"Software": _SIGNATURE})
-    return picture.getvalue()
+        image = io.BytesIO()
+        figure.savefig(image, format="png", dpi=100, metadata={"Software": _SIGNATURE})
+    return image.getvalue()
 
 
 def _ranked(parts: Mapping[str, Part]) -> dict[str, Part]:

@@ -10,17 +10,17 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from veilcam.formats import Leak, Results, Utility
-from veilcam.report._metric import Goal, Metric, utilities_of
+from veilcam.formats import Goal, Leak, Results, Utility
 from veilcam.report._sweeps import Sweep, short_names
+from veilcam.report._task import surfaces_of, utilities_of, utility_scale
 from veilcam.report._wording import IDENTITY, percent
-from veilcam.report.html._grid import surfaces_of
 from veilcam.report.plots._images import BLUE, GREEN, draw_limit, styled_figure, svg_uri
 from veilcam.report.plots._labels import draw_labels
 
 _OFF_FRONTIER = "#8b94a1"
 _LEFT, _TOP = -0.02, 1.03
 _MAX_POINTS_WHEN_SMALL = 6
+_MAX_NAMED_POINTS = 14
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,8 @@ def frontier_panels(results: Results, goal: Goal, sweeps: list[Sweep]) -> list[P
     """No panels where identity was not measured."""
     metric, utilities = goal.metric, utilities_of(results)
     large = len(results.settings) > _MAX_POINTS_WHEN_SMALL
-    names = short_names([setting.name for setting in results.settings], sweeps) if large else None
+    named = large and len(results.settings) <= _MAX_NAMED_POINTS
+    names = short_names([setting.name for setting in results.settings], sweeps) if named else None
     panels = []
     for surface in surfaces_of(results):
         best = results.frontier.get(surface, [])
@@ -62,42 +63,47 @@ def frontier_panels(results: Results, goal: Goal, sweeps: list[Sweep]) -> list[P
                 f"identity {percent(point.leak.value)}"
                 for point in points
             )
-            chart = _chart(points, goal, sweeps, names, large)
+            chart = _chart(points, goal, utility_scale(results, goal), sweeps, names, large)
             panels.append(Panel(surface, chart, description, large))
     return panels
 
 
 def _chart(
-    points: list[_Point], goal: Goal, sweeps: list[Sweep], names: list[str] | None, large: bool
+    points: list[_Point],
+    goal: Goal,
+    scale: tuple[float, float],
+    sweeps: list[Sweep],
+    names: list[str] | None,
+    large: bool,
 ) -> str:
-    metric = goal.metric
+    metric, (low, high) = goal.metric, scale
     width, height = (5.2, 4.3) if large else (3.6, 3.0)
     with styled_figure(width, height) as figure:
         lowest = min(goal.threshold, *(point.utility.interval[0] for point in points))
-        bottom = max(lowest - 0.12 * goal.top, _LEFT * goal.top)
+        bottom = max(lowest - 0.12 * (high - low), low + _LEFT * (high - low))
         axes = figure.add_axes((0.68 / width, 0.45 / height, 1 - 0.82 / width, 1 - 0.63 / height))
         right = _TOP + 0.2 * large  # room for labels, since many settings leak nearly all
-        axes.set(xlim=(_LEFT, right), ylim=(bottom, _TOP * goal.top))
+        axes.set(xlim=(_LEFT, right), ylim=(bottom, low + _TOP * (high - low)))
         axes.set(xlabel="identity leakage", ylabel=metric.name)
         axes.set_xticks(np.linspace(0, 1, 5))
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(lambda value, _: metric.tick(value))
-        _draw_thresholds(axes, points[0].leak, metric, goal.threshold)
+        _draw_thresholds(axes, points[0].leak, goal)
         positions = {point.number: point.position for point in points}
         for sweep in sweeps:
             line = np.reshape([positions[n] for n in sweep.values if n in positions], (-1, 2))
             axes.plot(*line.T, color=sweep.colour, linewidth=1.8, zorder=2.6)
         for point in sorted(points, key=lambda point: point.on_frontier):
             _draw_point(axes, point, bar_alpha=0.3 if large else 0.55)
-        shown = names and [names[number - 1] for number in positions]
-        draw_labels(axes, list(positions.values()), [str(number) for number in positions], shown)
+        labels = [names[number - 1] if names else str(number) for number in positions]
+        draw_labels(axes, list(positions.values()), labels)
         return svg_uri(figure)
 
 
-def _draw_thresholds(axes: Axes, leak: Leak, metric: Metric, threshold: float) -> None:
-    bottom, top = axes.get_ylim()
-    best = bottom if metric.less_is_better else top
+def _draw_thresholds(axes: Axes, leak: Leak, goal: Goal) -> None:
+    threshold, (bottom, top) = goal.threshold, axes.get_ylim()
+    best = bottom if goal.metric.less_is_better else top
     safe = Rectangle((_LEFT, threshold), leak.limit - _LEFT, best - threshold)
     safe.set(facecolor=GREEN, alpha=0.11, linewidth=0)
     axes.add_patch(safe)

@@ -1,4 +1,4 @@
-"""Pictures and charts as data: URIs, the same bytes for the same input."""
+"""Images and charts as data: URIs, the same bytes for the same input."""
 
 import base64
 import io
@@ -56,9 +56,9 @@ def svg_uri(figure: Figure) -> str:
     return _uri("image/svg+xml", encoded)
 
 
-def png_uri(picture: Image.Image) -> str:
+def png_uri(image: Image.Image) -> str:
     encoded = io.BytesIO()
-    picture.save(encoded, format="png")
+    image.save(encoded, format="png")
     return _uri("image/png", encoded)
 
 

@@ -15,7 +15,7 @@ def print_live_scores(scores: LiveScores) -> None:
         console.print(f"\n{name}, from {event.chosen.threshold:g}: {_summary(event)}")
         headers = ("threshold", "caught", "delay", "false alarms", "an hour", "other rows alarmed")
         table = Table(*headers, box=None)
-        points = {one.threshold: one for one in (*event.points, event.chosen)}
+        points = {point.threshold: point for point in (*event.points, event.chosen)}
         for threshold, point in sorted(points.items()):
             rate = point.false_alarms_per_hour
             table.add_row(

@@ -1,9 +1,10 @@
-"""A setting's reconstruction attacks in the order of Table VII, and their picture strip."""
+"""A setting's reconstruction attacks, with a strip of example images."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from veilcam.formats import Preview, Reconstruction, Setting
+from veilcam.report._wording import attacks_in_order
 from veilcam.report.html._preview import Drawing, draw
 
 
@@ -16,12 +17,8 @@ class AttackTable:
     withheld: dict[str, list[str]]  # caption -> the rows that it stands in for
 
 
-def in_order(setting: Setting) -> list[Reconstruction]:
-    return sorted(setting.attacks, key=lambda row: (row.level or "", row.name != "clear"))
-
-
 def attack_table(number: int, setting: Setting, previews: Mapping[str, Preview]) -> AttackTable:
-    table = AttackTable(number, setting.name, in_order(setting), {}, {})
+    table = AttackTable(number, setting.name, attacks_in_order(setting), {}, {})
     for name in (row.name for row in table.rows if row.name in previews):
         drawing = draw(name, previews[name], [])
         if drawing.frames:

@@ -1,0 +1,76 @@
+"""A study on stdout, whole at 80 columns."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from veilcam.formats import Results
+from veilcam.report import _wording
+from veilcam.report._galleries import gallery_key
+from veilcam.report._task import goal_of
+from veilcam.report._warnings import MOST_WARNINGS, files_key, grouped_warnings
+from veilcam.report._wording import QUALITY_COLUMNS, quality_figures
+from veilcam.report.terminal._attacks import print_attack_keys, print_attacks
+from veilcam.report.terminal._galleries import print_galleries
+from veilcam.report.terminal._leakage import COLOURS, LEAKAGE_KEY, print_findings
+from veilcam.report.terminal._printer import Printer, literal, table
+from veilcam.report.terminal._utility import print_utilities
+
+
+def print_study(results: Results) -> None:
+    """Print each setting's figures, then warnings, and last the answer."""
+    out, settings, goal = Printer(), results.settings, goal_of(results)
+    if goal:
+        print_utilities(out, results, goal)
+    if any(setting.quality for setting in settings):
+        rows = [(setting.name, *quality_figures(setting.quality).values()) for setting in settings]
+        out.print(table(["setting", *QUALITY_COLUMNS], rows, right=QUALITY_COLUMNS))
+        out.paragraph(_wording.QUALITY_KEY)
+    for setting in settings:
+        out.heading(f"Leakage under {setting.name}")
+        print_findings(out, setting.leakage, setting.attacks)
+        if setting.attacks:
+            print_attacks(out, setting)
+        print_galleries(out, setting)
+    out.paragraph(*gallery_key(settings))
+    if attacks := [attack for setting in settings for attack in setting.attacks]:
+        print_attack_keys(out, attacks)
+    if any(setting.leakage for setting in settings):
+        out.paragraph(LEAKAGE_KEY)
+    _print_safe_intervals(out, results, has_goal=bool(goal))
+    _print_warnings(out, results.warnings)
+    _print_answer(out, results)
+
+
+def _print_safe_intervals(out: Printer, results: Results, has_goal: bool) -> None:
+    rows = []
+    for interval in results.safe_intervals:
+        said = _wording.safe_values(interval), _wording.critical_rates(interval, has_goal)
+        rows.append((interval.family, interval.surface, " ".join(filter(None, said))))
+    if rows:
+        out.print(table(["optic", "surface", "safe tested values"], rows), "")
+
+
+def _print_warnings(out: Printer, warnings: Sequence[str]) -> None:
+    lines = grouped_warnings(warnings)
+    for line in lines[:MOST_WARNINGS]:
+        out.print(Text.assemble(("Warning: ", "bold yellow"), literal(line)), end="\n\n")
+    if rest := len(lines[MOST_WARNINGS:]):
+        more = _wording.counted(rest, "more warning")
+        out.paragraph(f"The report lists {more}.", style="bold yellow")
+    out.paragraph(files_key(warnings))
+
+
+def _print_answer(out: Printer, results: Results) -> None:
+    answer = results.answer
+    out.paragraph(_wording.realism_caveat(results))
+    out.heading(f"Use {answer.recommended}" if answer.recommended else _wording.NO_RECOMMENDATION)
+    policies = [setting.policy.summary for setting in results.settings if setting.policy]
+    out.lines(answer.reason, *policies)
+    if answer.about is None:
+        return
+    if answer.recommended is None:
+        out.lines(f"For the closest setting, {answer.about} (not a recommendation):")
+    for verdict, heading, surfaces in _wording.release_lists(results):
+        names = literal(", ".join(surfaces) or "nothing")
+        out.print(Text.assemble((f"  {heading}: ", COLOURS[verdict]), names))
