@@ -77,7 +77,7 @@ def train(
     if not launched_process_group().is_main_process:
         return
     if settings.utility:
-        print_utility(settings.utility)
+        print_utility(settings.utility, settings.task)
         print_leakage(settings.leakage)
     print(f"Model: {out}")
 
