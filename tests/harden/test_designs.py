@@ -17,11 +17,11 @@ def test_defocus_spreads_a_point_over_the_disc_of_geometry(tmp_path):
     PhaseMask(terms_um=[0, 0, 0, 20]).save(tmp_path / "mask.json")
     scene = torch.zeros(1, 1, 201, 201)
     scene[..., 100, 100] = 1
-    spread = create_optic("zernike:file=mask.json", folder=tmp_path).transmit(scene)[0, 0].numpy()
+    psf = create_optic("zernike:file=mask.json", folder=tmp_path).transmit(scene)[0, 0].numpy()
     radius_px = 2 * 2 * 4 * np.sqrt(3) * 20 * 201 / 7500
-    squares = np.square(np.indices(spread.shape) - 100).sum(0)
-    assert spread.sum() == pytest.approx(1, rel=1e-3)
-    assert np.sqrt((spread * squares).sum()) == pytest.approx(radius_px / np.sqrt(2), rel=0.01)
+    squares = np.square(np.indices(psf.shape) - 100).sum(0)
+    assert psf.sum() == pytest.approx(1, rel=1e-3)
+    assert np.sqrt((psf * squares).sum()) == pytest.approx(radius_px / np.sqrt(2), rel=0.01)
 
 
 def test_the_wavefront_has_nolls_terms():
@@ -37,7 +37,7 @@ def test_a_mask_is_exported_within_what_can_be_made_and_as_it_was_learnt(tmp_pat
         mask = Mask()
     mask.weights.data *= 100
     mask.write(tmp_path)
-    mask.write_for_making(tmp_path)
+    mask.write_for_fabrication(tmp_path)
     heights = np.array(Image.open(tmp_path / "heights.tif"))
     heights[np.hypot(*(np.indices(heights.shape) - 511.5)) > 512] = np.nan
     steepest = np.nanmax(np.hypot(*np.gradient(heights, 4000 / 1024)))
@@ -54,12 +54,12 @@ def test_the_frames_for_a_dmd_give_the_readings_of_the_spec(tmp_path):
     with seeded(0):
         patterns = Patterns()
     patterns.write(tmp_path)
-    patterns.write_for_making(tmp_path)
+    patterns.write_for_fabrication(tmp_path)
     frames = [Image.open(file) for file in sorted((tmp_path / "dmd").iterdir())]
-    assert {(one.mode, one.size) for one in frames} == {("1", (1024, 768))}
+    assert {(frame.mode, frame.size) for frame in frames} == {("1", (1024, 768))}
     scene = np.random.default_rng(0).random((32, 32), np.float32)
     buckets = np.array(
-        [(np.array(one) * scene.repeat(24, 0).repeat(32, 1)).sum() for one in frames]
+        [(np.array(frame) * scene.repeat(24, 0).repeat(32, 1)).sum() for frame in frames]
     )
     optic = create_optic(patterns.spec(""), folder=tmp_path)
     readings = optic.transmit(torch.from_numpy(scene)[None, None])[0]

@@ -9,11 +9,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from timm.layers import BatchNormAct2d
 
 from veilcam.formats import CodeSettings, ErasureSettings
-from veilcam.harden._adversaries import NOBODY, Adversaries, vector_rivals
-from veilcam.harden._encoders import Examples, fit_release, least_squares_eraser
 from veilcam.nn import Bdq, seeded, vector_release
 from veilcam.tasks.action.networks import only_jitter
 from veilcam.tasks.action.networks._motion_crop import Whole
+from veilcam.training.adversaries import NOBODY, Adversaries, vector_adversaries
+from veilcam.training.release_encoders import Examples, fit_release, least_squares_eraser
 
 PEOPLE, CLASSES, WIDTH = 4, 3, 12
 
@@ -63,7 +63,7 @@ def test_the_eraser_equalises_the_means_and_changes_less_than_a_plain_projection
     rows = torch.cat([rows - rows.mean(0), torch.zeros(500, 1)], 1)  # one number never varies
 
     def means(values):
-        return torch.stack([values[given.people == one].mean(0) for one in range(PEOPLE)])
+        return torch.stack([values[given.people == person].mean(0) for person in range(PEOPLE)])
 
     erased = rows @ least_squares_eraser(rows, given.people)
     assert means(erased).abs().max() < 1e-4
@@ -71,16 +71,18 @@ def test_the_eraser_equalises_the_means_and_changes_less_than_a_plain_projection
     assert 0 < (erased - rows).norm() < (projected - rows).norm()
 
 
-def test_rivals_are_restarted_and_catch_up_and_skip_rows_of_nobody():
+def test_adversaries_are_restarted_and_catch_up_and_skip_rows_of_nobody():
     built, people = [], torch.arange(64) % PEOPLE
-    [linear, *_] = vector_rivals(PEOPLE, PEOPLE)
+    [linear, *_] = vector_adversaries(PEOPLE, PEOPLE)
     with seeded(0):
-        rivals = Adversaries([lambda: built.append(linear()) or built[-1]], torch.device("cpu"))
-        shown = 20 * torch.eye(PEOPLE)[people]
-        found = [rivals.certainty(shown, people).item() for _ in range(100)]
+        adversaries = Adversaries(
+            [lambda: built.append(linear()) or built[-1]], torch.device("cpu")
+        )
+        features = 20 * torch.eye(PEOPLE)[people]
+        found = [adversaries.certainty(features, people).item() for _ in range(100)]
     assert len(built) == 3
     assert 0.3 < found[-1] <= np.log(PEOPLE)
-    assert rivals.certainty(shown, torch.full((64,), NOBODY)) == 0
+    assert adversaries.certainty(features, torch.full((64,), NOBODY)) == 0
 
 
 @pytest.mark.parametrize("training", [False, True])
@@ -100,7 +102,7 @@ def test_bdq_is_a_blurred_difference_in_sixteen_levels(training):
 def test_views_are_jittered_and_the_embedding_stays_frozen():
     view, norm = Whole((8, 8)), BatchNormAct2d(3)
     only_jitter(torch.nn.ModuleList([view, norm]))
-    pictures = torch.rand(2, 1, 3, 8, 8)
-    norm(seen := view(pictures)[0][:, 0])
-    assert not torch.allclose(seen, pictures[:, 0])
+    frames = torch.rand(2, 1, 3, 8, 8)
+    norm(seen := view(frames)[0][:, 0])
+    assert not torch.allclose(seen, frames[:, 0])
     assert not norm.running_mean.any()

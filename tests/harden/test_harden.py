@@ -10,12 +10,15 @@ import torch
 
 import veilcam
 from veilcam.data import load_dataset
-from veilcam.formats import Estimate, Results
+from veilcam.formats import Estimate, Goal, Results
 from veilcam.harden._choice import hardened_answer, ranked
 from veilcam.models import load_model
+from veilcam.optics import resolve_optic
+from veilcam.tasks import TASKS
 
 QUICK = {"steps": 8, "folds": 2, "pretrained": False, "workers": 1}
 CODE = "code:width=5,levels=3"
+ACCURACY, DEGREES = TASKS["action"].metric, TASKS["gaze"].metric
 
 
 def without_attributes(table, columns):
@@ -51,7 +54,7 @@ def test_it_writes_a_study_with_the_encoder_first(out, results):
     assert first["leakage"]["released"]["subject"]["unseen"]
     assert "bag" in first["leakage"]["released"]["subject"]["ladder"]
     for surface in ("sensor", "embedding"):
-        ladders = (one["leakage"][surface]["subject"]["ladder"] for one in (first, plain))
+        ladders = (found["leakage"][surface]["subject"]["ladder"] for found in (first, plain))
         assert next(ladders) == next(ladders)
     assert results.answer.about == f"film + {CODE}"
     assert designed["optic"] == "zernike:file=optics/mask/mask.json"
@@ -92,8 +95,8 @@ def test_predict_and_watch_give_out_only_what_the_policy_publishes(out, results,
     assert veilcam.output_policy(model).publish("walk", 0) in ("walk", "wave")
 
     events = list(veilcam.run_watch(clip, model=model, simulate="film", policy=True, sharpest=9))
-    assert [(one.type, one.score) for one in events[:2]] == [("start", 1), ("end", 0)]
-    assert {one.label for one in events} <= {"walk", "wave"}
+    assert [(event.type, event.score) for event in events[:2]] == [("start", 1), ("end", 0)]
+    assert {event.label for event in events} <= {"walk", "wave"}
     for arguments, cause in (
         (["predict", out / results.settings[1].model, clip, "--policy"], "no output policy"),
         (["watch", clip, "--policy"], "no output policy"),
@@ -118,8 +121,10 @@ def test_the_least_leaky_encoder_within_the_cost_comes_first(results):
         setting("hides only those it knows", 0.95, 0.26, 0.5),
         setting("just affordable", 0.9, 0.3, 0.3),
     ]
-    assert ranked(settings, plain, 0.05) == settings[::-1]
-    refused = hardened_answer(settings, plain, 0.05, 0.01)
+    assert ranked(settings, plain, 0.05, ACCURACY) == settings[::-1]
+    # Read as errors in degrees, none costs anything, so the least leaky comes first.
+    assert ranked(settings, plain, 0.05, DEGREES) == [settings[0], settings[2], settings[1]]
+    refused = hardened_answer(settings, plain, 0.05, Goal(metric=ACCURACY, threshold=0.01))
     assert refused.recommended is None
     assert "more than was allowed" in refused.reason
 
@@ -127,8 +132,8 @@ def test_the_least_leaky_encoder_within_the_cost_comes_first(results):
 @pytest.mark.parametrize(("accuracy", "recommended"), [(0.9, True), (0.55, False)])
 def test_if_only_the_policy_may_leave_it_has_to_be_useful_itself(accuracy, recommended, results):
     best, plain = results.settings[:2]
-    for one in (best.utility, plain.utility):
-        one.value, one.interval = 0.95, (0.9, 1)
+    for utility in (best.utility, plain.utility):
+        utility.value, utility.interval = 0.95, (0.9, 1)
     for surface, leaks in best.leakage.items():
         leak = leaks["subject"]
         leak.value, leak.unseen = leak.baseline, None
@@ -136,7 +141,7 @@ def test_if_only_the_policy_may_leave_it_has_to_be_useful_itself(accuracy, recom
         leak.verdict = "within-limit" if surface == "published" else "inconclusive"
     best.policy.utility = Estimate(value=accuracy, interval=(accuracy - 0.05, accuracy + 0.05))
     best.policy.identity.value = 0.25
-    found = hardened_answer([best], plain, 0.05, 0.65)
+    found = hardened_answer([best], plain, 0.05, Goal(metric=ACCURACY, threshold=0.65))
     assert (bool(found.recommended), "use --policy" in found.reason) == (recommended,) * 2
 
 
@@ -148,8 +153,10 @@ def test_if_only_the_policy_may_leave_it_has_to_be_useful_itself(accuracy, recom
         (["--design", "lens"], "'mask'"),
         (["--keep", "swim"], "no label 'swim'"),
         (["--max-cost", "5"], "share of clips"),
-        (["--task", "describe"], "'action' or 'gaze'"),
+        (["--task", "describe"], "action or gaze"),
         (["--task", "gaze", "--encoder", "bdq"], "not for gaze"),
+        (["--task", "gaze", "--keep", "walk"], "gaze has none"),
+        (["--task", "gaze", "--design", "mask"], "for the task gaze"),
         (["--optic", "captured", "--design", "mask"], "clear footage"),
     ],
 )
@@ -173,6 +180,16 @@ def test_it_needs_people_and_replaces_nothing_of_the_users(clips, tmp_path):
         )
 
 
+def test_a_psf_array_is_hardened_and_stored_with_the_model(clips, tmp_path):
+    psf = np.random.default_rng(0).random((5, 5))
+    options = QUICK | {"steps": 2, "encoders": "erasure", "design": "none"}
+    results = veilcam.harden_camera(clips, psf, out=tmp_path, **options)
+    light = torch.zeros(1, 3, 48, 64)
+    light[..., 24, 32] = 1
+    stored, given = load_model(tmp_path / results.settings[0].model).optic, resolve_optic(psf)[0]
+    torch.testing.assert_close(stored.transmit(light), given.transmit(light))
+
+
 @pytest.mark.slow
 def test_baselines_and_other_designs_run_on_workers_and_live(clips, tmp_path):
     options = QUICK | {"workers": 2, "design": ["patterns", "film"], "beside": "clean"}
@@ -180,7 +197,7 @@ def test_baselines_and_other_designs_run_on_workers_and_live(clips, tmp_path):
         clips, "film", out=tmp_path, encoders=["bdq", "erasure"], keep="walk", **options
     )
     assert results.settings[0].policy.labels == ["walk", "other"]
-    assert [one.designed for one in results.settings] == [False] * 4 + [True] * 2
+    assert [setting.designed for setting in results.settings] == [False] * 4 + [True] * 2
     for setting in results.settings[:2]:
         model = tmp_path / setting.model
         veilcam.export_model(model, out=tmp_path / f"live-{setting.release}")

@@ -13,12 +13,16 @@ from hypothesis import strategies as st
 from veilcam import InputError
 from veilcam.audit import ATTACKERS, Audit
 from veilcam.data import rows_from_columns
-from veilcam.formats import Estimate, Policy
-from veilcam.harden._options import HardenPlan
+from veilcam.formats import Estimate, HardenOptions, Policy
 from veilcam.harden._policy import PolicySearch, _Candidate
 from veilcam.outputs import Publisher
+from veilcam.tasks import TASKS
+from veilcam.tasks.action.hardening import ActionHardening
 from veilcam.tasks.base.artifacts import ArtifactCache
+from veilcam.tasks.base.hardening import Vocabulary
 from veilcam.tasks.base.splits import split_for_utility
+from veilcam.tasks.gaze.hardening import GazeHardening
+from veilcam.tasks.gaze.network import GazeSplit
 
 ANY = Estimate(value=0, interval=(0, 1))
 
@@ -54,7 +58,7 @@ def test_one_visit_never_spends_more_than_the_total(times_s, releases):
     publisher = Publisher(policy(2, releases))
     said = [publisher.publish("walk", time_s) for time_s in times_s]
     assert said[0] is not None
-    assert publisher.epsilon_spent == 2 * sum(one is not None for one in said) <= 2 * releases
+    assert publisher.epsilon_spent == 2 * sum(label is not None for label in said) <= 2 * releases
 
 
 def test_the_draws_cannot_be_repeated_and_a_strange_label_is_refused():
@@ -69,6 +73,7 @@ def test_the_draws_cannot_be_repeated_and_a_strange_label_is_refused():
 
 GROUP = np.arange(1500) // 25
 PEOPLE = GROUP % 6
+UNMERGED = Vocabulary({label: label for label in "abcdef"})
 
 
 def with_habit(share):
@@ -86,25 +91,25 @@ def search(tokens, tmp_path, **options):
     )
     model = SimpleNamespace(TOKEN="label")
     experiment = SimpleNamespace(
-        settings=SimpleNamespace(labels=list("abcdef")),
         truth=tokens,
         fold_models=lambda _: [(model, split.problem.folds == 0)],
-        _outputs=lambda _: {"label": tokens},
-        _fold_work=lambda *_: ArtifactCache(tmp_path),
+        outputs=lambda _: {"label": tokens},
+        fold_work=lambda *_: ArtifactCache(tmp_path),
     )
     audit = Audit(dataset.rows, ATTACKERS)
-    return PolicySearch(experiment, split, audit, HardenPlan(**options))
+    hardening = ActionHardening(HardenOptions(**options))
+    return PolicySearch(experiment, split, audit, hardening, TASKS["action"].metric)
 
 
 def test_labels_that_tell_nothing_are_published_almost_as_they_are(tmp_path):
-    found = search(with_habit(0), tmp_path, releases=4).best(None)
+    found = search(with_habit(0), tmp_path, releases=4).best([UNMERGED], None)
     assert (found.epsilon, found.releases, found.total_epsilon) == (8, 4, 32)
     assert found.utility.value == pytest.approx(1 / (1 + 5 * math.exp(-8)))
 
 
 @pytest.mark.slow
 def test_a_habit_that_shows_over_a_visit_is_drowned(tmp_path):
-    found = search(with_habit(0.25), tmp_path, releases=5).best(None)
+    found = search(with_habit(0.25), tmp_path, releases=5).best([UNMERGED], None)
     assert found.releases == 5
     assert found.epsilon <= 2
     assert found.identity_without.value > 0.4 > found.identity.value
@@ -113,6 +118,27 @@ def test_a_habit_that_shows_over_a_visit_is_drowned(tmp_path):
 def test_releases_are_audited_as_far_apart_as_the_rate_limit_sets_them(tmp_path):
     """Five rows in a row name the person. Any five of the 25 hold one of them 71% of the time."""
     tokens = np.where(np.arange(1500) % 25 < 5, PEOPLE, 0)
-    unchanged = _Candidate({one: one for one in "abcdef"}, math.inf)
-    found = search(tokens, tmp_path)._reported(unchanged, 5)
+    found = search(tokens, tmp_path)._reported(_Candidate(UNMERGED, math.inf), 5)
     assert found.value == pytest.approx(1 / 6 + 5 / 6 * 0.71, abs=0.07)
+
+
+def test_a_kept_label_is_right_only_for_itself_and_other_for_the_rest():
+    hardening = ActionHardening(HardenOptions(keep="sit"))
+    [vocabulary] = hardening.vocabularies(SimpleNamespace(labels=["run", "sit", "walk"]))
+    assert vocabulary.labels == ["other", "sit"]
+    scores = hardening.label_scores(None, vocabulary, np.array([2, 1, 0]))
+    assert scores.tolist() == [[1, 0], [0, 1], [1, 0]]
+
+
+def test_the_coarsest_gaze_tokens_stand_for_the_middles_of_the_left_and_right_halves():
+    bins, hardening = GazeSplit(), GazeHardening(HardenOptions())
+    bins.low, bins.high = 20 * bins.low, 20 * bins.high
+    model, vocabularies = (
+        SimpleNamespace(body=SimpleNamespace(split=bins)),
+        hardening.vocabularies(None),
+    )
+    assert [len(vocabulary.labels) for vocabulary in vocabularies] == [128, 32, 8, 2]
+    gazes = hardening.policy_details(model, vocabularies[-1])["gazes"]
+    np.testing.assert_allclose([gazes["0"], gazes["1"]], [(-10, 0), (10, 0)], atol=1e-5)
+    errors = hardening.label_scores(model, vocabularies[-1], np.array([(4.0, 0.0)]))
+    np.testing.assert_allclose(errors, [(14, 6)], atol=1e-4)

@@ -3,69 +3,74 @@
 from collections.abc import Sequence
 
 from veilcam.audit import IDENTITY
-from veilcam.formats import Answer, Leak, Setting
+from veilcam.formats import Answer, Goal, Leak, Metric, Setting
 from veilcam.study import answer
 
 
-def ranked(released: Sequence[Setting], plain: Setting, max_cost: float) -> list[Setting]:
-    """Those within `max_cost` by least leakage, then the others by least cost."""
+def ranked(
+    released: Sequence[Setting], plain: Setting, max_cost: float, metric: Metric
+) -> list[Setting]:
+    """Return the encoders within `max_cost` by least leakage, then the others by least cost."""
 
-    def place(setting: Setting) -> tuple[float, ...]:
-        cost, leak = _cost(setting, plain), _leak(setting, "released")
+    def rank(setting: Setting) -> tuple[float, ...]:
+        cost, leak = _cost(setting, plain, metric), _leak(setting, "released")
         # An encoder hides the people that it has learnt better than anyone else.
         worst = max(leak.value, (leak.unseen or leak).value, leak.baseline)
         return max(0, round(cost - max_cost, 9)), worst, cost
 
-    return sorted(released, key=place)
+    return sorted(released, key=rank)
 
 
 def hardened_answer(
-    settings: Sequence[Setting], plain: Setting, max_cost: float, bar: float
+    settings: Sequence[Setting], plain: Setting, max_cost: float, goal: Goal
 ) -> Answer:
+    """Return the answer about the first of `settings`, set against the `plain` model."""
     best = settings[0]
-    found, leak = answer([best], bar), _leak(best, "released")
+    found, leak = answer([best], goal), _leak(best, "released")
     unseen = f", and {leak.unseen.value:.0%} among people it never saw" if leak.unseen else ""
-    cost = _cost(best, plain)
-    price = f"{cost:.1f}°" if best.utility and best.utility.metric == "degrees" else f"{cost:.0%}"
+    cost = _cost(best, plain, goal.metric)
     sentences = [
         found.reason,
         "The encoder is software, and does nothing for that stream.",
         f"From what it releases, an attacker tells who it is {leak.value:.0%} of the time{unseen}; "
         f"from the plain model's embedding, {_from_embedding(best, plain):.0%}.",
     ]
-    too_dear = round(cost - max_cost, 9) > 0
+    too_costly = round(cost - max_cost, 9) > 0
     if cost > 0:
-        sentences.append(f"It costs {price}{', which is more than was allowed' * too_dear}.")
-    leaks_to_strangers = (leak.unseen or leak).interval[0] > leak.limit
-    refused = too_dear or leaks_to_strangers or "released" in found.must_not_leave
+        excess = ", which is more than was allowed" if too_costly else ""
+        sentences.append(f"It costs {goal.metric.number(cost)}{excess}.")
+    leaks_unseen_people = (leak.unseen or leak).interval[0] > leak.limit
+    refused = too_costly or leaks_unseen_people or "released" in found.must_not_leave
     if found.may_leave == ["published"]:
-        works = _policy_works(best, bar)
+        works = _policy_works(best, goal)
         refused |= not works
         fails = "but it is not shown to be both useful and within the limit for a whole visit"
         advice = "so use --policy" if works else fails
         sentences.append(f"Only the policy's output may leave, {advice}.")
-    sentences += [_on_a_design(one, plain) for one in settings if one.designed]
+    sentences += [_design_sentence(setting, plain) for setting in settings if setting.designed]
     update = {"reason": " ".join(sentences), "recommended": None if refused else found.recommended}
     return found.model_copy(update=update)
 
 
 def _from_embedding(setting: Setting, plain: Setting) -> float:
-    """If the encoder reads that embedding, its attackers count there too."""
-    chain = list(setting.leakage)
-    holders = [plain, setting] if chain.index("embedding") < chain.index("released") else [plain]
-    return max(_leak(one, "embedding").value for one in holders)
+    """Return the plain embedding's leakage. If the encoder reads it, its attackers count too."""
+    surfaces = list(setting.leakage)
+    holders = (
+        [plain, setting] if surfaces.index("embedding") < surfaces.index("released") else [plain]
+    )
+    return max(_leak(holder, "embedding").value for holder in holders)
 
 
-def _policy_works(setting: Setting, bar: float) -> bool:
+def _policy_works(setting: Setting, goal: Goal) -> bool:
     policy = setting.policy
     assert policy and setting.utility
     utility = setting.utility.model_copy(update=dict(policy.utility))
-    useful = answer([setting.model_copy(update={"utility": utility})], bar).recommended
+    useful = answer([setting.model_copy(update={"utility": utility})], goal).recommended
     return bool(useful) and policy.identity.value <= _leak(setting, "published").limit
 
 
-def _on_a_design(setting: Setting, plain: Setting) -> str:
-    own, given = (_leak(one, "sensor") for one in (setting, plain))
+def _design_sentence(setting: Setting, plain: Setting) -> str:
+    own, given = _leak(setting, "sensor"), _leak(plain, "sensor")
     less = own.interval[1] < given.interval[0]
     return (
         f"The sensor behind the designed {setting.optic.rpartition('+')[2].partition(':')[0]} "
@@ -73,10 +78,9 @@ def _on_a_design(setting: Setting, plain: Setting) -> str:
     )
 
 
-def _cost(setting: Setting, plain: Setting) -> float:
+def _cost(setting: Setting, plain: Setting, metric: Metric) -> float:
     assert setting.utility and plain.utility
-    lost = plain.utility.value - setting.utility.value
-    return -lost if setting.utility.metric == "degrees" else lost
+    return metric.gain(plain.utility.value - setting.utility.value)
 
 
 def _leak(setting: Setting, surface: str) -> Leak:

@@ -1,4 +1,4 @@
-"""Design an optic on small, clear clips: for a light recogniser, and against identity attackers."""
+"""Design an optic on small, clear clips: for a light recogniser, and against adversaries."""
 
 from dataclasses import dataclass, replace
 
@@ -9,15 +9,15 @@ from torch.nn import functional
 
 from veilcam.audit import deal
 from veilcam.formats import Recipe
-from veilcam.harden._adversaries import NOBODY, Adversaries, picture_rivals
 from veilcam.harden._designs import DESIGNS, FILMS, Design, Film
 from veilcam.nn import pick_device, seeded
 from veilcam.training import optimise
+from veilcam.training.adversaries import NOBODY, Adversaries, image_adversaries
 
 SIZE = (24, 32)
 
 _RECIPE = Recipe(learning_rate=3e-3, new_layers=10, weight_decay=0)
-_STEPS, _TRIAL_STEPS = 500, 120
+_STEPS, _STEPS_PER_FILM = 500, 120
 
 
 @dataclass(frozen=True)
@@ -28,52 +28,60 @@ class Scenes:
     groups: np.ndarray
 
 
-def design(kind: str, scenes: Scenes, seed: int, most_steps: int, description: str) -> Design:
+def design(kind: str, scenes: Scenes, seed: int, max_steps: int, description: str) -> Design:
+    """Return the optic of this kind that suits `scenes` best: learned, or for a film, chosen."""
     if DESIGNS[kind] is Film:
-        steps = min(most_steps, _TRIAL_STEPS)
+        steps = min(max_steps, _STEPS_PER_FILM)
         films = [Film(choice) for choice in range(len(FILMS))]
-        return max(films, key=lambda film: _merit(film, scenes, seed, steps))
+        return max(films, key=lambda film: _validation_score(film, scenes, seed, steps))
     with seeded(seed):
         optic = DESIGNS[kind]().to(pick_device())
-    _contest(
-        optic, scenes, np.arange(len(scenes.light)), seed, min(most_steps, _STEPS), description
-    )
+    rows = np.arange(len(scenes.light))
+    _train_adversarially(optic, scenes, rows, seed, min(max_steps, _STEPS), description)
     return optic.cpu()
 
 
-def _merit(film: Film, scenes: Scenes, seed: int, steps: int) -> float:
-    """Belief in the right label less belief in the right person, on a third of the groups."""
-    held, device = deal(scenes.groups, scenes.people, 3, seed) == 0, pick_device()
-    if held.all():
+def _validation_score(film: Film, scenes: Scenes, seed: int, steps: int) -> float:
+    """Return the right label's probability less the right person's, on a third of the groups."""
+    held_out, device = deal(scenes.groups, scenes.people, 3, seed) == 0, pick_device()
+    if held_out.all():
         return 0.0
     with torch.no_grad(), seeded(seed):
         recorded = torch.cat([_through(film, part).cpu() for part in scenes.light.split(16)])
-    trial = replace(scenes, light=recorded)
-    recogniser, rivals = _contest(nn.Identity(), trial, np.flatnonzero(~held), seed, steps, "")
-    clips, people = recorded[held].to(device), torch.from_numpy(scenes.people[held]).to(device)
+    filmed = replace(scenes, light=recorded)
+    recogniser, adversaries = _train_adversarially(
+        nn.Identity(), filmed, np.flatnonzero(~held_out), seed, steps, ""
+    )
+    clips, people = (
+        recorded[held_out].to(device),
+        torch.from_numpy(scenes.people[held_out]).to(device),
+    )
     with torch.no_grad():
-        right = recogniser(clips).softmax(1).cpu()[range(held.sum()), scenes.classes[held]]
-        return float(right.mean()) - rivals.recognised(_still_and_motion(clips), people)
+        right = recogniser(clips).softmax(1).cpu()[range(held_out.sum()), scenes.classes[held_out]]
+        return float(right.mean()) - adversaries.true_person_probability(
+            _still_and_motion(clips), people
+        )
 
 
-def _contest(
+def _train_adversarially(
     optic: nn.Module, scenes: Scenes, rows: np.ndarray, seed: int, steps: int, description: str
 ) -> tuple[nn.Module, Adversaries]:
     device, random = pick_device(), np.random.default_rng(seed)
     channels = optic.CHANNELS if isinstance(optic, Design) else 3
     with seeded(seed):
         recogniser = _Recogniser(scenes.classes.max() + 1).to(device)
-        rivals = Adversaries(picture_rivals(2 * channels, max(2, scenes.people.max() + 1)), device)
+        adversaries = Adversaries(
+            image_adversaries(2 * channels, max(2, scenes.people.max() + 1)), device
+        )
 
     def next_loss() -> Tensor:
-        chosen = random.choice(rows, _RECIPE.batch)
-        truth, people = (
-            torch.from_numpy(one[chosen]).to(device) for one in (scenes.classes, scenes.people)
-        )
-        clips = _through(optic, scenes.light[chosen])
+        batch = random.choice(rows, _RECIPE.batch)
+        truth = torch.from_numpy(scenes.classes[batch]).to(device)
+        people = torch.from_numpy(scenes.people[batch]).to(device)
+        clips = _through(optic, scenes.light[batch])
         loss = functional.cross_entropy(recogniser(clips), truth, label_smoothing=0.1)
-        loss = loss + rivals.certainty(_still_and_motion(clips), people)
-        return loss + _unlikeness(clips.mean(1), people)
+        loss = loss + adversaries.certainty(_still_and_motion(clips), people)
+        return loss + _between_person_scatter(clips.mean(1), people)
 
     optimise(
         nn.ModuleList([optic, recogniser]),
@@ -84,13 +92,13 @@ def _contest(
         description=description,
         new_layers=list(optic.parameters()),
     )
-    return recogniser, rivals
+    return recogniser, adversaries
 
 
-def _unlikeness(stills: Tensor, people: Tensor) -> Tensor:
-    """The logarithm of how far people's mean pictures lie apart.
+def _between_person_scatter(stills: Tensor, people: Tensor) -> Tensor:
+    """Return the logarithm of the standard deviation between people's mean images.
 
-    Against attackers alone, an optic only scrambles what it lets through. This makes it let less.
+    Against adversaries alone, an optic only scrambles what it lets through. This makes it let less.
     """
     stills, people = stills[people != NOBODY].flatten(1), people[people != NOBODY]
     if len(people) < 2:

@@ -46,19 +46,20 @@ FILMS = [
 
 
 class Design(nn.Module, ABC):
-    """Linear light (frames, 3, height, width) -> noisy pictures that hold all that is recorded."""
+    """Linear light (frames, 3, height, width) -> noisy images that hold all that is recorded."""
 
     CHANNELS: ClassVar[int] = 3
 
     @abstractmethod
     def spec(self, folder: str) -> str:
-        """`folder` is empty, or ends with a slash."""
+        """Return the spec, with its files in `folder`, which is empty or ends with a slash."""
 
     def write(self, folder: Path) -> dict[str, str]:
-        """The files that `spec` names. Returns what each is."""
+        """Write the files that `spec` names, and return a description of each."""
         return {}
 
-    def write_for_making(self, folder: Path) -> dict[str, str]:
+    def write_for_fabrication(self, folder: Path) -> dict[str, str]:
+        """Write the files that a workshop needs, and return a description of each."""
         return {}
 
 
@@ -85,8 +86,8 @@ class Mask(Design):
         return terms / excess.clamp_min(1)
 
     def forward(self, light: Tensor) -> Tensor:
-        spread = ray_spread(self.ray_slopes @ self.terms_um(), light.shape[-1])
-        kernels = spread.flip(0, 1).expand(3, 1, -1, -1)
+        psf = ray_spread(self.ray_slopes @ self.terms_um(), light.shape[-1])
+        kernels = psf.flip(0, 1).expand(3, 1, -1, -1)
         return _recorded(functional.conv2d(light, kernels, padding="same", groups=3), self._camera)
 
     def spec(self, folder: str) -> str:
@@ -96,7 +97,7 @@ class Mask(Design):
         PhaseMask(terms_um=self._final_terms_um().tolist()).save(folder / "mask.json")
         return {"mask.json": "the wavefront's Zernike terms in micrometres, in Noll's order"}
 
-    def write_for_making(self, folder: Path) -> dict[str, str]:
+    def write_for_fabrication(self, folder: Path) -> dict[str, str]:
         heights_um = np.zeros((_HEIGHT_MAP_PX, _HEIGHT_MAP_PX), np.float32)
         ys, xs, inside = _pupil(_HEIGHT_MAP_PX)
         parts = zip(np.array_split(ys, 16), np.array_split(xs, 16), strict=True)
@@ -134,7 +135,7 @@ class Patterns(Design):
         rows = (soft + (2 * (soft > 0) - 1 - soft).detach()).flatten(1) / _CELLS
         readings = resampled(_luminance(light), _CELLS, _CELLS).flatten(1) @ rows.T
         readings = readings + _DETECTOR["noise"] * torch.randn(readings.shape).to(light.device)
-        # The least-norm picture, so that patterns cannot hide anything merely by resembling others.
+        # The least-norm image, so that patterns cannot hide anything merely by resembling others.
         gram = rows @ rows.T + 1e-4 * torch.eye(_PATTERNS, device=light.device)
         return (readings @ torch.linalg.solve(gram, rows)).view(-1, 1, _CELLS, _CELLS)
 
@@ -148,12 +149,12 @@ class Patterns(Design):
         np.save(folder / "patterns.npy", 2 * self._on().astype(np.int8) - 1)
         return {"patterns.npy": "the patterns, with 1 for a mirror that is on and -1 for off"}
 
-    def write_for_making(self, folder: Path) -> dict[str, str]:
+    def write_for_fabrication(self, folder: Path) -> dict[str, str]:
         (folder / "dmd").mkdir()
         frames = (frame for on in self._on() for frame in (on, ~on))
         for number, frame in enumerate(frames):
-            picture = Image.fromarray(frame).resize(_DMD, Image.Resampling.NEAREST)
-            picture.save(folder / "dmd" / f"{number:03}.png")
+            image = Image.fromarray(frame).resize(_DMD, Image.Resampling.NEAREST)
+            image.save(folder / "dmd" / f"{number:03}.png")
         size = " x ".join(map(str, _DMD))
         return {"dmd": f"one-bit frames for {size} mirrors: each pattern, then its complement"}
 

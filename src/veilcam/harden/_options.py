@@ -1,74 +1,36 @@
-"""The settings of `harden`, beside those of a study."""
+"""Which release encoders to try, and which optics to design."""
+
+from typing import get_args
 
 from veilcam.core.errors import InputError, printable
-from veilcam.formats import (
-    BdqSettings,
-    CodeSettings,
-    DesignKind,
-    ErasureSettings,
-    HardenOptions,
-    Release,
-    spec_name,
-    spec_settings,
-    spec_values,
-)
+from veilcam.formats import DesignKind, Release, spec_name, spec_settings, spec_values
 from veilcam.optics import Optic
+from veilcam.tasks.base.hardening import Hardening
 
-_ENCODERS: dict[str, type[Release]] = {
-    "code": CodeSettings,
-    "erasure": ErasureSettings,
-    "bdq": BdqSettings,
-}
-# From wide to narrow, then one without its attackers, and the baselines.
-_SEARCH = (
-    "code:width=32,levels=8",
-    "code:width=8,levels=4",
-    "code:width=8,levels=2",
-    "code:width=4,levels=2",
-    "code:width=8,levels=2,adversary=0",
-    "erasure",
-    "bdq",
-)
-_MAX_COST = {"action": 0.05, "gaze": 1.0}
+_ENCODERS = {settings.model_fields["name"].default: settings for settings in get_args(Release)}
 
 
-class HardenPlan(HardenOptions):
-    task: str = "action"
+def release_encoders(hardening: Hardening, task: str) -> dict[Release, str]:
+    """Return the settings of each distinct encoder, with its spec as it was typed."""
+    usable = [name for name, settings in _ENCODERS.items() if settings in hardening.EXPERIMENTS]
+    encoders = {}
+    for spec in hardening.options.encoders or hardening.DEFAULT_ENCODERS:
+        name, subject = spec_name(spec), f"encoder {spec!r}"
+        if name not in usable:
+            cause = f"not for {task}" if name in _ENCODERS else "unknown"
+            raise InputError(f"{subject}: is {cause}. Use {', '.join(usable)}.")
+        values = spec_values(spec, subject, "code:width=8,levels=2")
+        encoders[spec_settings(_ENCODERS[name], name, values, subject)] = printable(spec)
+    return encoders
 
-    def refuse_misplaced(self) -> None:
-        if self.task == "gaze" and self.keep:
-            raise InputError("The setting keep is for the task action. Leave it out.")
-        if self.task == "action" and self.cost >= 1:
-            raise InputError(f"max_cost is {self.cost:g}. Give a share of clips, such as 0.05.")
 
-    @property
-    def cost(self) -> float:
-        return _MAX_COST[self.task] if self.max_cost is None else self.max_cost
-
-    def release_encoders(self) -> dict[str, Release]:
-        """By their specs as typed."""
-        search = [spec for spec in _SEARCH if spec != "bdq" or self.task == "action"]
-        typed = {_encoder(spec): printable(spec) for spec in self.encoders or search}
-        if self.task != "action" and any(isinstance(one, BdqSettings) for one in typed):
-            raise InputError("encoder 'bdq': works on movement, so not for gaze. Leave it out.")
-        return {spec: release for release, spec in typed.items()}
-
-    def designs(self, optic: Optic) -> list[DesignKind]:
-        """By default, one of the same kind as `optic`."""
-        possible = self.task == "action" and not optic.captured
-        if not self.design:
-            return ["mask" if optic.imaging else "patterns"] if possible else []
-        kinds = [kind for kind in dict.fromkeys(self.design) if kind != "none"]
-        if kinds and not possible:
-            raise InputError(
-                "Optics are designed for the task action, from clear footage. Leave --design out."
-            )
+def design_kinds(hardening: Hardening, task: str, optic: Optic) -> list[DesignKind]:
+    """Return the kinds of optic to design: by default the kind of `optic`, if that is possible."""
+    kinds = [kind for kind in dict.fromkeys(hardening.options.design) if kind != "none"]
+    if kinds and not hardening.DESIGNED:
+        raise InputError(f"No optic can be designed for the task {task}. Leave --design out.")
+    if kinds and optic.captured:
+        raise InputError("Optics are designed from clear footage. Leave --design out.")
+    if hardening.options.design or optic.captured or not hardening.DESIGNED:
         return kinds
-
-
-def _encoder(spec: str) -> Release:
-    name, subject = spec_name(spec), f"encoder {spec!r}"
-    if name not in _ENCODERS:
-        raise InputError(f"{subject}: is unknown. Use {', '.join(_ENCODERS)}.")
-    values = spec_values(spec, subject, "code:width=8,levels=2")
-    return spec_settings(_ENCODERS[name], name, values, subject)
+    return ["mask" if optic.imaging else "patterns"]

@@ -1,161 +1,156 @@
 """`harden`: a study whose settings are release encoders and designed optics."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-from veilcam.audit import IDENTITY, Audit
-from veilcam.core.cache_folder import temporary_frames
-from veilcam.core.errors import InputError, noting_warnings, shareable
-from veilcam.core.setting_names import shareable_names
+from veilcam.audit import IDENTITY
+from veilcam.core.errors import InputError, Notice
 from veilcam.data import load_dataset
-from veilcam.formats import HardenOptions, Results
+from veilcam.formats import HardenKeywords, HardenOptions, Results, Setting, documented
 from veilcam.harden._choice import hardened_answer, ranked
 from veilcam.harden._designed import Designer
-from veilcam.harden._experiments import BdqAction, Releasing, releasing
-from veilcam.harden._options import HardenPlan
-from veilcam.harden._policy import PolicySearch, check_kept
-from veilcam.nn import pick_device
-from veilcam.optics import create_optic
+from veilcam.harden._options import design_kinds, release_encoders
+from veilcam.harden._policy import PolicySearch
+from veilcam.optics import OpticLike
 from veilcam.study import (
     WORK,
+    Comparison,
     Measured,
-    PictureStudy,
-    claimed,
-    data_summary,
-    frontier,
+    Phase,
+    execute,
+    experiment_phases,
     giveaways,
-    hand_out,
-    measure_setting,
-    method_of,
-    model_folders,
-    plan_study,
-    recording_jobs,
-    workers_of,
-    write_study,
+    named_optics,
+    recording_phase,
 )
-from veilcam.tasks import task_options
-from veilcam.tasks.action.experiment import ActionExperiment
+from veilcam.tasks import TASKS, option_fields, task_options
 from veilcam.tasks.base.artifacts import ArtifactCache
 from veilcam.tasks.base.experiment import Experiment
-from veilcam.tasks.base.model import Model
+from veilcam.tasks.base.hardening import HardenedExperiment, Hardening
+from veilcam.tasks.base.sensing import Sensing
 from veilcam.tasks.base.splits import Split
-from veilcam.tasks.gaze.experiment import GazeExperiment
-
-_TASKS: dict[str, type[Experiment[Any]]] = {"action": ActionExperiment, "gaze": GazeExperiment}
 
 
-@temporary_frames()
+@documented(HardenOptions.model_fields | option_fields("harden"))
 def harden_camera(
     data: str | Path,
-    optic: str,
+    optic: OpticLike,
     *,
     out: str | Path,
     workers: int | None = None,
     ray: str | None = None,
-    **options: Any,
+    **options: Unpack[HardenKeywords],
 ) -> Results:
-    """Search for the release encoder behind `optic` that leaks least, and design other optics.
+    """Learn the release encoder and output policy that leak least, and design other optics.
 
-    It writes what `run_study` does, with the encoder to use as the first setting. The options are
-    those in docs/harden.md. A repeated call resumes.
+    A repeated call resumes. An option that the task would ignore is refused.
+
+    Args:
+        data: Labelled recordings with a `subject` for each: a folder, or a table that lists them.
+        optic: A spec such as "film:layers=10", a `LinearOptic` or a PSF array.
+        out: The folder that gets results.json, report.html, the models and the designed optics.
+        workers: The processes that share the work. By default, one a core for a small model.
+        ray: The address of a Ray cluster that shares the work, in place of `workers`.
+        **options
+
+    Returns:
+        What results.json holds. The first setting is the encoder to use, with its output policy.
+        The other encoders follow, then the plain model, the optics `beside`, and the designed ones.
+
+    >>> results = harden_camera("clips/", "film:layers=10", out="out/")  # doctest: +SKIP
+    >>> results.settings[0].leakage["released"]["subject"].verdict  # doctest: +SKIP
+    'within-limit'
     """
-    own = {name: options.pop(name) for name in HardenOptions.model_fields.keys() & options.keys()}
-    out = Path(out)
-    shared: Any = task_options(options, "harden")
-    chosen = HardenPlan.checked(own | {"task": shared.task}, "harden")
-    chosen.refuse_misplaced()
-    task, encoders, work = _TASKS[chosen.task], chosen.release_encoders(), ArtifactCache(out / WORK)
-    with noting_warnings() as warnings:
-        specs = shareable_names([optic, *chosen.beside])
-        optics = {name: create_optic(spec, seed=shared.seed) for name, spec in specs.items()}
-        kinds = chosen.designs(next(iter(optics.values())))
-        dataset = load_dataset(Path(data), require=task.COLUMNS)
-        plain, *beside = (task(dataset, spec, one, shared, work) for spec, one in optics.items())
-        split, audit = plan_study(dataset, plain)
-        assert split
-        if not any(target.name == IDENTITY for target in audit.targets):
+    return execute(partial(_HardeningStudy, Path(data), optic, Path(out), options), workers, ray)
+
+
+class _HardeningStudy(Comparison):
+    """Compares each release encoder with the plain model, and with other and designed optics."""
+
+    split: Split
+
+    def __init__(self, data: Path, optic: OpticLike, out: Path, values: Mapping[str, Any]) -> None:
+        own = {name: values[name] for name in values if name in HardenOptions.model_fields}
+        options = task_options({name: values[name] for name in values.keys() - own}, "harden")
+        task = TASKS[options.task]
+        hardening: Hardening = task.hardening_class(HardenOptions.checked(own, "harden"))
+        hardening.check_options()
+        encoders = release_encoders(hardening, options.task)
+        optics = named_optics([optic, *hardening.options.beside], options.seed)
+        kinds = design_kinds(hardening, options.task, next(iter(optics.values())))
+        dataset = load_dataset(data, require=task.experiment_class.COLUMNS)
+        behind, artifacts = partial(task.experiment_class, dataset), ArtifactCache(out / WORK)
+        experiments = [behind(*camera, options, artifacts) for camera in optics.items()]
+        super().__init__(dataset, experiments, out)
+        if not any(target.name == IDENTITY for target in self.audit.targets):
             raise InputError(
                 f"{dataset.source}: identity cannot be measured, so there is nothing to harden "
                 "against. Give a `subject` column, with at least two people in two groups each."
             )
-        designers = []
-        if isinstance(plain, ActionExperiment):
-            check_kept(chosen, plain.labels)
-            clear = ActionExperiment(dataset, "clean", plain.clear_optic, shared, work)
-            designers = [Designer(kind, dataset, clear, split) for kind in kinds]
-        released = [releasing(dataset, plain, *one) for one in encoders.items()]
-        names = [one.name for one in released] + list(optics) + [f"designed {k}" for k in kinds]
-        folders = model_folders(names)
-        inputs = [dataset.source, *(file for camera in optics.values() for file in camera.files)]
+        plain = experiments[0]
+        assert isinstance(plain, Experiment)
+        self._hardening, self._vocabularies = hardening, hardening.vocabularies(plain)
+        self._hardened = [
+            hardening.EXPERIMENTS[type(release)](plain, spec, release)
+            for release, spec in encoders.items()
+        ]
+        self._designers = [Designer(kind, hardening, plain, self.split) for kind in kinds]
+        names = [hardened.name for hardened in self._hardened] + list(optics)
+        names += [f"designed {kind}" for kind in kinds]
+        self.reserve(names, [designer.folder for designer in self._designers])
 
-        with claimed(
-            out, [*folders, *(designer.folder for designer in designers)], inputs
-        ) as output:
-            with workers_of(plain, workers, ray) as pool:
-                if pool and designers:
-                    pool.run(recording_jobs([designers[0].clear]), "Recording")
-                    pool.run([job for one in designers for job in one.jobs()], "Designing optics")
-                designed = [designer.experiment() for designer in designers]
-                if pool:
-                    # BDQ needs no plain model, and the other encoders start from one.
-                    first = [one for one in released if isinstance(one, BdqAction)]
-                    hand_out(pool, [*first, plain, *beside, *designed], split, audit)
-                    hand_out(pool, [one for one in released if one not in first], split, audit)
-                device = pool.device if pool else pick_device().type
-            experiments = [*released, plain, *beside, *designed]
-            found = [
-                _measure(one, split, audit, folder, designed=one in designed)
-                for one, folder in zip(experiments, folders, strict=True)
-            ]
-            found = _best_first(found, released, split, audit, chosen)
-            settings = [one.setting for one in found]
-            reference = settings[len(released)]
-            results = Results(
-                task=chosen.task,
-                settings=settings,
-                answer=hardened_answer(settings, reference, chosen.cost, shared.threshold),
-                frontier=frontier(settings),
-                safe_intervals=[],
-                warnings=giveaways(settings[len(released) :]) + shareable(warnings),
-                data=data_summary(dataset),
-                method=method_of(plain, settings, split, audit, device),
-            )
-            with output.writing() as draft:
-                for designer in designers:
-                    designer.export(draft)
-                write_study(draft, results, found, notices=warnings)
-    return results
+    def phases(self) -> Iterator[Phase]:
+        yield recording_phase([designer.clear for designer in self._designers[:1]])
+        jobs = [job for designer in self._designers for job in designer.jobs()]
+        yield Phase("Designing optics", jobs, "recording")
+        unhardened = [*self.experiments, *(designer.experiment() for designer in self._designers)]
+        # An encoder that reads the plain model's embedding has to wait for that model.
+        later = [hardened for hardened in self._hardened if "embedding" in hardened.BORROWED]
+        first = [hardened for hardened in self._hardened if hardened not in later]
+        yield from experiment_phases([*first, *unhardened], self.split, self.audit)
+        yield from experiment_phases(later, self.split, self.audit)
+        yield self.measuring_phase([*self._hardened, *unhardened])
+        yield Phase("Choosing an output policy", [self._put_best_first], "local")
 
+    def measure(self, experiment: Sensing, folder: str) -> Measured:
+        measured = super().measure(experiment, folder)
+        release = experiment.encoder_spec if isinstance(experiment, HardenedExperiment) else None
+        update = {"release": release, "designed": experiment.FITTED_OPTIC}
+        return measured._replace(setting=measured.setting.model_copy(update=update))
 
-def _measure(
-    experiment: Experiment[Any], split: Split, audit: Audit, folder: str, *, designed: bool = False
-) -> Measured:
-    found = measure_setting(PictureStudy(experiment, [], None), split, audit, None, folder)
-    release = experiment.typed if isinstance(experiment, Releasing) else None
-    setting = found.setting.model_copy(update={"release": release, "designed": designed})
-    return found._replace(setting=setting)
+    def _put_best_first(self) -> None:
+        """Rank the encoders, and measure the best again with an output policy added."""
+        count, metric = len(self._hardened), self.goal.metric
+        settings = [measured.setting for measured in self.measured]
+        ranking = ranked(settings[:count], settings[count], self._hardening.max_cost, metric)
+        best, *others = map(settings.index, ranking)
+        experiment, model = self._hardened[best], self.measured[best].model
+        assert model
+        search = PolicySearch(experiment, self.split, self.audit, self._hardening, metric)
+        experiment.policy = search.best(self._vocabularies, model)
+        measured = self.measure(experiment, self.folders[best])
+        assert measured.model
+        update = {"policy": experiment.policy}
+        measured = measured._replace(
+            setting=measured.setting.model_copy(update=update),
+            model=replace(
+                measured.model, settings=measured.model.settings.model_copy(update=update)
+            ),
+        )
+        self.measured[:count] = [measured, *(self.measured[index] for index in others)]
 
+    def conclusions(self, settings: Sequence[Setting]) -> dict[str, Any]:
+        unhardened = settings[len(self._hardened) :]
+        return {
+            "answer": hardened_answer(settings, unhardened[0], self._hardening.max_cost, self.goal),
+            "safe_intervals": [],
+            "warnings": giveaways(unhardened, self.goal),
+        }
 
-def _best_first(
-    found: Sequence[Measured],
-    released: Sequence[Releasing],
-    split: Split,
-    audit: Audit,
-    options: HardenPlan,
-) -> list[Measured]:
-    """The encoders lead `found`, and the plain model follows them. The best gets a policy."""
-    count = len(released)
-    settings = [one.setting for one in found]
-    order = [settings.index(one) for one in ranked(settings[:count], settings[count], options.cost)]
-    experiment, best = released[order[0]], found[order[0]]
-    assert best.model and best.setting.model
-    policy = experiment.policy = PolicySearch(experiment, split, audit, options).best(best.model)
-    best = _measure(experiment, split, audit, best.setting.model)
-    assert best.model
-    model: Model[Any] = replace(
-        best.model, settings=best.model.settings.model_copy(update={"policy": policy})
-    )
-    best = best._replace(setting=best.setting.model_copy(update={"policy": policy}), model=model)
-    return [best, *(found[index] for index in order[1:]), *found[count:]]
+    def write(self, result: Results, draft: Path, notices: Sequence[Notice]) -> None:
+        for designer in self._designers:
+            designer.export(draft)
+        super().write(result, draft, notices)

@@ -11,10 +11,10 @@ _BDQ_SIDE, _BDQ_SIGMA_PX, _BDQ_THRESHOLDS, _BDQ_HARDNESS = 5, 3.0, 15, 5.0
 
 
 class VectorRelease(nn.Module):
-    """An embedding -> the released numbers; and the task model, which sees nothing else."""
+    """Encodes an embedding as the numbers to release. `decode` does the task from those alone."""
 
     centre: Tensor
-    spread: Tensor
+    spread: Tensor  # the standard deviation of each number in the embedding
     head: nn.Module
 
     def __init__(self, inputs: int) -> None:
@@ -40,7 +40,7 @@ class Code(VectorRelease):
 
     def forward(self, embedding: Tensor) -> Tensor:
         exact = self.top * self.project(self.standardised(embedding)).sigmoid()
-        return _passing_gradients(exact.round(), exact) if self.training else exact.round()
+        return _straight_through(exact.round(), exact) if self.training else exact.round()
 
     def centred(self, released: Tensor) -> Tensor:
         return 2 * released / self.top - 1
@@ -92,22 +92,23 @@ class Bdq(nn.Module):
         blurred = functional.conv2d(differences[:, :, 0], kernels, padding="same", groups=frames)
         low, high = blurred.amin((1, 2, 3), True), blurred.amax((1, 2, 3), True)
         step = (high - low).clamp_min(1e-4) / _BDQ_THRESHOLDS
-        places = (blurred - low) / step
-        levels = self._learnable(places) if self.training else self._levels(places)
+        scaled = (blurred - low) / step
+        levels = self._learnable(scaled) if self.training else self._levels(scaled)
         return (low + step * levels)[:, :, None]
 
-    def _levels(self, places: Tensor) -> Tensor:
-        return (places[..., None] > self.thresholds).to(places.dtype).sum(-1)
+    def _levels(self, scaled: Tensor) -> Tensor:
+        return (scaled[..., None] > self.thresholds).to(scaled.dtype).sum(-1)
 
-    def _learnable(self, places: Tensor) -> Tensor:
+    def _learnable(self, scaled: Tensor) -> Tensor:
         """From a table, which costs far less than a sigmoid for each pixel and threshold."""
-        ticks = torch.linspace(0, _BDQ_THRESHOLDS, 64 * _BDQ_THRESHOLDS + 1, device=places.device)
+        ticks = torch.linspace(0, _BDQ_THRESHOLDS, 64 * _BDQ_THRESHOLDS + 1, device=scaled.device)
         smooth = (_BDQ_HARDNESS * (ticks[:, None] - self.thresholds)).sigmoid().sum(1)
-        table = _passing_gradients(self._levels(ticks), smooth)
-        return table.index_select(0, (64 * places).round().long().flatten()).view_as(places)
+        table = _straight_through(self._levels(ticks), smooth)
+        return table.index_select(0, (64 * scaled).round().long().flatten()).view_as(scaled)
 
 
-def _passing_gradients(rounded: Tensor, smooth: Tensor) -> Tensor:
+def _straight_through(rounded: Tensor, smooth: Tensor) -> Tensor:
+    """Return the value of `rounded` with the gradient of `smooth`."""
     return smooth + (rounded - smooth).detach()
 
 
