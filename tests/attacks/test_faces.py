@@ -213,7 +213,7 @@ def test_dlib_tells_real_people_apart(real_data):
     assert blurred.faces == 4
     assert blurred.similarity == pytest.approx(blurred.others, abs=0.02)
     first, second = (
-        np.array([recogniser.embed(one, recogniser.locate(one)) for one in stack])
+        np.array([recogniser.embed(image, recogniser.locate(image)) for image in stack])
         for stack in (clear, again)
     )
     assert np.array_equal(first @ second.T >= recogniser.threshold, np.eye(4))

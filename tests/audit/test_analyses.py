@@ -25,7 +25,7 @@ def analysis(name, values, labels, **options):
 
 
 def figures(*arguments, **options):
-    return {name: one.value for name, one in analysis(*arguments, **options).figures.items()}
+    return {name: figure.value for name, figure in analysis(*arguments, **options).figures.items()}
 
 
 @pytest.mark.parametrize(

@@ -125,7 +125,8 @@ def test_several_surfaces_from_the_command_line(table, tmp_path, cli):
 def test_fail_on_sets_the_exit_status(limit, tokens, statuses, table, tmp_path, cli):
     np.savetxt(tmp_path / "f.csv", tokens, fmt="%d")
     arguments = ["audit", tmp_path / "f.csv", "--labels", table, "--max-advantage", limit]
-    assert [cli(*arguments, "--fail-on", one)[0] for one in ("leaks", "inconclusive")] == statuses
+    verdicts = ("leaks", "inconclusive")
+    assert [cli(*arguments, "--fail-on", verdict)[0] for verdict in verdicts] == statuses
 
 
 def test_layers_are_audited_through_hooks_and_the_module_is_left_alone():

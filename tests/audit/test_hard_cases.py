@@ -7,7 +7,7 @@ from torch import nn
 from torch.utils.data import DataLoader
 
 from veilcam import InputError, audit_features, audit_module
-from veilcam.audit import Audit, Surface, ladder
+from veilcam.audit import ATTACKERS, Audit, Surface, ladder
 from veilcam.audit._targets import find_targets
 from veilcam.data import rows_from_columns
 
@@ -23,7 +23,7 @@ def noise(*shape, seed=0):
 
 def leak(values, labels=LABELS, target="subject", **options):
     """Without the attackers that train a network, which none of these cases needs."""
-    attackers = {name: one for name, one in ladder(False).items() if name not in ("mlp", "cnn")}
+    attackers = {name: ATTACKERS[name] for name in ladder(False) if name not in ("mlp", "cnn")}
     audit = Audit(rows_from_columns(labels).rows, attackers, **options)
     return audit.run([Surface("x", [lambda: values])])["x"][target]
 
@@ -95,7 +95,7 @@ def test_people_who_share_groups_are_all_enrolled():
     rows = rows_from_columns({"subject": pairs.ravel(), "group": np.arange(40).repeat(2)}).rows
     for seed in range(20):
         problem = find_targets(rows, seed)[0].problem
-        assert all(len(set(problem.folds[problem.classes == one])) > 1 for one in range(20))
+        assert all(len(set(problem.folds[problem.classes == who])) > 1 for who in range(20))
 
 
 def test_both_sides_of_a_key_change_share_one_vocabulary():

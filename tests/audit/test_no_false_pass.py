@@ -21,11 +21,11 @@ LABELS = {"subject": PEOPLE, "group": np.arange(ROWS)}
 
 
 @pytest.fixture(autouse=True)
-def quick_ladder(monkeypatch):
+def few_attackers(monkeypatch):
     """Fewer attackers make these tests quicker, and a leak no easier to find."""
     names = ("centroid", "lookup", "column", "columns", "weighted", "digits")
     attackers = {name: ladder(False)[name] for name in names}
-    monkeypatch.setattr("veilcam.tasks._options.ladder", lambda _: attackers)
+    monkeypatch.setattr("veilcam.audit._plan.ladder", lambda _: attackers)
 
 
 def finding(features, labels=LABELS, target="subject", **options):

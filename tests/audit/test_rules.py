@@ -125,13 +125,13 @@ def test_the_choice_of_attacker_never_sees_the_test_fold():
     problem = find_targets(rows, 0)[0].problem
     values = noise(6, 8, seed=1)[person] + noise(90, 8)
     altered = np.where((problem.folds == 2)[:, None], noise(90, 8, seed=2), values)
-    before, after = (attack(Views(one), problem, QUICK, 0).merit for one in (values, altered))
+    before, after = (attack(Views(rows), problem, QUICK, 0).merit for rows in (values, altered))
     np.testing.assert_array_equal(before[:, 2], after[:, 2])
     assert not np.array_equal(before[:, 0], after[:, 0])
 
 
 def test_an_adapted_attacker_wins_where_an_off_the_shelf_one_fails(monkeypatch):
-    monkeypatch.setattr("veilcam.audit._pictures.resnet_features", lambda clips: clips.flatten(1))
+    monkeypatch.setattr("veilcam.audit._images.resnet_features", lambda clips: clips.flatten(1))
     rows, person = table(groups=5)
     clear = noise(6, 1, 8, 8, 3, seed=1)[person] + 0.1 * noise(30, 1, 8, 8, 3)
     sensor = surface(-clear, clear=lambda: clear)
@@ -142,9 +142,11 @@ def test_an_adapted_attacker_wins_where_an_off_the_shelf_one_fails(monkeypatch):
     assert "off-the-shelf recogniser is not measured" in without_weights.notes[-1]
 
 
-@pytest.mark.parametrize("name", [*ladder(False), "resnet"])
+@pytest.mark.parametrize("name", ATTACKERS)
 def test_every_attacker_finds_an_obvious_leak(name):
-    if name == "resnet" and not load_resnet():
+    """The data follows from the attacker's view, so a new attacker needs no entry here."""
+    view = ATTACKERS[name].view
+    if view == "resnet" and not load_resnet():
         pytest.skip("the weights cannot be fetched")
     rows, person = table(people=3, groups=10)
     clips = 0.5 + 0.01 * noise(30, 4, 16, 16, 3)
@@ -153,23 +155,24 @@ def test_every_attacker_finds_an_obvious_leak(name):
             clips[row, frame, 2 : 8 + 3 * who, 4 * frame : 4 * frame + 3, who] += 0.4
     if name == "foreground":
         clips = np.stack([np.roll(clip, row * 5, 2) for row, clip in enumerate(clips)])
-    attackers = {name: ladder(name == "resnet")[name]}
+    attackers = {name: ATTACKERS[name]}
     special = {
-        "lookup": person,
-        "column": np.column_stack([noise(30, 9), np.array([0.5, 0.1, 0.3])[person]]),
+        "tokens": person,
+        "ranks": np.column_stack([noise(30, 9), np.array([0.5, 0.1, 0.3])[person]]),
         "bag": person[:, None] * [1, 1] + [0, 3],
         "pooled": clips[:, :, 5, :],
     }
     special["products"] = np.stack(
         [(-1) ** np.arange(30), (-1) ** np.arange(30) * (person - 1.0)], 1
     )
-    special["digits"] = special["hamming"] = np.tile(64 * (np.arange(30) % 2) + person, (2, 1)).T
-    views = Views(special.get(name, clips), np.arange(30) % 2, any_encoding=True)
-    if name == "informed":  # nothing shows until the optic is undone
+    special["digits"] = np.tile(64 * (np.arange(30) % 2) + person, (2, 1)).T
+    views = Views(special.get(name, special.get(view, clips)), np.arange(30) % 2, any_encoding=True)
+    if view == "restored":  # nothing shows until the optic is undone
         views = Views(noise(30, 32, 32, 3))
         views.add_restored(lambda: clips[:, 0].repeat(2, 1).repeat(2, 2))
     ranks = attack(views, find_targets(rows, 0)[0].problem, attackers, 0, nested=False).ranks
     assert (ranks == 0).mean() >= 0.9
+    assert ATTACKERS[name].description
 
 
 def test_a_person_with_one_group_is_left_out_and_named_only_on_the_terminal():
@@ -215,6 +218,6 @@ def test_encoder_seeds_are_shown_apart_and_averaged():
     rows, person = table()
     versions = [lambda: person, lambda: 0 * person]
     leak = run(rows, Surface("x", versions, seeds=[4, 5]))["x"]["subject"]
-    by_seed = {name: one.value for name, one in leak.analyses["encoders"].figures.items()}
+    by_seed = {name: figure.value for name, figure in leak.analyses["encoders"].figures.items()}
     assert by_seed == pytest.approx({"seed 4": 1, "seed 5": 1 / 6})
     assert leak.value == pytest.approx(7 / 12)

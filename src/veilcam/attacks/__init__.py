@@ -1,4 +1,4 @@
-"""Reconstruction attacks, and how near their pictures come to the clear ones."""
+"""Reconstruction attacks, and how near their images come to the clear ones."""
 
 from veilcam.attacks._lpips import load_lpips
 from veilcam.attacks._quality import picture_quality

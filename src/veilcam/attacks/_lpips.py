@@ -44,12 +44,12 @@ def _metric(weights: Path) -> Lpips | None:
         return None
     metric.to(pick_device())
 
-    def distance(pictures: Tensor, clear: Tensor) -> float:
-        if min(pictures.shape[-2:]) < _MIN_SIDE:
-            size = [max(side, _MIN_SIDE) for side in pictures.shape[-2:]]
-            pictures, clear = (functional.interpolate(x, size) for x in (pictures, clear))
+    def distance(images: Tensor, clear: Tensor) -> float:
+        if min(images.shape[-2:]) < _MIN_SIDE:
+            size = [max(side, _MIN_SIDE) for side in images.shape[-2:]]
+            images, clear = (functional.interpolate(x, size) for x in (images, clear))
         metric.reset()
-        return float(metric(pictures, clear))
+        return float(metric(images, clear))
 
     return distance
 

@@ -1,4 +1,4 @@
-"""How near pictures come to their clear originals."""
+"""How near images come to their clear originals."""
 
 import numpy as np
 import torch
@@ -14,18 +14,18 @@ _MIN_SSIM_SIDE = 6  # its window mirrors five pixels at each edge
 
 
 @torch.inference_mode()
-def picture_quality(pictures: np.ndarray, clear: np.ndarray, lpips: Lpips | None) -> Quality:
+def picture_quality(images: np.ndarray, clear: np.ndarray, lpips: Lpips | None) -> Quality:
     """Means over two stacks (n, height, width, 3), clipped to 0..1 as a screen would.
 
-    A picture that equals its original has no finite PSNR, and is left out of that mean.
+    An image that equals its original has no finite PSNR, and is left out of that mean.
     """
-    if pictures.shape != clear.shape or pictures.ndim != 4 or not pictures.size:
-        raise ValueError(f"Expected two stacks alike, not {pictures.shape} and {clear.shape}.")
-    count, height, width, _ = pictures.shape
+    if images.shape != clear.shape or images.ndim != 4 or not images.size:
+        raise ValueError(f"Expected two stacks alike, not {images.shape} and {clear.shape}.")
+    count, height, width, _ = images.shape
     step = max(1, _BATCH_PIXELS // (height * width))
     similarity, distance, errors = 0.0, 0.0, []
     for start in range(0, count, step):
-        shown, original = (_batch(stack[start : start + step]) for stack in (pictures, clear))
+        shown, original = (_batch(stack[start : start + step]) for stack in (images, clear))
         similarity += _ssim_sum(shown, original)
         distance += lpips(shown, original) if lpips else 0
         errors += (shown - original).double().square().mean((1, 2, 3)).tolist()
@@ -43,15 +43,15 @@ def _batch(stack: np.ndarray) -> Tensor:
     return batch.nan_to_num().clamp(0, 1).permute(0, 3, 1, 2)
 
 
-def _ssim_sum(pictures: Tensor, clear: Tensor) -> float:
+def _ssim_sum(images: Tensor, clear: Tensor) -> float:
     from torchmetrics.functional.image import structural_similarity_index_measure as ssim
 
-    down, right = (max(_MIN_SSIM_SIDE - side, 0) for side in pictures.shape[-2:])
-    pictures, clear = (
-        functional.pad(batch, (0, right, 0, down), "replicate") for batch in (pictures, clear)
+    down, right = (max(_MIN_SSIM_SIDE - side, 0) for side in images.shape[-2:])
+    images, clear = (
+        functional.pad(batch, (0, right, 0, down), "replicate") for batch in (images, clear)
     )
     # Variances are small differences of convolutions, which TF32 would round away.
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        total = ssim(pictures, clear, data_range=1.0, reduction="sum")
+        total = ssim(images, clear, data_range=1.0, reduction="sum")
     assert isinstance(total, Tensor)
     return float(total)

@@ -1,7 +1,11 @@
-"""Arrays and labels to leakage. The audit knows nothing of optics or models."""
+"""From arrays and labels to leakage. The audit knows nothing of optics or models.
+
+`Audit.run` splits the rows into folds for each target (`_targets`), offers each surface in several
+forms (`_views`), trains the attackers on them (`_attack`), and draws the verdicts (`_findings`).
+"""
 
 from veilcam.audit._attack import Outcome, attack, best_single, strongest, tally
-from veilcam.audit._findings import shuffled_control
+from veilcam.audit._findings import CONTROL_CONFIDENCE, shuffled_control
 from veilcam.audit._folds import Problem, deal, numbered, people_units
 from veilcam.audit._hooks import layer_outputs
 from veilcam.audit._intervals import Tally
@@ -15,4 +19,5 @@ from veilcam.audit.analyses._repeated import runs_of_releases
 from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._enrolment import Enrolment, Guess
 from veilcam.audit.attackers._estimators import Estimator
+from veilcam.audit.attackers._probes import class_means
 from veilcam.audit.attackers._suite import ATTACKERS, Estimators, describe, ladder, own_attackers

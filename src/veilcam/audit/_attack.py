@@ -22,14 +22,14 @@ from veilcam.nn import seeded
 _MAX_ENROLLED_ROWS, _MAX_ENROLLED_VALUES = 100_000, 60_000_000
 _TEST_CHUNK, _BATCHED_TEST_CHUNK = 512, 8
 _TEST_CHUNK_VALUES = 32_000_000
-_SMALLEST_COMMITTEE = 4
+_SMALLEST_ENSEMBLE = 4
 _EASY = 0.8  # above this accuracy, scores vary less and less
 
 _thread_pools = cache(ThreadpoolController)
 
 
 class Outcome(NamedTuple):
-    """What a ladder achieved. The first axis of each array runs over the attackers."""
+    """What a suite of attackers achieved. The first axis of each array runs over the attackers."""
 
     attackers: np.ndarray
     ranks: np.ndarray  # (attackers, rows): where the true class came; 0 is a hit
@@ -45,18 +45,28 @@ def attack(
     tested_on: Views | None = None,
     nested: bool = True,
 ) -> Outcome:
-    """`tested_on` shows the attackers another surface than the one they enrolled on."""
-    usable = {name: one for name, one in attackers.items() if one.view in views}
-    ladder = list(usable.values())
-    voters = sum(attacker.votes for attacker in ladder)
-    names = [ENSEMBLE, *usable] if voters >= _SMALLEST_COMMITTEE else list(usable)
+    """Train and test every attacker that can read the surface, on every fold.
+
+    Args:
+        views: The surface.
+        problem: Its rows' classes and folds.
+        attackers: By name. With enough of them, their ensemble competes too.
+        seed: For sampling and training.
+        tested_on: Another surface to test on than the one that they enrol on.
+        nested: Whether to cross-validate within each fold's enrolment rows, which gives the merit
+            that `strongest` chooses by.
+    """
+    usable = {name: attacker for name, attacker in attackers.items() if attacker.view in views}
+    suite = list(usable.values())
+    voters = sum(attacker.votes for attacker in suite)
+    names = [ENSEMBLE, *usable] if voters >= _SMALLEST_ENSEMBLE else list(usable)
 
     def run(held: np.ndarray) -> np.ndarray:
         # NumPy's idle threads spin for longer than a small fit takes, which starves torch's.
         threads = 1 if len(problem.rows) < MANY_ROWS else None
         # BLAS now and then flags finite products of small matrices as invalid.
         with _thread_pools().limit(limits=threads, user_api="blas"), np.errstate(invalid="ignore"):
-            return _ranks(views, tested_on or views, problem, ladder, held, seed)[-len(names) :]
+            return _ranks(views, tested_on or views, problem, suite, held, seed)[-len(names) :]
 
     ranks = np.full((len(names), len(problem.rows)), problem.class_count, np.int32)
     for fold in problem.test_folds:
@@ -71,17 +81,17 @@ def attack(
     merit = np.array([[_merit(row, problem.classes) for row in fold] for fold in validation]).T
     if names[0] == ENSEMBLE:
         # The best of many noisy scores is mostly luck, so another attacker must beat the
-        # committee (on tokens, the lookup) by about a standard error.
+        # ensemble (on tokens, the lookup) by about a standard error.
         units = [len(np.unique(problem.units[fold[0] >= 0])) for fold in validation]
         favoured = names.index("lookup") if "lookup" in names else 0
         scored = [fold[favoured][fold[favoured] >= 0] for fold in validation]
-        share = np.array([max(_EASY, (one == 0).sum() / (len(one) + 1)) for one in scored])
-        merit[favoured] += np.sqrt(share * (1 - share) / np.maximum(units, 1))
+        accuracy = np.array([max(_EASY, (rank == 0).sum() / (len(rank) + 1)) for rank in scored])
+        merit[favoured] += np.sqrt(accuracy * (1 - accuracy) / np.maximum(units, 1))
     return Outcome(np.array(names), ranks, merit)
 
 
 def strongest(outcomes: Sequence[Outcome], problem: Problem) -> tuple[np.ndarray, list[int]]:
-    """Each row's rank under its fold's best attacker, and those attackers' places in `outcomes`."""
+    """Return each row's rank under its fold's best attacker, and those attackers' indices."""
     ranks = np.concatenate([outcome.ranks for outcome in outcomes])
     winners = np.concatenate([outcome.merit for outcome in outcomes]).argmax(0)
     chosen = np.full(len(problem.rows), problem.class_count)
@@ -116,16 +126,16 @@ def _ranks(
     views: Views,
     tested_on: Views,
     problem: Problem,
-    ladder: Sequence[Attacker],
+    suite: Sequence[Attacker],
     held: np.ndarray,
     seed: int,
 ) -> np.ndarray:
-    """Enrol on the rows that are not held out, and rank the rest: the committee, then each."""
+    """Enrol on the rows that are not held out, and rank the rest: the ensemble, then each."""
     rows, truth = problem.rows[held], problem.classes[held]
     votes = np.zeros((len(rows), problem.class_count), np.float32)
-    found = np.zeros((1 + len(ladder), len(rows)), np.int32)
+    found = np.zeros((1 + len(suite), len(rows)), np.int32)
     enrolments: dict[str, tuple[np.ndarray, Enrolment]] = {}
-    for rung, attacker in enumerate(ladder, 1):
+    for number, attacker in enumerate(suite, 1):
         if attacker.view not in enrolments:  # only one view is held at a time
             least = ROWS_PER_CLASS * problem.class_count if attacker.view == "ranks" else 0
             enrol = _enrol_on_disk if attacker.batches else partial(_enrol, least=least, seed=seed)
@@ -141,7 +151,7 @@ def _ranks(
             guessed = guess(np.array(tested_on[attacker.view][rows[part]]))
             scores[:, known] = np.nan_to_num(guessed, nan=-np.inf)
             places = _places(scores)
-            found[rung, part] = places[np.arange(len(places)), truth[part]]
+            found[number, part] = places[np.arange(len(places)), truth[part]]
             votes[part] += attacker.votes / (1 + places)
     found[0] = _places(votes)[np.arange(len(rows)), truth]
     return found

@@ -7,8 +7,8 @@ from veilcam.audit._folds import Problem
 _WIDELY_SHARED = 10  # classes
 
 
-def familiar_share(tokens: np.ndarray, problem: Problem) -> float:
-    """The share of tested tokens that occur in enrolment, in the column where it is lowest.
+def familiar_fraction(tokens: np.ndarray, problem: Problem) -> float:
+    """The fraction of tested tokens that occur in enrolment, in the column where it is lowest.
 
     A token that many classes share counts as familiar: it names nobody. Without that, a
     surface of labels could never pass where whole labels are held out.
@@ -31,11 +31,11 @@ def familiar_share(tokens: np.ndarray, problem: Problem) -> float:
     return float(np.average(familiar[problem.tested], 0, weights).min())
 
 
-def unfamiliar_tokens(share: float, max_advantage: float) -> list[str]:
+def unfamiliar_tokens(fraction: float, max_advantage: float) -> list[str]:
     """A note, if so few tokens recur that even a total leak would stay near the limit."""
-    if share >= (1 + max_advantage) / 2:
+    if fraction >= (1 + max_advantage) / 2:
         return []
     return [
-        f"Only {share:.0%} of the tested tokens occur in enrolment, so a failed attack shows "
+        f"Only {fraction:.0%} of the tested tokens occur in enrolment, so a failed attack shows "
         "little. If they encode numbers, audit those numbers; otherwise add rows."
     ]

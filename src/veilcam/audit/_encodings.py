@@ -14,7 +14,7 @@ _DECIMAL_FROM = 256  # a byte has bits, but no decimal fields
 _BYTE_LEVELS = 255
 _MOST_PAIRED_COLUMNS = 64
 _MOST_FIXED_POINT_COLUMNS, _MOST_DECIMALS = 16, 6  # a wider row is a rounded embedding
-_CLOSE = 0.1  # the spread of a difference, as a share of the columns' own
+_CLOSE = 0.1  # the spread of a difference, as a fraction of the columns' own
 
 
 def digits(values: np.ndarray) -> np.ndarray | None:

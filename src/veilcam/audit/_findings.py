@@ -15,7 +15,7 @@ from veilcam.audit._targets import IDENTITY, MERGE_VALUES, Target
 from veilcam.formats import SEVERITY, Analysis, Control, Estimate, Leak, Verdict
 
 # A study runs dozens of controls; at 95%, some would fail by chance every time.
-_CONTROL_CONFIDENCE = 0.999
+CONTROL_CONFIDENCE = 0.999
 _AMPLE_UNITS_PER_CLASS = 100
 _TOP_K = (2, 3, 5)
 
@@ -39,17 +39,24 @@ class Finding(NamedTuple):
 
 
 def finding(pool: Sequence[Sequence[Evidence]], target: Target, max_advantage: float) -> Finding:
-    """`pool` holds the versions of a surface, then those of each of its descendants."""
+    """Return the figure and verdict of the strongest attack on a surface.
+
+    `pool` holds the evidence on its versions, then that on each of its descendants.
+    """
     problem, own = target.problem, pool[0]
     all_ranks, winners = [], Counter[tuple[int, str]]()
     # Each model is attacked on its own, and the figures are averaged: pooled features of
     # different models would tell the attacker which fold a person is in.
     for version in range(max(map(len, pool))):
         outcomes = [versions[version % len(versions)].outcome for versions in pool]
-        rungs = [(place, str(name)) for place, one in enumerate(outcomes) for name in one.attackers]
+        candidates = [
+            (place, str(name))
+            for place, outcome in enumerate(outcomes)
+            for name in outcome.attackers
+        ]
         ranks, chosen = strongest(outcomes, problem)
         all_ranks.append(ranks)
-        winners.update(rungs[index] for index in chosen)
+        winners.update(candidates[index] for index in chosen)
     place, attacker = winners.most_common(1)[0][0]
     hits = np.array(all_ranks) == 0
     correct = hits.mean(0)
@@ -60,12 +67,14 @@ def finding(pool: Sequence[Sequence[Evidence]], target: Target, max_advantage: f
     limit = baseline + max_advantage * (1 - baseline)
     control = shuffled_control([version.shuffled for version in pool[place]], target)
     verdict, faults = _verdict(result.interval(), baseline, limit, control)
-    ladder = np.mean([one.outcome.ranks == 0 for one in own], 0)
+    by_attacker = np.mean([version.outcome.ranks == 0 for version in own], 0)
     if verdict != "leaks":
         faults += dict.fromkeys(doubt for version in own for doubt in version.doubts)
         faults += target.doubts
     if verdict == "within-limit":
-        faults += _dissent(own[0], ladder, problem, limit) or _near_misses(result, target)
+        faults += _others_over_limit(own[0], by_attacker, problem, limit) or _near_misses(
+            result, target
+        )
         verdict = "inconclusive" if faults else verdict
     stock = own[0].off_the_shelf
     leak = Leak(
@@ -85,15 +94,17 @@ def finding(pool: Sequence[Sequence[Evidence]], target: Target, max_advantage: f
         unit=target.unit,
         protocol=target.protocol,
         ladder={
-            str(name): tally(rung, problem).value
-            for name, rung in zip(own[0].outcome.attackers, ladder, strict=True)
+            str(name): tally(hit, problem).value
+            for name, hit in zip(own[0].outcome.attackers, by_attacker, strict=True)
         },
         shuffled=control,
         units_to_settle=(
             result.units_to_exclude(limit) if verdict == "inconclusive" and not faults else None
         ),
-        seen=_among(hits, [one.seen for one in own], problem),
-        unseen=_among(hits, [None if one.seen is None else ~one.seen for one in own], problem),
+        seen=_among(hits, [version.seen for version in own], problem),
+        unseen=_among(
+            hits, [None if version.seen is None else ~version.seen for version in own], problem
+        ),
         off_the_shelf=None if stock is None else tally(stock == 0, problem).estimate(),
         top_k={
             k: tally((np.array(all_ranks) < k).mean(0), problem).estimate()
@@ -105,9 +116,9 @@ def finding(pool: Sequence[Sequence[Evidence]], target: Target, max_advantage: f
     return Finding(leak, hits)
 
 
-def difference(one: Finding, other: Finding, problem: Problem) -> Estimate:
+def difference(first: Finding, other: Finding, problem: Problem) -> Estimate:
     """Paired by row, so that units which are easy on both surfaces do not widen the interval."""
-    halfway = tally((1 + one.hits.mean(0) - other.hits.mean(0)) / 2, problem)
+    halfway = tally((1 + first.hits.mean(0) - other.hits.mean(0)) / 2, problem)
     low, high = halfway.interval()
     return Estimate(value=2 * halfway.value - 1, interval=(2 * low - 1, 2 * high - 1))
 
@@ -115,14 +126,14 @@ def difference(one: Finding, other: Finding, problem: Problem) -> Estimate:
 def inherit(own: Finding, below: Sequence[Finding]) -> Finding:
     """A surface is never judged more kindly than one that can be computed from it."""
     worse = [
-        one
-        for one in below
-        if SEVERITY[one.leak.verdict] > SEVERITY[own.leak.verdict]
-        and one.leak.interval[1] >= one.leak.limit
+        other
+        for other in below
+        if SEVERITY[other.leak.verdict] > SEVERITY[own.leak.verdict]
+        and other.leak.interval[1] >= other.leak.limit
     ]
     if not worse:
         return own
-    worst = max(worse, key=lambda one: (SEVERITY[one.leak.verdict], one.leak.value))
+    worst = max(worse, key=lambda other: (SEVERITY[other.leak.verdict], other.leak.value))
     note = (
         f"The attacker chosen for this surface reached {own.leak.value:.0%}. "
         "The figure is that of a surface computed from it, whose verdict is worse."
@@ -150,12 +161,17 @@ def _verdict(
     return ("leaks" if low > limit else "within-limit" if high < limit else "inconclusive"), []
 
 
-def _dissent(own: Evidence, ladder: np.ndarray, problem: Problem, limit: float) -> list[str]:
-    """The choice can go wrong on few rows. Allowing for their number, do the others show it?"""
-    confidence = 1 - 0.05 / len(ladder)
+def _others_over_limit(
+    own: Evidence, by_attacker: np.ndarray, problem: Problem, limit: float
+) -> list[str]:
+    """Return a note if an attacker that was not chosen is clearly over the limit.
+
+    The choice can go wrong on few rows. Intervals are widened for the number of attackers.
+    """
+    confidence = 1 - 0.05 / len(by_attacker)
     return [
         f"The {name} attacker, which was not the one chosen, is clearly over the limit."
-        for name, hits in zip(own.outcome.attackers, ladder, strict=True)
+        for name, hits in zip(own.outcome.attackers, by_attacker, strict=True)
         if tally(hits, problem).interval(confidence)[0] > limit
     ][:1]
 
@@ -197,7 +213,7 @@ def shuffled_control(ranks: Sequence[np.ndarray], target: Target) -> Control:
     baseline = 1 / target.problem.class_count
     result = Tally.of(*map(np.concatenate, zip(*parts, strict=True)))
     result = replace(result, worth=target.problem.unit_worth)
-    low, high = result.interval(_CONTROL_CONFIDENCE)
+    low, high = result.interval(CONTROL_CONFIDENCE)
     return Control(value=result.value, interval=result.interval(), passed=low <= baseline <= high)
 
 

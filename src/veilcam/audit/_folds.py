@@ -14,7 +14,7 @@ from veilcam.data import Row
 
 MIXED = -1
 MANY_ROWS = 2000
-_DESIGNED_SHARE = 0.8
+_DESIGNED_FRACTION = 0.8
 
 
 def numbered(values: Iterable[Hashable]) -> np.ndarray:
@@ -40,7 +40,7 @@ def per_unit(values: np.ndarray, units: np.ndarray) -> np.ndarray:
 
 
 def deal(units: np.ndarray, strata: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Each row's fold: whole units, dealt like cards, one stratum after another."""
+    """Return each row's fold. Units stay whole, and each stratum's go to the folds in turn."""
     order = np.random.default_rng(seed).permutation(np.unique(units))
     order = order[np.argsort(per_unit(strata, units)[order], kind="stable")]
     folds = np.zeros(units.max() + 1, np.int64)
@@ -55,8 +55,8 @@ def takes_per_label(groups: np.ndarray, people: np.ndarray, labels: np.ndarray) 
     cells = Counter(zip(person_of.tolist(), label_of.tolist(), strict=True))
     [(takes, count)] = Counter(cells.values()).most_common(1)
     label_count = len(set(label_of.tolist()))
-    complete = count >= _DESIGNED_SHARE * len(set(person_of.tolist())) * label_count
-    single = takes == 1 and count >= _DESIGNED_SHARE * len(cells)
+    complete = count >= _DESIGNED_FRACTION * len(set(person_of.tolist())) * label_count
+    single = takes == 1 and count >= _DESIGNED_FRACTION * len(cells)
     return takes if label_count > 1 and (complete or single) else None
 
 
@@ -80,7 +80,7 @@ def deal_by_label(
     return folds[groups]
 
 
-def spread_people(folds: np.ndarray, units: np.ndarray, people: np.ndarray) -> np.ndarray:
+def ensure_enrolled(folds: np.ndarray, units: np.ndarray, people: np.ndarray) -> np.ndarray:
     """Move a unit of anyone who was dealt to a single fold, and so would never be enrolled."""
     folds, count = folds.copy(), max(2, folds.max() + 1)
     # A moved unit may be shared with somebody else, who then needs a turn.
@@ -150,9 +150,7 @@ class Problem:
     def _later_halves(self) -> np.ndarray:
         """Of each class in each fold: its later units or, if it has only one, its later rows."""
         cells = defaultdict(list)
-        for position, cell in enumerate(
-            zip(self.folds.tolist(), self.classes.tolist(), strict=True)
-        ):
+        for position, cell in enumerate(zip(self.folds, self.classes, strict=True)):
             cells[cell].append(position)
         later = np.zeros(len(self.rows), bool)
         for members in cells.values():

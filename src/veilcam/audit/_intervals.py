@@ -44,9 +44,8 @@ class Tally:
         """`copies` imagines that many times the units, with the same rates."""
         tail = (1 - confidence) / 2
         low = self._low_end(self.rates, tail, copies)
-        return min(low, self.value), max(
-            1 - self._low_end(1 - self.rates, tail, copies), self.value
-        )
+        high = 1 - self._low_end(1 - self.rates, tail, copies)
+        return min(low, self.value), max(high, self.value)
 
     def units_to_exclude(self, limit: float) -> int | None:
         """How many units would put `limit` outside the interval, if the rates stayed the same."""

@@ -12,8 +12,8 @@ from veilcam.audit._folds import (
     Problem,
     deal,
     deal_by_label,
+    ensure_enrolled,
     numbered,
-    spread_people,
     takes_per_label,
 )
 from veilcam.data import Row
@@ -46,7 +46,7 @@ def _by_groups(rows: Sequence[Row], kept: np.ndarray, people: np.ndarray, seed: 
         folds = deal(groups, people, _FOLDS, seed)
     else:
         folds = deal_by_label(groups, people, labels, takes, _FOLDS, seed)
-    problem = Problem.rotating(kept, people, groups, spread_people(folds, groups, people))
+    problem = Problem.rotating(kept, people, groups, ensure_enrolled(folds, groups, people))
     held = "labels, since each person has one group per label" if takes == 1 else "groups"
     words = f"{len(problem.test_folds)} folds that hold out whole {held}"
     return Split(problem, "groups", words, labels if takes else None)
@@ -55,7 +55,7 @@ def _by_groups(rows: Sequence[Row], kept: np.ndarray, people: np.ndarray, seed: 
 def _by_recordings(rows: Sequence[Row], kept: np.ndarray, people: np.ndarray, seed: int) -> Split:
     recordings = numbered(row.recording for row in rows)
     units = numbered((row.subject, row.recording) for row in rows)
-    folds = spread_people(deal(recordings, people, _FOLDS, seed), recordings, people)
+    folds = ensure_enrolled(deal(recordings, people, _FOLDS, seed), recordings, people)
     problem = Problem.rotating(kept, people, units, folds)
     words = f"{len(problem.test_folds)} folds that enrol in some recordings and test in others"
     return Split(problem, "recordings", words)
@@ -90,8 +90,8 @@ def _by_blocks(
         groups = numbered(rows[index].group for index in timeline)
         # Groups stay whole. One long recording is cut, as the paper cuts it, but is still one unit.
         steps = groups if groups.max() else np.arange(len(timeline))
-        spread = max(steps.max() + 1, _BLOCKS)
-        blocks[timeline] = steps * (spread - 1) // steps.max() * _BLOCKS // spread
+        span = max(steps.max() + 1, _BLOCKS)
+        blocks[timeline] = steps * (span - 1) // steps.max() * _BLOCKS // span
         units[timeline] = person * _BLOCKS + blocks[timeline] * bool(groups.max())
     problem = Problem.rotating(kept, people, units, blocks)
     words = f"each person's rows in {_BLOCKS} consecutive blocks"

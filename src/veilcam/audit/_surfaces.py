@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from veilcam.audit._attack import Outcome, attack, best_single, tally
-from veilcam.audit._coverage import familiar_share, unfamiliar_tokens
+from veilcam.audit._coverage import familiar_fraction, unfamiliar_tokens
 from veilcam.audit._findings import Evidence, Finding, difference, finding, inherit
 from veilcam.audit._folds import numbered
 from veilcam.audit._targets import IDENTITY, Target, find_targets, target_names
@@ -42,7 +42,7 @@ class Surface:
     seeds: Sequence[int] = ()
     # The same rows before the optic, to enrol an off-the-shelf recogniser on.
     clear: Load | None = None
-    # The same pictures with the optic undone, as by an attacker who knows it.
+    # The same images with the optic undone, as by an attacker who knows it.
     restored: Load | None = None
     variants: Mapping[str, Variant] = field(default_factory=dict)
     analysed: bool = True  # whether it gets the further analyses
@@ -62,7 +62,7 @@ class Audit:
     seed: int = 0
     protocol: Protocol = "groups"
     analyses: Sequence[str] = ()
-    nuisance: np.ndarray | None = None  # by default, six numbers from the first pictures
+    nuisance: np.ndarray | None = None  # by default, six numbers from the first images
 
     @cached_property
     def targets(self) -> list[Target]:
@@ -81,8 +81,8 @@ class Audit:
             for row in self.rows
         ]
         nuisance = None if self.nuisance is None else self.nuisance.tobytes()
-        ladder = [(name, one.settings) for name, one in self.attackers.items()]
-        return key(rows, ladder, self.seed, self.protocol, nuisance)
+        attackers = [(name, attacker.settings) for name, attacker in self.attackers.items()]
+        return key(rows, attackers, self.seed, self.protocol, nuisance)
 
     def run(
         self,
@@ -90,7 +90,7 @@ class Audit:
         remember: Remember = lambda _, job: job(),
         description: str = "Attacking",
     ) -> Leakage:
-        """`surfaces` lists parents first."""
+        """Attack every target on each of `surfaces`, which lists parents first."""
         if not self.targets:
             return {}
         nuisance = cache(partial(self._nuisance, surfaces))
@@ -114,9 +114,13 @@ class Audit:
         self, surfaces: Sequence[Surface], names: Collection[str], version: int, remember: Remember
     ) -> None:
         """Only attack one version of the named surfaces, for `run` to find it remembered."""
-        nuisance = cache(partial(self._nuisance, [one for one in surfaces if not one.seen]))
+        nuisance = cache(
+            partial(self._nuisance, [surface for surface in surfaces if not surface.seen])
+        )
         # If the nuisance has to come from a model, it is the first one's, which only `run` has.
-        analyses = [one for one in self.analyses if one != "residualised" or nuisance() is not None]
+        analyses = [
+            name for name in self.analyses if name != "residualised" or nuisance() is not None
+        ]
         for surface in surfaces:
             if surface.name in names:
                 list(self._evidence(surface, version, analyses, remember, nuisance))
@@ -164,16 +168,15 @@ class Audit:
     def _attack(self, surface: Surface, views: Callable[[], Views], target: Target) -> Arrays:
         outcome = attack(views(), target.problem, self.attackers, self.seed)
         best = best_single(outcome)
+        alone = {best: self.attackers[best]}
         controls = [
-            attack(views(), shuffled, {best: self.attackers[best]}, self.seed, nested=False).ranks[
-                0
-            ]
+            attack(views(), shuffled, alone, self.seed, nested=False).ranks[0]
             for shuffled in target.shuffled
         ]
         arrays = outcome._asdict() | {"shuffled": np.array(controls)}
         tokens = views().tokens if surface.tokens is None else surface.tokens
         if tokens is not None:
-            arrays["familiar"] = np.array(familiar_share(tokens, target.problem))
+            arrays["familiar"] = np.array(familiar_fraction(tokens, target.problem))
         if surface.clear and target.name == IDENTITY and "resnet" in self.attackers:
             stock = {"stock": replace(ATTACKERS["nearest"], view="resnet")}
             clear = Views(surface.clear())
@@ -245,7 +248,7 @@ def _analyses(
     surface: Surface, versions: Sequence[Evidence], found: Finding, target: Target
 ) -> dict[str, Analysis]:
     analyses = {
-        name: averaged([one.analyses[name] for one in versions if name in one.analyses])
+        name: averaged([version.analyses[name] for version in versions if name in version.analyses])
         for name in versions[0].analyses
     }
     if "repeated" in analyses:
@@ -265,4 +268,6 @@ def _analyses(
 
 def _descendants(name: str, surfaces: Sequence[Surface]) -> list[str]:
     children = [surface.name for surface in surfaces if surface.parent == name]
-    return [one for child in children for one in (child, *_descendants(child, surfaces))]
+    return [
+        descendant for child in children for descendant in (child, *_descendants(child, surfaces))
+    ]

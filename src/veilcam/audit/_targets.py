@@ -134,7 +134,7 @@ def _target(name: str, split: Split, notes: list[str], seed: int) -> Target:
         raise Unmeasurable(f"all its rows fall in one fold. Add more {split.unit}.")
     words = split.words
     if not any(problem.validations()):
-        words += "; with no rows to choose an attacker on, the first on the ladder counts"
+        words += "; with no rows to choose an attacker on, the first attacker counts"
     # One shuffle of few units is too noisy a control.
     shuffles = 3 if len(problem.rows) < _ROWS_FOR_ONE_SHUFFLE else 1
     controls = [_shuffled(split, [seed, turn + 1]) for turn in range(shuffles)]

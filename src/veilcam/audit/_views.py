@@ -13,10 +13,10 @@ from torch import Tensor
 
 from veilcam.audit._encodings import digits, ranks
 from veilcam.audit._gaps import finite, flat_rows, whole_rows
-from veilcam.audit._pictures import PROBE_SIZE, picture_views
+from veilcam.audit._images import PROBE_SIZE, image_views
 from veilcam.core.memmap import chunks, to_memmap
 
-_PICTURE = 8  # pixels along the shorter side
+_MIN_IMAGE_SIDE = 8  # pixels along the shorter side
 _FEW_TOKENS = 32  # with more, integers may be a quantity, and are also attacked as one
 _WIDEST = 4096
 _BINS = 1024
@@ -24,7 +24,7 @@ _ROWS_TO_CENTRE = 4
 
 
 class Views:
-    """A surface's shape decides its views, and so its ladder; see "Shapes" in docs/audit.md.
+    """A surface's shape decides its views, and so its attackers; see "Shapes" in docs/audit.md.
 
     Args:
         values: The surface, rows first.
@@ -69,7 +69,7 @@ class Views:
 
     @property
     def plain(self) -> np.ndarray:
-        """One vector a row: pictures at 32 x 32, tokens one-hot, anything else as it is."""
+        """One vector a row: images at 32 x 32, tokens one-hot, anything else as it is."""
         return self[self._plain]
 
     def as_digits(self) -> Self:
@@ -104,36 +104,36 @@ class Views:
         return self._made[name]
 
     def _add_encoding_views(self, values: np.ndarray) -> None:
-        is_picture = "detail" in self or self._plain == "small"
-        packed = None if is_picture and values.itemsize < 8 else digits(values)
+        is_image = "detail" in self or self._plain == "small"
+        packed = None if is_image and values.itemsize < 8 else digits(values)
         self._makers["ranks"] = partial(ranks, values, packed)
         if packed is not None:
             self._makers["digits"] = partial(_folded, lambda: map(finite, chunks(packed)))
 
     def _add_array_views(self, values: np.ndarray) -> None:
         shape = values.shape[1:]
-        as_picture: Callable[[Tensor], Tensor]
-        if len(shape) > 2 and shape[-1] in (3, 4) and min(shape[-3:-1]) >= _PICTURE:
-            as_picture = partial(torch.movedim, source=-1, destination=-3)
-        elif len(shape) > 2 and shape[-3] == 3 and min(shape[-2:]) >= _PICTURE:
-            as_picture = torch.as_tensor
+        as_image: Callable[[Tensor], Tensor]
+        if len(shape) > 2 and shape[-1] in (3, 4) and min(shape[-3:-1]) >= _MIN_IMAGE_SIDE:
+            as_image = partial(torch.movedim, source=-1, destination=-3)
+        elif len(shape) > 2 and shape[-3] == 3 and min(shape[-2:]) >= _MIN_IMAGE_SIDE:
+            as_image = torch.as_tensor
         else:
-            # Grey pictures, sequences and feature maps cannot be told apart, so all are tried.
+            # Grey images, sequences and feature maps cannot be told apart, so all are tried.
             self._makers["pooled"] = partial(_folded, partial(_each, _pooled, values))
-            if min(shape[-2:]) < _PICTURE:
+            if min(shape[-2:]) < _MIN_IMAGE_SIDE:
                 return
-            as_picture = partial(torch.unsqueeze, dim=-3)
+            as_image = partial(torch.unsqueeze, dim=-3)
 
         def as_clips(chunk: Tensor) -> Tensor:
-            pictures = as_picture(chunk)
-            return pictures.reshape(len(chunk), -1, *pictures.shape[-3:])
+            images = as_image(chunk)
+            return images.reshape(len(chunk), -1, *images.shape[-3:])
 
         def on_clips(make: Callable[[Tensor], Tensor]) -> Iterator[np.ndarray]:
             return _each(lambda chunk: make(as_clips(chunk)), values)
 
         _, frames, _, *size = as_clips(torch.empty(1, *shape)).shape
         self._makers |= {
-            name: partial(on_clips, one) for name, one in picture_views(frames).items()
+            name: partial(on_clips, make) for name, make in image_views(frames).items()
         }
         if "pooled" not in self:
             # Pixels share a unit, and rescaling would raise the noise of those that never change.

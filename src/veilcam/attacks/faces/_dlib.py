@@ -37,9 +37,9 @@ class DlibRecogniser:
         self.files = [folder / _LANDMARKS, folder / _NETWORK]
         self._detector = dlib.get_frontal_face_detector()
 
-    def locate(self, picture: np.ndarray) -> Face | None:
-        pixels = as_bytes(picture)
-        # The detector sees faces from 80 pixels up; doubling the picture halves that.
+    def locate(self, image: np.ndarray) -> Face | None:
+        pixels = as_bytes(image)
+        # The detector sees faces from 80 pixels up; doubling the image halves that.
         boxes = self._detector(pixels, int(max(pixels.shape) <= _ENLARGE_UP_TO_PX))
         if not boxes:
             return None
@@ -47,12 +47,12 @@ class DlibRecogniser:
         points = [(point.x, point.y) for point in self._landmarks(pixels, box).parts()]
         return Face((box.left(), box.top(), box.right(), box.bottom()), np.array(points))
 
-    def embed(self, picture: np.ndarray, face: Face) -> np.ndarray:
+    def embed(self, image: np.ndarray, face: Face) -> np.ndarray:
         import dlib
 
         points = [dlib.point(round(x), round(y)) for x, y in face.landmarks.tolist()]
         place = dlib.full_object_detection(dlib.rectangle(*map(round, face.box)), points)
-        return unit(np.array(self._network.compute_face_descriptor(as_bytes(picture), place)))
+        return unit(np.array(self._network.compute_face_descriptor(as_bytes(image), place)))
 
 
 def _packaged_models() -> Path:

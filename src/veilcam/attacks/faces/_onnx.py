@@ -29,7 +29,7 @@ _MIN_DETECTOR_SCORE = 0.6
 
 
 class OnnxRecogniser:
-    """Without a detector, each picture is taken as a face crop."""
+    """Without a detector, each image is taken as a face crop."""
 
     def __init__(self, model: Path, detector: Path | None) -> None:
         import onnxruntime
@@ -59,15 +59,15 @@ class OnnxRecogniser:
         self.files = [model, detector] if detector else [model]
         self.threshold = _THRESHOLDS[family]
 
-    def locate(self, picture: np.ndarray) -> Face | None:
-        size = np.array(picture.shape[1::-1])
+    def locate(self, image: np.ndarray) -> Face | None:
+        size = np.array(image.shape[1::-1])
         if self._detector is None:
             centred = (_TEMPLATE - _SIDE / 2) * size.max() / _SIDE + size / 2
             return Face((0, 0, int(size[0]), int(size[1])), centred)
-        return _detect(self._detector, as_bytes(picture))
+        return _detect(self._detector, as_bytes(image))
 
-    def embed(self, picture: np.ndarray, face: Face) -> np.ndarray:
-        crop = cv2.warpAffine(as_bytes(picture), _alignment(face.landmarks), (_SIDE, _SIDE))
+    def embed(self, image: np.ndarray, face: Face) -> np.ndarray:
+        crop = cv2.warpAffine(as_bytes(image), _alignment(face.landmarks), (_SIDE, _SIDE))
         return unit(self._run(crop if self._takes_bytes else (crop - 127.5) / 127.5)[0])
 
     def _run(self, crop: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Face verification between pictures and their clear originals."""
+"""Face verification between images and their clear originals."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -10,8 +10,8 @@ from veilcam.formats import FaceMatch
 
 
 class FaceMatcher(Protocol):
-    def __call__(self, pictures: np.ndarray, rows: np.ndarray | None = None) -> FaceMatch | None:
-        """`pictures` is shaped like the clear stack, and `rows` masks those that count.
+    def __call__(self, images: np.ndarray, rows: np.ndarray | None = None) -> FaceMatch | None:
+        """`images` is shaped like the clear stack, and `rows` masks those that count.
 
         None if none of their originals shows a face.
         """
@@ -22,18 +22,16 @@ def match_faces(
 ) -> FaceMatcher:
     """Find and embed the faces of a clear stack once, to set any number of others against it.
 
-    A face is cut from the place where the clear picture has it: were it searched for again, each
+    A face is cut from the place where the clear image has it: were it searched for again, each
     failed detection would count in the optic's favour.
     """
     if len(subjects) != len(clear):
-        raise ValueError(f"Got {len(subjects)} subjects for {len(clear)} pictures.")
-    faces = {row: face for row, one in enumerate(clear) if (face := recogniser.locate(one))}
+        raise ValueError(f"Got {len(subjects)} subjects for {len(clear)} images.")
+    faces = {row: face for row, image in enumerate(clear) if (face := recogniser.locate(image))}
     originals = {row: recogniser.embed(clear[row], face) for row, face in faces.items()}
     named = [row for row in faces if subjects[row] is not None]
-    people, gallery = (
-        np.array([subjects[r] for r in named]),
-        np.array([originals[r] for r in named]),
-    )
+    people = np.array([subjects[row] for row in named])
+    gallery = np.array([originals[row] for row in named])
     # The mean similarity to many vectors is the similarity to their mean.
     strangers = {
         person: gallery[people != person].mean(0)
@@ -41,13 +39,13 @@ def match_faces(
         if (people != person).any()
     }
 
-    def match(pictures: np.ndarray, rows: np.ndarray | None = None) -> FaceMatch | None:
-        if pictures.shape != clear.shape:
-            raise ValueError(f"Expected a stack of shape {clear.shape}, not {pictures.shape}.")
+    def match(images: np.ndarray, rows: np.ndarray | None = None) -> FaceMatch | None:
+        if images.shape != clear.shape:
+            raise ValueError(f"Expected a stack of shape {clear.shape}, not {images.shape}.")
         own, others = [], []
         for row, face in faces.items():
             if rows is None or rows[row]:
-                vector = recogniser.embed(pictures[row], face)
+                vector = recogniser.embed(images[row], face)
                 own.append(vector @ originals[row])
                 if subjects[row] in strangers:
                     others.append(vector @ strangers[subjects[row]])

@@ -1,1 +1,1 @@
-"""Identification against one enrolled picture of each person."""
+"""Identification against one enrolled image of each person."""

@@ -1,4 +1,4 @@
-"""Who is in each gallery, which picture enrols them, and which are probes."""
+"""Who is in each gallery, which image enrols them, and which are probes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ class Draw:
         place = places[self.people]
         probes = np.flatnonzero((place >= 0) & ~np.isin(self.groups, self.groups[enrolled]))
         apart = (place < 0) & (self.people >= 0) & ~np.isin(self.groups, self.groups[probes])
-        # A single picture shows nothing of how a person's pictures vary.
+        # A single image shows nothing of how a person's images vary.
         counts = np.bincount(self.people[apart], minlength=len(places))
         outside = np.flatnonzero(apart & (counts[self.people] > 1))
         outsiders = np.unique(self.people[outside], return_inverse=True)[1]

@@ -6,16 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from veilcam.attacks.galleries._draw import Trial
-from veilcam.audit import Tally
+from veilcam.audit import CONTROL_CONFIDENCE, Tally
 from veilcam.formats import SEVERITY, Control, Gallery, GalleryAttack, Leak, Spread
 
 _MOST_GUESSES = 5
-_CONTROL_CONFIDENCE = 0.999  # as in the audit
-_TIE = 1e-9  # of the largest score: rounding must not rank identical pictures
+_TIE = 1e-9  # of the largest score: rounding must not rank identical images
 
 
 def hits(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """(probes, 5): the chance of being right within 1 to 5 guesses, if ties are broken by lot.
+    """(probes, 5): the probability of being right within 1 to 5 guesses, if ties are broken by lot.
 
     >>> hits(np.array([[0.9, 0.5, 0.5, 0.1]]), np.array([1]))
     array([[0. , 0.5, 1. , 1. , 1. ]])
@@ -26,15 +25,15 @@ def hits(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.asarray(((np.arange(1, _MOST_GUESSES + 1) - better) / level).clip(0, 1))
 
 
-def outcome(scores: np.ndarray, trial: Trial, seed: int) -> np.ndarray:
+def outcome(scores: np.ndarray, split: Trial, seed: int) -> np.ndarray:
     """`hits`, and in a last column those of top-1 with the gallery's names shuffled."""
-    shuffled = np.random.default_rng(seed).permutation(len(trial.enrolled))[trial.truth]
-    return np.column_stack([hits(scores, trial.truth), hits(scores, shuffled)[:, 0]])
+    shuffled = np.random.default_rng(seed).permutation(len(split.enrolled))[split.truth]
+    return np.column_stack([hits(scores, split.truth), hits(scores, shuffled)[:, 0]])
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """One attacker on one kind of pictures, with an `outcome` for each trial."""
+    """One attacker on one kind of images, with an `outcome` for each split."""
 
     pictures: str
     attacker: str
@@ -44,10 +43,10 @@ class Attempt:
     detected: float | None
     outcomes: Sequence[np.ndarray]
 
-    def summary(self, trials: Sequence[Trial], max_advantage: float) -> GalleryAttack:
+    def summary(self, splits: Sequence[Trial], max_advantage: float) -> GalleryAttack:
         galleries = [
-            _gallery(found, trial, max_advantage, self.learns)
-            for found, trial in zip(self.outcomes, trials, strict=True)
+            _gallery(found, split, max_advantage, self.learns)
+            for found, split in zip(self.outcomes, splits, strict=True)
         ]
         return GalleryAttack(
             pictures=self.pictures,
@@ -57,23 +56,24 @@ class Attempt:
             detected=self.detected,
             galleries=galleries,
             across_sizes={
-                k: _spread([one.top_k[k].value for one in galleries]) for k in galleries[0].top_k
+                k: _spread([gallery.top_k[k].value for gallery in galleries])
+                for k in galleries[0].top_k
             },
         )
 
 
 def overruling(
-    sensor: Leak, attempts: Sequence[Attempt], trials: Sequence[Trial], max_advantage: float
+    sensor: Leak, attempts: Sequence[Attempt], splits: Sequence[Trial], max_advantage: float
 ) -> Leak | None:
     """The sensor's finding, if a gallery's verdict is worse than the audit's.
 
     The worst of many figures is picked after testing, so its interval allows for their number.
     """
-    confidence = 1 - 0.05 / (len(attempts) * len(trials))
+    confidence = 1 - 0.05 / (len(attempts) * len(splits))
     leaks = [
-        _as_leak(sensor, attempt, found, trial, max_advantage, confidence)
+        _as_leak(sensor, attempt, found, split, max_advantage, confidence)
         for attempt in attempts
-        for found, trial in zip(attempt.outcomes, trials, strict=True)
+        for found, split in zip(attempt.outcomes, splits, strict=True)
     ]
     worse = [
         leak
@@ -87,15 +87,15 @@ def _as_leak(
     sensor: Leak,
     attempt: Attempt,
     found: np.ndarray,
-    trial: Trial,
+    split: Trial,
     max_advantage: float,
     confidence: float,
 ) -> Leak:
-    gallery = _gallery(found, trial, max_advantage, attempt.learns)
-    first, shuffled = _tally(found[:, 0], trial), _tally(found[:, -1], trial)
+    gallery = _gallery(found, split, max_advantage, attempt.learns)
+    first, shuffled = _tally(found[:, 0], split), _tally(found[:, -1], split)
     interval = first.interval(confidence)
     # Undetected faces miss under any names, so only a control above chance is a fault.
-    passed = shuffled.interval(_CONTROL_CONFIDENCE)[0] <= gallery.chance
+    passed = shuffled.interval(CONTROL_CONFIDENCE)[0] <= gallery.chance
     note = (
         f"The audit's attackers reached {sensor.value:.0%} among {sensor.classes} people. The "
         f"figure is that of a gallery of {gallery.people}, whose verdict is worse. Its interval "
@@ -112,7 +112,7 @@ def _as_leak(
             "advantage": (first.value - gallery.chance) / (1 - gallery.chance),
             "limit": gallery.limit,
             "accuracy": float(found[:, 0].mean()),
-            "commonest": float(np.bincount(trial.truth).max() / gallery.probes),
+            "commonest": float(np.bincount(split.truth).max() / gallery.probes),
             "classes": gallery.people,
             "rows": gallery.probes,
             "units": gallery.people,
@@ -120,27 +120,29 @@ def _as_leak(
             "protocol": "one enrolled picture a person, and probes from other groups",
             "shuffled": Control(value=shuffled.value, interval=shuffled.interval(), passed=passed),
             "units_to_settle": None,
-            "top_k": {k: one for k, one in gallery.top_k.items() if k in sensor.top_k and k > 1},
+            "top_k": {
+                k: figure for k, figure in gallery.top_k.items() if k in sensor.top_k and k > 1
+            },
             "notes": [*sensor.notes, note],
         }
     )
 
 
-def _gallery(found: np.ndarray, trial: Trial, max_advantage: float, learns: bool) -> Gallery:
-    people = len(trial.enrolled)
+def _gallery(found: np.ndarray, split: Trial, max_advantage: float, learns: bool) -> Gallery:
+    people = len(split.enrolled)
     guesses = range(1, 1 + min(_MOST_GUESSES, people - 1))
     return Gallery(
         people=people,
-        probes=len(trial.probes),
+        probes=len(split.probes),
         chance=1 / people,
         limit=1 / people + max_advantage * (1 - 1 / people),
-        top_k={k: _tally(found[:, k - 1], trial).estimate() for k in guesses},
-        learned_on=trial.learned_on if learns else None,
+        top_k={k: _tally(found[:, k - 1], split).estimate() for k in guesses},
+        learned_on=split.learned_on if learns else None,
     )
 
 
-def _tally(correct: np.ndarray, trial: Trial) -> Tally:
-    return Tally.of(correct, trial.truth, trial.truth)
+def _tally(correct: np.ndarray, split: Trial) -> Tally:
+    return Tally.of(correct, split.truth, split.truth)
 
 
 def _spread(values: Sequence[float]) -> Spread:

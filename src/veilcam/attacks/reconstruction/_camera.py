@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from veilcam.attacks.reconstruction._method import as_frames, batches
+from veilcam.attacks.reconstruction._method import HIGHLIGHTS, as_frames, batches
 from veilcam.core.errors import InputError
 from veilcam.optics import Optic, resized, to_linear, to_srgb
 from veilcam.solvers import (
@@ -24,10 +24,9 @@ Solver = Callable[[Tensor, Convolution, Any], Tensor]  # the last is its paramet
 
 _DRAWS = 16  # of a PSF that changes with every frame
 _DRAWN_PIXELS = 1_000_000
-# A real camera never quite matches its calibration. As a share of the measurement's contrast:
+# A real camera never quite matches its calibration. As a fraction of the measurement's contrast:
 _CALIBRATION_ERROR = 0.03
 _PAST_THE_BEST = 1.05
-_HIGHLIGHTS = 0.005  # the share of a picture that may clip
 
 
 class Camera:
@@ -57,7 +56,7 @@ class Camera:
             light = self._small(first)
             error = math.hypot(estimate_noise(light), _CALIBRATION_ERROR * _contrast(light))
             self._noise = error / max(_contrast(light), 1e-9)
-        self._trial = cache(self._record_trial)
+        self._test_measurement = cache(self._record_test_image)
 
     @property
     def exact_blur(self) -> Transmit | None:
@@ -86,15 +85,14 @@ class Camera:
         if self._exposure_known:
             return 1.0
         values = scene.mean(1).flatten()
-        return 1 / max(
-            1.0, float(values.kthvalue(math.ceil(len(values) * (1 - _HIGHLIGHTS))).values)
-        )
+        white = values.kthvalue(math.ceil(len(values) * (1 - HIGHLIGHTS))).values
+        return 1 / max(1.0, float(white))
 
     def choose(
         self, solver: Solver, values: Sequence[float], averaged: int, slack_db: float
     ) -> float:
-        """The first of `values` to rebuild a generated picture within `slack_db` of the best."""
-        measured, truth = self._trial(averaged), to_srgb(self._small(self._scene))
+        """The first of `values` to rebuild a generated image within `slack_db` of the best."""
+        measured, truth = self._test_measurement(averaged), to_srgb(self._small(self._scene))
         if self._grey_blur and self._response.exact and self._noise is not None:
             measured, truth = measured[:, :1], truth[:, :1]
         errors: list[float] = []
@@ -106,7 +104,7 @@ class Camera:
         enough = min(errors) * 10 ** (slack_db / 10)
         return next(value for value, error in zip(values, errors, strict=False) if error <= enough)
 
-    def _record_trial(self, averaged: int) -> Tensor:
+    def _record_test_image(self, averaged: int) -> Tensor:
         if self._noise is None:
             still = next(as_frames([0.0], to_srgb(self._scene)))
             clip = (still._replace(time=index / 30) for index in range(averaged))

@@ -20,7 +20,7 @@ def is_lossless(path: Path) -> bool:
 
 
 def looks_raw(path: Path) -> bool:
-    """Cameras store coded pictures in 8 bits, and raw ones in more."""
+    """Cameras store coded images in 8 bits, and raw ones in more."""
     if path.is_file() and path.suffix.lower() == ".npy":
         return bool(np.load(path, mmap_mode="r").dtype.name == "uint16")
     files = frame_files(path) if path.is_dir() else [path]

@@ -23,7 +23,7 @@ _KS = [float(f"{digit}e{power}") for power in range(0, -11, -1) for digit in (3,
 _ITERATIONS = [5, 10, 20, 40, 80]
 _NOT_WORTH_THE_TIME_DB = 0.3
 _WEIGHTS = [float(f"{digit}e{power}") for power in range(-2, -12, -1) for digit in (5, 2, 1)]
-_TRIAL_ITERATIONS = 30
+_SWEEP_ITERATIONS = 30
 
 
 class _KnownOptic(Method):
@@ -119,7 +119,7 @@ class Average(Wiener):
         )
 
     def _solve(self, camera: Camera, clear: Batches) -> Batches:
-        singles = (one for times, light in clear for one in zip(times, light, strict=True))
+        singles = (frame for times, light in clear for frame in zip(times, light, strict=True))
         opening = list(islice(singles, self.frames))
         k = self.k or self._best(camera, wiener, _KS, averaged=len(opening))
         return _each(camera, wiener, k, _sliding_means(chain(opening, singles), self.frames))
@@ -153,7 +153,9 @@ class TotalVariation(_KnownOptic):
 
     @property
     def description(self) -> str:
-        counts = " or ".join(sorted({str(self._steps(one)) for one in self._cameras.values()}))
+        counts = " or ".join(
+            sorted({str(self._steps(camera)) for camera in self._cameras.values()})
+        )
         steps = counts and f"{counts} iterations, "
         stated = self._stated("weight", self.weight)
         return f"Glare subtracted, then total variation ({steps}{stated})"
@@ -165,7 +167,7 @@ class TotalVariation(_KnownOptic):
 
     def _solve(self, camera: Camera, clear: Batches) -> Batches:
         solver, steps = partial(total_variation, exact=camera.exact_blur), self._steps(camera)
-        quick = partial(solver, iterations=min(steps, _TRIAL_ITERATIONS))
+        quick = partial(solver, iterations=min(steps, _SWEEP_ITERATIONS))
         weight = self.weight or self._best(camera, quick, _WEIGHTS)
         return _each(camera, partial(solver, iterations=steps), weight, clear)
 

@@ -18,6 +18,7 @@ from veilcam.optics import Optic
 # Small enough for the iterative solvers to stay in a CPU's cache.
 _BATCH_PIXELS = {"cpu": 40_000, "cuda": 2_000_000}
 _OPENING_FRAMES, _OPENING_VALUES = 60, 100_000_000
+HIGHLIGHTS = 0.005  # the fraction of a rebuilt image that may clip
 
 
 class Method(BaseModel):
@@ -55,7 +56,7 @@ def from_reference(
 ) -> Iterator[Frame]:
     """Run `process`, which takes its levels from the first frame, on a clip that may fade in.
 
-    The first frame with a fair share of the opening's contrast is put in front, and dropped again.
+    The first frame with a fair part of the opening's contrast is put first, and dropped again.
     """
     stream = iter(frames)
     opening = list(islice(stream, 1))

@@ -1,4 +1,4 @@
-"""Level C: Restormer trained on pairs of measured and clear pictures."""
+"""Level C: Restormer trained on pairs of measured and clear images."""
 
 from typing import ClassVar, Literal
 
@@ -38,9 +38,9 @@ class Paired(BaseModel):
     def fit(
         self, measured: np.ndarray, clear: np.ndarray, among: np.ndarray, seed: int, title: str
     ) -> nn.Module:
-        """From the pictures `among` two stacks of (pictures, height, width, 3).
+        """From the images `among` two stacks of (images, height, width, 3).
 
-        It sees whole pictures, never mirrored: an optic is neither local nor symmetric.
+        It sees whole images, never mirrored: an optic is neither local nor symmetric.
         """
         layout, (steps, batch, learning_rate) = _SIZES[self.size]
         random = np.random.default_rng(seed)
@@ -66,7 +66,7 @@ class Paired(BaseModel):
 
 
 class _Levelled(nn.Module):
-    """Glare leaves little contrast, so measurements first get the clear pictures' mean and spread.
+    """Glare leaves little contrast, so measurements first get the clear images' mean and spread.
 
     The mean is each pixel's own, which also tells the network where in the frame it is.
     """
@@ -76,15 +76,15 @@ class _Levelled(nn.Module):
         self.network = network
         nn.init.zeros_(network.get_parameter("output.weight"))  # it starts by changing nothing
         self._measured_mean, self._clear_mean = measured.mean(0), clear.mean(0)
-        spread = (measured - self._measured_mean).std().clamp_min(1e-4)
-        self._gain = (clear - self._clear_mean).std() / spread
+        std = (measured - self._measured_mean).std().clamp_min(1e-4)
+        self._gain = (clear - self._clear_mean).std() / std
 
     def forward(self, measured: Tensor) -> Tensor:
         levelled = (measured - self._measured_mean) * self._gain + self._clear_mean
         return self.network(levelled)
 
 
-def _batch(pictures: np.ndarray) -> Tensor:
-    coded = torch.tensor(pictures, device=pick_device()).permute(0, 3, 1, 2).contiguous()
+def _batch(images: np.ndarray) -> Tensor:
+    coded = torch.tensor(images, device=pick_device()).permute(0, 3, 1, 2).contiguous()
     height, width = coded.shape[-2:]
     return functional.pad(coded, (0, -width % STRIDE, 0, -height % STRIDE), "replicate")

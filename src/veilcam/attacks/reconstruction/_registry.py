@@ -32,7 +32,7 @@ def create_method(spec: str, optic: Optic, *, exact: bool = True) -> Method:
         raise InputError(f"{subject}: {name!r} is unknown. Use one of {', '.join(METHODS)}.")
     kind = METHODS[name]
     if optic.simulated and not kind.applies_to(optic):
-        usable = ", ".join(one for one in METHODS if METHODS[one].applies_to(optic))
+        usable = ", ".join(other for other in METHODS if METHODS[other].applies_to(optic))
         raise InputError(
             f"{subject}: does not apply to the optic {optic.elements[-1].name!r}. "
             f"Use one of {usable}."

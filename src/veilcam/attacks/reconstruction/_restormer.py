@@ -1,7 +1,6 @@
 """Restormer (Zamir et al.): building it, loading weights, and running it on frames of any size."""
 
 import math
-import pickle
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
@@ -10,7 +9,6 @@ from typing import Any
 
 import torch
 from pydantic import Field, PrivateAttr
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
@@ -131,16 +129,7 @@ def _load(path: Path) -> nn.Module:
             stored: dict[str, Any] = load_file(path)
         else:
             stored = torch.load(path, map_location="cpu", weights_only=True)
-    except (
-        OSError,
-        EOFError,
-        RuntimeError,
-        KeyError,
-        IndexError,
-        ValueError,
-        SafetensorError,
-        pickle.PickleError,
-    ) as error:
+    except Exception as error:  # a damaged checkpoint has no one type of error
         raise InputError(
             f"{path}: is damaged, or holds more than tensors. Use a .safetensors or .pth file of "
             "weights alone."

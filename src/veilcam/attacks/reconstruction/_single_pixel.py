@@ -10,7 +10,7 @@ import torch
 from pydantic import Field, PrivateAttr
 from torch import Tensor
 
-from veilcam.attacks.reconstruction._method import Method, as_frames, from_reference
+from veilcam.attacks.reconstruction._method import HIGHLIGHTS, Method, as_frames, from_reference
 from veilcam.core.errors import InputError, warn
 from veilcam.media import Frame
 from veilcam.nn import pick_device
@@ -18,12 +18,11 @@ from veilcam.optics import Noise, Optic, dark_noise, looks_scrambled, resampled,
 from veilcam.solvers import BucketSolver, dead_leaves
 
 _BATCH_PIXELS = {"cpu": 2_500_000, "cuda": 20_000_000}
-# A real camera never quite matches its model. As shares of the readings' contrast:
+# A real camera never quite matches its model. As fractions of the readings' contrast:
 _UNKNOWN_ERROR = 0.03
 _ERROR_BEYOND_DARK = 0.003
 _WORTH_A_STEP = 0.995
-_NOT_FLAT = 0.7  # error, as a share of the picture's variance
-_HIGHLIGHTS = 0.005  # the share of a picture that may clip
+_NOT_FLAT = 0.7  # error, as a fraction of the image's variance
 
 
 class _KnownPatterns(Method):
@@ -66,14 +65,14 @@ class _KnownPatterns(Method):
             self._ready = self._ready or self._calibrate(readings[0] * scale, scale)
             solver, weight = self._ready
             scene = self._solve(solver, (readings * scale).float(), weight)
-            gain = gain or 1 / max(float(scene[0].quantile(1 - _HIGHLIGHTS)), 1e-6)
+            gain = gain or 1 / max(float(scene[0].quantile(1 - HIGHLIGHTS)), 1e-6)
             scene = resampled(scene * gain, camera.size, camera.size)
             yield from as_frames([frame.time for frame in batch], to_srgb(scene)[:, None])
 
     def _scale(self, readings: Tensor) -> float:
-        """From unknown units, perhaps negative, to the contrast of the generated picture."""
+        """From unknown units, perhaps negative, to the contrast of the generated image."""
         level, contrast = self._level_and_contrast(readings)
-        wanted = self._level_and_contrast(self._trial(readings.device)[1])[1]
+        wanted = self._level_and_contrast(self._test_image(readings.device)[1])[1]
         return math.copysign(wanted / contrast if wanted and contrast else 1, level)
 
     def _level_and_contrast(self, readings: Tensor) -> tuple[float, float]:
@@ -84,8 +83,8 @@ class _KnownPatterns(Method):
         level = float(values @ flat / (flat @ flat).clamp_min(1e-12))
         return level, float((values - level * flat).square().mean().sqrt())
 
-    def _trial(self, device: torch.device) -> tuple[Tensor, Tensor]:
-        """A generated picture, and its readings without noise."""
+    def _test_image(self, device: torch.device) -> tuple[Tensor, Tensor]:
+        """A generated image, and its readings without noise."""
         size = self._optic.bucket.size
         scene = dead_leaves(size, size).mean(1, keepdim=True).to(device)
         return scene[0, 0], self._optic.transmit(scene)[0]
@@ -95,8 +94,8 @@ class _KnownPatterns(Method):
         dark = None if self._exact else dark_noise(self._optic)
         floor = math.hypot(camera.noise, camera.offset, 1e-6)
         if not self._exact:
-            share = _ERROR_BEYOND_DARK if dark else _UNKNOWN_ERROR
-            floor = max(share * self._level_and_contrast(first)[1], 1e-6)
+            fraction = _ERROR_BEYOND_DARK if dark else _UNKNOWN_ERROR
+            floor = max(fraction * self._level_and_contrast(first)[1], 1e-6)
         variances, shared = dark or (np.zeros(camera.patterns), np.zeros((1, camera.patterns)))
         return Noise(variances * scale**2 + floor**2, shared * scale)
 
@@ -111,7 +110,7 @@ class _KnownPatterns(Method):
         solver = BucketSolver(self._optic, noise, first.device)
         if self.weight:
             return solver, self.weight
-        scene, ideal = self._trial(first.device)
+        scene, ideal = self._test_image(first.device)
         random = np.random.default_rng(0)
         draws = random.normal(0, np.sqrt(noise.variances))
         draws += random.standard_normal(len(noise.shared)) @ noise.shared
@@ -125,11 +124,11 @@ class _KnownPatterns(Method):
         for decade in range(1, 9):
             best, weight = min(errors.values()), float(f"{self._largest_weight / 10**decade:g}")
             errors[weight] = error(weight)
-            # Behind a dim optic, the first weights all give the same flat picture.
+            # Behind a dim optic, the first weights all give the same flat image.
             if errors[weight] > _WORTH_A_STEP * best and best < _NOT_FLAT * to_srgb(scene).var():
                 break
         middle = min(errors, key=errors.__getitem__)
-        errors |= {one: error(one) for one in (float(f"{middle * by:g}") for by in (0.3, 3))}
+        errors |= {near: error(near) for near in (float(f"{middle * by:g}") for by in (0.3, 3))}
         return solver, min(errors, key=errors.__getitem__)
 
     @property

@@ -56,10 +56,10 @@ def probes(context: Context) -> Analysis:
         return trained.pop(0)
 
     seeds = [f"mlp, seed {number + 1}" for number in range(_PROBE_SEEDS)]
-    ladder = dict.fromkeys(seeds, replace(ATTACKERS["mlp"], enrol=next_perceptron))
-    ladder["linear"] = ATTACKERS["linear"]
+    attackers = dict.fromkeys(seeds, replace(ATTACKERS["mlp"], enrol=next_perceptron))
+    attackers["linear"] = ATTACKERS["linear"]
     views = Views.of_vectors(context.views.plain)
-    outcome = attack(views, context.problem, ladder, context.seed, nested=False)
+    outcome = attack(views, context.problem, attackers, context.seed, nested=False)
     hits = dict(zip(outcome.attackers, outcome.ranks == 0, strict=True))
     by_seed = {name: hits[name] for name in seeds}
     found = {"linear": hits["linear"], "mlp": np.mean(list(by_seed.values()), 0)}
@@ -68,7 +68,8 @@ def probes(context: Context) -> Analysis:
         summary="The same two probes on every surface, with pictures at 32 x 32. The linear probe "
         f"has no seed; the perceptron's figure is the mean of {_PROBE_SEEDS}.",
         figures={
-            name: tally(one, context.problem).estimate() for name, one in (found | by_seed).items()
+            name: tally(correct, context.problem).estimate()
+            for name, correct in (found | by_seed).items()
         },
     )
 
@@ -151,4 +152,6 @@ def _after(fit: Callable[[np.ndarray], Transform]) -> dict[str, Attacker]:
         guess = attacker.enrol(Enrolment(transform(enrolled.values), enrolled.classes))
         return lambda rows: guess(transform(rows))
 
-    return {name: replace(one, enrol=partial(enrol, one)) for name, one in QUICK.items()}
+    return {
+        name: replace(attacker, enrol=partial(enrol, attacker)) for name, attacker in QUICK.items()
+    }

@@ -17,7 +17,7 @@ Load = Callable[[], np.ndarray]
 # Other values for the same rows, to enrol on and to test on. None stands for the surface itself.
 Variant = tuple[Load | None, Load | None]
 
-# Analyses run many attacks, so they use the lower half of the ladder.
+# Analyses run many attacks, so they use only the quickest attackers.
 QUICK = {
     name: ATTACKERS[name] for name in ("linear", "pca-lda", "nearest", "lookup", "column", "digits")
 }

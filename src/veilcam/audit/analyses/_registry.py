@@ -37,11 +37,13 @@ def averaged(versions: Sequence[Analysis]) -> Analysis:
     first = versions[0]
     figures = {}
     for name in first.figures:
-        found = [one.figures[name] for one in versions if name in one.figures]
-        value, low, high = np.mean([(one.value, *one.interval) for one in found], 0)
+        found = [version.figures[name] for version in versions if name in version.figures]
+        value, low, high = np.mean([(figure.value, *figure.interval) for figure in found], 0)
         figures[name] = Estimate(value=value, interval=(low, high))
     curves = {
-        name: [(x, y) for x, y in np.mean([one.curves[name] for one in versions], 0).tolist()]
+        name: [
+            (x, y) for x, y in np.mean([version.curves[name] for version in versions], 0).tolist()
+        ]
         for name in first.curves
     }
     return first.model_copy(update={"figures": figures, "curves": curves})

@@ -17,7 +17,7 @@ from veilcam.data import Row
 from veilcam.formats import Analysis, Leak
 
 _RELEASES = (1, 2, 5, 10, 25, 50, 100)
-_LEAST_SHARE_OF_PEOPLE = 0.8  # with fewer, the baseline would no longer be comparable
+_LEAST_FRACTION_OF_PEOPLE = 0.8  # with fewer, the baseline would no longer be comparable
 _STRONGEST = "strongest"
 
 # Tiles (tiles, releases, values) -> one row per tile. On tokens, the mean is their histogram.
@@ -41,7 +41,7 @@ def repeated(context: Context) -> Analysis | None:
         members = np.concatenate(tiles)
         members = members[_of_people_still_covered(members[:, 0], whole)]
         problem = _tile_problem(members[:, 0], whole)
-        if not len(members) or problem.class_count < _LEAST_SHARE_OF_PEOPLE * whole.class_count:
+        if not len(members) or problem.class_count < _LEAST_FRACTION_OF_PEOPLE * whole.class_count:
             break
         outcomes = _aggregate(values, whole.rows[members], problem, context.seed)
         best = tally(strongest(list(outcomes.values()), problem)[0] == 0, problem).estimate()
@@ -65,10 +65,10 @@ def repeated(context: Context) -> Analysis | None:
 def conclude(analysis: Analysis, leak: Leak) -> Analysis:
     counts = [int(count) for count, _ in analysis.curves[_STRONGEST]]
     found = list(zip(counts, analysis.figures.values(), strict=True))
-    over = next((count for count, one in found if one.value > leak.limit), None)
-    surely = next((count for count, one in found if one.interval[0] > leak.limit), None)
+    over = next((count for count, figure in found if figure.value > leak.limit), None)
+    surely = next((count for count, figure in found if figure.interval[0] > leak.limit), None)
     if over is None:
-        sure = all(one.interval[1] < leak.limit for _, one in found)
+        sure = all(figure.interval[1] < leak.limit for _, figure in found)
         said = f"It stays under the limit up to {counts[-1]}, the most that the groups allow"
         said += "." if sure else ", though not with its whole interval."
     elif surely is None:

@@ -30,6 +30,8 @@ def sample_evenly(classes: np.ndarray, limit: int, seed: int = 0) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Enrolment:
+    """An attacker's training set: rows of one view, and the class of each."""
+
     values: np.ndarray
     classes: np.ndarray  # every number from 0 to `class_count` - 1 occurs
     units: np.ndarray | None = None  # the group or person that each row belongs to
@@ -48,25 +50,24 @@ class Enrolment:
 
     def standardise(self, values: np.ndarray) -> np.ndarray:
         return np.asarray(
-            (self._tamed(values) - self._scaler.mean_) / self._scaler.scale_, np.float32
+            (self._compressed(values) - self._scaler.mean_) / self._scaler.scale_, np.float32
         )
 
     def project(self, values: np.ndarray) -> np.ndarray:
         """Leading principal components, strongest first."""
         return np.asarray(self.standardise(values) @ self._axes)
 
-    def _tamed(self, values: np.ndarray) -> np.ndarray:
+    def _compressed(self, values: np.ndarray) -> np.ndarray:
         """Pull far outliers in, keeping their order, so that a few cannot set a column's scale."""
-        wild, centre, spread = self._outliers
-        if not len(wild):
+        columns, centre, spread = self._outliers
+        if not len(columns):
             return values
-        distance = (values[:, wild] - centre) / spread
+        distance = (values[:, columns] - centre) / spread
         excess = (np.abs(distance) - _BULK).clip(min=0)
-        tamed = np.array(values, np.result_type(values, np.float32))
-        tamed[:, wild] = distance.clip(-_BULK, _BULK) + np.sign(distance) * np.log1p(
-            np.log1p(excess)
-        )
-        return tamed
+        compressed = np.array(values, np.result_type(values, np.float32))
+        tail = np.sign(distance) * np.log1p(np.log1p(excess))
+        compressed[:, columns] = distance.clip(-_BULK, _BULK) + tail
+        return compressed
 
     @cached_property
     def _outliers(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -75,12 +76,12 @@ class Enrolment:
         low, centre, high = ordered[(np.array([0.16, 0.5, 0.84]) * len(ordered)).astype(int)]
         spread = (high - low) / 2
         reach = np.maximum(self.values.max(0) - centre, centre - self.values.min(0))
-        wild = np.flatnonzero((spread > 0) & (reach > _FAR * spread))
-        return wild, centre[wild], spread[wild]
+        columns = np.flatnonzero((spread > 0) & (reach > _FAR * spread))
+        return columns, centre[columns], spread[columns]
 
     @cached_property
     def _scaler(self) -> StandardScaler:
-        return StandardScaler().fit(self._tamed(self.values))
+        return StandardScaler().fit(self._compressed(self.values))
 
     @cached_property
     def _axes(self) -> np.ndarray:

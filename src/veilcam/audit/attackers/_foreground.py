@@ -16,10 +16,10 @@ def geometry(mass: Tensor) -> list[Tensor]:
     """Centroid and spread, across and down, of non-negative (..., height, width)."""
     numbers = []
     for profile in (mass.sum(-2) + 1e-12, mass.sum(-1) + 1e-12):
-        share = profile / profile.sum(-1, keepdim=True)
-        position = torch.linspace(0, 1, share.shape[-1])
-        centre = share @ position
-        numbers += [centre, (share * (position - centre[..., None]) ** 2).sum(-1).sqrt()]
+        density = profile / profile.sum(-1, keepdim=True)
+        position = torch.linspace(0, 1, density.shape[-1])
+        centre = density @ position
+        numbers += [centre, (density * (position - centre[..., None]) ** 2).sum(-1).sqrt()]
     return numbers
 
 

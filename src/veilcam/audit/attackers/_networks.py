@@ -52,16 +52,16 @@ def cnn(enrolled: Enrolment) -> Guess:
     """Learns from single frames of (rows, frames, channels, h, w); a clip's frames then vote."""
     clips = _with_motion(enrolled.values)
     count, frames, channels = clips.shape[:3]
-    spread, level = torch.std_mean(clips, (0, 1, 3, 4), correction=0, keepdim=True)
-    spread = spread + 1e-6
-    pictures = clips.sub_(level).div_(spread).flatten(0, 1).movedim(1, 3).contiguous()
+    std, mean = torch.std_mean(clips, (0, 1, 3, 4), correction=0, keepdim=True)
+    std = std + 1e-6
+    images = clips.sub_(mean).div_(std).flatten(0, 1).movedim(1, 3).contiguous()
     del clips
 
     def shifted(chosen: Tensor) -> Tensor:
         top, left = torch.randint(2 * _SHIFT_PX + 1, (2,)).tolist()
-        taken = (chosen * frames + torch.randint(frames, chosen.shape)).to(pictures.device)
+        taken = (chosen * frames + torch.randint(frames, chosen.shape)).to(images.device)
         margins = [_SHIFT_PX - left, left - _SHIFT_PX, _SHIFT_PX - top, top - _SHIFT_PX]
-        return functional.pad(pictures.index_select(0, taken).movedim(3, 1), margins, "replicate")
+        return functional.pad(images.index_select(0, taken).movedim(3, 1), margins, "replicate")
 
     layers: list[nn.Module] = []
     for inputs, outputs in ((channels, 16), (16, 32), (32, 64)):
@@ -72,8 +72,8 @@ def cnn(enrolled: Enrolment) -> Guess:
     _train(network, shifted, enrolled.classes, (32,), steps)
 
     def guess(values: np.ndarray) -> np.ndarray:
-        pictures = (_with_motion(values) - level) / spread
-        votes = _scores(network, pictures.flatten(0, 1))
+        images = (_with_motion(values) - mean) / std
+        votes = _scores(network, images.flatten(0, 1))
         return np.asarray(votes.reshape(len(values), frames, -1).mean(1))
 
     return guess
@@ -134,8 +134,8 @@ def _train(
     truth = torch.from_numpy(classes).to(device)
     draws = evenly.multinomial(steps * math.prod(batch), replacement=True).view(steps, *batch)
     for step, chosen in enumerate(draws):
-        share = min((step + 1) / (0.1 * steps), (steps - step) / (0.9 * steps))
-        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * share
+        factor = min((step + 1) / (0.1 * steps), (steps - step) / (0.9 * steps))
+        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * factor
         optimiser.zero_grad()
         functional.cross_entropy(network(inputs(chosen)), truth[chosen]).backward()
         optimiser.step()

@@ -17,10 +17,10 @@ _PRODUCTS = 32
 def lookup(enrolled: Enrolment) -> Guess:
     """The class in which a token is most frequent: the best that can be done with one token."""
     tokens = enrolled.values[:, 0]
-    shares = 1 / np.bincount(enrolled.classes)[enrolled.classes]
+    weights = 1 / np.bincount(enrolled.classes)[enrolled.classes]
     # The last row is empty, for tokens beyond those enrolled.
     shape = (tokens.max() + 2, enrolled.class_count)
-    table = coo_array((shares, (tokens, enrolled.classes)), shape).tocsr()
+    table = coo_array((weights, (tokens, enrolled.classes)), shape).tocsr()
     return lambda values: table[values[:, 0].clip(max=shape[0] - 1)].toarray()
 
 
@@ -105,7 +105,7 @@ def products(enrolled: Enrolment) -> Guess:
     rows = prepare(enrolled.values)
     overall = rows.T @ rows / len(rows)
     between = np.zeros_like(overall)
-    for members in (rows[enrolled.classes == one] for one in range(enrolled.class_count)):
+    for members in (rows[enrolled.classes == number] for number in range(enrolled.class_count)):
         between += len(members) * (members.T @ members / len(members) - overall) ** 2
     variance = (rows**2).T @ rows**2 / len(rows) - overall**2
     first, second = np.triu_indices(len(overall))
@@ -122,5 +122,5 @@ def products(enrolled: Enrolment) -> Guess:
 
 
 def class_means(rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    shares = 1 / np.bincount(classes)[classes]
-    return np.asarray(coo_array((shares, (classes, np.arange(len(classes))))).tocsr() @ rows)
+    weights = 1 / np.bincount(classes)[classes]
+    return np.asarray(coo_array((weights, (classes, np.arange(len(classes))))).tocsr() @ rows)

@@ -34,14 +34,14 @@ def resnet_features(clips: Tensor) -> Tensor:
     clips = clips[:, :: -(-clips.shape[1] // _FRAMES)]
     if clips.shape[2] != 3:
         clips = clips.mean(2, keepdim=True).expand(-1, -1, 3, -1, -1)
-    # Stretching the contrast is the first thing anyone does with a hazy picture.
-    spread, level = torch.std_mean(clips, (1, 2, 3, 4), correction=0, keepdim=True)
-    pictures = ((clips - level) / (spread + 1e-6)).flatten(0, 1)
-    shorter = min(pictures.shape[-2:])
+    # Stretching the contrast is the first thing anyone does with a hazy image.
+    std, mean = torch.std_mean(clips, (1, 2, 3, 4), correction=0, keepdim=True)
+    images = ((clips - mean) / (std + 1e-6)).flatten(0, 1)
+    shorter = min(images.shape[-2:])
     scale = min(max(shorter, _SHORTER_SIDE[0]), _SHORTER_SIDE[1]) / shorter
-    size = [min(round(scale * side), 2 * _SHORTER_SIDE[1]) for side in pictures.shape[-2:]]
+    size = [min(round(scale * side), 2 * _SHORTER_SIDE[1]) for side in images.shape[-2:]]
     features = []
-    for batch in pictures.split(max(1, _BATCH_PIXELS // (size[0] * size[1]))):
+    for batch in images.split(max(1, _BATCH_PIXELS // (size[0] * size[1]))):
         batch = functional.interpolate(batch, size, mode="bilinear", antialias=True)
         stages = network(batch.to(pick_device(), memory_format=torch.channels_last))
         features.append(torch.cat([stage.mean((2, 3)) for stage in stages], 1).cpu())

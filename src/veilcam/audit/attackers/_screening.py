@@ -19,12 +19,12 @@ def best_column(enrolled: Enrolment) -> Guess:
     It needs no trend, so it reads serial numbers, and the times at which each person came.
     """
     blocks, classes = _screened(enrolled)
-    shares = (1 / np.bincount(classes)).astype(np.float32)
+    class_weights = (1 / np.bincount(classes)).astype(np.float32)
     runs = []
     for block in blocks:
         order = np.argsort(np.ascontiguousarray(block.T), axis=1, kind="stable")
         ordered = classes.astype(np.int32)[order]
-        runs.append(((ordered[:, 1:] == ordered[:, :-1]) * shares[ordered[:, 1:]]).sum(1))
+        runs.append(((ordered[:, 1:] == ordered[:, :-1]) * class_weights[ordered[:, 1:]]).sum(1))
     column = np.concatenate(runs).argmax()
 
     levels, level_of = np.unique(enrolled.values[:, column].astype(float), return_inverse=True)
@@ -78,7 +78,7 @@ def _separation(enrolled: Enrolment) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _screened(enrolled: Enrolment) -> tuple[list[np.ndarray], np.ndarray]:
-    """Blocks of columns of the rows to judge them on, in random order, and those rows' classes."""
+    """Blocks of columns of the rows to score them on, in random order, and those rows' classes."""
     rows = np.random.default_rng(0).permutation(len(enrolled.classes))
     if enrolled.units is not None:
         # One row of each unit, or a column that names the recording would seem to name the person.

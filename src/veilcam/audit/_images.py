@@ -1,4 +1,4 @@
-"""Views of clips, (rows, frames, channels, height, width); a picture is a clip of one frame."""
+"""Views of clips, (rows, frames, channels, height, width); an image is a clip of one frame."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ PROBE_SIZE = 32
 _MOST_FRAMES = 8
 
 
-def picture_views(frames: int) -> dict[str, Callable[[Tensor], Tensor]]:
+def image_views(frames: int) -> dict[str, Callable[[Tensor], Tensor]]:
     views: dict[str, Callable[[Tensor], Tensor]] = {
         "small": _probe_vector,
         "statistics": _geometry_and_intensity,
@@ -25,10 +25,10 @@ def picture_views(frames: int) -> dict[str, Callable[[Tensor], Tensor]]:
     return views | {"motion": _what_moves} if frames > 1 else views
 
 
-def _shrink(pictures: Tensor, side: int) -> Tensor:
-    size = [min(side, extent) for extent in pictures.shape[-2:]]
-    small = functional.interpolate(pictures.flatten(0, -4), size, mode="area")
-    return small.unflatten(0, pictures.shape[:-3])
+def _shrink(images: Tensor, side: int) -> Tensor:
+    size = [min(side, extent) for extent in images.shape[-2:]]
+    small = functional.interpolate(images.flatten(0, -4), size, mode="area")
+    return small.unflatten(0, images.shape[:-3])
 
 
 def _small_frames(clips: Tensor) -> Tensor:
