@@ -1,9 +1,12 @@
 """Recipes, accumulation, mixed precision and resuming."""
 
+import math
+
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
+from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 import veilcam
 from veilcam import InputError
@@ -15,8 +18,7 @@ from veilcam.tasks.action.networks._base import ActionNetwork
 from veilcam.tasks.action.options import ActionOptions
 from veilcam.tasks.action.plan import plan_action
 from veilcam.tasks.action.training import fit_network
-from veilcam.training import _checkpoint, optimise
-from veilcam.training._loop import rate_share
+from veilcam.training import Checkpoint, EpochSampler, _checkpoint, optimise
 
 
 class Linear(ActionNetwork):
@@ -70,6 +72,80 @@ def test_a_run_that_diverges_says_so_and_stops(steps):
         fitted(learning_rate=1e30, steps=steps)
 
 
+def closed_form(schedule, step, steps):
+    """Return the factor on the learning rate, as docs/action.md states it."""
+    if schedule == "steps":
+        return 0.1 ** ((step >= steps / 2) + (step >= 0.75 * steps))
+    warm_up = max(1, round(0.15 * steps))
+    if step < warm_up:
+        return 0.04 + 0.96 * step / warm_up
+    return (1 + math.cos(math.pi * (step - warm_up) / (steps - warm_up))) / 2
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("schedule", ["cosine", "steps"])
+@pytest.mark.parametrize("steps", [1, 2, 3, 4, 7, 10, 30, 301])
+def test_each_step_has_the_rate_of_the_closed_form(schedule, steps):
+    network, rates = Linear(), []
+    with register_optimizer_step_pre_hook(
+        lambda optimiser, *_: rates.append([group["lr"] for group in optimiser.param_groups])
+    ):
+        optimise(
+            network,
+            lambda: network.old.bias.sum(),
+            steps=steps,
+            recipe=Recipe(learning_rate=0.01, new_layers=3, schedule=schedule),
+            seed=0,
+            description="",
+            new_layers=list(network.new.parameters()),
+        )
+    factors = [closed_form(schedule, step, steps) for step in range(steps)]
+    np.testing.assert_allclose(rates, np.outer(factors, [0.01, 0.03]), rtol=1e-10)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("optimiser", "schedule"), [("adamw", "cosine"), ("sgd", "steps")])
+@pytest.mark.parametrize("stop", [1, 3, 4, 10, 15, 19])
+def test_resuming_is_exact_in_each_phase_of_the_schedule(
+    optimiser, schedule, stop, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(_checkpoint, "_EVERY_S", 0)
+    rows = torch.linspace(-1, 1, 55, device=_device.pick_device()).view(11, 5)
+
+    def train(name, batches_left=20):
+        network, sampler = Linear(), EpochSampler(len(rows), np.random.default_rng(0))
+        budget = iter(range(batches_left))
+
+        def next_loss():
+            if next(budget, None) is None:
+                raise KeyboardInterrupt
+            return network(torch.dropout(rows[sampler.take(4)], 0.5, True)).square().mean()
+
+        recipe = Recipe(optimiser=optimiser, schedule=schedule, learning_rate=0.05)
+        checkpoint = Checkpoint(tmp_path / name, sampler)
+        optimise(
+            network,
+            next_loss,
+            steps=20,
+            recipe=recipe,
+            seed=0,
+            description="",
+            checkpoint=checkpoint,
+        )
+        return network.state_dict()
+
+    with pytest.raises(KeyboardInterrupt):
+        train("stopped", stop)
+    torch.testing.assert_close(train("stopped", 20 - stop), train("whole"), atol=0, rtol=0)
+
+
+def test_the_sampler_draws_every_example_once_in_each_epoch():
+    sampler = EpochSampler(5, np.random.default_rng(0))
+    epochs = np.concatenate([sampler.take(size) for size in (3, 12, 1, 4)]).reshape(4, 5)
+    assert (np.sort(epochs) == np.arange(5)).all()
+    assert len(np.unique(epochs, axis=0)) > 1
+
+
 def test_the_papers_recipe_is_torchs_sgd_with_its_steps():
     ours, theirs = Linear(), Linear()
     rows = torch.ones(2, 5, device=_device.pick_device())
@@ -100,11 +176,10 @@ def test_the_authors_recipe_moves_new_layers_ten_times_as_far():
         new_layers=list(network.new.parameters()),
     )
     # With a constant gradient, each step of Adam is its learning rate.
-    travelled = 8e-6 * sum(rate_share(recipe, step, 20) for step in range(20))
+    travelled = 8e-6 * sum(closed_form("cosine", step, 20) for step in range(20))
     for layer, factor in (("old", 1), ("new", 10)):
         moved = getattr(before, layer).bias - getattr(network, layer).bias
         assert moved.mean().item() == pytest.approx(factor * travelled, rel=2e-3)
-    assert [rate_share(recipe, step, 20) for step in (3, 20)] == [1, 0]
 
 
 def test_the_presets_run_200_epochs_on_whole_frames_with_nothing_frozen(tiny_backbone):
@@ -142,7 +217,7 @@ def test_a_stopped_run_goes_on_to_the_very_same_weights(scenes, tmp_path, monkey
     veilcam.train(scenes, "clean", out=tmp_path / "resumed", **options)
     assert steps == [1, 2, 3, 4, 5, 6, 7]
     whole, resumed = (
-        load_file(tmp_path / one / "weights.safetensors") for one in ("whole", "resumed")
+        load_file(tmp_path / name / "weights.safetensors") for name in ("whole", "resumed")
     )
     torch.testing.assert_close(resumed, whole, atol=0, rtol=0)
     assert not list(cache_folder().glob("training-*/*.progress.*"))

@@ -9,7 +9,7 @@ Meanings = Mapping[str, str | Collection[str]]  # {"fight": "kick,punch"}, or a 
 
 
 def meanings(dataset: Dataset, events: Collection[str], given: Meanings | None) -> dict[str, str]:
-    """The event of each label that has one. Unless told, that is the event of its own name."""
+    """Map labels to events: as `given` says, and otherwise to the event of the same name."""
     labels = {str(row.label) for row in dataset.rows}
     named = {event.casefold(): event for event in events}
     found = {label: named[label.casefold()] for label in labels if label.casefold() in named}

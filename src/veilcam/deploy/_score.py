@@ -34,10 +34,13 @@ from veilcam.watch import (
 _THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
-class _Watched(NamedTuple):
+class _WatchedFile(NamedTuple):
+    """A file's rows and length, and when each event began in it."""
+
     rows: Sequence[Row]
     seconds: float
-    starts_s: Mapping[tuple[float | None, str], list[float]]  # by threshold and event
+    # By threshold, where None is the model's own, and by event.
+    starts_s: Mapping[tuple[float | None, str], list[float]]
 
 
 @temporary_frames()
@@ -48,10 +51,24 @@ def score_model(
     simulate: str | None = None,
     labels: Meanings | None = None,
 ) -> LiveScores:
-    """Score a model, or else the starter. `simulate` is an optic for clear footage.
+    """Watch labelled recordings as `watch` would, and count events caught and false alarms.
 
-    A row whose label names an event holds one such event; the rest of its file holds none.
-    `labels` gives other labels of an event, as {"fight": "kick,punch"}.
+    A row whose label names an event holds one such event, and the rest of its file holds none. An
+    alarm counts for the row from its start until one window after its end.
+
+    Args:
+        data: A table or folder of labelled recordings.
+        model: The folder of an action model or of its export. By default, the starter.
+        simulate: An optic to pass clear footage through, such as "film:layers=10". Leave it out
+            for footage from the covered camera.
+        labels: Other labels that mean an event, as {"fight": "kick,punch"} or with lists.
+
+    Returns:
+        In `events`, each event's figures: at the model's own threshold (`chosen`), and at eight
+        thresholds from 0.1 to 0.99 (`points`).
+
+    >>> scores = score_model("recordings", simulate="film:layers=10")  # doctest: +SKIP
+    >>> caught = scores.events["fall"].chosen.caught  # doctest: +SKIP
     """
     live, dataset = LiveModel(exported(Path(model) if model else None)), load_dataset(Path(data))
     signals = live.settings.events
@@ -64,10 +81,10 @@ def score_model(
     for row in dataset.rows:
         by_file[row.path].append(row)
     optic = simulator(simulate, live.settings) if simulate else None
-    watched = [
+    files = [
         _watch(live, rows, optic) for rows in track(by_file.values(), "Watching", len(by_file))
     ]
-    if unwatched := sum(len(one.rows) for one in watched if (None, FILM_REMOVED) in one.starts_s):
+    if unwatched := sum(len(file.rows) for file in files if (None, FILM_REMOVED) in file.starts_s):
         warn(
             f"{unwatched} rows are too sharp to analyse. Clear footage needs --simulate.",
             about=data,
@@ -76,7 +93,7 @@ def score_model(
         data=dataset.name,
         optic=shareable_spec(simulate or "captured"),
         events={
-            name: _Tally(name, events, watched, live.settings).score()
+            name: _EventScorer(name, events, files, live.settings).score()
             for name, signal in signals.items()
             if signal.rule.alarm or name in events.values()
         },
@@ -84,44 +101,44 @@ def score_model(
     )
 
 
-def _watch(model: LiveModel, rows: Sequence[Row], optic: Simulator | None) -> _Watched:
-    """The whole file, once, with a judge for each threshold."""
+def _watch(model: LiveModel, rows: Sequence[Row], optic: Simulator | None) -> _WatchedFile:
+    """Watch the whole file once, with an event detector for each threshold."""
     camera = Camera(CameraSettings(source=str(rows[0].path)), model, optic)
-    judges: dict[float | None, EventDetector] = {None: camera.judge}
+    detectors: dict[float | None, EventDetector] = {None: camera.judge}
     for threshold in _THRESHOLDS:
         changes = {name: {"threshold": threshold} for name in model.settings.events}
         settings = CameraSettings.model_validate({"source": "-", "events": changes})
-        judges[threshold] = EventDetector(model.settings, settings)
+        detectors[threshold] = EventDetector(model.settings, settings)
     starts_s, seconds = defaultdict(list), 0.0
     for frame in camera.source.frames(threading.Event()):
         assert isinstance(frame, Frame)
-        seen, seconds = camera.observe(frame), frame.time
-        for threshold_or_own, judge in judges.items():
-            for event in judge.see(seen):
+        observation, seconds = camera.observe(frame), frame.time
+        for threshold_or_own, detector in detectors.items():
+            for event in detector.see(observation):
                 if event.type == "start":
                     starts_s[threshold_or_own, event.label].append(event.time)
-    return _Watched(rows, seconds, dict(starts_s))
+    return _WatchedFile(rows, seconds, dict(starts_s))
 
 
-class _Tally:
-    """For one event."""
+class _EventScorer:
+    """Compares the times at which one event was raised with the rows that hold it."""
 
     def __init__(
         self,
         event: str,
         events: Mapping[str, str],
-        watched: Sequence[_Watched],
+        files: Sequence[_WatchedFile],
         model: LiveSettings,
     ) -> None:
-        self._event, self._watched = event, watched
+        self._event, self._files = event, files
         self._labels = {label for label, meant in events.items() if meant == event}
-        self._late_s = model.window_s  # an alarm may follow its event by a window
+        self._grace_s = model.window_s  # an alarm may follow its event by a window
         self._threshold = model.events[event].rule.threshold
-        self._hours = sum(one.seconds - self._covered_s(one) for one in watched) / 3600
+        self._hours = sum(file.seconds - self._covered_s(file) for file in files) / 3600
 
     def score(self) -> EventScore:
         chosen, caught = self._point(None)
-        rows = [row for one in self._watched for row in one.rows]
+        rows = [row for file in self._files for row in file.rows]
         groups = np.array([row.group for row in rows if row.label in self._labels])
         rate = None
         if chosen.false_alarms_per_hour is not None:  # Garwood's exact interval for a count
@@ -140,18 +157,19 @@ class _Tally:
         )
 
     def _point(self, threshold: float | None) -> tuple[Point, list[bool]]:
+        """Return the figures at one threshold, and whether each labelled event was caught."""
         delays_s, false_alarms, rows_alarmed = [], 0, 0
-        for one in self._watched:
-            starts_s = one.starts_s.get((threshold, self._event), [])
-            wrong_s = set(starts_s)
-            for row in one.rows:
+        for file in self._files:
+            starts_s = file.starts_s.get((threshold, self._event), [])
+            false_s = set(starts_s)
+            for row in file.rows:
                 if row.label in self._labels:
                     within_s = list(self._within(row, starts_s))
                     delays_s.append(within_s[0] - (row.start or 0) if within_s else math.inf)
-                    wrong_s -= set(within_s)
-            false_alarms += len(wrong_s)
-            others = (row for row in one.rows if row.label not in self._labels)
-            rows_alarmed += sum(bool(list(self._within(row, wrong_s))) for row in others)
+                    false_s -= set(within_s)
+            false_alarms += len(false_s)
+            others = (row for row in file.rows if row.label not in self._labels)
+            rows_alarmed += sum(bool(list(self._within(row, false_s))) for row in others)
         caught = list(map(math.isfinite, delays_s))
         point = Point(
             threshold=threshold or self._threshold,
@@ -168,14 +186,14 @@ class _Tally:
         return (time_s for time_s in times_s if begin_s <= time_s <= end_s)
 
     def _span(self, row: Row) -> tuple[float, float]:
-        return row.start or 0, math.inf if row.end is None else row.end + self._late_s
+        return row.start or 0, math.inf if row.end is None else row.end + self._grace_s
 
-    def _covered_s(self, watched: _Watched) -> float:
-        """The time in which an alarm would be right. Rows may overlap."""
+    def _covered_s(self, file: _WatchedFile) -> float:
+        """Return the time in which an alarm would be right. Rows may overlap."""
         total_s = reached_s = 0.0
-        spans = sorted(self._span(row) for row in watched.rows if row.label in self._labels)
+        spans = sorted(self._span(row) for row in file.rows if row.label in self._labels)
         for begin_s, end_s in spans:
-            end_s = min(end_s, watched.seconds)
+            end_s = min(end_s, file.seconds)
             total_s += max(0, end_s - max(begin_s, reached_s))
             reached_s = max(reached_s, end_s)
         return total_s

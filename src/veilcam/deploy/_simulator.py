@@ -10,6 +10,7 @@ from veilcam.watch import Simulator
 
 
 def simulator(spec: str, model: LiveSettings) -> Simulator:
+    """Return a function to pass clear frames through `spec`, if it suits `model`."""
     optic = create_optic(spec, seed=model.seed)
     if (None if optic.imaging else optic.bucket.patterns) != model.patterns:
         raise InputError(f"{spec}: does not give what the model takes. Simulate {model.optic}.")

@@ -33,6 +33,7 @@ class Layer(NamedTuple):
 
 
 def convolution(inputs: int, outputs: int, kernel: int, stride: int) -> list[nn.Module]:
+    """Return a padded convolution, batch normalisation and ReLU, for a `Sequential`."""
     return [
         nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
         nn.BatchNorm2d(outputs),
@@ -62,8 +63,8 @@ class _Attention(nn.Module):
         keys = queries if context is None else context
         return self.attention(queries, keys, keys, need_weights=False)[0]
 
-    def admitting_last(self, tokens: Tensor, share: Tensor) -> Tensor:
-        """For all tokens but the last: as if that were absent at `share` 0, and present at 1."""
+    def gate_last_token(self, tokens: Tensor, gate: Tensor) -> Tensor:
+        """Attend from all tokens but the last, which they ignore at `gate` 0 and see at 1."""
         layer = self.attention
         projected = functional.linear(self.norm(tokens), layer.in_proj_weight, layer.in_proj_bias)
         queries, keys, values = projected.unflatten(2, (3, layer.num_heads, -1)).permute(
@@ -75,23 +76,23 @@ class _Attention(nn.Module):
             )
             for stop in (-1, None)
         )
-        return layer.out_proj((absent + share * (present - absent)).transpose(1, 2).flatten(2))
+        return layer.out_proj((absent + gate * (present - absent)).transpose(1, 2).flatten(2))
 
-    def for_first(self, tokens: Tensor) -> Tensor:
-        """`forward(tokens)[:, 0]`. With one query, projecting it is cheaper than all the keys."""
+    def first_token_output(self, tokens: Tensor) -> Tensor:
+        """Return `forward(tokens)[:, 0]` cheaply, by projecting one query and not all the keys."""
         layer, tokens = self.attention, self.norm(tokens)
         to_query, to_key, to_value = layer.in_proj_weight.view(
             3, layer.num_heads, layer.head_dim, -1
         )
         query_bias, _, value_bias = layer.in_proj_bias.chunk(3)  # softmax cancels the keys' bias
         queries = functional.linear(tokens[:, 0], to_query.flatten(0, 1), query_bias)
-        sought = queries.unflatten(1, (layer.num_heads, -1)).transpose(0, 1) @ to_key
-        shares = (sought.transpose(0, 1) @ tokens.mT * layer.head_dim**-0.5).softmax(2)
-        values = (shares @ tokens).transpose(0, 1) @ to_value.mT
+        projected = queries.unflatten(1, (layer.num_heads, -1)).transpose(0, 1) @ to_key
+        weights = (projected.transpose(0, 1) @ tokens.mT * layer.head_dim**-0.5).softmax(2)
+        values = (weights @ tokens).transpose(0, 1) @ to_value.mT
         return layer.out_proj(values.transpose(0, 1).flatten(1) + value_bias)
 
-    def of_first(self, tokens: Tensor) -> Tensor:
-        """How much the first token attends to each of the others, as a mean over the heads."""
+    def first_token_weights(self, tokens: Tensor) -> Tensor:
+        """Return the first token's attention to each of the others, as a mean over the heads."""
         tokens = self.norm(tokens)
         return self.attention(tokens[:, :1], tokens, tokens)[1][:, 0, 1:]
 
@@ -131,14 +132,15 @@ class InterFrameBlock(nn.Module):
         if self.gate is None:
             attended = self.self_propagation(joined)[:, :-1]
         else:
-            attended = self.self_propagation.admitting_last(joined, self.gate)
+            attended = self.self_propagation.gate_last_token(joined, self.gate)
         tokens = tokens + attended.reshape(tokens.shape)
         return tokens + self.feed_forward(tokens)
 
     def first_tokens(self, tokens: Tensor) -> Tensor:
         """`forward(tokens)[:, :, 0]` of an ungated block, without the work on the other tokens."""
         joined = self._with_messages(tokens)
-        first = tokens[:, :, 0] + self.self_propagation.for_first(joined).view_as(tokens[:, :, 0])
+        first = tokens[:, :, 0]
+        first = first + self.self_propagation.first_token_output(joined).view_as(first)
         return first + self.feed_forward(first)
 
     def _with_messages(self, tokens: Tensor) -> Tensor:

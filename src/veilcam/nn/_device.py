@@ -8,12 +8,12 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 
 def pick_device() -> torch.device:
-    """CUDA if there is any; CUDA_VISIBLE_DEVICES chooses the card or hides them all."""
+    """Return CUDA if there is any; CUDA_VISIBLE_DEVICES chooses the card or hides them all."""
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def fast_dtype() -> torch.dtype:
-    """Half precision where the hardware has it; emulated, it would be slower."""
+    """Return bfloat16 where the hardware has it, and else float32: emulation would be slower."""
     if torch.cuda.is_available():
         return torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float32
     # Builds for Apple Silicon have no oneDNN, and so none of its operators.
@@ -22,6 +22,7 @@ def fast_dtype() -> torch.dtype:
 
 
 def mixed_precision(wanted: bool) -> torch.autocast:
+    """Compute in bfloat16 inside the block, if that is `wanted` and the hardware has it."""
     usable = wanted and fast_dtype() == torch.bfloat16
     return torch.autocast(pick_device().type, torch.bfloat16, enabled=usable)
 

@@ -17,7 +17,7 @@ _SETTINGS_SUFFIXES = {".json", ".txt", ".jinja", ".model"}
 
 
 def locate(name: str, may_download: bool, role: str = "backbone") -> tuple[str, str]:
-    """A folder's absolute path and a digest of its weights, or a hub name and its commit now."""
+    """Return a folder's absolute path and a digest of its weights, or a hub name and its commit."""
     from huggingface_hub import hf_hub_download
 
     if (folder := expand_home(name)).is_dir():
@@ -31,7 +31,7 @@ def locate(name: str, may_download: bool, role: str = "backbone") -> tuple[str, 
 
 
 def pinned(name: str, revision: str, role: str = "backbone") -> dict[str, Any]:
-    """The arguments with which transformers loads what `locate` found, and runs none of it."""
+    """Return the arguments with which transformers loads that revision without remote code."""
     from transformers.utils.logging import disable_progress_bar
 
     disable_progress_bar()
@@ -44,22 +44,23 @@ def pinned(name: str, revision: str, role: str = "backbone") -> dict[str, Any]:
 
 
 def settings_digests(name: str) -> list[tuple[str, str]]:
-    """What a local folder's revision leaves out: its configuration, tokenizer and chat template."""
+    """Digest what a folder's revision leaves out: configuration, tokenizer and chat template."""
     files = sorted(Path(name).glob("*")) if Path(name).is_absolute() else []
     return [(file.name, file_digest(file)) for file in files if file.suffix in _SETTINGS_SUFFIXES]
 
 
 def public_name(name: str) -> str:
-    """For results: a folder's place on this machine is nobody's business."""
+    """Return the name to show in results, which for a folder leaves out where it lies."""
     return Path(name).name if Path(name).is_absolute() else name
 
 
 @contextmanager
 def fetching(name: str, role: str = "backbone") -> Iterator[None]:
+    """Turn any failure to load `name` inside the block into an `InputError`."""
     # transformers remarks on its own defaults, which a user can do nothing about.
-    remarks = logging.getLogger("transformers.configuration_utils")
-    level = remarks.level
-    remarks.setLevel(logging.ERROR)
+    logger = logging.getLogger("transformers.configuration_utils")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
     try:
         yield
     except Exception as error:  # neither library has a common type for "cannot be had"
@@ -68,11 +69,14 @@ def fetching(name: str, role: str = "backbone") -> Iterator[None]:
             "the network, or download the model and name its folder."
         ) from error
     finally:
-        remarks.setLevel(level)
+        logger.setLevel(level)
 
 
 def torchvision_file(url: str) -> Path | None:
-    """Fetched here because torchvision's own download prints on stdout and has no timeout."""
+    """Return the cached file of these weights, or None if it cannot be downloaded.
+
+    torchvision's own download prints on stdout and has no timeout.
+    """
     import torch
     from huggingface_hub import constants
 
@@ -98,8 +102,8 @@ def _digest(folder: Path, role: str) -> str:
         raise InputError(
             f"{role} {folder}: no such folder. If it has moved, correct `{role}` in model.json."
         )
-    whole = hashlib.sha256()
+    digest = hashlib.sha256()
     for file in sorted([*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")]):
         with file.open("rb") as stream:
-            whole.update(hashlib.file_digest(stream, "sha256").digest())
-    return whole.hexdigest()
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()

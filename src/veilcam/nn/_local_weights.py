@@ -24,7 +24,7 @@ def locate_weights(name: str, may_download: bool, role: str = "backbone") -> tup
     """As `locate`, and note where a folder lies, so that models trained on it find it again."""
     found, revision = locate(name, may_download, role)
     if Path(found).is_absolute():
-        _note_place(Path(found), revision)
+        _remember_location(Path(found), revision)
     return found, revision
 
 
@@ -36,7 +36,7 @@ def shareable_settings(settings: ModelSettings) -> ModelSettings:
     """
 
     def folder_name(folder: Path, digest: str) -> str:
-        _note_place(folder, digest)
+        _remember_location(folder, digest)
         return folder.name
 
     stored = _with_folders(settings, folder_name)
@@ -66,11 +66,11 @@ def located_settings(settings: ModelSettings, model: Path) -> ModelSettings:
     model = model.resolve()
 
     def full_path(folder: Path, digest: str) -> str:
-        places = [base / folder for base in (model.parent, *model.parents[1:], Path.cwd())]
+        candidates = [base / folder for base in (model.parent, *model.parents[1:], Path.cwd())]
         if not folder.is_absolute():
             with suppress(OSError):
-                places.insert(1, Path(os.fsdecode(_note(folder, digest).read_bytes())))
-        return str(next((place for place in places if _holds_model(place)), model.parent / folder))
+                candidates.insert(1, Path(os.fsdecode(_location_file(folder, digest).read_bytes())))
+        return str(next((path for path in candidates if _holds_model(path)), model.parent / folder))
 
     return _with_folders(settings, full_path)
 
@@ -90,14 +90,14 @@ def _holds_model(folder: Path) -> bool:
     return False
 
 
-def _note(folder: Path, digest: str) -> Path:
+def _location_file(folder: Path, digest: str) -> Path:
     return user_state_path("veilcam") / "local-weights" / key(folder.name, digest)
 
 
-def _note_place(folder: Path, digest: str) -> None:
+def _remember_location(folder: Path, digest: str) -> None:
     if not (folder.is_absolute() and _holds_model(folder)):
         return
-    note = _note(folder, digest)
+    file = _location_file(folder, digest)
     with suppress(OSError):  # with a read-only home, the folder is still found beside the model
-        note.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        note.write_bytes(os.fsencode(folder))
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.write_bytes(os.fsencode(folder))

@@ -7,12 +7,12 @@ from veilcam.nn._hub import fetching, pinned
 
 
 def load_whole(
-    kind: Any, name: str, revision: str, role: str, dtype: Any, new_layers: tuple[str, ...] = ()
+    loader: Any, name: str, revision: str, role: str, dtype: Any, new_layers: tuple[str, ...] = ()
 ) -> Any:
-    """`kind.from_pretrained`, which on its own would draw every missing tensor at random.
+    """`loader.from_pretrained`, which on its own would draw every missing tensor at random.
 
     Args:
-        kind: A model class of transformers.
+        loader: A model class of transformers.
         name: A model on the hub, or a folder.
         revision: The hub's commit, or the folder's digest.
         role: "backbone" or "detector", for messages.
@@ -21,14 +21,14 @@ def load_whole(
     """
     source = pinned(name, revision, role)
     with fetching(name, role):
-        model, report = kind.from_pretrained(
+        model, report = loader.from_pretrained(
             name, dtype=dtype, output_loading_info=True, ignore_mismatched_sizes=True, **source
         )
-    lacking = {*report["missing_keys"], *(tensor for tensor, *_ in report["mismatched_keys"])}
-    if lacking := {tensor for tensor in lacking if not tensor.startswith(new_layers)}:
+    missing = {*report["missing_keys"], *(tensor for tensor, *_ in report["mismatched_keys"])}
+    if missing := {tensor for tensor in missing if not tensor.startswith(new_layers)}:
         raise InputError(
-            f"{role} {name}: its weights lack {len(lacking)} of the model's tensors, or have them "
-            f"in another shape, such as {min(lacking)}. Download the whole model again, or name "
+            f"{role} {name}: its weights lack {len(missing)} of the model's tensors, or have them "
+            f"in another shape, such as {min(missing)}. Download the whole model again, or name "
             "weights that fit its config.json."
         )
     return model

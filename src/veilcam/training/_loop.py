@@ -1,18 +1,22 @@
 """The training loop that every model shares."""
 
-import math
+import warnings
 from collections.abc import Callable, Iterator, Sequence
+from math import ceil
 
 import torch
 from torch import Tensor, nn
+from torch.optim import Optimizer, lr_scheduler
 
 from veilcam.core.progress import track
 from veilcam.formats import Recipe
 from veilcam.nn import seeded
 from veilcam.training._checkpoint import Checkpoint
-from veilcam.training._process_group import ALONE, ProcessGroup
+from veilcam.training._process_group import ALONE, ProcessGroup, average_batch_norm, sum_gradients
 
-_WARM_UP_SHARE, _WARM_UP_START = 0.15, 0.04
+_WARM_UP_FRACTION, _WARM_UP_START = 0.15, 0.04  # of the steps, and of the learning rate
+# The first comes of catching up with a checkpoint. Older torch raises the second against itself.
+_SCHEDULER_WARNINGS = "Detected call of `lr_scheduler.step|The epoch parameter in `scheduler.step"
 
 
 def optimise(
@@ -23,49 +27,71 @@ def optimise(
     recipe: Recipe,
     seed: int,
     description: str,
-    most_gradient: float | None = None,
+    max_gradient_norm: float | None = None,
     new_layers: Sequence[nn.Parameter] = (),
     checkpoint: Checkpoint | None = None,
-    team: ProcessGroup = ALONE,
+    process_group: ProcessGroup = ALONE,
 ) -> None:
-    """A loss may come in parts that add up. The last weights are kept: nothing is selected."""
+    """Train `network` in place, and leave it in evaluation mode with its last weights.
+
+    Args:
+        network: Holds every weight to train.
+        next_loss: Draws a batch and returns its loss, or yields parts of it that add up.
+        steps: The number of batches.
+        recipe: Gives the optimiser, the learning rate, its schedule and the weight decay.
+        seed: For torch's random numbers, which are put back afterwards.
+        description: The label of the progress bar.
+        max_gradient_norm: The norm to which the gradient is clipped.
+        new_layers: Weights that learn `recipe.new_layers` times as fast as the others.
+        checkpoint: Where the run is saved now and then, and from which it resumes.
+        process_group: The processes whose losses add up to the batch's.
+    """
     optimiser = _optimiser(network, recipe, set(new_layers))
+    scheduler = _scheduler(optimiser, recipe, steps)
+    distributed = process_group.num_processes > 1
     network.train()
-    with seeded(seed):
+    with seeded(seed), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", _SCHEDULER_WARNINGS)
         done = checkpoint.resume(network, optimiser) if checkpoint else 0
+        for _ in range(done):  # the rate follows from the step alone, so it is not stored
+            scheduler.step()
         for step in track(range(done, steps), description, steps - done):
-            for group in optimiser.param_groups:
-                group["lr"] = group["peak"] * rate_share(recipe, step, steps)
             optimiser.zero_grad()
             loss = next_loss()
             for part in [loss] if isinstance(loss, Tensor) else loss:
                 part.backward()
-            team.add_gradients(network)
-            if most_gradient:
-                nn.utils.clip_grad_norm_(network.parameters(), most_gradient)
+            if distributed:
+                sum_gradients(network)
+            if max_gradient_norm:
+                nn.utils.clip_grad_norm_(network.parameters(), max_gradient_norm)
             optimiser.step()
-            if checkpoint and team.is_main_process:
+            scheduler.step()
+            if checkpoint and process_group.is_main_process:
                 checkpoint.save_if_due(network, optimiser, step + 1)
     optimiser.zero_grad()
-    team.average_statistics(network)
+    if distributed:
+        average_batch_norm(network)
     network.eval()
 
 
-def rate_share(recipe: Recipe, step: int, steps: int) -> float:
-    if recipe.schedule == "steps":
-        return 0.1 ** ((step >= steps / 2) + (step >= 0.75 * steps))
-    warm_up = max(1, round(_WARM_UP_SHARE * steps))
-    if step < warm_up:
-        return _WARM_UP_START + (1 - _WARM_UP_START) * step / warm_up
-    return (1 + math.cos(math.pi * (step - warm_up) / max(1, steps - warm_up))) / 2
-
-
-def _optimiser(network: nn.Module, recipe: Recipe, new: set[nn.Parameter]) -> torch.optim.Optimizer:
+def _optimiser(network: nn.Module, recipe: Recipe, new: set[nn.Parameter]) -> Optimizer:
     groups = [
-        {"params": weights, "peak": recipe.learning_rate * factor}
-        for added, factor in ((False, 1), (True, recipe.new_layers))
-        if (weights := [one for one in network.parameters() if (one in new) == added])
+        {"params": weights, "lr": recipe.learning_rate * factor}
+        for is_new, factor in ((False, 1), (True, recipe.new_layers))
+        if (weights := [weight for weight in network.parameters() if (weight in new) == is_new])
     ]
     if recipe.optimiser == "sgd":
         return torch.optim.SGD(groups, momentum=0.9, weight_decay=recipe.weight_decay)
     return torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
+
+
+def _scheduler(optimiser: Optimizer, recipe: Recipe, steps: int) -> lr_scheduler.LRScheduler:
+    """Two tenfold drops of the rate, or a linear warm-up followed by a cosine decay to zero."""
+    if recipe.schedule == "steps":
+        return lr_scheduler.MultiStepLR(optimiser, [ceil(0.5 * steps), ceil(0.75 * steps)], 0.1)
+    warm_up = max(1, round(_WARM_UP_FRACTION * steps))
+    phases = [
+        lr_scheduler.LinearLR(optimiser, _WARM_UP_START, total_iters=warm_up),
+        lr_scheduler.CosineAnnealingLR(optimiser, max(1, steps - warm_up)),
+    ]
+    return lr_scheduler.SequentialLR(optimiser, phases, [warm_up])

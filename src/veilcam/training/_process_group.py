@@ -1,82 +1,80 @@
 """The processes that train one model together, as Accelerate or torchrun starts them."""
 
 import os
-from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
-from functools import cache
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 Item = TypeVar("Item")
 
-_PATIENCE = timedelta(days=1)  # one may still be recording its share of a large data set
+_TIMEOUT = timedelta(days=1)  # another process may still be recording its part of a large data set
 
 
 class ProcessGroup:
-    """One process alone."""
+    """The part of Accelerate's `PartialState` that veilcam uses, as it is for a single process.
 
-    size, rank = 1, 0
+    A single process makes no `PartialState`. That is a singleton, so it would fix the device for
+    the caller's own use of Accelerate, and it refuses some machines that have several GPUs.
+    """
+
+    num_processes = 1
+    is_main_process = True  # the only one that writes anything but the frame cache
     is_local_main_process = True
 
-    @property
-    def is_main_process(self) -> bool:
-        """Only one process writes anything but the frame cache."""
-        return self.rank == 0
+    def split_between_processes(self, items: list[Item]) -> AbstractContextManager[list[Item]]:
+        """Give this process's part of a list. Accelerate does not split just any sequence."""
+        return nullcontext(items)
 
-    def share(self, items: Sequence[Item]) -> Sequence[Item]:
-        return items[self.rank :: self.size]
+    def wait_for_everyone(self) -> None:
+        """Block until every process has come this far."""
 
-    def wait(self) -> None:
-        """Until every process has come this far."""
+    size = 1  # TRANSITION
 
-    def add_gradients(self, network: nn.Module) -> None:
-        """Give every process the sum of all their gradients."""
-
-    def average_statistics(self, network: nn.Module) -> None:
-        """Of batch normalisation, which each process has kept for its own clips."""
-
-
-class _Launched(ProcessGroup):
-    def __init__(self) -> None:
-        from accelerate import Accelerator, InitProcessGroupKwargs
-
-        on_cpu = not torch.cuda.is_available()
-        if not on_cpu:
-            torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
-        group = InitProcessGroupKwargs("gloo" if on_cpu else "nccl", timeout=_PATIENCE)
-        self._accelerator = Accelerator(cpu=on_cpu, kwargs_handlers=[group])
-        self.size, self.rank = self._accelerator.num_processes, self._accelerator.process_index
-        self.is_local_main_process = self._accelerator.is_local_main_process
-
-    def wait(self) -> None:
-        self._accelerator.wait_for_everyone()
-
-    def add_gradients(self, network: nn.Module) -> None:
-        weights = [one for one in network.parameters() if one.requires_grad]
-        used = weights[0].new_tensor([one.grad is not None for one in weights])
-        own = [torch.zeros_like(one) if one.grad is None else one.grad for one in weights]
-        used, *sums = self._summed([used, *own])
-        # A weight that no process used gets no gradient, and so no decay, as in one process.
-        for weight, users, total in zip(weights, used.tolist(), sums, strict=True):
-            weight.grad = torch.empty_like(weight).copy_(total) if users else None
-
-    def average_statistics(self, network: nn.Module) -> None:
-        running = [one for name, one in network.named_buffers() if ".running_" in f".{name}"]
-        for own, total in zip(running, self._summed(running) if running else (), strict=True):
-            own.copy_(total / self.size)
-
-    def _summed(self, tensors: Sequence[Tensor]) -> Iterable[Tensor]:
-        joined = self._accelerator.reduce(torch.cat([one.flatten() for one in tensors]), "sum")
-        parts = joined.split([one.numel() for one in tensors])
-        return [part.view(one.shape) for part, one in zip(parts, tensors, strict=True)]
+    def share(self, items):  # type: ignore  # TRANSITION
+        return items  # TRANSITION
 
 
 ALONE = ProcessGroup()
 
 
-@cache
 def launched_process_group() -> ProcessGroup:
-    several = "LOCAL_RANK" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1
-    return _Launched() if several else ALONE
+    """Join the processes that a launcher has started with this one, each on its own GPU if any."""
+    if "LOCAL_RANK" not in os.environ or int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        return ALONE
+    from accelerate import PartialState
+
+    on_cpu = not torch.cuda.is_available()
+    state = PartialState(cpu=on_cpu, backend="gloo" if on_cpu else "nccl", timeout=_TIMEOUT)
+    return cast(ProcessGroup, state)
+
+
+def sum_gradients(network: nn.Module) -> None:
+    """Give every launched process the sum of all their gradients.
+
+    `Accelerator.prepare` would need every loss to come from one call of `network.forward`.
+    """
+    from accelerate import utils
+
+    weights = [weight for weight in network.parameters() if weight.requires_grad]
+    has_gradient = weights[0].new_tensor([weight.grad is not None for weight in weights])
+    for weight, used in zip(weights, utils.reduce(has_gradient, "sum").tolist(), strict=True):
+        # A weight that no process used keeps no gradient, and so does not decay, as in one process.
+        if used:
+            if weight.grad is None:
+                weight.grad = torch.zeros_like(weight)
+            weight.grad.copy_(utils.reduce(weight.grad.contiguous(), "sum"))
+
+
+def average_batch_norm(network: nn.Module) -> None:
+    """Average the running statistics, which each launched process has kept for its own clips.
+
+    `SyncBatchNorm` would normalise over all processes, which one process with parts does not.
+    """
+    from accelerate import utils
+
+    for name, buffer in network.named_buffers():
+        if name.endswith(("running_mean", "running_var")):
+            buffer.copy_(utils.reduce(buffer, "mean"))

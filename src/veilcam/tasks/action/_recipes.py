@@ -9,14 +9,14 @@ from veilcam.tasks.action.options import RecipeName
 _PAPER_EPOCHS = 200
 _FULL_SIZE: dict[str, Any] = {"batch": 64, "accumulate": 8, "mixed_precision": True}
 _PRESETS = {
-    # Their code. Where it is not known, the paper's batch and epochs, and X-CLIP's decay.
+    # As in the authors' code; where that is not known, the paper's batch and X-CLIP's decay.
     "authors": Recipe(learning_rate=8e-6, new_layers=10, weight_decay=1e-3, **_FULL_SIZE),
     # Section V-B, which does not say when the rate decays.
     "paper": Recipe(
         optimiser="sgd", learning_rate=0.05, weight_decay=5e-4, schedule="steps", **_FULL_SIZE
     ),
 }
-# Each with its steps for one row; they grow with the square root of the rows.
+# Each model's recipe, and a factor: its default steps are that times the root of the rows.
 _LIGHT = {
     "mspnet-small": (Recipe(learning_rate=3e-3), 100),
     "live-small": (Recipe(learning_rate=3e-3), 100),
@@ -26,6 +26,7 @@ _LIGHT_BASELINE = (Recipe(learning_rate=3e-4, new_layers=10, batch=8), 40)
 
 
 def named_recipe(name: RecipeName, model: str) -> Recipe:
+    """Return a preset, or for "light" the recipe that suits `model` on a CPU."""
     return _LIGHT.get(model, _LIGHT_BASELINE)[0] if name == "light" else _PRESETS[name]
 
 

@@ -1,4 +1,4 @@
-"""A Hugging Face vision-language model: frozen, loaded once, and lent to any number of LoRAs."""
+"""A Hugging Face vision-language model: frozen, loaded once, and shared by any number of LoRAs."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -22,11 +22,11 @@ _FAMILIES = {"idefics3": "SmolVLM", "qwen3_vl": "Qwen3-VL"}
 _MIDDLE_DEPTH = 0.4
 
 
-class Seen(NamedTuple):
-    """What the frozen vision tower makes of some pictures."""
+class VisionFeatures(NamedTuple):
+    """What the frozen vision tower makes of some images."""
 
-    tokens: Tensor  # (pictures, levels, tokens, width); Qwen3-VL feeds several of its layers
-    patches: Tensor  # (pictures, patches, tower's width), from a middle layer, top to bottom
+    tokens: Tensor  # (images, levels, tokens, width); Qwen3-VL feeds several of its layers
+    patches: Tensor  # (images, patches, tower's width), from a middle layer, top to bottom
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,27 +70,28 @@ class Backbone:
 
     def refuse_special_tokens(self, text: str) -> None:
         special = self.processor.tokenizer.added_tokens_decoder.values()
-        if found := next((one for one in special if one.special and one.content in text), None):
+        if found := next((tag for tag in special if tag.special and tag.content in text), None):
             raise InputError(f"{text!r}: {found.content} is the model's own mark. Reword it.")
 
     @torch.no_grad()
-    def see(self, pictures: Tensor) -> Seen:
-        """Square sRGB pictures, (pictures, 3, size, size)."""
+    def see(self, images: Tensor) -> VisionFeatures:
+        """Run the vision tower on square sRGB images, (images, 3, size, size)."""
         inputs = self.processor.image_processor(
-            images=[[one] for one in pictures.cpu()], **self._unresized(pictures.shape[-1])
+            images=[[image] for image in images.cpu()], **self._unresized(images.shape[-1])
         ).to(self.model.device)
         grid = {"image_grid_thw": inputs["image_grid_thw"]} if "image_grid_thw" in inputs else {}
-        # Idefics3 would drop a picture that is all mid-grey, taking it for padding.
+        # Idefics3 would drop a image that is all mid-grey, taking it for padding.
         pixels = inputs["pixel_values"].masked_fill(inputs["pixel_values"] == 0, 1e-6)
         found = self.model.get_image_features(pixels, **grid, output_hidden_states=True)
         levels = [found.pooler_output, *getattr(found, "deepstack_features", ())]
         middle = found.hidden_states[round(_MIDDLE_DEPTH * (len(found.hidden_states) - 1))]
-        return Seen(
+        return VisionFeatures(
             torch.stack([torch.stack(list(level)) for level in levels], 1).float(),
-            middle.reshape(len(pictures), -1, self.tower_width).float(),
+            middle.reshape(len(images), -1, self.tower_width).float(),
         )
 
     def chat(self, question: str, frames: int, answer: str | None = None) -> str:
+        """Put a question about `frames` images, and any answer, into the chat template."""
         asked = [*[{"type": "image"}] * frames, {"type": "text", "text": question}]
         turns = [{"role": "user", "content": asked}]
         if answer is not None:
@@ -99,7 +100,7 @@ class Backbone:
 
     @lru_cache(1024)  # noqa: B019  # a backbone lives as long as the process
     def prompt(self, question: str, frames: int, size: int) -> Tensor:
-        """The tokens of a question about `frames` pictures."""
+        """Return the tokens of a question about `frames` images."""
         if self.model.config.model_type == "idefics3":
             self.processor.image_seq_len = (size // self._token_span) ** 2
         options = self._unresized(size)
@@ -110,29 +111,32 @@ class Backbone:
 
     @lru_cache(1024)  # noqa: B019
     def reply(self, answer: str) -> tuple[int, ...]:
-        """The tokens that follow a prompt, up to the one that ends the turn."""
+        """Return the tokens of an answer that follow a prompt, up to the one that ends the turn."""
         text = self.chat("?", 1, answer).removeprefix(self.chat("?", 1))
         tokens = self.processor.tokenizer.encode(text, add_special_tokens=False)
-        ends = [place for place, token in enumerate(tokens) if token in self.stop_tokens]
+        ends = [index for index, token in enumerate(tokens) if token in self.stop_tokens]
         return tuple(tokens[: ends[0] + 1] if ends else [*tokens, self.stop_tokens[0]])
 
-    def meaning(self, word: str) -> Tensor:
-        """How a word's embedding differs from the usual one, with an RMS of 1."""
+    def word_direction(self, word: str) -> Tensor:
+        """Return a word's embedding less the mean embedding, scaled to an RMS of 1."""
         table = self.model.get_input_embeddings().weight
         vector = table[list(self.reply(word)[:-1])].float().mean(0) - table.mean(0)
         return functional.rms_norm(vector, vector.shape)
 
-    def read(self, text: Tensor, tokens: Tensor | None = None, cache: Any = None) -> Any:
-        """The language model on `text` (rows, length), whose pictures gave `tokens`.
+    def run_language_model(
+        self, text: Tensor, tokens: Tensor | None = None, cache: Any = None
+    ) -> Any:
+        """Run the language model on `text` (rows, length), whose images gave `tokens`.
 
-        `tokens` is (rows, frames, levels, tokens, width). `cache` holds what was read before, and
-        takes this too.
+        `tokens` is (rows, frames, levels, tokens, width). `cache` is the key-value cache of the
+        text before, and is extended with this.
         """
         from transformers.models.qwen3_vl.modeling_qwen3_vl import (
             BaseModelOutputWithDeepstackFeatures as Features,
         )
 
-        inputs: dict[str, Any] = {"input_ids": text.to(self.model.device)}
+        text = text.to(self.model.device)
+        inputs: dict[str, Any] = {"input_ids": text}
         if tokens is not None:
             first, *deeper = tokens.to(self.model.dtype).flatten(0, 1).unbind(1)
             features: Any = Features(last_hidden_state=first)
@@ -145,15 +149,11 @@ class Backbone:
                 inputs["image_grid_thw"] = text.new_tensor([[1, side, side]] * len(first))
                 inputs["mm_token_type_ids"] = (text == self.model.config.image_token_id).int()
             inputs["mm_encoder_outputs"] = {"image": features}
-        inputs = {
-            name: one.to(self.model.device) if isinstance(one, Tensor) else one
-            for name, one in inputs.items()
-        }
         return self.model.model(**inputs, cache=cache, use_cache=not torch.is_grad_enabled())
 
     @property
     def native_size(self) -> int:
-        """The side of the pictures that it was trained on."""
+        """The side of the images that it was trained on."""
         vision = self.model.config.vision_config
         if self.model.config.model_type == "idefics3":
             return int(vision.image_size)
@@ -190,7 +190,7 @@ def load_backbone(name: str, revision: str) -> Backbone:
         raise InputError(f"backbone {name}: has no chat template. Use an instruction-tuned model.")
     model = load_whole(AutoModelForImageTextToText, name, revision, "backbone", fast_dtype())
     model = model.to(pick_device())
-    with torch.random.fork_rng(devices=[]):  # its LoRA is idle, and must not use up chance
+    with torch.random.fork_rng(devices=[]):  # its LoRA is idle, and must draw no random numbers
         lora = peft.LoraConfig(r=LORA_RANK, lora_alpha=2 * LORA_RANK, target_modules=_LORA_TARGETS)
         peft.inject_adapter_in_model(lora, model)
     for layer in _lora_layers(model).values():
@@ -210,13 +210,13 @@ def _lora_layers(model: nn.Module) -> dict[str, Any]:
 
 
 def _central_positions(table: nn.Embedding, inputs: tuple[Tensor]) -> tuple[Tensor]:
-    """Place a small picture in the middle of the trained grid, its patches side by side.
+    """Place a small image in the middle of the trained grid, its patches side by side.
 
     The library spreads them over the whole grid, which a tower trained at one size reads poorly.
     """
-    (spread,) = inputs
-    grid, side = math.isqrt(table.num_embeddings), math.isqrt(spread.shape[1])
+    (positions,) = inputs
+    grid, side = math.isqrt(table.num_embeddings), math.isqrt(positions.shape[1])
     if side >= grid:
         return inputs
-    axis = torch.arange(side, device=spread.device) + (grid - side) // 2
-    return ((grid * axis[:, None] + axis).flatten().expand_as(spread),)
+    axis = torch.arange(side, device=positions.device) + (grid - side) // 2
+    return ((grid * axis[:, None] + axis).flatten().expand_as(positions),)

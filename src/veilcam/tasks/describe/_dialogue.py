@@ -1,7 +1,8 @@
-"""Questions to a language model about pictures that it has seen, and their loss in training."""
+"""Questions to a language model about images that it has seen, and their loss in training."""
 
 import copy
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import torch
@@ -26,25 +27,24 @@ def answer_loss(
 ) -> Tensor:
     """Cross-entropy of one answer for each row of `tokens`, summed over the answer's tokens."""
     texts, targets = [], []
-    for one in exchanges:
-        prompt = backbone.prompt(one.question, tokens.shape[1], size)
-        spoken = one.answer.capitalize() if one.kind in _CHOICES else one.answer
-        reply = prompt.new_tensor(backbone.reply(spoken))
+    for exchange in exchanges:
+        prompt = backbone.prompt(exchange.question, tokens.shape[1], size)
+        wording = exchange.answer.capitalize() if exchange.kind in _CHOICES else exchange.answer
+        reply = prompt.new_tensor(backbone.reply(wording))
         texts.append(torch.cat([prompt, reply[:-1]]))
         targets.append(functional.pad(reply, (len(prompt) - 1, 0), value=_UNSCORED))
     # Attention is causal, so padding on the right needs no mask.
     text = pad_sequence(texts, batch_first=True, padding_value=backbone.stop_tokens[0])
     target = pad_sequence(targets, batch_first=True, padding_value=_UNSCORED).to(tokens.device)
-    states = backbone.read(text, tokens).last_hidden_state[target != _UNSCORED]
+    scored = target != _UNSCORED
+    states = backbone.run_language_model(text, tokens).last_hidden_state[scored]
     logits = backbone.model.lm_head(states).float()
-    return functional.cross_entropy(logits, target[target != _UNSCORED], reduction="sum") / len(
-        text
-    )
+    return functional.cross_entropy(logits, target[scored], reduction="sum") / len(text)
 
 
 @torch.no_grad()
 def answer(
-    backbone: Backbone, tokens: Tensor, size: int, questions: Sequence[str], most_tokens: int
+    backbone: Backbone, tokens: Tensor, size: int, questions: Sequence[str], max_tokens: int
 ) -> list[list[Said]]:
     """For each question, an answer about each row.
 
@@ -52,60 +52,69 @@ def answer(
     """
     views, frames = tokens.shape[1:3]
     prompts = [backbone.prompt(question, frames, size).tolist() for question in questions]
-    # The pictures come first, so the model reads them once for all the questions.
-    shared = min(_common_length(prompts), min(map(len, prompts)) - 1)
-    opening = torch.tensor(prompts[0][:shared]).expand(len(tokens) * views, -1)
-    cache = backbone.read(opening, tokens.flatten(0, 1)).cache
+    # The images come first, so the model reads them once for all the questions.
+    shared = _common_length([prompt[:-1] for prompt in prompts])
+    prefix = torch.tensor(prompts[0][:shared]).expand(len(tokens) * views, -1)
+    cache = backbone.run_language_model(prefix, tokens.flatten(0, 1)).cache
     answers = []
     for question, prompt in zip(questions, prompts, strict=True):
         turn = _Turn(backbone, copy.deepcopy(cache), len(tokens), views)
         kind, rest = recognised(question)[0], prompt[shared:]
-        answers.append(turn.choose(rest, kind) if kind in _CHOICES else turn.say(rest, most_tokens))
+        answers.append(
+            turn.choose(rest, kind) if kind in _CHOICES else turn.decode(rest, max_tokens)
+        )
     return answers
 
 
 class _Turn(NamedTuple):
+    """Answers one question, from the key-value cache of the images before it."""
+
     backbone: Backbone
     cache: Any
     rows: int
     views: int
 
     def choose(self, prompt: list[int], kind: str) -> list[Said]:
-        """Weigh every allowed answer at the token where they part."""
+        """Compare the allowed answers at the first token in which they differ."""
         replies = [self.backbone.reply(choice) for choice in _CHOICES[kind]]
-        fork = _common_length(replies)
-        state = self._state(torch.tensor([*prompt, *replies[0][:fork]]).expand(self.rows, -1))
-        words = self.backbone.model.lm_head.weight[[reply[fork] for reply in replies]]
-        shares = self._voted(state.float() @ words.float().T)
+        shared = _common_length(replies)
+        state = self._last_state(
+            torch.tensor([*prompt, *replies[0][:shared]]).expand(self.rows, -1)
+        )
+        words = self.backbone.model.lm_head.weight[[reply[shared] for reply in replies]]
+        probabilities = self._mean_over_views(state.float() @ words.float().T)
         if kind == "anomaly":
-            return [Said("yes" if share > 0.5 else "no", share) for share in shares[:, 1].tolist()]
+            return [Said("yes" if yes > 0.5 else "no", yes) for yes in probabilities[:, 1].tolist()]
         # The median has the least absolute error.
-        return [Said(str(count)) for count in (shares.cumsum(1) < 0.5).sum(1).tolist()]
+        return [Said(str(count)) for count in (probabilities.cumsum(1) < 0.5).sum(1).tolist()]
 
-    def say(self, prompt: list[int], most_tokens: int) -> list[Said]:
+    def decode(self, prompt: list[int], max_tokens: int) -> list[Said]:
         """Greedy decoding."""
         stops = self.backbone.stop_tokens
         text = torch.tensor(prompt).expand(self.rows, -1)
-        said: list[Tensor] = []
+        generated: list[Tensor] = []
         ended = torch.zeros(self.rows, dtype=torch.bool)
-        while len(said) < most_tokens and not ended.all():
-            logits = self.backbone.model.lm_head(self._state(text)).float()
-            word = self._voted(logits).argmax(1).cpu().masked_fill(ended, stops[0])
+        while len(generated) < max_tokens and not ended.all():
+            logits = self.backbone.model.lm_head(self._last_state(text)).float()
+            word = self._mean_over_views(logits).argmax(1).cpu().masked_fill(ended, stops[0])
             ended |= torch.isin(word, torch.tensor(stops))
-            said.append(word)
+            generated.append(word)
             text = word[:, None]
         tokenizer = self.backbone.processor.tokenizer
-        texts = tokenizer.batch_decode(torch.stack(said, 1), skip_special_tokens=True)
+        texts = tokenizer.batch_decode(torch.stack(generated, 1), skip_special_tokens=True)
         return [Said(" ".join(text.split())) for text in texts]
 
-    def _state(self, text: Tensor) -> Tensor:
-        read = self.backbone.read(text.repeat_interleave(self.views, 0), cache=self.cache)
-        return read.last_hidden_state[:, -1]
+    def _last_state(self, text: Tensor) -> Tensor:
+        output = self.backbone.run_language_model(
+            text.repeat_interleave(self.views, 0), cache=self.cache
+        )
+        return output.last_hidden_state[:, -1]
 
-    def _voted(self, logits: Tensor) -> Tensor:
+    def _mean_over_views(self, logits: Tensor) -> Tensor:
         return logits.softmax(1).unflatten(0, (self.rows, self.views)).mean(1)
 
 
 def _common_length(sequences: Sequence[Sequence[int]]) -> int:
-    places = enumerate(zip(*sequences, strict=False))
-    return next((place for place, one in places if len(set(one)) > 1), min(map(len, sequences)))
+    """Return the number of tokens with which all `sequences` begin alike."""
+    columns = zip(*sequences, strict=False)
+    return len(list(takewhile(lambda column: len(set(column)) == 1, columns)))

@@ -16,9 +16,12 @@ SHORTCUT_RANK = 96
 
 
 def pooled(patches: Tensor) -> Tensor:
-    """(rows, frames, patches, width) to the mean and spread of each half, and their change."""
+    """Summarise (rows, frames, patches, width) as one vector for each row.
+
+    It holds the mean and standard deviation of each half of the image, and their change over time.
+    """
     halves = functional.layer_norm(patches, patches.shape[-1:]).unflatten(2, (2, -1))
-    parts = [one.mean(1) for one in torch.std_mean(halves, 3, correction=0)]
+    parts = [statistic.mean(1) for statistic in torch.std_mean(halves, 3, correction=0)]
     if patches.shape[1] > 1:
         parts.append(halves.diff(dim=1).abs().mean((1, 3)))
     return torch.cat(parts, 1).flatten(1)
@@ -27,13 +30,13 @@ def pooled(patches: Tensor) -> Tensor:
 class Shortcut(nn.Module):
     """A low-rank path from the vision tower's middle layer into the image tokens.
 
-    A tower's last layers lose most of a small, blurred picture that its middle still holds. The
-    way down is fitted in closed form, and the way up learns with the LoRA.
+    A tower's last layers lose most of a small, blurred image that its middle still holds. The
+    down projection is fitted in closed form, and the up projection learns with the LoRA.
     """
 
     down: Tensor
     offset: Tensor
-    loudness: Tensor  # of the backbone's own image tokens, which this has to be heard over
+    loudness: Tensor  # the RMS of the backbone's own image tokens, which scales what is added
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
@@ -54,11 +57,11 @@ class Shortcut(nn.Module):
 class DescribeNetwork(nn.Module):
     """The backbone is no part of it: it is shared, and stays out of the model's folder."""
 
-    def __init__(self, wanted: Describing) -> None:
+    def __init__(self, settings: Describing) -> None:
         super().__init__()
-        self.backbone: Backbone = load_backbone(wanted.backbone, wanted.revision)
-        self.restorer = Restorer(wanted.restores == "pictures") if wanted.restores else None
-        summary = self.backbone.tower_width * (4 if wanted.frames == 1 else 6)
+        self.backbone: Backbone = load_backbone(settings.backbone, settings.revision)
+        self.restorer = Restorer(settings.restores == "pictures") if settings.restores else None
+        summary = self.backbone.tower_width * (4 if settings.frames == 1 else 6)
         self.shortcut = Shortcut(summary, self.backbone.width)
         self.lora = nn.ParameterDict(
             {name: torch.zeros(shape) for name, shape in self.backbone.lora_shapes.items()}
@@ -69,6 +72,7 @@ class DescribeNetwork(nn.Module):
 
     @contextmanager
     def tuned(self) -> Iterator[None]:
+        """Apply this network's LoRA to the shared backbone inside the block."""
         with self.backbone.adapted(dict(self.lora.items())):
             yield
 

@@ -16,13 +16,13 @@ from veilcam.tasks.describe._dialogue import answer_loss
 from veilcam.tasks.describe._network import SHORTCUT_RANK
 from veilcam.tasks.describe._restorer import Restorer
 from veilcam.tasks.describe.model import DescribeModel
-from veilcam.training import optimise
+from veilcam.training import EpochSampler, optimise
 
 _RESTORER_BATCH, _RESTORER_CROP = 16, 64
 _RESTORER_STEPS_PER_STEP = 4
 _BATCH = 8
-_WORD_LOUDNESS = 0.25
-_MOST_SHORTCUT_ROWS = 10_000
+_WORD_SCALE = 0.25  # of a word's direction in the shortcut, relative to the image tokens
+_MAX_SHORTCUT_ROWS = 10_000
 _PENALTIES = np.geomspace(0.1, 30, 6)  # for each feature of unit variance
 
 
@@ -40,17 +40,17 @@ def fit_restorer(
     seed: int,
     description: str,
 ) -> None:
-    """On crops of the pairs `among`, both (pictures, channels, side, side)."""
+    """Map `inverted` to `clear`, both (images, channels, side, side), on rows `among`."""
     random, device = np.random.default_rng(seed), restorer.stem.weight.device
 
     def next_loss() -> Tensor:
         top, left = random.integers(0, clear.shape[-1] - _RESTORER_CROP + 1, 2)
         chosen = random.choice(among, _RESTORER_BATCH)
         crop = np.s_[chosen, :, top : top + _RESTORER_CROP, left : left + _RESTORER_CROP]
-        given, wanted = (
-            torch.from_numpy(one[crop]).to(device).float() for one in (inverted, clear)
+        inputs, targets = (
+            torch.from_numpy(images[crop]).to(device).float() for images in (inverted, clear)
         )
-        return (restorer(given) - wanted).abs().mean()
+        return (restorer(inputs) - targets).abs().mean()
 
     steps = min(_RESTORER_STEPS_PER_STEP * steps, 2 * len(among), 4000)
     optimise(
@@ -66,26 +66,28 @@ def fit_restorer(
 def fit_describe(
     model: DescribeModel,
     embedding: np.ndarray,
-    taught: Mapping[int, Sequence[Exchange]],
+    answers: Mapping[int, Sequence[Exchange]],
     units: np.ndarray,
     *,
     seed: int,
     description: str,
 ) -> None:
-    """`taught` holds the answers for some rows of `embedding`, whose people `units` numbers."""
+    """Fit the shortcut, and then train it further together with the LoRA.
+
+    `answers` holds the questions and answers of the rows of `embedding` to train on. `units`
+    numbers the person of each row.
+    """
     network, random = model.network, np.random.default_rng(seed)
-    codes = _fit_shortcut(model, embedding, taught, units, random)
-    pairs = [(row, one) for row, exchanges in taught.items() for one in exchanges]
-    order: list[int] = []
+    codes = _fit_shortcut(model, embedding, answers, units, random)
+    pairs = [(row, exchange) for row, exchanges in answers.items() for exchange in exchanges]
+    sampler = EpochSampler(len(pairs), random)
 
     def next_loss() -> Tensor:
-        while len(order) < _BATCH:
-            order.extend(random.permutation(len(pairs)).tolist())
-        rows, exchanges = zip(*(pairs[order.pop(0)] for _ in range(_BATCH)), strict=True)
+        rows, exchanges = zip(*(pairs[index] for index in sampler.take(_BATCH)), strict=True)
         summary, tokens = model.unpack(embedding[list(rows)])
         code = network.shortcut.encode(summary)
-        for place, row in enumerate(rows):
-            code[place] = codes.get(row, code[place])
+        for index, row in enumerate(rows):
+            code[index] = codes.get(row, code[index])
         tokens = network.shortcut(tokens, code)
         return answer_loss(network.backbone, tokens, model.describing.size, exchanges)
 
@@ -97,14 +99,14 @@ def fit_describe(
             recipe=Recipe(learning_rate=2e-3),
             seed=seed,
             description=description,
-            most_gradient=1.0,
+            max_gradient_norm=1.0,
         )
 
 
 def _fit_shortcut(
     model: DescribeModel,
     embedding: np.ndarray,
-    taught: Mapping[int, Sequence[Exchange]],
+    answers: Mapping[int, Sequence[Exchange]],
     units: np.ndarray,
     random: np.random.Generator,
 ) -> dict[int, Tensor]:
@@ -114,24 +116,25 @@ def _fit_shortcut(
     those, or it would learn to trust the shortcut more than it can on anybody new.
     """
     shortcut = model.network.shortcut
-    rows = np.sort(random.permutation(list(taught))[:_MOST_SHORTCUT_ROWS])
+    rows = np.sort(random.permutation(list(answers))[:_MAX_SHORTCUT_ROWS])
     summaries = np.array(embedding[rows, : len(shortcut.down)], np.float64)
-    centre, spread = summaries.mean(0), summaries.std(0) + 1e-6
-    features = (summaries - centre) / spread
-    targets, words = _targets([taught[row] for row in rows])
+    centre, deviation = summaries.mean(0), summaries.std(0) + 1e-6
+    features = (summaries - centre) / deviation
+    targets, words = _targets([answers[row] for row in rows])
     with torch.no_grad():
         # Each word starts as its own embedding, which the language model already knows to repeat.
         for column, word in enumerate(words, 1):
-            shortcut.up.weight[:, column] = _WORD_LOUDNESS * model.network.backbone.meaning(word)
+            direction = model.network.backbone.word_direction(word)
+            shortcut.up.weight[:, column] = _WORD_SCALE * direction
     held_out = np.zeros_like(targets)
     groups = units[rows] if len(set(units[rows])) > 1 else rows
     if (count := len(set(groups))) > 1:
         # Both sides are centred once. A fold's own intercept would lean away from the answers of
         # the people that it leaves out, and the language model would learn the codes backwards.
         ridge = RidgeCV(_PENALTIES * features.shape[1], fit_intercept=False).fit(features, targets)
-        plain, folds = Ridge(ridge.alpha_, fit_intercept=False), GroupKFold(min(8, count))
-        held_out = cross_val_predict(plain, features, targets, groups=groups, cv=folds)
-        down = ridge.coef_.T / spread[:, None]
+        fixed_ridge, folds = Ridge(ridge.alpha_, fit_intercept=False), GroupKFold(min(8, count))
+        held_out = cross_val_predict(fixed_ridge, features, targets, groups=groups, cv=folds)
+        down = ridge.coef_.T / deviation[:, None]
         shortcut.down.copy_(torch.from_numpy(down))
         shortcut.offset.copy_(torch.from_numpy(-centre @ down))
     shortcut.loudness.copy_(model.unpack(embedding[rows[:64]])[1][:, :, 0].square().mean().sqrt())
@@ -139,16 +142,22 @@ def _fit_shortcut(
 
 
 def _targets(answers: Sequence[Sequence[Exchange]]) -> tuple[np.ndarray, list[str]]:
-    """The count, and whether each of the commonest words answers its question; standardised."""
-    said = [
-        {(one.question, word) for one in row for word in re.findall(r"\w+", one.answer.lower())}
+    """Return the regression's standardised targets, and the words that they stand for.
+
+    The first column is the count of people. Each other says whether one of the commonest words is
+    in the answer to its question.
+    """
+    answer_words = [
+        {(pair.question, word) for pair in row for word in re.findall(r"\w+", pair.answer.lower())}
         for row in answers
     ]
-    common = Counter(word for row in said for word in sorted(row)).most_common(SHORTCUT_RANK - 1)
+    common = Counter(word for row in answer_words for word in sorted(row)).most_common(
+        SHORTCUT_RANK - 1
+    )
     targets = np.full((len(answers), SHORTCUT_RANK), np.nan)
-    for target, exchanges, words in zip(targets, answers, said, strict=True):
-        target[0] = next((int(one.answer) for one in exchanges if one.kind == "count"), np.nan)
-        asked = {one.question for one in exchanges}
+    for target, exchanges, words in zip(targets, answers, answer_words, strict=True):
+        target[0] = next((int(pair.answer) for pair in exchanges if pair.kind == "count"), np.nan)
+        asked = {pair.question for pair in exchanges}
         for column, (word, _) in enumerate(common, 1):
             if word[0] in asked:
                 target[column] = word in words

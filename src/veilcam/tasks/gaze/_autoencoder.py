@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_MASKED_SHARE = 0.75
+_MASK_RATIO = 0.75
 
 
 def _transformer(width: int, heads: int, depth: int, expansion: int) -> nn.Sequential:
@@ -20,7 +20,7 @@ def _transformer(width: int, heads: int, depth: int, expansion: int) -> nn.Seque
 
 
 class Encoder(nn.Module):
-    """`stem` turns each `patch` x `patch` pixels of a square picture into a token."""
+    """`stem` turns each `patch` x `patch` pixels of a square image into a token."""
 
     def __init__(
         self,
@@ -39,19 +39,19 @@ class Encoder(nn.Module):
         self.class_token = nn.Linear(width, width)
         self.blocks = _transformer(width, heads, depth, expansion)
 
-    def forward(self, pictures: Tensor, visible: Tensor | None = None) -> Tensor:
-        """Tokens (pictures, 1 + patches, width), the class token first; `visible` picks patches."""
-        tokens = self.stem(pictures.contiguous(memory_format=torch.channels_last)).flatten(2).mT
+    def forward(self, images: Tensor, visible: Tensor | None = None) -> Tensor:
+        """Return (images, 1 + patches, width), the class token first. `visible` picks patches."""
+        tokens = self.stem(images.contiguous(memory_format=torch.channels_last)).flatten(2).mT
         positions = self.positions.expand_as(tokens)
         if visible is not None:
-            tokens, positions = (_pick(one, visible) for one in (tokens, positions))
+            tokens, positions = _pick(tokens, visible), _pick(positions, visible)
         # Starting from the patches' mean, not a constant, spares a short training a slow start.
         summary = self.class_token(tokens.mean(1, keepdim=True))
         return self.blocks(torch.cat([summary, tokens + positions], 1))
 
 
 class MaskedAutoencoder(nn.Module):
-    """Hides most patches from `encoder`; returns the error in guessing their pixels."""
+    """Hides most patches from `encoder`; returns the error in predicting their pixels."""
 
     def __init__(self, encoder: Encoder, channels: int) -> None:
         super().__init__()
@@ -64,25 +64,25 @@ class MaskedAutoencoder(nn.Module):
             nn.Linear(width, channels * encoder.patch**2),
         )
 
-    def forward(self, pictures: Tensor) -> Tensor:
+    def forward(self, images: Tensor) -> Tensor:
         side = self.encoder.patch
-        patches = functional.unfold(pictures, side, stride=side).mT
-        order = torch.rand(patches.shape[:2], device=pictures.device).argsort(1)
-        shown = round((1 - _MASKED_SHARE) * order.shape[1])
+        patches = functional.unfold(images, side, stride=side).mT
+        order = torch.rand(patches.shape[:2], device=images.device).argsort(1)
+        shown = round((1 - _MASK_RATIO) * order.shape[1])
         visible, hidden = order[:, :shown], order[:, shown:]
         # A convolutional stem looks beyond its own patch, so hidden pixels are blanked as well.
         kept = patches * (order.argsort(1) < shown)[..., None]
-        blanked = functional.fold(kept.mT, pictures.shape[-2:], side, stride=side)
+        blanked = functional.fold(kept.mT, images.shape[-2:], side, stride=side)
 
         encoded = self.narrow(self.encoder(blanked, visible))
-        positions = self.positions.expand(len(pictures), -1, -1)
+        positions = self.positions.expand(len(images), -1, -1)
         tokens = [
             encoded[:, :1],
             encoded[:, 1:] + _pick(positions, visible),
             _pick(positions, hidden),
         ]
-        guessed = self.decoder(torch.cat(tokens, 1))[:, 1 + shown :]
-        return functional.mse_loss(guessed, _pick(patches, hidden))
+        predicted = self.decoder(torch.cat(tokens, 1))[:, 1 + shown :]
+        return functional.mse_loss(predicted, _pick(patches, hidden))
 
 
 def _pick(tokens: Tensor, indices: Tensor) -> Tensor:

@@ -36,7 +36,7 @@ class Head(nn.Sequential):
 
 
 class Bottleneck(nn.Module):
-    """Eight numbers from `body`, trained for gaze and with no word of identity."""
+    """Eight numbers from `body`, trained for gaze without any loss on identity."""
 
     def __init__(self, body: nn.Module, width: int) -> None:
         super().__init__()
@@ -88,24 +88,26 @@ class GazeSplit(nn.Module):
         return token, gaze - (self.low + (bins + 0.5) * size)
 
     def centres(self) -> Tensor:
-        """(tokens, 2): the yaw and pitch in the middle of each bin."""
+        """Return the yaw and pitch in the middle of each bin, (tokens, 2)."""
         pitch, yaw = torch.unravel_index(torch.arange(math.prod(GAZE_GRID)), GAZE_GRID[::-1])
-        shares = (torch.stack([yaw, pitch], 1) + 0.5) / torch.tensor(GAZE_GRID)
-        return self.low + shares.to(self.low) * (self.high - self.low)
+        fractions = (torch.stack([yaw, pitch], 1) + 0.5) / torch.tensor(GAZE_GRID)
+        return self.low + fractions.to(self.low) * (self.high - self.low)
 
 
 class GazeNetwork(nn.Module):
     """Measurement -> embedding -> gaze, with every representation that the paper audits."""
 
-    unmixing: Tensor | None
+    unmixing: Tensor | None  # the matrix of the optic's linear inverse
 
     def __init__(
-        self, encoder: Encoder, channels: int, *, unmix: int = 0, mirrored: bool = False
+        self, encoder: Encoder, channels: int, *, inverse_size: int = 0, mirrored: bool = False
     ) -> None:
-        """`unmix` is the size of the fixed first layer, if any; `mirrored` embeds both views."""
+        """`inverse_size` is 0 for no linear inverse. `mirrored` also embeds the mirror image."""
         super().__init__()
         self.channels, self.mirrored = channels, mirrored
-        self.register_buffer("unmixing", torch.zeros(unmix, unmix) if unmix else None)
+        self.register_buffer(
+            "unmixing", torch.zeros(inverse_size, inverse_size) if inverse_size else None
+        )
         self.encoder = encoder
         self.head = Head(encoder.width)
         width = self.embedding_width = encoder.width * (2 if mirrored else 1)
@@ -115,7 +117,7 @@ class GazeNetwork(nn.Module):
         self.split = GazeSplit()
 
     def prepare(self, measurements: Tensor) -> Tensor:
-        """sRGB (pictures, 3, height, width) as the encoders take it, short of `normalise`."""
+        """Turn sRGB (images, 3, height, width) into the encoders' input, before `normalise`."""
         if self.channels == 3:
             return measurements
         light = to_linear(measurements).mean(1, keepdim=True)
@@ -123,19 +125,20 @@ class GazeNetwork(nn.Module):
             light = (light.flatten(1) @ self.unmixing).view_as(light).clamp_min(0.003)
         return to_srgb(light)
 
-    def embed(self, pictures: Tensor) -> Tensor:
-        views = (pictures, pictures.flip(-1)) if self.mirrored else (pictures,)
+    def embed(self, images: Tensor) -> Tensor:
+        views = (images, images.flip(-1)) if self.mirrored else (images,)
         return torch.cat([self.encoder(view)[:, 0] for view in views], 1)
 
     def gaze(self, embedding: Tensor) -> Tensor:
-        guesses = self.head(embedding.unflatten(1, (-1, self.encoder.width)))
+        angles = self.head(embedding.unflatten(1, (-1, self.encoder.width)))
         # The mirrored view looks the other way.
-        return (guesses * guesses.new_tensor([[1, 1], [-1, 1]])[: guesses.shape[1]]).mean(1)
+        return (angles * angles.new_tensor([[1, 1], [-1, 1]])[: angles.shape[1]]).mean(1)
 
 
-def normalise(pictures: Tensor) -> Tensor:
-    spread, level = torch.std_mean(pictures, (1, 2, 3), keepdim=True)
-    return (pictures - level) / (spread + 1e-3)
+def normalise(images: Tensor) -> Tensor:
+    """Give each image a mean of 0 and a standard deviation of 1."""
+    std, mean = torch.std_mean(images, (1, 2, 3), keepdim=True)
+    return (images - mean) / (std + 1e-3)
 
 
 class _Mean(nn.Module):
@@ -145,7 +148,7 @@ class _Mean(nn.Module):
 
 def gaze_small(settings: ModelSettings, size: int) -> GazeNetwork:
     encoder = Encoder(_stem(1, 64), size, patch=8, width=64, heads=4, depth=1, expansion=2)
-    return GazeNetwork(encoder, 1, unmix=size**2 * settings.unmix, mirrored=settings.mirror)
+    return GazeNetwork(encoder, 1, inverse_size=size**2 * settings.unmix, mirrored=settings.mirror)
 
 
 def gaze_vit_tiny(size: int) -> GazeNetwork:

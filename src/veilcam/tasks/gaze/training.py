@@ -18,7 +18,7 @@ from veilcam.training import optimise
 
 _BATCH = 64
 _LEARNING_RATE, _LEARNING_RATE_DEEP = 4e-3, 3e-4
-# As shares of the gaze training's steps.
+# As fractions of the gaze training's steps.
 _AUTOENCODER_STEPS, _SEPARATE_STEPS, _FROZEN_STEPS = 0.15, 0.6, 0.3
 _ZOOM, _SHIFT, _TILT_RAD, _GAMMA = 0.18, 0.16, 0.12, 0.5
 _ROWS_FOR_COMPONENTS = 20_000
@@ -38,28 +38,28 @@ def fit_gaze(
     seed: int,
     description: str,
 ) -> None:
-    """Train on `rows` of the prepared pictures and their gaze, (yaw, pitch) in degrees.
+    """Train on `rows` of the prepared images and their gaze, (yaw, pitch) in degrees.
 
-    `upright` says that the pictures are pictures of the scene, which may be turned and zoomed.
+    `upright` says that the images show the scene itself, so that they may be turned and zoomed.
     """
     network, settings = model.network, model.settings
-    truth = torch.from_numpy(gaze[rows].astype(np.float32)).to(model.device)
+    targets = torch.from_numpy(gaze[rows].astype(np.float32)).to(model.device)
     rate = _LEARNING_RATE if len(network.encoder.blocks) < 6 else _LEARNING_RATE_DEEP
 
-    def pictures(chosen: np.ndarray) -> Tensor:
+    def load(chosen: np.ndarray) -> Tensor:
         return torch.from_numpy(np.array(prepared[rows[chosen]], np.float32)).to(model.device)
 
     def draw() -> tuple[Tensor, Tensor]:
         chosen = torch.randint(len(rows), (_BATCH,))
-        drawn, angles = pictures(chosen.numpy()), truth[chosen]
+        drawn, angles = load(chosen.numpy()), targets[chosen]
         if upright:
             drawn, angles = augment_eyes(drawn, angles, settings.mirror)
         return normalise(drawn), angles
 
-    def run(
-        name: str, part: nn.Module, loss: Callable[[], Tensor], share: float, rate: float
+    def train_stage(
+        name: str, part: nn.Module, loss: Callable[[], Tensor], fraction: float, rate: float
     ) -> None:
-        steps = max(1, round(share * settings.steps))
+        steps = max(1, round(fraction * settings.steps))
         label = f"{description}, {name}"
         optimise(
             part, loss, steps=steps, recipe=Recipe(learning_rate=rate), seed=seed, description=label
@@ -67,60 +67,62 @@ def fit_gaze(
 
     with seeded(seed):
         autoencoder = MaskedAutoencoder(network.encoder, network.channels).to(model.device)
-    run("autoencoder", autoencoder, lambda: autoencoder(draw()[0]), _AUTOENCODER_STEPS, rate)
-    run(
+    train_stage(
+        "autoencoder", autoencoder, lambda: autoencoder(draw()[0]), _AUTOENCODER_STEPS, rate
+    )
+    train_stage(
         "gaze",
         nn.ModuleList([network.encoder, network.head]),
-        lambda: _error(lambda drawn: network.head(network.encoder(drawn)[:, 0]), *draw()),
+        lambda: _gaze_loss(lambda drawn: network.head(network.encoder(drawn)[:, 0]), *draw()),
         1,
         rate,
     )
     separate = network.separate
-    run(
+    train_stage(
         "separate bottleneck",
         separate,
-        lambda: _error(separate, *draw()),
+        lambda: _gaze_loss(separate, *draw()),
         _SEPARATE_STEPS,
         _LEARNING_RATE,
     )
 
+    # The principal components and GazeSplit's bins are fitted in closed form.
     with torch.no_grad():
         parts = np.array_split(np.arange(len(rows)), math.ceil(len(rows) / _BATCH))
-        embeddings = to_memmap(
-            network.embed(normalise(pictures(part))).cpu().numpy() for part in parts
-        )
-        spread = torch.from_numpy(
+        embeddings = to_memmap(network.embed(normalise(load(part))).cpu().numpy() for part in parts)
+        subsample = torch.from_numpy(
             np.array(embeddings[:: math.ceil(len(rows) / _ROWS_FOR_COMPONENTS)])
         )
-        axes = torch.linalg.eigh(spread.T.cov(correction=0)).eigenvectors.flip(1)
-        network.components.centre.copy_(spread.mean(0))
+        axes = torch.linalg.eigh(subsample.T.cov(correction=0)).eigenvectors.flip(1)
+        network.components.centre.copy_(subsample.mean(0))
         network.components.axes.copy_(axes[:, : network.components.axes.shape[1]])
-        network.split.low.copy_(truth.amin(0))
-        network.split.high.copy_(truth.amax(0))
+        network.split.low.copy_(targets.amin(0))
+        network.split.high.copy_(targets.amax(0))
 
     heads = nn.ModuleList([network.components, network.bottleneck])
 
     def frozen_loss() -> Tensor:
         chosen = torch.randint(len(rows), (_BATCH,))
         drawn = torch.from_numpy(np.array(embeddings[chosen.numpy()])).to(model.device)
-        return torch.stack([_error(head, drawn, truth[chosen]) for head in heads]).sum()
+        return torch.stack([_gaze_loss(head, drawn, targets[chosen]) for head in heads]).sum()
 
-    run("frozen backbone", heads, frozen_loss, _FROZEN_STEPS, _LEARNING_RATE)
-
-
-def _error(guess: Callable[[Tensor], Tensor], inputs: Tensor, truth: Tensor) -> Tensor:
-    """The mean distance in degrees, rounded off within a degree."""
-    return ((guess(inputs) - truth).square().sum(1) + 1).sqrt().mean()
+    train_stage("frozen backbone", heads, frozen_loss, _FROZEN_STEPS, _LEARNING_RATE)
 
 
-def augment_eyes(pictures: Tensor, gaze: Tensor, mirror: bool) -> tuple[Tensor, Tensor]:
-    draws = (2 * torch.rand(6, len(pictures)) - 1).to(pictures.device)
+def _gaze_loss(predict: Callable[[Tensor], Tensor], inputs: Tensor, targets: Tensor) -> Tensor:
+    """Return the mean angular distance in degrees, smoothed within a degree (Charbonnier loss)."""
+    return ((predict(inputs) - targets).square().sum(1) + 1).sqrt().mean()
+
+
+def augment_eyes(images: Tensor, gaze: Tensor, mirror: bool) -> tuple[Tensor, Tensor]:
+    """Zoom, tilt, shift, tone and perhaps mirror each image. Mirroring reverses its yaw."""
+    draws = (2 * torch.rand(6, len(images)) - 1).to(images.device)
     zoom, tilt, shift_x, shift_y, gamma, side = draws
     side = side.sign() if mirror else torch.ones_like(side)
     scale = (_ZOOM * zoom).exp()
     cos, sin = scale * (_TILT_RAD * tilt).cos(), scale * (_TILT_RAD * tilt).sin()
     view = torch.stack([side * cos, -sin, _SHIFT * shift_x, side * sin, cos, _SHIFT * shift_y], 1)
-    grid = functional.affine_grid(view.view(-1, 2, 3), list(pictures.shape), align_corners=False)
-    moved = functional.grid_sample(pictures, grid, padding_mode="border", align_corners=False)
+    grid = functional.affine_grid(view.view(-1, 2, 3), list(images.shape), align_corners=False)
+    moved = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
     toned = (moved + 0.01) ** (_GAMMA * gamma).exp().view(-1, 1, 1, 1)
     return toned, gaze * torch.stack([side, torch.ones_like(side)], 1)

@@ -8,7 +8,7 @@ IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))  # mean and standard d
 
 @dataclass(frozen=True)
 class BackboneConfig:
-    light: bool = True  # a size for a CPU, not the paper's
+    light: bool = True  # whether to choose a size that suits a CPU, in place of the paper's
     pretrained: bool = True  # whether weights may be downloaded
-    resolution: int | None = None
-    frozen: int | None = None
+    resolution: int | None = None  # the side of its input, in pixels
+    frozen: int | None = None  # how many of its layers are not trained

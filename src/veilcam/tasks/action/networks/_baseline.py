@@ -16,17 +16,19 @@ class Library(ABC):
     """A source of video models that map (clips, 3, frames, side, side) to (clips, features)."""
 
     @abstractmethod
-    def describe(self, backbone: str, wish: BackboneConfig) -> Encoder:
-        """All but the number of features."""
+    def describe(self, backbone: str, wanted: BackboneConfig) -> Encoder:
+        """Return the backbone's settings, all but its number of features."""
 
     @abstractmethod
-    def body(self, encoder: Encoder, pretrained: bool = False) -> nn.Module: ...
+    def body(self, encoder: Encoder, pretrained: bool = False) -> nn.Module:
+        """Build the model without its classifier."""
 
-    def plan(self, backbone: str, wish: BackboneConfig) -> Encoder:
-        if wish.frozen:
+    def plan(self, backbone: str, wanted: BackboneConfig) -> Encoder:
+        """Return the backbone's settings, after trying it on a blank clip."""
+        if wanted.frozen:
             raise InputError("The setting frozen is for the model mspnet. Leave it out.")
-        encoder = self.describe(backbone, wish)
-        if wish.resolution not in (None, encoder.resolution):
+        encoder = self.describe(backbone, wanted)
+        if wanted.resolution not in (None, encoder.resolution):
             raise InputError(
                 f"backbone {backbone}: takes only {encoder.resolution} pixels. "
                 "Leave `resolution` out."
@@ -34,7 +36,7 @@ class Library(ABC):
         shape = (1, 3, encoder.frames, encoder.resolution, encoder.resolution)
         try:  # with any pretrained weights, so that missing ones stop a run before its long work
             with torch.no_grad(), torch.random.fork_rng(devices=[]):
-                found = self.body(encoder, bool(encoder.pretrained)).eval()(torch.zeros(shape))
+                features = self.body(encoder, bool(encoder.pretrained)).eval()(torch.zeros(shape))
         except InputError:
             raise
         except (RuntimeError, AssertionError, ValueError) as error:
@@ -42,11 +44,11 @@ class Library(ABC):
                 f"backbone {backbone}: fails on a clip of shape {shape} ({error}). "
                 "Try another `resolution`."
             ) from error
-        if not isinstance(found, Tensor) or found.ndim != 2 or len(found) != 1:
+        if not isinstance(features, Tensor) or features.ndim != 2 or len(features) != 1:
             raise InputError(
                 f"backbone {backbone}: gives no tensor of shape (clips, features). Pool its output."
             )
-        return encoder.model_copy(update={"features": found.shape[1]})
+        return encoder.model_copy(update={"features": features.shape[1]})
 
 
 class Baseline(ActionNetwork):
@@ -59,8 +61,8 @@ class Baseline(ActionNetwork):
         self.head = nn.Linear(settings.encoder.features, len(settings.labels))
 
     def finish(self, stem: Tensor) -> Tensor:
-        seen = self.front.look(stem)[0]
-        clips = self.front.standardised(seen, self.encoder.mean, self.encoder.std)
+        images = self.front.preprocess(stem)[0]
+        clips = self.front.standardised(images, self.encoder.mean, self.encoder.std)
         return self.body(clips.transpose(1, 2).contiguous())
 
     def score(self, embedding: Tensor) -> Tensor:

@@ -9,50 +9,56 @@ from torch.nn import functional
 
 from veilcam.formats import Towers
 
-Named = Iterator[tuple[str, Tensor]]
+NamedWeights = Iterator[tuple[str, Tensor]]
 
 
-def renamed_weights(theirs: Mapping[str, Tensor], shape: Towers, grid: int) -> dict[str, Tensor]:
-    """`grid` is the number of patches along a side of the pictures that it will see."""
-    source = _Source(theirs)
-    found = dict(_tower(source, shape, grid)) | {"log_scale": theirs["logit_scale"].reshape(())}
-    return found | dict(_video_layers(source, shape)) if shape.family == "xclip" else found
+def renamed_weights(published: Mapping[str, Tensor], shape: Towers, grid: int) -> dict[str, Tensor]:
+    """Return a published state dict under our names, for images of `grid` x `grid` patches."""
+    source = _Source(published)
+    renamed = dict(_tower(source, shape, grid)) | {
+        "log_scale": published["logit_scale"].reshape(())
+    }
+    return renamed | dict(_video_layers(source, shape)) if shape.family == "xclip" else renamed
 
 
 class _Source:
+    """Published weights. A method yields those under `theirs`, renamed to `ours`."""
+
     def __init__(self, weights: Mapping[str, Tensor]) -> None:
         self.weights = weights
 
-    def module(self, ours: str, theirs: str) -> Named:
+    def module(self, ours: str, theirs: str) -> NamedWeights:
         for name, weight in self.weights.items():
             if name.startswith(f"{theirs}."):
                 yield ours + name.removeprefix(theirs), weight
 
-    def attention(self, ours: str, norm: str, theirs: str, output: str = "out_proj") -> Named:
+    def attention(
+        self, ours: str, norm: str, theirs: str, output: str = "out_proj"
+    ) -> NamedWeights:
         yield from self.module(f"{ours}.norm", norm)
         yield from self.module(f"{ours}.attention.out_proj", f"{theirs}.{output}")
         weight = torch.cat([self.weights[f"{theirs}.{part}_proj.weight"] for part in "qkv"])
-        none = torch.zeros(weight.shape[1])
-        biases = [self.weights.get(f"{theirs}.{part}_proj.bias", none) for part in "qkv"]
+        no_bias = torch.zeros(weight.shape[1])
+        biases = [self.weights.get(f"{theirs}.{part}_proj.bias", no_bias) for part in "qkv"]
         yield f"{ours}.attention.in_proj_weight", weight
         yield f"{ours}.attention.in_proj_bias", torch.cat(biases)
 
-    def feed_forward(self, ours: str, theirs: str, parts: tuple[str, str, str]) -> Named:
-        for place, part in zip((0, 1, 3), parts, strict=True):
-            yield from self.module(f"{ours}.{place}", f"{theirs}.{part}")
+    def feed_forward(self, ours: str, theirs: str, parts: tuple[str, str, str]) -> NamedWeights:
+        for index, part in zip((0, 1, 3), parts, strict=True):
+            yield from self.module(f"{ours}.{index}", f"{theirs}.{part}")
 
-    def layer(self, attention: str, feed_forward: str, theirs: str) -> Named:
+    def layer(self, attention: str, feed_forward: str, theirs: str) -> NamedWeights:
         yield from self.attention(attention, f"{theirs}.layer_norm1", f"{theirs}.self_attn")
         yield from self.feed_forward(feed_forward, theirs, ("layer_norm2", "mlp.fc1", "mlp.fc2"))
 
 
-def _tower(source: _Source, shape: Towers, grid: int) -> Named:
+def _tower(source: _Source, shape: Towers, grid: int) -> NamedWeights:
     weights, embeddings = source.weights, "vision_model.embeddings"
     yield from source.module("tower.patches", f"{embeddings}.patch_embedding")
     table, first = weights[f"{embeddings}.position_embedding.weight"], int(not shape.siglip)
     yield "tower.positions", torch.cat([table[:first], _regridded(table[first:], grid)])
-    for place in range(shape.depth):
-        ours, theirs = f"tower.blocks.{place}", f"vision_model.encoder.layers.{place}"
+    for index in range(shape.depth):
+        ours, theirs = f"tower.blocks.{index}", f"vision_model.encoder.layers.{index}"
         yield from source.layer(f"{ours}.self_propagation", f"{ours}.feed_forward", theirs)
         if shape.family == "xclip":
             yield from source.module(f"{ours}.message", f"{theirs}.message_fc")
@@ -74,7 +80,7 @@ def _tower(source: _Source, shape: Towers, grid: int) -> Named:
     yield from source.module("tower.head", "visual_projection")
 
 
-def _video_layers(source: _Source, shape: Towers) -> Named:
+def _video_layers(source: _Source, shape: Towers) -> NamedWeights:
     weights = source.weights
     yield "fusion.positions", weights["mit.position_embedding"][0]
     yield from source.layer("fusion.attention", "fusion.feed_forward", "mit.encoder.layers.0")
@@ -82,18 +88,21 @@ def _video_layers(source: _Source, shape: Towers) -> Named:
     yield "patch_context.1.weight", weights["prompts_visual_projection"].T
     yield from source.module("prompts.norm", "prompts_generator.layernorm")
     yield "prompts.alpha", weights["prompts_generator.alpha"]
-    for place in range(shape.prompt_layers):
-        theirs = f"prompts_generator.decoder.{place}"
+    for index in range(shape.prompt_layers):
+        theirs = f"prompts_generator.decoder.{index}"
         yield from source.attention(
-            f"prompts.attentions.{place}", f"{theirs}.norm1", f"{theirs}.cross_attn", "proj"
+            f"prompts.attentions.{index}", f"{theirs}.norm1", f"{theirs}.cross_attn", "proj"
         )
         yield from source.feed_forward(
-            f"prompts.feed_forwards.{place}", theirs, ("norm3", "mlp.0", "mlp.3")
+            f"prompts.feed_forwards.{index}", theirs, ("norm3", "mlp.0", "mlp.3")
         )
 
 
 def _regridded(positions: Tensor, grid: int) -> Tensor:
-    """A small picture takes the middle of the trained grid: spread out, its patches read poorly."""
+    """Return position embeddings for a grid: the middle ones if it is smaller, else interpolated.
+
+    A tower trained at one size does poorly when a small image is spread over its whole grid.
+    """
     trained = math.isqrt(len(positions))
     square = positions.reshape(trained, trained, -1)
     if grid <= trained:

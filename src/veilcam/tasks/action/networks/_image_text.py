@@ -22,10 +22,11 @@ _LIGHT_GRID, _LIGHT_TUNED = 6, 2  # patches along a side, and layers that are no
 _LABELS_PER_BATCH = 32
 
 
-def plan_image_text(backbone: str, wish: BackboneConfig) -> Encoder:
+def plan_image_text(backbone: str, wanted: BackboneConfig) -> Encoder:
+    """Return the settings of `mspnet` on this backbone, from its configuration alone."""
     from transformers import AutoConfig
 
-    name, revision = locate_weights(backbone, wish.pretrained)
+    name, revision = locate_weights(backbone, wanted.pretrained)
     source = pinned(name, revision)
     with fetching(name):
         config = AutoConfig.from_pretrained(name, **source)
@@ -33,8 +34,10 @@ def plan_image_text(backbone: str, wish: BackboneConfig) -> Encoder:
         raise InputError(f"backbone {name}: is a {family} model. Use CLIP, SigLIP or X-CLIP.")
     vision = config.vision_config
     layers, patch = vision.num_hidden_layers, vision.patch_size
-    resolution = wish.resolution or (_LIGHT_GRID * patch if wish.light else vision.image_size)
-    frozen = max(0, layers - _LIGHT_TUNED) * wish.light if wish.frozen is None else wish.frozen
+    resolution = wanted.resolution or (_LIGHT_GRID * patch if wanted.light else vision.image_size)
+    frozen = (
+        max(0, layers - _LIGHT_TUNED) * wanted.light if wanted.frozen is None else wanted.frozen
+    )
     if resolution % patch:
         raise InputError(f"resolution is {resolution}. For {name}, give a multiple of {patch}.")
     if frozen > layers:
@@ -64,7 +67,7 @@ def plan_image_text(backbone: str, wish: BackboneConfig) -> Encoder:
 
 
 def _layers(name: str, config: Any) -> tuple[LayerShape, LayerShape, LayerShape]:
-    """Of the picture tower, the fusion transformer and the prompts."""
+    """Return the layer shapes of the vision tower, the fusion transformer and the prompts."""
     vision = config.vision_config
     common = {"activation": vision.hidden_act, "eps": vision.layer_norm_eps}
     heads = vision.num_attention_heads
@@ -96,7 +99,7 @@ def _layers(name: str, config: Any) -> tuple[LayerShape, LayerShape, LayerShape]
 
 @lru_cache(1)
 def load_image_text(name: str, revision: str) -> tuple[Any, Any]:
-    """The published model, on the CPU, and its tokenizer."""
+    """Return the published model, on the CPU, and its tokenizer."""
     from transformers import AutoModel, AutoTokenizer
 
     source = pinned(name, revision)
@@ -107,7 +110,7 @@ def load_image_text(name: str, revision: str) -> tuple[Any, Any]:
 
 
 def label_vectors(encoder: Encoder, labels: Sequence[str]) -> Tensor:
-    """t of equation 6, from the frozen text encoder: (labels, width)."""
+    """Return t of equation 6, from the frozen text encoder: (labels, width)."""
     return _encoded(encoder.backbone, encoder.revision, tuple(labels)).clone()
 
 
@@ -116,7 +119,7 @@ def _encoded(name: str, revision: str, labels: tuple[str, ...]) -> Tensor:
     model, tokenizer = load_image_text(name, revision)
     tokens = tokenizer(
         [re.sub(r"[\s_-]+", " ", printable(label)).strip() for label in labels],
-        padding="max_length",  # SigLIP reads its last place, so it needs the length it knows
+        padding="max_length",  # SigLIP reads its last position, so it needs the length it knows
         truncation=True,
         max_length=model.config.text_config.max_position_embeddings,
         return_tensors="pt",

@@ -19,15 +19,17 @@ from veilcam.tasks.action.networks._backbone_config import FRAMES, IMAGENET, Bac
 from veilcam.tasks.action.networks._baseline import Library
 
 _LIGHT_SIDE, _PAPER_SIDE = 96, 224
-_SHIFTED_SHARE = 8  # one channel in so many moves each way, as in Lin et al.
+_SHIFT_DIVISOR = 8  # one channel in so many moves each way, as in Lin et al.
 _HEAD = ("classifier.", "fc_norm.")  # which a checkpoint from self-supervised training lacks
 _FROM_SCRATCH = "To train from scratch instead, add --no-pretrained."
 
 
-def _encoder(backbone: str, wish: BackboneConfig, pretrained: bool, **fixed: Any) -> Encoder:
-    side = wish.resolution or (_LIGHT_SIDE if wish.light else _PAPER_SIDE)
-    usual = {"resolution": side, "frames": FRAMES, "mean": IMAGENET[0], "std": IMAGENET[1]}
-    return Encoder.model_validate({"backbone": backbone, "pretrained": pretrained} | usual | fixed)
+def _encoder(backbone: str, wanted: BackboneConfig, pretrained: bool, **fixed: Any) -> Encoder:
+    side = wanted.resolution or (_LIGHT_SIDE if wanted.light else _PAPER_SIDE)
+    defaults = {"resolution": side, "frames": FRAMES, "mean": IMAGENET[0], "std": IMAGENET[1]}
+    return Encoder.model_validate(
+        {"backbone": backbone, "pretrained": pretrained} | defaults | fixed
+    )
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Timm(Library):
 
     shifts: bool
 
-    def describe(self, backbone: str, wish: BackboneConfig) -> Encoder:
+    def describe(self, backbone: str, wanted: BackboneConfig) -> Encoder:
         import timm
 
         try:
@@ -46,21 +48,22 @@ class Timm(Library):
         if stated is None:
             raise InputError(f"backbone {backbone}: is unknown. Use a name from timm.list_models.")
         fixed = {"resolution": stated.input_size[-1]} if stated.fixed_input_size else {}
-        return _encoder(backbone, wish, wish.pretrained, mean=stated.mean, std=stated.std, **fixed)
+        return _encoder(
+            backbone, wanted, wanted.pretrained, mean=stated.mean, std=stated.std, **fixed
+        )
 
     def body(self, encoder: Encoder, pretrained: bool = False) -> nn.Module:
-        body = _EachFrame(self._image_model(encoder.backbone, pretrained))
+        body = _FrameAverage(self._image_model(encoder.backbone, pretrained))
         if self.shifts:
             blocks = list(body.model.modules())[1:]
-            firsts = [
-                one.conv1 for one in blocks if isinstance(getattr(one, "conv1", 0), nn.Conv2d)
-            ]
-            if not firsts:
+            firsts = [getattr(block, "conv1", None) for block in blocks]
+            convolutions = [layer for layer in firsts if isinstance(layer, nn.Conv2d)]
+            if not convolutions:
                 raise InputError(
                     f"backbone {encoder.backbone}: has no blocks to shift in. Use a ResNet for tsm."
                 )
-            for first in firsts:
-                first.register_forward_pre_hook(  # type: ignore[union-attr]
+            for convolution in convolutions:
+                convolution.register_forward_pre_hook(
                     lambda _, inputs: temporal_shift(inputs[0], encoder.frames)
                 )
         return body
@@ -80,7 +83,7 @@ class Timm(Library):
             ) from error
 
 
-class _EachFrame(nn.Module):
+class _FrameAverage(nn.Module):
     def __init__(self, model: nn.Module) -> None:
         super().__init__()
         self.model = model
@@ -92,7 +95,7 @@ class _EachFrame(nn.Module):
 
 def temporal_shift(maps: Tensor, frames: int) -> Tensor:
     """Some channels of (clips x frames, channels, h, w) come from the frame after or before."""
-    clips, fold = maps.unflatten(0, (-1, frames)), maps.shape[1] // _SHIFTED_SHARE
+    clips, fold = maps.unflatten(0, (-1, frames)), maps.shape[1] // _SHIFT_DIVISOR
     shifted = torch.zeros_like(clips)
     shifted[:, :-1, :fold] = clips[:, 1:, :fold]
     shifted[:, 1:, fold : 2 * fold] = clips[:, :-1, fold : 2 * fold]
@@ -101,7 +104,7 @@ def temporal_shift(maps: Tensor, frames: int) -> Tensor:
 
 
 class Torchvision(Library):
-    def describe(self, backbone: str, wish: BackboneConfig) -> Encoder:
+    def describe(self, backbone: str, wanted: BackboneConfig) -> Encoder:
         from torchvision import models  # type: ignore[import-untyped]
 
         if backbone not in (known := models.list_models(models.video)):
@@ -112,7 +115,7 @@ class Torchvision(Library):
         # MViT's positions and S3D's pooling are for one size.
         if backbone.startswith(("mvit", "s3d")):
             fixed |= {"resolution": stated.crop_size[0], "frames": 16}
-        return _encoder(backbone, wish, wish.pretrained, **fixed)
+        return _encoder(backbone, wanted, wanted.pretrained, **fixed)
 
     def body(self, encoder: Encoder, pretrained: bool = False) -> nn.Module:
         from torchvision import models
@@ -136,21 +139,21 @@ class Torchvision(Library):
 
 @dataclass(frozen=True)
 class Transformers(Library):
-    """Asked for no pretrained weights, its default backbone is a bare `model_type`."""
+    """Without pretrained weights, the `default` backbone is a new model of `model_type`."""
 
     model_type: str
     default: str
 
-    def describe(self, backbone: str, wish: BackboneConfig) -> Encoder:
+    def describe(self, backbone: str, wanted: BackboneConfig) -> Encoder:
         import transformers
 
-        if backbone == self.default and not wish.pretrained:
-            encoder = _encoder(backbone, wish, False)
+        if backbone == self.default and not wanted.pretrained:
+            encoder = _encoder(backbone, wanted, False)
             size = {"image_size": encoder.resolution, "num_frames": encoder.frames}
             config = transformers.AutoConfig.for_model(self.model_type, **size)
             return encoder.model_copy(update={"config": config.to_diff_dict()})
         try:
-            name, revision = locate_weights(backbone, wish.pretrained)
+            name, revision = locate_weights(backbone, wanted.pretrained)
         except InputError as error:
             if backbone != self.default:
                 raise
@@ -167,7 +170,7 @@ class Transformers(Library):
             stated = transformers.ImageProcessingMixin.get_image_processor_dict(name, **source)[0]
         return _encoder(
             name,
-            wish,
+            wanted,
             True,
             revision=revision,
             resolution=config.image_size,
@@ -203,9 +206,11 @@ class _FramesFirst(nn.Module):
 
 @dataclass(frozen=True)
 class Own(Library):
+    """The user's own module, which `build` makes anew at each call."""
+
     build: Callable[[], nn.Module]
 
-    def describe(self, backbone: str, wish: BackboneConfig) -> Encoder:
+    def describe(self, backbone: str, wanted: BackboneConfig) -> Encoder:
         with seeded(0):
             module = self.build()
         if not isinstance(module, nn.Module):
@@ -215,11 +220,9 @@ class Own(Library):
         for part in (self.build, type(module)):
             with suppress(OSError, TypeError):
                 sources.append(Path(inspect.getfile(part)).read_bytes())
-        weights = [
-            zlib.crc32(one.detach().cpu().float().numpy().tobytes()) for one in module.parameters()
-        ]
-        revision = key(repr(module), sources, weights)
-        return _encoder(backbone, wish, True, revision=revision).model_copy(
+        weights = (weight.detach().cpu().float().numpy() for weight in module.parameters())
+        revision = key(repr(module), sources, [zlib.crc32(array.tobytes()) for array in weights])
+        return _encoder(backbone, wanted, True, revision=revision).model_copy(
             update={"pretrained": None}
         )
 

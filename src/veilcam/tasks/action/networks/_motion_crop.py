@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_REACH = 2.2  # the crop's half-width, in standard deviations of the motion
-_SMALLEST = 0.3  # of the frame's width
+_HALF_WIDTH = 2.2  # the crop's half-width, in standard deviations of the motion
+_MIN_WIDTH = 0.3  # of the frame's width
 _INERTIA = 0.1  # keeps the crop in place through frames in which nothing moves
 
 # Jitter while training.
@@ -43,32 +43,32 @@ class MotionCrop(nn.Module):
 
 
 class Whole(nn.Module):
-    """In place of `MotionCrop`: whole pictures of one size, with the same jitter."""
+    """In place of `MotionCrop`: whole images of one size, with the same jitter."""
 
     def __init__(self, size: tuple[int, int]) -> None:
         super().__init__()
         self.size = size
 
-    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        clips, frames = pictures.shape[:2]
-        planes = pictures.flatten(1, 2)
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        clips, frames = images.shape[:2]
+        planes = images.flatten(1, 2)
         if planes.shape[-2:] != self.size:
             planes = functional.interpolate(planes, self.size, mode="bilinear", antialias=True)
         if self.training:
-            view = _jitter(clips).to(pictures.device)
+            view = _jitter(clips).to(images.device)
             grid = functional.affine_grid(view, list(planes.shape), align_corners=False)
             planes = functional.grid_sample(planes, grid, "bilinear", "border", False)
-        return planes.unflatten(1, (frames, -1)), pictures.new_zeros(clips, frames)
+        return planes.unflatten(1, (frames, -1)), images.new_zeros(clips, frames)
 
 
 def only_jitter(network: nn.Module) -> None:
-    """Shift, zoom and tilt as in training, with every other layer as it is in use."""
+    """Put the layers that shift, zoom and tilt in training mode, and all others in evaluation."""
     for layer in network.modules():
         layer.training = isinstance(layer, MotionCrop | Whole)
 
 
 def _locate(motion: Tensor, follows: bool) -> tuple[Tensor, Tensor]:
-    """Each frame's centre (x, y) and each clip's radius, where the frame spans -1..1."""
+    """Return each frame's centre (x, y) and each clip's radius, where the frame spans -1..1."""
     height, width = motion.shape[-2:]
     ys, xs = ((2 * torch.arange(n, device=motion.device) + 1) / n - 1 for n in (height, width))
     # Noise and changes of exposure are spread evenly; whatever moves stands out above them.
@@ -85,13 +85,14 @@ def _locate(motion: Tensor, follows: bool) -> tuple[Tensor, Tensor]:
     y = (by_row * ys).sum(1, keepdim=True)
     across = (by_column * (xs - x[..., None]).square()).sum((1, 2))
     down = (by_row * (ys - y).square()).sum(1) * (height / width) ** 2
-    radius = (_REACH * torch.maximum(across, down).sqrt()).clamp(_SMALLEST, 1.0)
+    radius = (_HALF_WIDTH * torch.maximum(across, down).sqrt()).clamp(_MIN_WIDTH, 1.0)
     return torch.stack([x, y.expand_as(x)], -1), radius
 
 
 def _jitter(clips: int) -> Tensor:
+    """Return a random affine matrix for each clip, (clips, 2, 3)."""
     zoom, squeeze_x, squeeze_y, tilt, shift_x, shift_y = 2 * torch.rand(6, clips) - 1
-    scale_x, scale_y = ((_ZOOM * zoom + _SQUEEZE * one).exp() for one in (squeeze_x, squeeze_y))
+    scale_x, scale_y = ((_ZOOM * zoom + _SQUEEZE * side).exp() for side in (squeeze_x, squeeze_y))
     cos, sin = (_TILT_RAD * tilt).cos(), (_TILT_RAD * tilt).sin()
     across = [cos * scale_x, -sin * scale_y, _SHIFT * shift_x]
     down = [sin * scale_x, cos * scale_y, _SHIFT * shift_y]

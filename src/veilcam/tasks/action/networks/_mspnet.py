@@ -14,7 +14,7 @@ class MSPNet(ActionNetwork):
     prompts: VideoPrompts
 
     def similarity(self, embedding: Tensor, classes: Tensor) -> Tensor:
-        """sim(v, t_v) of equation 7, given one vector t for each class."""
+        """Return sim(v, t_v) of equation 7, given one vector t for each class."""
         vectors = embedding.unflatten(1, (-1, classes.shape[1]))
         prompts = self.prompts(classes, vectors[:, 1:])
         return functional.cosine_similarity(vectors[:, :1], prompts, dim=-1)

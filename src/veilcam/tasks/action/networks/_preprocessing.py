@@ -1,4 +1,4 @@
-"""What stands before any action network's backbone: framing, contrast and CFSA's convolution."""
+"""Preprocessing for any action network's backbone: framing, contrast and CFSA's convolution."""
 
 from collections.abc import Collection
 
@@ -11,14 +11,14 @@ from veilcam.tasks.action.networks._residuals import CFSA
 _NOISE_FLOOR = 5e-4  # residuals below this are not amplified to full contrast
 
 
-def evened(residuals: Tensor) -> Tensor:
-    """Each clip's residuals at one contrast, with the faint ones lifted."""
+def normalise_contrast(residuals: Tensor) -> Tensor:
+    """Scale each clip's residuals to an RMS of 1, and lift the faint ones by a square root."""
     contrast = residuals.square().mean((1, 2, 3, 4), keepdim=True).sqrt() + _NOISE_FLOOR
     return (residuals / contrast + 0.05).sqrt()
 
 
 class Preprocessing(nn.Module):
-    """`without` holds the parts that are left out; see `ModelSettings`."""
+    """Crops or resizes to `size`. `without` names the parts to leave out; see `ModelSettings`."""
 
     def __init__(self, size: tuple[int, int], without: Collection[str]) -> None:
         super().__init__()
@@ -26,21 +26,23 @@ class Preprocessing(nn.Module):
         self.framing = Whole(size) if "crop" in without else MotionCrop(size[0])
         self.cfsa = None if "cfsa" in without else CFSA()
 
-    def look(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        """The pictures for the backbone, and three numbers a frame on how the crop travels."""
+    def preprocess(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the backbone's images, and for each frame three numbers on the crop's travel."""
         # Half precision would blur the faint differences that film leaves.
-        with torch.autocast(pictures.device.type, enabled=False):
-            seen, drift = self.framing(pictures)
-            seen = evened(seen) if self.residuals else seen
-        # The crop follows whoever walks, so their travel has to be told apart from the picture.
-        spread = drift.std(1, keepdim=True).expand_as(drift)
-        travel = torch.stack([drift, drift.abs(), spread], -1)
-        return (self.cfsa.mix(seen) if self.cfsa else seen), travel
+        with torch.autocast(images.device.type, enabled=False):
+            images, drift = self.framing(images)
+            images = normalise_contrast(images) if self.residuals else images
+        # The crop follows whoever walks, so their travel has to be passed on beside the image.
+        deviation = drift.std(1, keepdim=True).expand_as(drift)
+        travel = torch.stack([drift, drift.abs(), deviation], -1)
+        return (self.cfsa.mix(images) if self.cfsa else images), travel
 
-    def in_unit_range(self, seen: Tensor) -> Tensor:
-        """What `look` gave, mostly within 0..1 as a photograph is."""
-        return seen / 2 if self.residuals else seen
+    def in_unit_range(self, images: Tensor) -> Tensor:
+        """Scale what `preprocess` gave to lie mostly within 0..1, as a photograph does."""
+        return images / 2 if self.residuals else images
 
-    def standardised(self, seen: Tensor, mean: Collection[float], std: Collection[float]) -> Tensor:
-        level, spread = (seen.new_tensor(one).view(3, 1, 1) for one in (mean, std))
-        return (self.in_unit_range(seen) - level) / spread
+    def standardised(
+        self, images: Tensor, mean: Collection[float], std: Collection[float]
+    ) -> Tensor:
+        offset, scale = (images.new_tensor(values).view(3, 1, 1) for values in (mean, std))
+        return (self.in_unit_range(images) - offset) / scale

@@ -33,11 +33,13 @@ class SmallMSPNet(MSPNet):
     def score(self, embedding: Tensor) -> Tensor:
         return self.similarity(embedding, self.classes["vectors"]) / _TEMPERATURE
 
-    def attention(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        seen, tokens = self.encoder.tokens(pictures)
-        shares = self.encoder.interaction.self_propagation.of_first(tokens.flatten(0, 1))
-        grid = (-1, seen.shape[-1] // 8)
-        return self.encoder.in_unit_range(seen), shares.reshape(*seen.shape[:2], *grid)
+    def attention(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        inputs, tokens = self.encoder.tokens(images)
+        weights = self.encoder.interaction.self_propagation.first_token_weights(
+            tokens.flatten(0, 1)
+        )
+        grid = (-1, inputs.shape[-1] // 8)
+        return self.encoder.in_unit_range(inputs), weights.reshape(*inputs.shape[:2], *grid)
 
 
 class _LightEncoder(Preprocessing):
@@ -55,12 +57,13 @@ class _LightEncoder(Preprocessing):
         self.interaction = InterFrameBlock(_LAYER)
         self.norm = nn.LayerNorm(_WIDTH)
 
-    def tokens(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        seen, travel = self.look(pictures)
-        frames = seen.flatten(0, 1).contiguous(memory_format=torch.channels_last)
-        patches = self.patches(frames).flatten(2).mT.unflatten(0, seen.shape[:2])
+    def tokens(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the preprocessed images, and their tokens with each frame's summary first."""
+        inputs, travel = self.preprocess(images)
+        frames = inputs.flatten(0, 1).contiguous(memory_format=torch.channels_last)
+        patches = self.patches(frames).flatten(2).mT.unflatten(0, inputs.shape[:2])
         summary = patches.amax(2) + self.travel(travel)
-        return seen, torch.cat([summary[:, :, None], patches], 2)
+        return inputs, torch.cat([summary[:, :, None], patches], 2)
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        return self.norm(self.interaction.first_tokens(self.tokens(pictures)[1]))
+    def forward(self, images: Tensor) -> Tensor:
+        return self.norm(self.interaction.first_tokens(self.tokens(images)[1]))

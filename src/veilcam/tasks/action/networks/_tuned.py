@@ -14,7 +14,7 @@ from veilcam.tasks.action.networks._mspnet import MSPNet
 from veilcam.tasks.action.networks._preprocessing import Preprocessing
 from veilcam.tasks.action.networks._tower import Tower
 
-_TRAVEL = 3  # numbers a frame
+_TRAVEL = 3  # numbers for each frame, on how the crop travels
 
 
 class TunedMSPNet(MSPNet):
@@ -42,18 +42,18 @@ class TunedMSPNet(MSPNet):
             )
         self.log_scale = nn.Parameter(torch.zeros(()))  # of 1 / tau
         self.register_buffer("classes", torch.zeros(len(settings.labels), width))
-        self._silence_new_layers()
+        self._zero_new_layers()
         if shape.frozen:
             self.front.requires_grad_(False)
             self.stem_key = key(self.encoder.model_dump(), settings.without)
 
-    def stem(self, pictures: Tensor) -> Tensor:
-        seen, travel = self.front.look(pictures)
-        tokens = self.tower.lower(self._standardised(seen))
+    def stem(self, images: Tensor) -> Tensor:
+        inputs, travel = self.front.preprocess(images)
+        tokens = self.tower.lower(self._standardised(inputs))
         return torch.cat([travel, tokens.flatten(2)], 2)
 
     def frame_vectors(self, stem: Tensor) -> tuple[Tensor, Tensor]:
-        """H of equation 5, and the tokens that it was pooled from."""
+        """Return H of equation 5, and the tokens that it was pooled from."""
         tokens = self.tower.upper(stem[..., _TRAVEL:].unflatten(2, (-1, self.shape.layer.width)))
         return self.tower.pool(tokens) + self.travel(stem[..., :_TRAVEL]), tokens
 
@@ -68,16 +68,16 @@ class TunedMSPNet(MSPNet):
     def score(self, embedding: Tensor) -> Tensor:
         return self.similarity(embedding, self.classes) * self.log_scale.exp()
 
-    def attention(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        seen = self.front.look(pictures)[0]
-        return self.front.in_unit_range(seen), self.tower.attention(self._standardised(seen))
+    def attention(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        inputs = self.front.preprocess(images)[0]
+        return self.front.in_unit_range(inputs), self.tower.attention(self._standardised(inputs))
 
     def load_pretrained(self) -> None:
         self.load_state_dict(self.state_dict() | self._published())
         self.relabel(self.labels)
 
     def relabel(self, labels: Sequence[str]) -> None:
-        """Score these from now on, whether or not they were trained."""
+        """Score these labels from now on, whether or not they were trained."""
         self.classes = label_vectors(self.encoder, labels).to(self.classes)
 
     def new_layers(self) -> list[nn.Parameter]:
@@ -93,12 +93,12 @@ class TunedMSPNet(MSPNet):
         model, _ = load_image_text(self.encoder.backbone, self.encoder.revision)
         return renamed_weights(model.state_dict(), self.shape, self.tower.grid)
 
-    def _standardised(self, seen: Tensor) -> Tensor:
-        return self.front.standardised(seen, self.encoder.mean, self.encoder.std)
+    def _standardised(self, inputs: Tensor) -> Tensor:
+        return self.front.standardised(inputs, self.encoder.mean, self.encoder.std)
 
-    def _silence_new_layers(self) -> None:
+    def _zero_new_layers(self) -> None:
         outputs = ("out_proj", "feed_forward.3")
-        last = tuple(f"feed_forwards.{place}.3" for place in range(self.shape.prompt_layers))
+        last = tuple(f"feed_forwards.{index}.3" for index in range(self.shape.prompt_layers))
         for part in (self.fusion, self.prompts):
             for name, weight in part.named_parameters():
                 if name.rpartition(".")[0].endswith(outputs + last):
