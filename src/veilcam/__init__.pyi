@@ -18,8 +18,13 @@ from .models import ask as ask
 from .models import output_policy as output_policy
 from .models import predict as predict
 from .models import tap as tap
+from .nn import Pipeline as Pipeline
+from .nn import Stage as Stage
+from .optics import CameraModel as CameraModel
 from .optics import LinearOptic as LinearOptic
 from .optics import linear_physics as linear_physics
+from .optics import psf_optic as psf_optic
+from .optics import register_optic as register_optic
 from .optics import simulate as simulate
 from .papers import run_table as run_table
 from .replay import cut_recording as cut_recording
@@ -36,3 +41,4 @@ from .synth import synth_stills as synth_stills
 from .tasks.action.architectures import register_model as register_model
 from .tasks.action.networks import CFSA as CFSA
 from .tasks.action.networks import IFNS as IFNS
+from .tasks.base.architectures import Architecture as Architecture

@@ -1,7 +1,8 @@
-"""Make an event's score the chance that it is there, and choose where it raises an alarm."""
+"""Make an event's score the probability that it is there, and choose where it raises an alarm."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -11,8 +12,8 @@ from veilcam.core.progress import track
 from veilcam.data import load_dataset
 from veilcam.formats import LiveSettings, Rule, Signal
 from veilcam.optics import create_optic
-from veilcam.tasks.action.model import ActionModel
 from veilcam.tasks.base.footage import Footage
+from veilcam.tasks.base.model import Model
 from veilcam.watch import Trigger, log_odds
 
 Trace = tuple[np.ndarray, np.ndarray]  # times and scores
@@ -20,11 +21,13 @@ Trace = tuple[np.ndarray, np.ndarray]  # times and scores
 _THRESHOLDS = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99)
 
 
-def fitted(signal: Signal, labels: list[str], shares: np.ndarray, there: np.ndarray) -> Signal:
+def fitted(
+    signal: Signal, labels: list[str], probabilities: np.ndarray, present: np.ndarray
+) -> Signal:
     """Platt's scaling, with his softened targets, which keep a perfect split from overfitting."""
-    odds = log_odds(signal, labels, shares)[:, None]
-    yes, no = there.sum(), (~there).sum()
-    targets = np.where(there, (yes + 1) / (yes + 2), 1 / (no + 2))
+    odds = log_odds(signal, labels, probabilities)[:, None]
+    yes, no = present.sum(), (~present).sum()
+    targets = np.where(present, (yes + 1) / (yes + 2), 1 / (no + 2))
     regression = LogisticRegression(C=1e4).fit(
         np.concatenate([odds, odds]),
         np.repeat([1, 0], len(odds)),
@@ -42,17 +45,17 @@ def alarmed(rule: Rule, traces: Iterable[Trace]) -> int:
     return sum(any(map(Trigger(rule).update, *trace)) for trace in traces)
 
 
-def quietest_needed(rule: Rule, ordinary: Sequence[Trace], share: float) -> Rule:
-    """The lowest threshold at which no more than `share` of the ordinary traces raise it."""
+def quietest_needed(rule: Rule, ordinary: Sequence[Trace], fraction: float) -> Rule:
+    """The lowest threshold at which no more than `fraction` of the ordinary traces raise it."""
     for threshold in _THRESHOLDS:
         rule = rule.model_copy(update={"threshold": threshold})
-        if alarmed(rule, ordinary) <= share * len(ordinary):
+        if alarmed(rule, ordinary) <= fraction * len(ordinary):
             break
     return rule
 
 
 def fitted_on_rows(
-    settings: LiveSettings, model: ActionModel, data: Path, *, simulate: bool
+    settings: LiveSettings, model: Model[Any], data: Path, *, simulate: bool
 ) -> LiveSettings:
     """Every window of a row is taken to show the row's label."""
     if settings.leaving:

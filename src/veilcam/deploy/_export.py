@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -32,13 +33,13 @@ from veilcam.nn import shareable_settings
 from veilcam.optics import calibration_arrays
 from veilcam.outputs import Output, described_by
 from veilcam.solvers import linear_layer
-from veilcam.tasks.action.model import ActionModel
+from veilcam.tasks.base.model import Model
 from veilcam.watch import LiveModel
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _FALLS, _FIGHTS = {"fall", "falls", "falling", "fallen", "fell"}, {"fight", "fights", "fighting"}
 _DENIALS = {"no", "non", "not", "without", "asleep"}
-_TOLERANCE = 2e-3  # in a label's share
+_TOLERANCE = 2e-3  # in a label's probability
 _HOPS = 8  # in a window
 
 
@@ -52,25 +53,32 @@ def export_model(
 ) -> LiveSettings:
     """Write the folder that `watch` runs without torch. Each label becomes an event.
 
-    `calibrate` names labelled footage that the model was not trained on, to fit its scores to.
-    With `simulate`, that footage is clear, and first passes through the model's own optic.
+    Args:
+        model: The folder of an action model.
+        out: The folder to write. An earlier export there is replaced.
+        calibrate: Labelled footage that the model was not trained on, to fit its scores to.
+        simulate: That footage is clear, and first passes through the model's own optic.
+
+    Returns:
+        The settings that were written.
     """
     folder, out, loaded = Path(model), Path(out), load_model(Path(model))
-    if not isinstance(loaded, ActionModel) or loaded.settings.detector:
+    if not loaded.runs_live:
         raise InputError(f"{folder}: only an action model without a detector can run live.")
     earlier = described_by(out / LIVE_SETTINGS, LiveSettings, LIVE_NETWORK, LIVE_READINGS)
     output = Output.folder(out, "export", inputs=[folder], recognise=earlier)
     if (folder / LIVE_SETTINGS).exists():
         settings = LiveSettings.load(folder / LIVE_SETTINGS)
     else:
-        settings = live_settings(loaded, {one: _signal(one) for one in loaded.settings.labels})
+        events = {label: _signal(label) for label in loaded.settings.labels}
+        settings = live_settings(loaded, events)
     if calibrate:
         settings = fitted_on_rows(settings, loaded, Path(calibrate), simulate=simulate)
     with output.writing() as draft:
         return write_live(loaded, settings, draft)
 
 
-def live_settings(model: ActionModel, events: dict[str, Signal]) -> LiveSettings:
+def live_settings(model: Model[Any], events: dict[str, Signal]) -> LiveSettings:
     settings, shape, optic = shareable_settings(model.settings), model.architecture, model.optic
     assert settings.window_s and settings.step_s
     return LiveSettings(
@@ -97,19 +105,19 @@ def live_settings(model: ActionModel, events: dict[str, Signal]) -> LiveSettings
     )
 
 
-def write_live(model: ActionModel, settings: LiveSettings, folder: Path) -> LiveSettings:
+def write_live(model: Model[Any], settings: LiveSettings, folder: Path) -> LiveSettings:
     """Return the settings as written, with their checksums. Leaves the model on the CPU."""
     if not model.optic.imaging:
-        weights, bias = (one.numpy() for one in linear_layer(model.optic, settings.input_size))
+        weights, bias = map(Tensor.numpy, linear_layer(model.optic, settings.input_size))
         layer = calibration_arrays(model.optic.bucket) | {"weights": weights, "bias": bias}
-        arrays = {name: np.ascontiguousarray(one) for name, one in layer.items()}
+        arrays = {name: np.ascontiguousarray(array) for name, array in layer.items()}
         (folder / LIVE_READINGS).write_bytes(save(arrays))
-    chain = _Chain(model).cpu().eval()
+    traced = _Traced(model).cpu().eval()
     example, moving = (_window(settings, seed) for seed in range(2))
     still = Clip(moving.times, np.full_like(moving.pixels, 0.5))
     with _quietly(settings.model):
         program = torch.onnx.export(
-            chain,
+            traced,
             _fields(example, settings),
             input_names=[LIVE_INPUT + name for name in Sample._fields],
             dynamo=True,
@@ -128,7 +136,7 @@ def write_live(model: ActionModel, settings: LiveSettings, folder: Path) -> Live
     exported = LiveModel(folder)
     for window in (moving, still):
         with torch.no_grad():
-            expected = chain(*_fields(window, settings))[0].numpy()
+            expected = traced(*_fields(window, settings))[0].numpy()
         if not (error := np.abs(exported.shares(window) - expected).max()) < _TOLERANCE:
             raise InputError(
                 f"{settings.model}: as ONNX, its scores differ from torch's by {error:.2g}. "
@@ -137,24 +145,22 @@ def write_live(model: ActionModel, settings: LiveSettings, folder: Path) -> Live
     return settings
 
 
-class _Chain(nn.Module):
-    """From the frames of one window, through IFNS, to the labels' shares."""
+class _Traced(nn.Module):
+    """The model's pipeline from one window to its probabilities, as a module that torch exports."""
 
-    def __init__(self, model: ActionModel) -> None:
+    def __init__(self, model: Model[Any]) -> None:
         super().__init__()
-        self.network = model.network
-        self.pictures_of, self.mirror = model.pictures_of, model.settings.mirror
+        self.network, self.score_window = model.network, model.score_window
 
     def forward(self, *fields: Tensor) -> Tensor:
-        pictures = self.pictures_of(fields)
-        if self.mirror:
-            pictures = torch.cat([pictures, pictures.flip(-1)])
-        return self.network.score(self.network.embed(pictures).mean(0, keepdim=True)).softmax(1)
+        return self.score_window(fields)
 
 
 def _signal(label: str) -> Signal:
-    """
-    >>> [_signal(one).rule.alarm for one in ("FallDown", "FIGHT2", "no_fall", "NonFight", "nofall")]
+    """Return the event for a label. Falls and fights raise an alarm.
+
+    >>> labels = "FallDown", "FIGHT2", "no_fall", "NonFight", "nofall"
+    >>> [_signal(label).rule.alarm for label in labels]
     [True, True, False, False, False]
     """
     words, alarm = set(map(str.lower, _WORDS.findall(label))), Rule(threshold=0.8, alarm=True)
@@ -166,7 +172,7 @@ def _signal(label: str) -> Signal:
 
 
 def _window(settings: LiveSettings, seed: int) -> Clip:
-    """A blob that crosses a noisy picture."""
+    """A blob that crosses a noisy frame."""
     random, times_s = np.random.default_rng(seed), np.linspace(0, settings.window_s, 17)
     places = np.moveaxis(np.indices(settings.input_size), 0, -1) / settings.input_size
     start, end = random.uniform(0.2, 0.8, (2, 2))
@@ -178,7 +184,7 @@ def _window(settings: LiveSettings, seed: int) -> Clip:
 
 def _fields(window: Clip, settings: LiveSettings) -> tuple[Tensor, ...]:
     fields = sample(window, np.full(settings.frames, 0.5), settings.step_s)
-    return tuple(torch.from_numpy(one)[None] for one in fields)
+    return tuple(torch.from_numpy(field)[None] for field in fields)
 
 
 @contextmanager

@@ -1,8 +1,8 @@
 """The settings file of a model folder, and the file beside a tapped surface."""
 
-from typing import Literal, Self
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field, PositiveInt, model_validator
+from pydantic import BaseModel, Field, PositiveInt
 
 from veilcam.formats._action import Ablation, Detector, Encoder, Recipe
 from veilcam.formats._hardening import Release
@@ -10,17 +10,14 @@ from veilcam.formats._manifest import Checksums
 from veilcam.formats._results import Leakage, Policy, Utility
 from veilcam.formats._stored import Stored
 
-_WITHOUT_BACKBONE = ("mspnet-small", "live-small")
-_RELEASES_FOR = {"code": ("action", "gaze"), "erasure": ("action", "gaze"), "bdq": ("action",)}
-
 
 class Describing(BaseModel):
     """What only a model of the `describe` task needs."""
 
     backbone: str  # a name on the hub, or a folder
     revision: str  # the hub's commit, or a folder's digest: a LoRA fits only its own backbone
-    size: int = Field(ge=64, multiple_of=64)  # the side of the pictures that the backbone sees
-    picture_size: tuple[PositiveInt, PositiveInt]  # what pictures have at the optic
+    size: int = Field(ge=64, multiple_of=64)  # the side of the images that the backbone sees
+    picture_size: tuple[PositiveInt, PositiveInt]  # of the images at the optic
     frames: int = Field(ge=1)
     restores: Literal["readings", "pictures"] | None  # None where no optic is simulated
     questions: list[str] = Field(min_length=1)  # whose answers make up the `text` surface
@@ -28,6 +25,8 @@ class Describing(BaseModel):
 
 
 class ModelSettings(Stored):
+    """All that a model is, apart from its weights. Its task checks that nothing is missing."""
+
     model: str
     task: str
     labels: list[str] = Field(default_factory=list)  # for action, and an anomaly
@@ -36,16 +35,17 @@ class ModelSettings(Stored):
     seed: int
     window_s: float | None = Field(None, gt=0)  # these two: action only
     step_s: float | None = Field(None, gt=0)  # from a frame to the neighbours that IFNS subtracts
-    mirror: bool  # whether left and right mean the same
+    mirror: bool = False  # whether left and right mean the same
     without: list[Ablation] = Field(default_factory=list)  # from here to `augment`: action only
     align: bool = False
     detector: Detector | None = None
     encoder: Encoder | None = None
     recipe: Recipe | None = None
     augment: list[str] = Field(default_factory=list)  # other optics that it was trained through
-    picture_size: tuple[int, int] | None = None  # gaze only: what pictures have at the optic
+    picture_size: tuple[int, int] | None = None  # gaze only: of the images at the optic
     unmix: bool = False  # gaze only: whether a fixed first layer undoes the optic
     describing: Describing | None = None
+    task_settings: dict[str, Any] = Field(default_factory=dict)  # any other task's own
     release: Release | None = None  # these two: from `harden`
     policy: Policy | None = None
     steps: int
@@ -53,20 +53,6 @@ class ModelSettings(Stored):
     utility: Utility | None = None
     leakage: Leakage = Field(default_factory=dict)
     identity: Literal["measured", "not measured"] = "not measured"
-
-    @model_validator(mode="after")
-    def _is_complete(self) -> Self:
-        if self.task == "action" and not (self.labels and self.window_s and self.step_s):
-            raise ValueError("an action model needs labels, window_s and step_s")
-        if self.task == "action" and self.model not in _WITHOUT_BACKBONE and not self.encoder:
-            raise ValueError(f"{self.model} needs encoder")
-        if self.task == "gaze" and not self.picture_size:
-            raise ValueError("a gaze model needs picture_size")
-        if self.task == "describe" and not self.describing:
-            raise ValueError("a describe model needs describing")
-        if self.release and self.task not in _RELEASES_FOR[self.release.name]:
-            raise ValueError(f"{self.release.name} is no release encoder for {self.task}")
-        return self
 
 
 class SavedModel(ModelSettings):

@@ -18,15 +18,15 @@ _MARGIN_TIMES, _MARGIN_PLUS = 1.6, 0.1  # real scenes differ from the generated 
 _LEAST_MARGIN = 1.4
 _CLEAR = 0.55  # sharpness that clear footage seldom falls below
 _SHARP_SCENE = 1.0  # of usual clear footage
-_FRAMES_JUDGED, _EVERY = 90, 6
-_ROWS_JUDGED = 15
+_FRAMES_TESTED, _EVERY = 90, 6
+_ROWS_TESTED = 15
 _SMALLEST_SIDE = 16
 
 
 def sharpness_limit(optic: Optic) -> float | None:
     """Return the `sharpness` above which a live camera is taken to have lost its optic.
 
-    It is None for an optic that leaves pictures too sharp to be told from clear ones.
+    It is None for an optic that leaves images too sharp to be told from clear ones.
 
     Args:
         optic: A model's optic.
@@ -43,8 +43,8 @@ def looks_clear(rows: Sequence[Row], optic: Optic) -> bool:
     """Whether most of some rows, spread over `rows`, are too sharp to have passed `optic`."""
     if not (optic.imaging and optic.simulated):
         return False
-    judged = [row for row in rows[:: 1 + len(rows) // _ROWS_JUDGED] if row.path]
-    return 2 * sum(_too_sharp(row, optic) for row in judged) > len(judged)
+    tested = [row for row in rows[:: 1 + len(rows) // _ROWS_TESTED] if row.path]
+    return 2 * sum(_too_sharp(row, optic) for row in tested) > len(tested)
 
 
 def _too_sharp(row: Row, optic: Optic) -> bool:
@@ -54,16 +54,16 @@ def _too_sharp(row: Row, optic: Optic) -> bool:
         return False
     if row.sample is None:
         frames = read_frames(row.path, start=row.start, end=row.end, longest_side=SHARPNESS_SIDE)
-        pictures = [frame.pixels for frame in islice(frames, _FRAMES_JUDGED)]
+        images = [frame.pixels for frame in islice(frames, _FRAMES_TESTED)]
     else:
-        pictures = list(read_stills([row], SHARPNESS_SIDE))
-    if not pictures or min(size := pictures[0].shape[:2]) < _SMALLEST_SIDE:
+        images = list(read_stills([row], SHARPNESS_SIDE))
+    if not images or min(size := images[0].shape[:2]) < _SMALLEST_SIDE:
         return False
-    # A small picture is sharper, pixel for pixel, so the optic is tried at the footage's own size.
+    # A small image is sharper, pixel for pixel, so the optic is tried at the footage's own size.
     camera = optic.at_source_width(source_width(row))
-    expected = _expected_sharpness(camera, optic.key, size, len(pictures) == 1)
+    expected = _expected_sharpness(camera, optic.key, size, len(images) == 1)
     limit = _MARGIN_TIMES * expected + _MARGIN_PLUS
-    return limit < _SHARP_SCENE and _sharpness(pictures) > limit
+    return limit < _SHARP_SCENE and _sharpness(images) > limit
 
 
 @lru_cache(16)
@@ -73,11 +73,11 @@ def _expected_sharpness(optic: Optic, _key: str, size: tuple[int, int], still: b
     return _sharpness([frame.pixels for frame in optic.record(frames)])
 
 
-def _sharpness(pictures: Sequence[np.ndarray]) -> float:
-    if len(pictures) > 1:
-        return median(sharpness(*pair) for pair in islice(pairwise(pictures), 0, None, _EVERY))
+def _sharpness(images: Sequence[np.ndarray]) -> float:
+    if len(images) > 1:
+        return median(sharpness(*pair) for pair in islice(pairwise(images), 0, None, _EVERY))
     # Noise must not count as detail, so a still's even and odd rows stand for two frames.
-    own = pictures[0]
+    own = images[0]
     between = (own[:-2] + own[2:]) / 2
     odd = (np.arange(len(between)) % 2 == 1)[:, None, None]
     return sharpness(np.where(odd, own[1:-1], between), np.where(odd, between, own[1:-1]))

@@ -1,4 +1,4 @@
-"""Use a trained model: predict, or tap a surface of its chain."""
+"""Use a trained model: predict, or tap a surface of its pipeline."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -12,34 +12,32 @@ from veilcam.core.errors import InputError, printable, warn
 from veilcam.core.progress import track
 from veilcam.core.shareable import shareable_spec
 from veilcam.data import MOST_CHARACTERS, Row, load_dataset
-from veilcam.formats import BdqSettings, Policy, Tapped
+from veilcam.formats import Policy, Tapped
 from veilcam.media import MEDIA_SUFFIXES, probe, sidecar_path
 from veilcam.models._clear_footage import looks_clear
 from veilcam.optics import Optic, create_optic, read_readings, recorded_origin, same_patterns
 from veilcam.outputs import Output, Publisher, not_newer_than, required_policy, untimed
-from veilcam.tasks.action.model import ActionModel
-from veilcam.tasks.action.released import BdqModel, ReleasedActionModel, ReleasedGazeModel
-from veilcam.tasks.base.model import Model, Prediction, read_settings
-from veilcam.tasks.describe.model import DescribeModel, Reply
-from veilcam.tasks.gaze.model import GazeModel
-
-_KINDS: dict[str, type[Model[Any]]] = {
-    "action": ActionModel,
-    "gaze": GazeModel,
-    "describe": DescribeModel,
-}
-_RELEASING: dict[str, type[Model[Any]]] = {"action": ReleasedActionModel, "gaze": ReleasedGazeModel}
+from veilcam.tasks import TASKS
+from veilcam.tasks.base.model import Model, Prediction, Reply, read_settings
 
 
 def load_model(folder: Path) -> Model[Any]:
-    settings = read_settings(folder)
-    if isinstance(settings.release, BdqSettings):
-        return BdqModel.load(folder)
-    return (_RELEASING if settings.release else _KINDS)[settings.task].load(folder)
+    return _class_of(folder).load(folder)
+
+
+def _class_of(folder: Path) -> type[Model[Any]]:
+    return TASKS[read_settings(folder).task].model_class
 
 
 def output_policy(model: str | Path) -> Publisher:
-    """The policy that `harden` chose for a model, to apply to one stream of its labels."""
+    """Return the policy that `harden` chose for a model, to apply to one stream of its labels.
+
+    Args:
+        model: The folder of a hardened model.
+
+    Returns:
+        A new `Publisher`, whose `publish(label, time_s)` gives what may be released, or None.
+    """
     return Publisher(required_policy(read_settings(Path(model)).policy, model))
 
 
@@ -52,7 +50,7 @@ def predict(
     policy: bool = False,
     allow_sharp: bool = False,
 ) -> list[Prediction]:
-    """Label each recording as a whole, or estimate the gaze in each picture. Nothing is cached.
+    """Label each recording as a whole, or estimate the gaze in each image. Nothing is cached.
 
     Args:
         model: A model's folder.
@@ -61,12 +59,17 @@ def predict(
         labels: For an `mspnet`, others to choose among than it was trained on: a list, or "a,b".
         policy: Each input is one release under the model's output policy.
         allow_sharp: Take inputs that look clear as coming from the covered camera all the same.
+
+    Returns:
+        A `Prediction` for each input, in order, with its `label`, `score` and all `scores`.
+
+    >>> [found] = predict("model", "clip.mp4", simulate=True)  # doctest: +SKIP
+    >>> found.label  # doctest: +SKIP
+    'fall'
     """
     loaded = load_model(Path(model))
-    paths = [str(inputs)] if isinstance(inputs, str | Path) else [str(one) for one in inputs]
+    paths = [str(inputs)] if isinstance(inputs, str | Path) else list(map(str, inputs))
     if labels is not None:
-        if not isinstance(loaded, ActionModel):
-            raise InputError(f"{model}: is not for the task action. Leave the labels out.")
         loaded = loaded.relabelled(_checked_labels(labels))
     optic = _optic(loaded, simulate)
     rules = required_policy(loaded.settings.policy, model) if policy else None
@@ -80,7 +83,7 @@ def predict(
         replace(loaded.predict(path, optic), path=printable(path))
         for path in track(paths, "Predicting", len(paths))
     ]
-    return [_published(one, rules) for one in found] if rules else found
+    return [_published(prediction, rules) for prediction in found] if rules else found
 
 
 def _published(prediction: Prediction, policy: Policy) -> Prediction:
@@ -105,15 +108,19 @@ def ask(
         question: "anomaly", "count", "scene" or "activity", or any question in words.
         simulate: The source is clear footage, and first passes through the model's own optic.
         allow_sharp: Take a source that looks clear as coming from the covered camera all the same.
+
+    Returns:
+        A `Reply`, with the `text` that the model gave and its typed `answer`.
     """
     if not question.strip() or len(question) > MOST_CHARACTERS:
         raise InputError(f"A question takes 1 to {MOST_CHARACTERS} characters. Reword it.")
-    if (task := read_settings(Path(model)).task) != "describe":
+    if not _class_of(Path(model)).ANSWERS_QUESTIONS:
+        task = read_settings(Path(model)).task
         raise InputError(
             f"{model}: is for the task {task}, and answers no questions. "
             "Use `veilcam predict`, or train a model with --task describe."
         )
-    loaded = DescribeModel.load(Path(model))
+    loaded = load_model(Path(model))
     _check_inputs([str(source)], loaded, simulate, allow_sharp)
     return loaded.ask(Path(source), printable(question), _optic(loaded, simulate))
 
@@ -128,7 +135,7 @@ def tap(
     simulate: bool = False,
     allow_sharp: bool = False,
 ) -> None:
-    """Write one surface of the model's chain to `.npy`: a row for each row of `data`, in order.
+    """Write one surface of the model's pipeline to `.npy`: a row for each row of `data`, in order.
 
     Args:
         model: A model's folder.

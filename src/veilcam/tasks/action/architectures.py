@@ -30,9 +30,7 @@ _WORKING_HEIGHT, _DETECTOR_HEIGHT = 96, 192  # at least
 def _action(
     build: Callable[[ModelSettings, Architecture], nn.Module], **details: Any
 ) -> Architecture:
-    return Architecture(
-        build, input_size=(48, 64), working_size=(96, 128), frames=FRAMES, **details
-    )
+    return Architecture(build, frames=FRAMES, **details)
 
 
 def _baseline(library: Library, backbone: str) -> Architecture:
@@ -72,6 +70,8 @@ _BUILT_IN = {
 
 
 def _own_model(name: str, build: object) -> Architecture:
+    if isinstance(build, Architecture):
+        return build
     if isinstance(build, nn.Module) or not callable(build):
         raise InputError(f"model {name!r}: each fold needs a new module. Give a function for that.")
     return _baseline(Own(build), name)
@@ -80,10 +80,18 @@ def _own_model(name: str, build: object) -> Architecture:
 MODELS = Registry("model", lambda: _BUILT_IN, _own_model)
 
 
-def register_model(name: str, build: Callable[[], nn.Module]) -> None:
-    """Let `name` stand for a video model of your own, as a `model` or among `attackers`.
+def register_model(name: str, build: Callable[[], nn.Module] | Architecture) -> None:
+    """Let `name` stand for an action model of your own, as a `model` or among `attackers`.
 
-    `build()` gives a new module that maps (clips, 3, 8, side, side) to (clips, features).
+    Args:
+        name: A free name of letters, digits, dots and dashes.
+        build: A function that returns a new module, which maps (clips, 3, 8, side, side) to
+            (clips, features) and is used as a backbone. Or an `Architecture` that builds a whole
+            `ActionNetwork`, which needs no backbone.
+
+    >>> def colours():
+    ...     return nn.Sequential(nn.AdaptiveAvgPool3d(1), nn.Flatten())
+    >>> register_model("mean-colour", colours)
     """
     MODELS.register(name, build)
 

@@ -15,7 +15,7 @@ from veilcam.tasks.action.options import ActionOptions, RecipeOptions, VideoAtta
 from veilcam.tasks.action.plan import ActionPlan, backbone_in_words, plan_action
 from veilcam.tasks.action.training import fit_network
 
-_LEVEL, _SPREAD = 0.45, 0.22  # of a usual photograph
+_MEAN, _DEVIATION = 0.45, 0.22  # of a usual photograph
 _ROWS_FOR_CONTRAST = 64
 
 
@@ -30,7 +30,7 @@ def video_attackers(options: VideoAttackerOptions, rows: int) -> dict[str, Attac
 
 
 def video_attacker(options: ActionOptions, rows: int) -> tuple[str, Attacker]:
-    """It takes a surface's pictures whole, and as they are."""
+    """Return the name and the attacker for one action model. It takes whole, unchanged frames."""
     as_they_are = {"without": ("ifns",), "align": False, "detector": None}
     plan = plan_action(options.model_copy(update=as_they_are), rows)
     name, words = plan.model, f"the video model {plan.model}"
@@ -51,17 +51,17 @@ def _enrol(plan: ActionPlan, enrolled: Enrolment) -> Guess:
     network.load_pretrained()
     # Film and IFNS leave little contrast, and an attacker would restore it.
     some = np.array(enrolled.values[:: 1 + len(enrolled.values) // _ROWS_FOR_CONTRAST])
-    level = some.mean((0, 1, 3, 4), keepdims=True, dtype=np.float32)
-    spread = some.std((0, 1, 3, 4), keepdims=True, dtype=np.float32) + 1e-6
+    mean = some.mean((0, 1, 3, 4), keepdims=True, dtype=np.float32)
+    deviation = some.std((0, 1, 3, 4), keepdims=True, dtype=np.float32) + 1e-6
 
-    def pictures(values: np.ndarray) -> Tensor:
+    def frames_of(values: np.ndarray) -> Tensor:
         frames = np.linspace(0, values.shape[1] - 1, plan.shape.frames).round().astype(int)
-        scaled = _LEVEL + _SPREAD * (values[:, frames] - level) / spread
+        scaled = _MEAN + _DEVIATION * (values[:, frames] - mean) / deviation
         return torch.from_numpy(scaled).to(pick_device()).expand(-1, -1, 3, -1, -1)
 
     fit_network(
         network,
-        lambda chosen, _: network.stem(pictures(enrolled.values[chosen])),
+        lambda chosen, _: network.stem(frames_of(enrolled.values[chosen])),
         enrolled.classes,
         steps=plan.steps,
         recipe=plan.recipe,
@@ -71,6 +71,6 @@ def _enrol(plan: ActionPlan, enrolled: Enrolment) -> Guess:
 
     @torch.inference_mode()
     def guess(values: np.ndarray) -> np.ndarray:
-        return np.asarray(network(pictures(values)).cpu())
+        return np.asarray(network(frames_of(values)).cpu())
 
     return guess

@@ -1,33 +1,31 @@
 """The action task: accuracy on unseen people, beside a classifier given one still frame."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
-from natsort import natsorted
-from sklearn.metrics import confusion_matrix
 
-from veilcam.audit import Arrays, Attacker, Audit, Load, Tally, Views, attack, strongest
+from veilcam.audit import Arrays, Attacker, Tally
 from veilcam.core.errors import InputError, warn
 from veilcam.core.keys import key
-from veilcam.core.memmap import to_memmap
 from veilcam.core.progress import track
 from veilcam.core.setting_names import shareable_names
 from veilcam.data import CachedClip, Dataset, cached
-from veilcam.formats import Estimate, Preview, Utility
+from veilcam.formats import Estimate, Preview
 from veilcam.optics import Optic, create_optic
 from veilcam.tasks.action.attacker import video_attackers
-from veilcam.tasks.action.model import ActionModel, input_stills
+from veilcam.tasks.action.model import ActionModel
 from veilcam.tasks.action.options import ActionOptions
 from veilcam.tasks.action.plan import backbone_in_words, check_labels, plan_action, variant_in_words
 from veilcam.tasks.action.training import default_window_s, fit_action
 from veilcam.tasks.base.architectures import Architecture
 from veilcam.tasks.base.artifacts import ArtifactCache, Job
-from veilcam.tasks.base.experiment import Experiment, Folds
+from veilcam.tasks.base.classification import Classification
+from veilcam.tasks.base.experiment import Folds
 from veilcam.tasks.base.footage import Footage, to_input
 from veilcam.tasks.base.previews import OF_DATA, OF_SCENE, heat_maps, preview
-from veilcam.tasks.base.splits import Split, accuracy_utility, breakdown
+from veilcam.tasks.base.splits import Split
 
 _COLOURS = "Brightened. Red: against the earlier frame; green: the later; blue: the mean."
 _ATTENTION = (
@@ -36,30 +34,21 @@ _ATTENTION = (
 )
 
 
-class ActionExperiment(Experiment[ActionModel]):
-    COLUMNS = ("label",)
-    PREDICTED = ("label",)
-    kind: type[ActionModel] = ActionModel
+class ActionExperiment(Classification[ActionModel]):
+    DISTRIBUTED = True
     options: ActionOptions
 
     def __init__(
         self, dataset: Dataset, spec: str, optic: Optic, options: ActionOptions, work: ArtifactCache
     ) -> None:
         trainable = sum(row.split != "test" for row in dataset.rows)
-        self.plan = plan_action(options, trainable, work.team.size)
+        self.plan = plan_action(options, trainable, work.team.num_processes)
         super().__init__(dataset, spec, optic, options, work)
         self.augment = [self.other_optic(spec) for spec in options.augment]
         self.test_on = {
             name: self.other_optic(spec) for name, spec in shareable_names(options.test_on).items()
         }
-        self.labels = natsorted(dict.fromkeys(row.label or "" for row in self.rows))
-        if len(self.labels) < 2:
-            raise InputError(
-                f"{dataset.source}: every row has the label {self.labels[0]!r}. Give at least two."
-            )
         check_labels(self.plan, self.labels)
-        index = {label: number for number, label in enumerate(self.labels)}
-        self.truth = self.strata = np.array([index[row.label or ""] for row in self.rows])
         self.footage = self.footage_through(self.optic)
 
     def _choose_model(self) -> tuple[str, Architecture]:
@@ -101,37 +90,32 @@ class ActionExperiment(Experiment[ActionModel]):
     def footage_through(self, optic: Optic) -> list[Footage]:
         return [Footage(row, optic, self.shape, self.options.seed) for row in self.rows]
 
-    def check(self, split: Split) -> None:
-        for number, label in enumerate(self.labels):
-            folds = set(split.problem.folds[self.truth == number].tolist())
-            if len(folds) == 1 and folds <= set(split.problem.test_folds):
-                warn(f"The label {label!r} is never trained on when tested, so it counts as wrong.")
-
     def scene_previews(self) -> dict[str, Preview]:
         shown = super().scene_previews()
-        if "residual" in self.kind.surfaces_with(self.settings):
+        if "residual" in self.pipeline.surfaces:
             frames = to_input(self.scene_through(self.optic), self.shape, self.optic, [])
             clip = cached(key(self.work.depends_on, "scene"), lambda: frames)
-            residuals = input_stills(clip, self.settings)
+            [residuals] = self.pipeline["frames":].tap([[clip]], "residual")
             shown["residual"] = preview(residuals, f"{OF_SCENE} {_COLOURS}", brighten=True)
         return shown
 
-    def row_previews(self, model: ActionModel, row: int) -> dict[str, Preview]:
-        tapped = {
-            name: next(model.tap(name, [self.rows[row]], self.optic)) for name in model.surfaces
+    def _own_previews(self, model: ActionModel, row: int, surfaces: Arrays) -> dict[str, Preview]:
+        label = self.rows[row].label
+        shown = {
+            "sensor": preview(surfaces["sensor"], f"{OF_DATA} Its label is {label}."),
+            "scores": Preview(
+                surfaces["scores"], "From the final model, which may know this clip."
+            ),
+            "label": Preview(None, self.labels[surfaces["label"]]),
         }
-        found = {
-            "sensor": preview(tapped["sensor"], f"{OF_DATA} Its label is {self.rows[row].label}.")
-        }
-        if "residual" in tapped:
-            found["residual"] = preview(tapped["residual"], _COLOURS, brighten=True)
+        if "residual" in surfaces:
+            shown["residual"] = preview(surfaces["residual"], _COLOURS, brighten=True)
+        if "released" in surfaces and surfaces["released"].ndim > 1:  # BDQ's frames
+            changes = np.stack([np.abs(surfaces["released"])] * 3, -1)
+            shown["released"] = preview(changes, "Brightened, without signs.", brighten=True)
         if attention := model.attention(self.footage[row].input):
-            found["attention"] = preview(heat_maps(*attention), _ATTENTION)
-        return found | {
-            "embedding": Preview(tapped["embedding"], f"{len(tapped['embedding'])} numbers."),
-            "scores": Preview(tapped["scores"], "From the final model, which may know this clip."),
-            "label": Preview(None, self.labels[tapped["label"]]),
-        }
+            shown["attention"] = preview(heat_maps(*attention), _ATTENTION)
+        return shown
 
     def _task_settings(self) -> dict[str, Any]:
         clips = self._recorded(self.footage)
@@ -149,7 +133,7 @@ class ActionExperiment(Experiment[ActionModel]):
         return super()._work_key(), [optic.key for optic in self.augment]
 
     def _recorded(self, footage: Sequence[Footage]) -> list[CachedClip]:
-        return [one.input for one in track(footage, f"{self.spec}: recording", len(footage))]
+        return [row.input for row in track(footage, f"{self.spec}: recording", len(footage))]
 
     def _train(self, model: ActionModel, rows: np.ndarray, seed: int, description: str) -> None:
         clips = [self.footage[index].input for index in rows]
@@ -164,106 +148,26 @@ class ActionExperiment(Experiment[ActionModel]):
             seed=seed,
             description=description,
             progress=progress,
-            team=self.work.team,
+            process_group=self.work.team,
         )
-
-    def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
-        return _stack(
-            Footage(row, optic, self.shape, seed).sensor_stills()
-            for row, optic in zip(self.rows, optics, strict=True)
-        )
-
-    def _fixed_surfaces(self) -> dict[str, Load]:
-        return {"residual": partial(self.inputs_through, self.optic)}
 
     def inputs_through(self, optic: Optic) -> np.ndarray:
-        """What the network is given: residuals, or without IFNS the frames."""
-        return _stack(input_stills(one.input, self.settings) for one in self.footage_through(optic))
+        """Return what the network is given: residuals, or without IFNS the frames."""
+        return self.values_at("residual", optic)
 
-    def _outputs(self, model: ActionModel) -> Arrays:
-        rows = track(self.footage, f"{self.spec}: running a fold's model", len(self.footage))
-        embeddings = _stack(model.embed(footage.input) for footage in rows)
-        scores = model.score(embeddings)
-        return {"embedding": embeddings, "scores": scores, "label": scores.argmax(1)}
-
-    def _controls(self, split: Split, audit: Audit, work: ArtifactCache) -> Arrays:
-        def classify_stills() -> Arrays:
-            first_frames = Views(_stack(footage.sensor_stills()[0] for footage in self.footage))
-            outcome = attack(first_frames, split.problem, audit.attackers, audit.seed)
-            return {"ranks": strongest([outcome], split.problem)[0]}
-
-        return work.arrays(("still",), classify_stills)
-
-    def _utility(
-        self,
-        split: Split,
-        folds: Folds[ActionModel],
-        held_out: Callable[[str], np.ndarray],
-        audit: Audit,
-        work: ArtifactCache,
-    ) -> Utility:
-        problem, tested = split.problem, split.problem.tested
-        truth, units, predicted = (
-            self.truth[tested],
-            problem.units[tested],
-            held_out("label")[tested],
-        )
-        accuracy = Tally.of(predicted == truth, units)
-        still = Tally.of(self._controls(split, audit, work)["ranks"][tested] == 0, units)
-        baseline = float(np.bincount(truth).max() / len(truth))
-        return accuracy_utility(
-            accuracy,
-            still,
-            baseline,
-            split,
-            labels=self.labels,
-            confusion=confusion_matrix(truth, predicted, labels=range(len(self.labels))).tolist(),
-            **breakdown(predicted == truth, units, [self.rows[i] for i in np.flatnonzero(tested)]),
-            elsewhere={
-                spec: self._accuracy(folds, split, optic, tested)
-                for spec, optic in self.test_on.items()
-            },
-            detected=self.detection_rate(split),
-        )
+    def _utility_details(self, split: Split, folds: Folds[ActionModel]) -> dict[str, Any]:
+        elsewhere = {
+            spec: self._accuracy(folds, split, optic, split.problem.tested)
+            for spec, optic in self.test_on.items()
+        }
+        return {"elsewhere": elsewhere, "detected": self.detection_rate(split)}
 
     def detection_rate(self, split: Split) -> Estimate | None:
         if not self.plan.detector:
             return None
-        shares = np.array([footage.detections().mean() for footage in self.footage])
-        return Tally.of(shares, split.problem.units).estimate()
-
-    def _accuracy(
-        self,
-        folds: Folds[ActionModel],
-        split: Split,
-        optic: Optic,
-        rows: np.ndarray,
-    ) -> Estimate | None:
-        tested = np.flatnonzero(split.problem.tested & rows)
-        if not len(tested):
-            return None
-        hits = self.hits(lambda: folds, split, optic, tested)
-        return Tally.of(hits, split.problem.units[tested]).estimate()
-
-    def hits(
-        self, folds: Callable[[], Folds[ActionModel]], split: Split, optic: Optic, rows: np.ndarray
-    ) -> np.ndarray:
-        """For each of the numbered `rows`: whether the model that never saw it is right."""
-
-        def predict() -> Arrays:
-            models, footage, labels = folds(), self.footage_through(optic), []
-            for row in track(rows, f"{self.spec}: testing", len(rows)):
-                model = next(model for model, test in models if test[row])
-                labels.append(model.score(model.embed(footage[row].input)[None]).argmax())
-            return {"labels": np.array(labels)}
-
-        name = ("accuracy", optic.key, key(split.problem.folds.tobytes(), rows.tobytes()))
-        return np.asarray(self.work.arrays(name, predict)["labels"] == self.truth[rows])
+        rates = np.array([footage.detections().mean() for footage in self.footage])
+        return Tally.of(rates, split.problem.units).estimate()
 
 
 def _inputs(footage: Iterable[Footage]) -> list[CachedClip]:
-    return [one.input for one in footage]
-
-
-def _stack(rows: Iterable[np.ndarray]) -> np.ndarray:
-    return to_memmap(row[None] for row in rows)
+    return [row.input for row in footage]

@@ -1,48 +1,44 @@
-"""The action chain: from frames through residuals and an embedding to a label."""
+"""The action pipeline: from frames through residuals and an embedding to a label."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from veilcam.core.errors import InputError, warn
 from veilcam.core.keys import key
-from veilcam.data import CachedClip, Row, cached
+from veilcam.data import CachedClip, cached
 from veilcam.formats import RESIDUALS, ModelSettings
-from veilcam.media import Frame, Sample, nearest, probe, read_frames, sample, windows
-from veilcam.optics import Optic, read_readings
+from veilcam.media import Frame, Sample, nearest, probe, sample, windows
+from veilcam.nn import Pipeline, Stage, as_array
+from veilcam.optics import Optic
 from veilcam.tasks.action.architectures import MODELS, action_shape
 from veilcam.tasks.action.networks._base import ActionNetwork
 from veilcam.tasks.action.networks._residuals import CFSA, IFNS
 from veilcam.tasks.action.networks._tuned import TunedMSPNet
+from veilcam.tasks.action.released import hardened_network, hardened_pipeline
+from veilcam.tasks.action.windows import Windows, each_window, stills
 from veilcam.tasks.base.architectures import Architecture
-from veilcam.tasks.base.footage import Footage, to_input
+from veilcam.tasks.base.footage import Footage
 from veilcam.tasks.base.model import Model, Prediction
+from veilcam.tasks.base.scenes import footage_of
 
 _PIXELS_PER_BATCH = 16 * 48 * 64  # in one frame of each window
 _OVERLAP = 4  # windows that each moment falls in
 
 
-def input_pictures(
-    samples: Sequence[Sample], without: Collection[str], device: torch.device
-) -> Tensor:
-    """Equations 3 and 4, which have no weights to learn: (samples, frames, 3, height, width)."""
-    return _pictures_of(_fields(samples, without, device), without)
+def residuals_of(fields: Sequence[Tensor], without: Collection[str]) -> Tensor:
+    """Equations 3 and 4 of Liu et al., which have no weights to learn.
 
-
-def _fields(
-    samples: Sequence[Sample], without: Collection[str], device: torch.device
-) -> list[Tensor]:
-    fields = list(zip(*samples, strict=True))[: 1 if "ifns" in without else None]
-    return [torch.from_numpy(np.stack(one)).to(device) for one in fields]
-
-
-def _pictures_of(fields: Sequence[Tensor], without: Collection[str]) -> Tensor:
+    Takes the fields of a `Sample`, each with an axis of windows in front, and returns (windows,
+    frames, 3, height, width). Without IFNS, that is the frames themselves.
+    """
     if "ifns" in without:
         return fields[0].movedim(4, 2)
     *frames, before, after = fields
@@ -53,34 +49,30 @@ def _pictures_of(fields: Sequence[Tensor], without: Collection[str]) -> Tensor:
     return residuals if "cfsa" in without else CFSA.weigh(residuals, before, after)
 
 
-def input_stills(clip: CachedClip, settings: ModelSettings) -> np.ndarray:
-    """Pictures spread over a clip, each as its own window gives it: (frames, height, width, 3)."""
-    pictures = input_pictures(still_samples(clip, settings), settings.without, torch.device("cpu"))
-    return pictures.diagonal().permute(3, 1, 2, 0).contiguous().numpy()
-
-
-def still_samples(clip: CachedClip, settings: ModelSettings) -> list[Sample]:
-    """As many windows as one has frames, spread over the clip."""
-    count = ActionModel.architecture_for(settings).frames
-    assert settings.window_s and settings.step_s
-    latest_start = max(clip.times[0], clip.times[-1] - settings.window_s)
-    samples = []
-    for start in np.linspace(clip.times[0], latest_start, count):
-        first, last = nearest(clip.times, np.array([start, start + settings.window_s]))
-        samples.append(sample(clip.read(first, last + 1), np.full(count, 0.5), settings.step_s))
-    return samples
-
-
 class ActionModel(Model[ActionNetwork]):
     ARCHITECTURES = MODELS
-    SURFACES: ClassVar = {
-        "sensor": None,
-        "residual": "sensor",
-        "embedding": "residual",
-        "scores": "embedding",
-        "label": "scores",
-    }
-    TOKEN = "label"
+    REQUIRED = ("labels", "window_s", "step_s")
+    RELEASES = ("code", "erasure", "bdq")
+
+    @property
+    def pipeline(self) -> Pipeline:
+        """Until the embedding, a batch is a list with one lazy item for each recording."""
+        network, without = self.network, self.settings.without
+        record = partial(footage_of, sampling=self.architecture, built_for=self.optic)
+        residuals = each_window(partial(residuals_of, without=without))
+        inner = partial(Stage, surface=False)
+        stages = [
+            Stage("sensor", None, record, sample=_sensor_stills),
+            inner("frames", "sensor", lambda batch: [footage.input for footage in batch]),
+            inner("windows", "frames", lambda batch: list(map(self._windows, batch))),
+            Stage("residual", "windows", residuals, sample=stills, surface="ifns" not in without),
+            inner("stems", "residual", lambda batch: list(map(self._stems, batch)), learned=True),
+            inner("features", "stems", each_window(lambda x: network.finish(x)), learned=True),
+            Stage("embedding", "features", lambda batch: torch.stack(list(map(_mean, batch)))),
+            Stage("scores", "embedding", lambda x: network.score(x).softmax(1), learned=True),
+            Stage("label", "scores", lambda scores: scores.argmax(1)),
+        ]
+        return hardened_pipeline(Pipeline(stages), self.settings, network)
 
     @classmethod
     def architecture_for(cls, settings: ModelSettings) -> Architecture:
@@ -89,34 +81,39 @@ class ActionModel(Model[ActionNetwork]):
         )
 
     @classmethod
-    def surfaces_with(cls, settings: ModelSettings) -> dict[str, str | None]:
-        if "ifns" not in settings.without:
-            return cls.SURFACES
-        direct = cls.SURFACES | {"embedding": "sensor"}
-        return {name: parent for name, parent in direct.items() if name != "residual"}
+    def build(cls, settings: ModelSettings, shape: Architecture) -> nn.Module:
+        network = super().build(settings, shape)
+        if not isinstance(network, ActionNetwork):
+            raise InputError(f"model {settings.model!r}: builds no `ActionNetwork`. Subclass that.")
+        return hardened_network(network, settings, shape)
 
-    def tap(self, surface: str, rows: Sequence[Row], optic: Optic) -> Iterator[np.ndarray]:
-        for row in rows:
-            footage = Footage(row, optic, self.architecture, self.settings.seed)
-            if surface == "sensor":
-                yield footage.sensor_stills()
-            elif surface == "residual":
-                yield input_stills(footage.input, self.settings)
-            elif surface == "embedding":
-                yield self.embed(footage.input)
-            else:
-                scores = self.score(self.embed(footage.input)[None])[0]
-                yield scores if surface == "scores" else np.array(scores.argmax())
+    @classmethod
+    def faults(cls, settings: ModelSettings, optic: Optic) -> Iterator[str]:
+        yield from super().faults(settings, optic)
+        if MODELS[settings.model].plan and not settings.encoder:
+            yield "it needs encoder"
 
     def predict(self, path: str, optic: Optic) -> Prediction:
-        frames = to_input(self._sensor(Path(path), optic), self.architecture, self.optic, [])
-        shares = self.score(self.embed(frames)[None])[0]
-        scores = dict(zip(self.settings.labels, shares.tolist(), strict=True))
-        label = self.settings.labels[shares.argmax()]
-        return Prediction(path, label, scores[label], scores)
+        if (self.optic.imaging or optic.simulated) and probe(Path(path)).still:
+            warn("a still has no motion to recognise, so its label means little.", about=path)
+        return super().predict(path, optic)
+
+    @property
+    def runs_live(self) -> bool:
+        return not self.settings.detector
+
+    def score_window(self, fields: Sequence[Tensor]) -> Tensor:
+        return self.pipeline["windows":"scores"]([Windows(lambda: [fields])])
+
+    @torch.inference_mode()
+    def window_scores(self, frames: Iterable[Frame]) -> np.ndarray:
+        # As a plain stream it bypasses the cached stems, whose batches split a window's views.
+        [features] = self.pipeline["frames":"features"]([iter(frames)])
+        score, views = self.pipeline["embedding":"scores"], 1 + self.settings.mirror
+        scores = [score(batch.unflatten(0, (views, -1)).mean(0)) for batch in features.batches()]
+        return as_array(torch.cat(scores))
 
     def relabelled(self, labels: Sequence[str]) -> Self:
-        """A model that scores `labels` in place of this one, which is spent."""
         if self.settings.release:
             raise InputError("A release encoder serves only its own labels. Leave the labels out.")
         if not isinstance(self.network, TunedMSPNet):
@@ -128,63 +125,28 @@ class ActionModel(Model[ActionNetwork]):
         return replace(self, settings=self.settings.model_copy(update={"labels": list(labels)}))
 
     def pictures(self, samples: Sequence[Sample]) -> Tensor:
-        return self.pictures_of(_fields(samples, self.settings.without, self.device))
-
-    def pictures_of(self, fields: Sequence[Tensor]) -> Tensor:
-        """From the fields of a `Sample`, each with one more axis in front."""
-        return _pictures_of(fields, self.settings.without)
+        """Return the network's input for a batch of windows, as training needs it."""
+        batch = Windows(lambda: [self._fields(samples)])
+        [residuals] = self.pipeline["residual"].function([batch])
+        return next(iter(residuals.batches()))
 
     @torch.inference_mode()
     def attention(self, clip: CachedClip) -> tuple[np.ndarray, np.ndarray] | None:
-        """For the clip's first window, as `ActionNetwork.attention`: pictures and heat maps."""
+        """Return the frames and heat maps of `ActionNetwork.attention` for the first window."""
         found = self.network.attention(self.pictures([next(self._samples(clip))]))
-        return found and (found[0][0].movedim(1, -1).cpu().numpy(), found[1][0].cpu().numpy())
-
-    def _sensor(self, file: Path, optic: Optic) -> Iterator[Frame]:
-        if not self.optic.imaging and not optic.simulated:
-            return read_readings(file, self.optic)
-        shape, info = self.architecture, probe(file)
-        if info.still:
-            warn("a still has no motion to recognise, so its label means little.", about=file)
-        frames = read_frames(file, longest_side=max(shape.working_size), max_fps=shape.max_fps)
-        camera = optic.at_source_width(info.width)
-        return camera.record(frames, seed=self.settings.seed, clip=file.name)
-
-    @torch.inference_mode()
-    def embed(self, frames: Iterable[Frame]) -> np.ndarray:
-        """The mean embedding of a stream's overlapping windows, in constant memory."""
-        stems = self._stems(frames)
-        recipe = self.settings.recipe
-        if isinstance(frames, CachedClip) and self.network.stem_key and recipe and recipe.views:
-            kept = self.cached_stems(frames, "every window", lambda: self._stems(frames))
-            firsts = range(0, len(kept.times), self._windows_per_batch)
-            stems = (self.read_stems(kept, at, at + self._windows_per_batch) for at in firsts)
-        total, count = torch.zeros((), device=self.device), 0
-        for batch in stems:
-            total = total + self.network.finish(batch).sum(0)
-            count += len(batch)
-        return (total / count).cpu().numpy()
-
-    @torch.inference_mode()
-    def window_scores(self, frames: Iterable[Frame]) -> np.ndarray:
-        """(windows, labels): shares for each of a stream's windows alone."""
-        views = 1 + self.settings.mirror
-        batches = (
-            self.network.finish(one).unflatten(0, (views, -1)) for one in self._stems(frames)
-        )
-        return self.score(torch.cat([batch.mean(0) for batch in batches]).cpu().numpy())
+        return found and (as_array(found[0][0].movedim(1, -1)), as_array(found[1][0]))
 
     def cached_stems(
         self, clip: CachedClip, name: str, make: Callable[[], Iterable[Tensor]]
     ) -> CachedClip:
         """Batches of the frozen layers' output for windows of `clip`, kept in the frame cache."""
 
-        def windows() -> Iterator[Frame]:
+        def rows() -> Iterator[Frame]:
             stems = (stem for batch in make() for stem in batch.flatten(1).float().cpu().numpy())
             return (Frame(number, stem) for number, stem in enumerate(stems))
 
         timing = self.settings.model_dump(include={"window_s", "step_s", "mirror"})
-        return cached(key(clip.file.stem, self.network.stem_key, timing, name), windows)
+        return cached(key(clip.file.stem, self.network.stem_key, timing, name), rows)
 
     def read_stems(self, kept: CachedClip, first: int, stop: int) -> Tensor:
         stems = torch.from_numpy(kept.read(first, stop).pixels).to(self.device)
@@ -195,23 +157,58 @@ class ActionModel(Model[ActionNetwork]):
         return max(4, _PIXELS_PER_BATCH // int(np.prod(self.architecture.input_size)))
 
     def _samples(self, frames: Iterable[Frame]) -> Iterator[Sample]:
-        window_s, step_s = self.settings.window_s, self.settings.step_s
-        assert window_s and step_s
+        window_s, step_s = self._timing
         middles = np.full(self.architecture.frames, 0.5)
         for window in windows(frames, window_s, window_s / _OVERLAP):
             yield sample(window, middles, step_s)
 
-    def _stems(self, frames: Iterable[Frame]) -> Iterator[Tensor]:
-        samples = self._samples(frames)
-        while batch := list(islice(samples, self._windows_per_batch)):
-            pictures = self.pictures(batch)
-            if self.settings.mirror:
-                pictures = torch.cat([pictures, pictures.flip(-1)])
-            yield self.network.stem(pictures)
+    def _spread_samples(self, clip: CachedClip) -> list[Sample]:
+        """Return as many windows as one has frames, spread over the clip."""
+        count, window_s, step_s = self.architecture.frames, *self._timing
+        latest_start = max(clip.times[0], clip.times[-1] - window_s)
+        starts = np.linspace(clip.times[0], latest_start, count)
+        ends = zip(nearest(clip.times, starts), nearest(clip.times, starts + window_s), strict=True)
+        middles = np.full(count, 0.5)
+        return [sample(clip.read(first, last + 1), middles, step_s) for first, last in ends]
 
-    @torch.inference_mode()
-    def score(self, embeddings: np.ndarray) -> np.ndarray:
-        """One row of shares that sum to 1 for each embedding, in the order of the labels."""
-        batches = (torch.tensor(embeddings[at : at + 256]) for at in range(0, len(embeddings), 256))
-        scores = [self.network.score(batch.to(self.device)).softmax(1).cpu() for batch in batches]
-        return torch.cat(scores).numpy()
+    @property
+    def _timing(self) -> tuple[float, float]:
+        assert self.settings.window_s and self.settings.step_s
+        return self.settings.window_s, self.settings.step_s
+
+    def _fields(self, samples: Sequence[Sample]) -> list[Tensor]:
+        fields = list(zip(*samples, strict=True))[: 1 if "ifns" in self.settings.without else None]
+        return [torch.from_numpy(np.stack(field)).to(self.device) for field in fields]
+
+    def _windows(self, frames: Iterable[Frame]) -> Windows:
+        def batches() -> Iterator[list[Tensor]]:
+            samples = self._samples(frames)
+            while batch := list(islice(samples, self._windows_per_batch)):
+                yield self._fields(batch)
+
+        if not isinstance(frames, CachedClip):
+            return Windows(batches)
+        return Windows(batches, frames, lambda: self._fields(self._spread_samples(frames)))
+
+    def _stems(self, residuals: Windows) -> Windows:
+        """Pass each window, and any mirror image, through the layers that training leaves alone."""
+        if self.settings.mirror:
+            residuals = residuals.map(lambda batch: torch.cat([batch, batch.flip(-1)]))
+        stems, recipe = residuals.map(self.network.stem), self.settings.recipe
+        if not (stems.clip and self.network.stem_key and recipe and recipe.views):
+            return stems
+        kept = self.cached_stems(stems.clip, "every window", stems.batches)
+        size = self._windows_per_batch
+        firsts = range(0, len(kept.times), size)
+        return Windows(lambda: (self.read_stems(kept, first, first + size) for first in firsts))
+
+
+def _sensor_stills(batch: Sequence[Footage]) -> np.ndarray:
+    return np.stack([footage.sensor_stills() for footage in batch])
+
+
+def _mean(features: Windows) -> Tensor:
+    total, count = torch.zeros(()), 0
+    for batch in features.batches():
+        total, count = total + batch.sum(0), count + len(batch)
+    return total / count

@@ -49,8 +49,8 @@ def plan_action(options: ActionOptions, rows: int, processes: int = 1) -> Action
     backbone = backbone or options.backbone or ""
     encoder = None
     if shape.plan and shape.backbone:
-        wish = BackboneConfig(light, options.pretrained, options.resolution, options.frozen)
-        encoder = shape.plan(backbone or shape.backbone, wish)
+        config = BackboneConfig(light, options.pretrained, options.resolution, options.frozen)
+        encoder = shape.plan(backbone or shape.backbone, config)
     elif backbone or options.resolution or options.frozen:
         raise InputError(
             f"{model} has one size and no backbone. Leave backbone, resolution and frozen out, "
@@ -59,7 +59,7 @@ def plan_action(options: ActionOptions, rows: int, processes: int = 1) -> Action
     changes = options.model_dump(include=_RECIPE_OPTIONS, exclude_none=True)
     recipe = named_recipe(options.recipe, model).model_copy(update=changes)
     if processes > 1:
-        recipe = _shared_out(recipe, processes)
+        recipe = _divided_among(recipe, processes)
     from_scratch = not encoder or encoder.pretrained is False
     if options.recipe == "authors" and from_scratch and not options.learning_rate:
         warn(
@@ -79,7 +79,7 @@ def plan_action(options: ActionOptions, rows: int, processes: int = 1) -> Action
 
 
 def check_labels(plan: ActionPlan, labels: Sequence[str]) -> None:
-    """Now, and not after the data has been recorded."""
+    """Refuse labels that the model cannot read now, and not after the data has been recorded."""
     if plan.encoder and plan.encoder.towers:
         label_vectors(plan.encoder, labels)
         if all(re.fullmatch(r"[A-Za-z]?\d+", label) for label in labels):
@@ -90,7 +90,7 @@ def check_labels(plan: ActionPlan, labels: Sequence[str]) -> None:
             )
 
 
-def _shared_out(recipe: Recipe, processes: int) -> Recipe:
+def _divided_among(recipe: Recipe, processes: int) -> Recipe:
     """The same batch, in as many parts for each process as for the next."""
     if recipe.batch < processes:
         raise InputError(

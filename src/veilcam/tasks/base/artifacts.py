@@ -1,4 +1,4 @@
-"""Finished pieces of a study, kept so that a killed study resumes where it was."""
+"""A study's finished artifacts, kept so that a killed study resumes where it was."""
 
 import shutil
 from collections.abc import Callable
@@ -19,8 +19,8 @@ from veilcam.training import ALONE, ProcessGroup
 
 Kind = TypeVar("Kind", bound=Model[Any])
 
-# It leaves files in the cache or in a study's work, where they are found by name. So it can be
-# done anywhere, and again, and the study comes out as if it had made them itself.
+# A job leaves files in the frame cache or the artifact cache, where they are found by name. So it
+# can be run anywhere, and again, and the study comes out as if it had made them itself.
 Job = Callable[[], object]
 
 _TEXT = "text:"
@@ -28,7 +28,7 @@ _TEXT = "text:"
 
 @dataclass(frozen=True)
 class ArtifactCache:
-    """Pieces are named by all that they depend on, so one is either right or not found.
+    """Artifacts are named by all that they depend on, so one is either right or not found.
 
     They hold weights, predictions and per-row successes: no frames, embeddings or attackers.
     """
@@ -42,11 +42,11 @@ class ArtifactCache:
         return replace(self, depends_on=(*self.depends_on, *depends_on))
 
     def borrowing(self, other: "ArtifactCache", *names: str) -> "ArtifactCache":
-        """Pieces whose name starts with one of `names` are kept in `other`."""
+        """Artifacts whose name starts with one of `names` are kept in `other`."""
         return replace(self, borrowed=(*self.borrowed, *((name, other) for name in names)))
 
     def arrays(self, name: tuple[object, ...], job: Callable[[], Arrays]) -> Arrays:
-        if other := next((work for first, work in self.borrowed if first == name[0]), None):
+        if other := next((cache for first, cache in self.borrowed if first == name[0]), None):
             return other.arrays(name, job)
         file = self.folder / f"{self._key(name)}.safetensors"
         try:

@@ -61,12 +61,12 @@ def _cropped(
 
 @torch.inference_mode()
 def find_person(pixels: np.ndarray, name: str, revision: str) -> np.ndarray | None:
-    """The centre, width and height around everyone found, as shares of the frame."""
+    """The centre, width and height around everyone found, as fractions of the frame."""
     model, person = load_detector(name, revision)
-    picture = torch.from_numpy(((pixels - IMAGENET[0]) / IMAGENET[1]).astype(np.float32))
+    image = torch.from_numpy(((pixels - IMAGENET[0]) / IMAGENET[1]).astype(np.float32))
     size = [round(side * _SHORTER_SIDE / min(pixels.shape[:2])) for side in pixels.shape[:2]]
-    picture = picture.permute(2, 0, 1)[None].to(model.device)
-    output = model(functional.interpolate(picture, size, mode="bilinear", antialias=True))
+    image = image.permute(2, 0, 1)[None].to(model.device)
+    output = model(functional.interpolate(image, size, mode="bilinear", antialias=True))
     boxes = output.pred_boxes[0, output.logits[0].softmax(1)[:, person] >= _CONFIDENCE].cpu()
     if not len(boxes):
         return None

@@ -1,60 +1,66 @@
 """One optic on one data set: record, train, test and attack. Each task fills in its own steps."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any, ClassVar, Generic
+from typing import Any, ClassVar, Generic, cast
 
 import numpy as np
 
-from veilcam.audit import Arrays, Audit, Load, Surface
+from veilcam.audit import Arrays, Audit, Surface
 from veilcam.core.keys import key
+from veilcam.core.memmap import chunks, to_memmap
+from veilcam.core.progress import track
 from veilcam.data import Dataset
-from veilcam.formats import Estimate, ModelSettings, Reconstruction, Utility
-from veilcam.nn import settings_digests
+from veilcam.formats import Estimate, ModelSettings, Utility
+from veilcam.nn import Pipeline, settings_digests
 from veilcam.optics import Optic
-from veilcam.tasks import ModelOptions
+from veilcam.tasks import TASKS, ModelOptions
 from veilcam.tasks.base.architectures import Architecture
 from veilcam.tasks.base.artifacts import ArtifactCache, Job, Kind
-from veilcam.tasks.base.sensing import Sensing
-from veilcam.tasks.base.splits import Split
-
-if TYPE_CHECKING:
-    from veilcam.study import PictureStudy
+from veilcam.tasks.base.scenes import Scenes
+from veilcam.tasks.base.sensing import Measurement, Sensing
+from veilcam.tasks.base.splits import Split, split_for_utility
 
 Folds = Sequence[tuple[Kind, np.ndarray]]  # each fold's model, and a mask of its test rows
 
+_DEFAULT_STEPS = 200
+
 
 class Experiment(Sensing, Generic[Kind]):
-    PREDICTED: ClassVar[tuple[str, ...]] = ()  # the outputs that `_utility` takes as `held_out`
-    kind: type[Kind]
+    """A task's subclass gives `_train` and `_utility`. The rest has defaults."""
+
+    PREDICTED: ClassVar[tuple[str, ...]] = ()  # the stages that `_utility` takes as `held_out`
     shape: Architecture
     options: ModelOptions
-    truth: np.ndarray  # what the model should say for each row
-    strata: np.ndarray  # classes to spread evenly over the folds
+    truth: np.ndarray = np.empty(0)  # what the model should say for each row
 
     def __init__(
         self, dataset: Dataset, spec: str, optic: Optic, options: ModelOptions, work: ArtifactCache
     ) -> None:
         super().__init__(dataset, spec, optic, options, work)
+        self.kind = cast(type[Kind], TASKS[options.task].model_class)
         self.model_name, self.shape = self._choose_model()
+        self.strata = np.zeros(len(self.rows), np.int64)  # classes to share evenly among the folds
 
     def _choose_model(self) -> tuple[str, Architecture]:
         name = self.kind.model_name(self.options.model)
         return name, self.kind.ARCHITECTURES[name]
 
-    @abstractmethod
     def _task_settings(self) -> dict[str, Any]:
-        """The model settings that depend on the task or the footage."""
+        """Return the model settings that depend on the task or the footage.
+
+        By default the task's own options are stored, as `task_settings`.
+        """
+        own = self.options.fields_for("train").keys() - ModelOptions.model_fields.keys()
+        stored = self.options.model_dump(mode="json", include=own)
+        return {"steps": self.options.steps or _DEFAULT_STEPS, "task_settings": stored}
 
     @abstractmethod
-    def _train(self, model: Kind, rows: np.ndarray, seed: int, description: str) -> None: ...
-
-    @abstractmethod
-    def _outputs(self, model: Kind) -> Arrays:
-        """For every row: each surface that depends on the model, and what `_utility` needs."""
+    def _train(self, model: Kind, rows: np.ndarray, seed: int, description: str) -> None:
+        """Train a new model in place, on the numbered `rows`."""
 
     @abstractmethod
     def _utility(
@@ -65,14 +71,41 @@ class Experiment(Sensing, Generic[Kind]):
         audit: Audit,
         work: ArtifactCache,
     ) -> Utility:
-        """`held_out` gives one of the outputs, each row's from the model that never saw it."""
+        """Grade the models. `held_out` gives a stage's rows, each from its test fold's model."""
 
-    def _fixed_surfaces(self) -> dict[str, Load]:
-        """The surfaces after the sensor that no weights go into."""
-        return {}
+    @property
+    def pipeline(self) -> Pipeline:
+        return self.kind.without_network(self.settings, self.optic).pipeline
+
+    def values_at(self, name: str, optic: Optic | None = None) -> np.ndarray:
+        """Return every row's output of the fixed stage `name`, by default through its own optic."""
+        rows = self._tap(name, [optic or self.optic] * len(self.rows), self.options.seed)
+        return to_memmap(row[None] for row in rows)
+
+    def outputs(self, model: Kind) -> Arrays:
+        """Return for every row each surface that depends on the model, and those in `PREDICTED`."""
+        learned = [name for name in model.pipeline.surfaces if not model.pipeline.is_fixed(name)]
+        pipeline, batches = self._batches(model)
+        names = [*learned, *self._predicted_stages]
+        return _joined(pipeline.collect(batch, *names) for batch in batches)
+
+    def _batches(self, model: Kind) -> tuple[Pipeline, Iterable[Any]]:
+        """Return the model's pipeline, or the part of it after a cached stage, and its input."""
+        scenes = Scenes(self.rows, [self.optic] * len(self.rows), self.options.seed)
+        batches = scenes.batches(self.shape.rows_per_batch)
+        return model.pipeline, track(batches, f"{self.spec}: running a fold's model", len(batches))
+
+    @property
+    def _predicted_stages(self) -> list[str]:
+        return [name for name in self.PREDICTED if name in self.pipeline]
 
     def method_details(self) -> dict[str, Any]:
         return self.settings.model_dump(include={"model", "steps"})
+
+    def split(self) -> Split:
+        split = split_for_utility(self.dataset, self.strata, self.options.folds, self.options.seed)
+        self.check(split)
+        return split
 
     def check(self, split: Split) -> None:
         """Warn of what will spoil the utility figure."""
@@ -90,6 +123,8 @@ class Experiment(Sensing, Generic[Kind]):
         )
 
     def fit(self, trained_on: np.ndarray, name: str, repeat: int = 0) -> Kind:
+        """Return the model of the masked rows, which is trained unless the cache holds it."""
+
         def job() -> Kind:
             seed = self.options.seed + repeat
             model = self.kind.create(self.settings, self.optic, seed)
@@ -107,13 +142,11 @@ class Experiment(Sensing, Generic[Kind]):
         models = [self.fit(*fold) for fold in self._folds(split)]
         return models, models[0] if split.supplied else self._fit_on_all_rows()
 
-    def measure(
-        self, split: Split, audit: Audit, pictures: "PictureStudy"
-    ) -> tuple[Kind, list[Reconstruction]]:
-        """The model to use, with the figures of its like on held-out folds; and the attacks."""
+    def measure(self, split: Split | None, audit: Audit) -> Measurement:
+        assert split
         models, final = self.models(split)
-        outputs = [cache(partial(self._outputs, model)) for model in models]
-        work = self._fold_work(split, audit)
+        outputs = [cache(partial(self.outputs, model)) for model in models]
+        work = self.fold_work(split, audit)
         tests = [split.problem.folds == fold for fold in split.problem.test_folds]
 
         def held_out(name: str) -> np.ndarray:
@@ -124,34 +157,32 @@ class Experiment(Sensing, Generic[Kind]):
 
         folds = list(zip(models, tests, strict=False))
         utility = self._utility(split, folds, held_out, audit, work)
+        settings = self.settings.model_copy(update={"utility": utility})
+        model = replace(final, settings=settings, optic=self.optic)
         accuracy = partial(self._accuracy, folds, split)
-        leakage, attacks = pictures.audit(audit, self._surfaces(split, outputs), work, accuracy)
-        identity = "measured" if "subject" in leakage.get("sensor", {}) else "not measured"
-        measured = {"utility": utility, "leakage": leakage, "identity": identity}
-        settings = self.settings.model_copy(update=measured)
-        return replace(final, settings=settings, optic=self.optic), attacks
+        return Measurement(model, self._surfaces(split, outputs), work, accuracy)
 
-    def training_jobs(self, split: Split, audit: Audit) -> list[Job]:
-        """A job for each model. A fold's also tests it, and attacks what it puts out."""
+    def training_jobs(self, split: Split | None, audit: Audit) -> list[Job]:
+        assert split
         numbers = range(len(self._folds(split)))
         jobs: list[Job] = [partial(self._do_fold, split, audit, number) for number in numbers]
         return jobs if split.supplied else [*jobs, self._fit_on_all_rows]
 
     def attack_jobs(self, split: Split | None, audit: Audit) -> list[Job]:
         assert split
-        fixed = [one.name for one in self._surfaces(split, []) if not one.seen]
+        fixed = [surface.name for surface in self._surfaces(split, []) if not surface.seen]
         jobs: list[Job] = [partial(self._attack_fixed, split, audit, name) for name in fixed]
-        return [*jobs, partial(self._controls, split, audit, self._fold_work(split, audit))]
+        return [*jobs, partial(self._controls, split, audit, self.fold_work(split, audit))]
 
     def _controls(self, split: Split, audit: Audit, work: ArtifactCache) -> Arrays:
-        """What `_utility` sets the models beside."""
+        """Return the results of the simple methods that `_utility` compares the models with."""
         return {}
 
     def _test(self, model: Kind, test: np.ndarray) -> None:
-        """Leave in the work whatever `_utility` needs of a fold's model, beside `PREDICTED`."""
+        """Cache whatever `_utility` needs of a fold's model, beside `PREDICTED`."""
 
     def _folds(self, split: Split) -> list[tuple[np.ndarray, str, int]]:
-        """The arguments of `fit` for each."""
+        """Return the training mask, name and repeat number of each fold's model."""
         sides = [split.problem.folds != fold for fold in split.problem.test_folds]
         return [
             (side, f"fold {number} of {len(sides)}", repeat)
@@ -162,12 +193,12 @@ class Experiment(Sensing, Generic[Kind]):
     def _fit_on_all_rows(self) -> Kind:
         return self.fit(np.ones(len(self.rows), bool), "on all rows")
 
-    def _fold_work(self, split: Split, audit: Audit) -> ArtifactCache:
+    def fold_work(self, split: Split, audit: Audit) -> ArtifactCache:
         return self.audit_work(audit).also(key(split.problem.folds.tobytes()))
 
     def _predicted(self, number: int, outputs: Callable[[], Arrays], work: ArtifactCache) -> Arrays:
         def job() -> Arrays:
-            return {name: outputs()[name] for name in self.PREDICTED}
+            return {name: outputs()[name] for name in self._predicted_stages}
 
         return work.arrays(("predicted", number), job)
 
@@ -175,35 +206,36 @@ class Experiment(Sensing, Generic[Kind]):
         units, folds = split.problem.units, self._folds(split)
         seen = [np.isin(units, units[side]) for side, _, _ in folds]
         seeds = [self.options.seed + repeat for _, _, repeat in folds]
-        fixed = self._fixed_surfaces()
-        surfaces = [self.sensor_surface()]
-        for name, parent in list(self.kind.surfaces_with(self.settings).items())[1:]:
+        pipeline, surfaces = self.pipeline, [self.sensor_surface()]
+        for name, parent in list(pipeline.surfaces.items())[1:]:
             taps = [partial(_pick, output, name) for output in outputs]
             surfaces.append(
-                Surface(name, [fixed[name]], parent)
-                if name in fixed
+                Surface(name, [partial(self.values_at, name)], parent)
+                if pipeline.is_fixed(name)
                 else Surface(name, taps, parent, seen, seeds)
             )
         return surfaces
 
     def _do_fold(self, split: Split, audit: Audit, number: int) -> None:
-        folds, work = self._folds(split), self._fold_work(split, audit)
+        folds, work = self._folds(split), self.fold_work(split, audit)
         model = self.fit(*folds[number])
-        outputs = cache(partial(self._outputs, model))
+        outputs = cache(partial(self.outputs, model))
         if number < len(split.problem.test_folds):
             self._predicted(number, outputs, work)
             self._test(model, ~folds[number][0])
         surfaces = self._surfaces(split, [outputs] * len(folds))
-        audit.run_part(surfaces, [one.name for one in surfaces if one.seen], number, work.arrays)
+        audit.run_part(
+            surfaces, [surface.name for surface in surfaces if surface.seen], number, work.arrays
+        )
 
     def _attack_fixed(self, split: Split, audit: Audit, name: str) -> None:
-        surfaces = [one for one in self._surfaces(split, []) if not one.seen]
-        audit.run_part(surfaces, [name], 0, self._fold_work(split, audit).arrays)
+        surfaces = [surface for surface in self._surfaces(split, []) if not surface.seen]
+        audit.run_part(surfaces, [name], 0, self.fold_work(split, audit).arrays)
 
     def _accuracy(
         self, folds: Folds[Kind], split: Split, optic: Optic, rows: np.ndarray
     ) -> Estimate | None:
-        """Of each fold's model on its test rows among `rows`, seen through another optic."""
+        """Return the accuracy on the test rows among `rows`, seen through another optic."""
         return None
 
     def _work_key(self) -> object:
@@ -216,3 +248,18 @@ class Experiment(Sensing, Generic[Kind]):
 
 def _pick(outputs: Callable[[], Arrays], name: str) -> np.ndarray:
     return outputs()[name]
+
+
+def _joined(batches: Iterable[Arrays]) -> Arrays:
+    """Join batches of named arrays in one pass, on disk, since a surface may outgrow memory."""
+    kinds: set[np.dtype] = set()
+
+    def as_records(batch: Arrays) -> np.ndarray:
+        kind = np.dtype([(name, rows.dtype, rows.shape[1:]) for name, rows in batch.items()])
+        kinds.add(kind)
+        if len(kinds) > 1:
+            raise ValueError(f"A stage's type or shape changes between batches: {kinds}")
+        return np.rec.fromarrays(list(batch.values()), kind)
+
+    records = to_memmap(map(as_records, batches))
+    return {name: to_memmap(chunks(records[name])) for name in records.dtype.names or ()}

@@ -1,4 +1,4 @@
-"""A row of data as a camera records it: the start of the chain, kept in the frame cache."""
+"""A row of data as a camera records it: the start of a pipeline, kept in the frame cache."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -21,24 +21,24 @@ _READINGS_PER_BATCH = 64
 
 
 def to_input(
-    frames: Iterable[Frame], wants: Sampling, optic: Optic, detected: list[bool]
+    frames: Iterable[Frame], sampling: Sampling, optic: Optic, detected: list[bool]
 ) -> Iterator[Frame]:
     """What `optic` recorded, as the model takes it. `detected` gets the detector's outcomes."""
     if not optic.imaging:
-        frames = _estimates(frames, wants.input_size, optic)
-    elif not wants.colour:
+        frames = _estimates(frames, sampling.input_size, optic)
+    elif not sampling.colour:
         frames = (Frame(time, to_grey(pixels)) for time, pixels in frames)
-    if wants.colour and not optic.imaging:
+    if sampling.colour and not optic.imaging:
         frames = (Frame(time, np.stack([pixels] * 3, -1)) for time, pixels in frames)
-    if wants.detector:
-        frames = follow_person(frames, wants.detector, detected)
-    frames = (Frame(time, resize(pixels, *wants.input_size)) for time, pixels in frames)
-    frames = aligned(frames) if wants.align else frames
-    return steadied(frames) if wants.steady else frames
+    if sampling.detector:
+        frames = follow_person(frames, sampling.detector, detected)
+    frames = (Frame(time, resize(pixels, *sampling.input_size)) for time, pixels in frames)
+    frames = aligned(frames) if sampling.align else frames
+    return steadied(frames) if sampling.steady else frames
 
 
 def _estimates(frames: Iterable[Frame], size: tuple[int, int], optic: Optic) -> Iterator[Frame]:
-    """Readings pass a fixed linear layer."""
+    """Turn a single pixel's readings into images, with a fixed linear layer."""
     estimate, stream = linear_estimator(optic, size), iter(frames)
     while batch := list(islice(stream, _READINGS_PER_BATCH)):
         times, readings = zip(*batch, strict=True)
@@ -46,18 +46,20 @@ def _estimates(frames: Iterable[Frame], size: tuple[int, int], optic: Optic) -> 
 
 
 def source_width(row: Row) -> int:
-    """The width of the row's pictures before they are shrunk."""
+    """The width of the row's frames before they are shrunk."""
     assert row.path is not None
     return probe(row.path).width if row.sample is None else next(read_stills([row])).shape[1]
 
 
 def camera_for(row: Row, optic: Optic) -> Optic:
-    """The optic that does to the row's shrunk pictures what `optic` does to its file."""
+    """The optic that does to the row's shrunk frames what `optic` does to its file."""
     return optic.at_source_width(source_width(row)) if optic.needs_source_width else optic
 
 
 @dataclass(frozen=True)
 class Footage:
+    """One row behind one optic. Its frames are made when they are first asked for."""
+
     row: Row
     optic: Optic
     sampling: Sampling
@@ -65,9 +67,9 @@ class Footage:
 
     @cached_property
     def key(self) -> str:
-        """Of what the sensor records."""
-        wants = self.sampling
-        shapes = (wants.frames, wants.working_size, wants.max_fps)
+        """Changes with whatever the sensor records."""
+        sampling = self.sampling
+        shapes = (sampling.frames, sampling.working_size, sampling.max_fps)
         return key(media_key(self.row), self.optic.key, self.seed, shapes)
 
     @cached_property
@@ -76,9 +78,16 @@ class Footage:
 
     @cached_property
     def _input_key(self) -> str:
-        wants = self.sampling
-        detector = wants.detector and (wants.detector, settings_digests(wants.detector[0]))
-        return key(self.key, wants.input_size, wants.colour, wants.align, wants.steady, detector)
+        sampling = self.sampling
+        detector = sampling.detector and (sampling.detector, settings_digests(sampling.detector[0]))
+        return key(
+            self.key,
+            sampling.input_size,
+            sampling.colour,
+            sampling.align,
+            sampling.steady,
+            detector,
+        )
 
     @cached_property
     def input(self) -> CachedClip:
@@ -106,16 +115,25 @@ class Footage:
 
     def record(self) -> Iterator[Frame]:
         """Every frame in colour, simulated afresh."""
+        return self.camera.record(self.scene, seed=self.seed, clip=self.name)
+
+    @property
+    def name(self) -> str:
+        """The file's name, which gives each clip its own noise."""
         assert self.row.path is not None
-        return self.camera.record(self._scene, seed=self.seed, clip=self.row.path.name)
+        return self.row.path.name
 
     @cached_property
-    def _scene(self) -> CachedClip:
+    def scene(self) -> CachedClip:
         return decoded(self.row, max(self.sampling.working_size), self.sampling.max_fps)
+
+    @property
+    def _times(self) -> np.ndarray:
+        return self.scene.times
 
     @cached_property
     def _still_times(self) -> list[float]:
-        times = self._scene.times
+        times = self._times
         wanted = np.linspace(times[0], times[-1], self.sampling.frames)
         return list(times[nearest(times, wanted)])
 
@@ -140,6 +158,5 @@ class Footage:
         return (frame for frame in frames for _ in range(self._still_times.count(frame.time)))
 
     def _stack(self, frames: Iterable[Frame]) -> np.ndarray:
-        if not self.optic.imaging:
-            return np.stack([readings for _, readings in frames])
-        return np.stack([resize(pixels, *self.sampling.working_size) for _, pixels in frames])
+        size = self.sampling.working_size
+        return np.stack([row if row.ndim == 1 else resize(row, *size) for _, row in frames])

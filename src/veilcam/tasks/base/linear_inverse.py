@@ -26,7 +26,7 @@ _DRAWS = 4  # averaged, of an optic that changes between frames
 def linear_inverse_matrix(optic: Optic, native: tuple[int, int], size: int) -> Tensor:
     """W = (A C A' + s^2 I)^-1 A C, so that `measurement @ W` is the least-squares scene.
 
-    A is the optic between grey pictures of `size` x `size`, found by passing it every pixel at the
+    A is the optic between grey images of `size` x `size`, found by passing it every pixel at the
     footage's `native` size. C is the prior and s the sensor's noise. If the footage was shrunk
     to that size, give the optic at its source width.
     """
@@ -40,12 +40,12 @@ def linear_inverse_matrix(optic: Optic, native: tuple[int, int], size: int) -> T
     forward = torch.cat(responses).flatten(1).T.double()
 
     flat = Frame(0.0, np.full((*native, 3), 0.45, np.float32))
-    shots = np.stack([next(optic.record([flat], seed=seed)).pixels for seed in (0, 1)])
-    coded = resized(torch.from_numpy(shots).permute(0, 3, 1, 2), (size, size))
-    one, other = to_linear(coded).mean(1)
-    noise = max(_NOISE_MARGIN * float((one - other).std()) / 2**0.5, _LEAST_NOISE)
+    recorded = np.stack([next(optic.record([flat], seed=seed)).pixels for seed in (0, 1)])
+    coded = resized(torch.from_numpy(recorded).permute(0, 3, 1, 2), (size, size))
+    first, second = to_linear(coded).mean(1)
+    noise = max(_NOISE_MARGIN * float((first - second).std()) / 2**0.5, _LEAST_NOISE)
     # Auto-exposure is a gain that the optic's linear part does not show.
-    forward *= float(one.mean() / to_linear(torch.tensor(0.45))) / forward.sum(1).mean()
+    forward *= float(first.mean() / to_linear(torch.tensor(0.45))) / forward.sum(1).mean()
 
     axis = torch.arange(size, dtype=torch.float64, device=device) / size
     places = torch.cartesian_prod(axis, axis)
@@ -57,7 +57,8 @@ def linear_inverse_matrix(optic: Optic, native: tuple[int, int], size: int) -> T
 
 def _mean_transmission(optic: Optic, scenes: Tensor) -> Tensor:
     """Every scene meets the same draws; how a frame differs from their mean counts as noise."""
-    return torch.stack([optic.transmit(one.expand(_DRAWS, -1, -1, -1)).mean(0) for one in scenes])
+    repeated = (scene.expand(_DRAWS, -1, -1, -1) for scene in scenes)
+    return torch.stack([optic.transmit(draws).mean(0) for draws in repeated])
 
 
 def linearly_inverted(sensor: np.ndarray, matrix: Tensor) -> np.ndarray:
@@ -68,5 +69,5 @@ def linearly_inverted(sensor: np.ndarray, matrix: Tensor) -> np.ndarray:
     return to_srgb(scenes).permute(0, 2, 3, 1).contiguous().cpu().numpy()
 
 
-def resized(pictures: Tensor, size: tuple[int, int]) -> Tensor:
-    return functional.interpolate(pictures, size, mode="bilinear", antialias=True)
+def resized(images: Tensor, size: tuple[int, int]) -> Tensor:
+    return functional.interpolate(images, size, mode="bilinear", antialias=True)

@@ -1,4 +1,4 @@
-"""Pictures for the report, which shows nothing of the user's frames unless asked."""
+"""Images for the report, which shows nothing of the user's frames unless asked."""
 
 from collections.abc import Iterable
 
@@ -30,12 +30,22 @@ def preview(values: np.ndarray, caption: str, *, brighten: bool = False) -> Prev
     return Preview(np.rint(255 * (values / white).clip(0, 1)).astype(np.uint8), caption)
 
 
+def row_preview(values: np.ndarray) -> Preview:
+    """Show one row of a surface: as images if it has their shape, or else as a list of values."""
+    if values.ndim in (3, 4) and values.shape[-1] == 3:
+        return preview(np.array(values, ndmin=4), OF_DATA)
+    if values.ndim == 0 or values.dtype.kind == "U":
+        return Preview(None, " ".join(map(str, values.ravel())))
+    return Preview(values.ravel(), f"{values.size} numbers.")
+
+
 def stacked(frames: Iterable[Frame]) -> np.ndarray:
     return np.stack([frame.pixels for frame in frames])
 
 
-def heat_maps(seen: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Attention (frames, h, w) in colour, over pictures (frames, height, width, 3) in grey."""
-    heat = np.stack([resize(one / max(one.max(), 1e-9), *seen.shape[1:3]) for one in shares])
+def heat_maps(seen: np.ndarray, attention: np.ndarray) -> np.ndarray:
+    """Attention (frames, h, w) in colour, over images (frames, height, width, 3) in grey."""
+    scaled = attention / attention.max((1, 2), keepdims=True).clip(min=1e-9)
+    heat = np.stack([resize(heat_map, *seen.shape[1:3]) for heat_map in scaled])
     grey = seen.mean(-1, keepdims=True).clip(0, 1)
     return np.asarray((grey + colormaps["inferno"](heat)[..., :3]) / 2)

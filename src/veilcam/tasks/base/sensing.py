@@ -1,41 +1,58 @@
 """One optic on one data set, as far as the sensor. Every task starts here."""
 
-from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from veilcam.audit import Attacker, Audit, Load, Surface, Variant, numbered
+from veilcam.audit import Arrays, Attacker, Audit, Load, Surface, Variant, numbered
 from veilcam.core.keys import key
 from veilcam.core.memmap import to_memmap
 from veilcam.core.progress import track
 from veilcam.core.shareable import shareable_spec
 from veilcam.data import Dataset, cached, media_key
-from veilcam.formats import Preview
+from veilcam.formats import Estimate, Preview
 from veilcam.media import Frame
+from veilcam.nn import Pipeline
 from veilcam.optics import Optic, create_optic
 from veilcam.synth.examples import example_room
 from veilcam.tasks import StudyOptions
 from veilcam.tasks.base.architectures import Sampling
 from veilcam.tasks.base.artifacts import ArtifactCache, Job
-from veilcam.tasks.base.footage import Footage, camera_for
-from veilcam.tasks.base.previews import OF_DATA, OF_SCENE, preview, stacked
+from veilcam.tasks.base.footage import camera_for
+from veilcam.tasks.base.model import Model
+from veilcam.tasks.base.previews import OF_DATA, OF_SCENE, preview, row_preview, stacked
+from veilcam.tasks.base.scenes import Scenes, sensor_stage
 from veilcam.tasks.base.splits import Split
 
 _RESIMULATIONS = 3
 _VALUES_PER_READ = 4_000_000
 
+# The accuracy of a setting's models on the masked rows through another optic, if a task has one.
+Accuracy = Callable[[Optic, np.ndarray], Estimate | None]
 
-class Sensing(ABC):
-    """Making one only checks its settings; the long work happens on demand, and once."""
 
-    COLUMNS: ClassVar[tuple[str, ...]]  # that every row must fill
+class Measurement(NamedTuple):
+    """The model of one setting, with its utility; and all that the audit needs to attack it."""
+
+    model: Model[Any] | None
+    surfaces: list[Surface]
+    work: ArtifactCache
+    accuracy: Accuracy = lambda *_: None
+
+
+class Sensing:
+    """A pipeline with only the optic, on one data set. `Experiment` adds a model.
+
+    Making one only checks its settings. The long work happens on demand, and once.
+    """
+
+    COLUMNS: ClassVar[tuple[str, ...]] = ()  # those that every row must fill
+    DISTRIBUTED: ClassVar[bool] = False  # whether several processes can train one model together
     FITTED_OPTIC: ClassVar[bool] = False  # whether the optic was designed on the user's frames
     shape: Sampling
     options: StudyOptions
@@ -44,12 +61,21 @@ class Sensing(ABC):
         self, dataset: Dataset, spec: str, optic: Optic, options: StudyOptions, work: ArtifactCache
     ) -> None:
         self.rows, self.spec, self.options = dataset.rows, shareable_spec(spec), options
-        self.optic = optic
+        self.dataset, self.optic = dataset, optic
         self._all_work = work
 
-    @abstractmethod
-    def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
-        """The sensor surface, with an optic for each row and `seed` for the noise."""
+    @property
+    def pipeline(self) -> Pipeline:
+        """The task's pipeline, of which only the fixed stages can be run."""
+        return Pipeline([sensor_stage(self.shape, self.optic)])
+
+    def split(self) -> Split | None:
+        """Return the folds on which utility is measured, if there is a model to test."""
+        return None
+
+    def measure(self, split: Split | None, audit: Audit) -> Measurement:
+        """Train and test any models, unless the jobs have done so already."""
+        return Measurement(None, [self.sensor_surface()], self.audit_work(audit))
 
     @property
     def light(self) -> bool:
@@ -62,7 +88,7 @@ class Sensing(ABC):
 
     @property
     def sampling_key(self) -> object:
-        """Changes with the size and number of the pictures that any optic is given."""
+        """Changes with the size and number of the images that any optic is given."""
         shape = self.shape
         return shape.input_size, shape.working_size, shape.frames, shape.max_fps
 
@@ -83,8 +109,12 @@ class Sensing(ABC):
         """Jobs that fill the frame cache: one for each row, where the task keeps rows apart."""
         return [partial(self.through, self.optic)]
 
+    def training_jobs(self, split: Split | None, audit: Audit) -> list[Job]:
+        """Return a job for each model. A fold's job also tests it and attacks its surfaces."""
+        return []
+
     def attack_jobs(self, split: Split | None, audit: Audit) -> list[Job]:
-        """For what needs no trained model."""
+        """Return the jobs that need no trained model."""
         surfaces = [self.sensor_surface()]
         return [partial(audit.run_part, surfaces, ["sensor"], 0, self.audit_work(audit).arrays)]
 
@@ -93,24 +123,24 @@ class Sensing(ABC):
 
     def record_first(self, optic: Optic) -> None:
         """Pass the first row through `optic`, even if the cache holds it."""
-        deque(Footage(self.rows[0], optic, self.shape, self.options.seed).record(), 0)
+        self.pipeline.collect(Scenes(self.rows[:1], [optic], self.options.seed, False), "sensor")
 
     def _restored(self) -> Load | None:
-        """The sensor surface with the optic undone, where the task's own chain does that."""
+        """The sensor surface with the optic undone, where the task's own pipeline does that."""
         return None
 
     @cached_property
     def camera(self) -> Optic:
-        """The optic as it acts on the first row's shrunk pictures."""
+        """The optic as it acts on the first row's shrunk images."""
         return camera_for(self.rows[0], self.optic)
 
     @cached_property
     def hides_detail(self) -> bool:
-        """For every row: a blur of so many pixels hides less of a wider picture."""
+        """Whether it does so for every row: a blur of a set width hides less of a wider frame."""
         files = {row.path: row for row in self.rows}
         cameras = (camera_for(row, self.optic) for row in files.values())
-        distinct = {one.spec: one for one in cameras}
-        return all(one.hides_detail for one in distinct.values())
+        distinct = {camera.spec: camera for camera in cameras}
+        return all(camera.hides_detail for camera in distinct.values())
 
     @cached_property
     def data_key(self) -> str:
@@ -125,16 +155,26 @@ class Sensing(ABC):
             key(self.data_key, self.optic.key, self.options.seed, self._work_key()),
         )
 
-    @abstractmethod
     def _work_key(self) -> object:
-        """Whatever else the task's results depend on."""
+        """Return whatever else the task's results depend on."""
+        return self.shape
 
     def through(self, optic: Optic, noise: int = 0) -> np.ndarray:
-        """Pictures (rows, height, width, 3), or clips (rows, frames, height, width, 3).
+        """Images (rows, height, width, 3), or clips (rows, frames, height, width, 3).
 
-        A single pixel has (patterns,) in place of each picture.
+        A single pixel has (patterns,) in place of each image.
         """
         return self._sensor([optic] * len(self.rows), self.options.seed + noise)
+
+    def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
+        """Return the sensor surface, with an optic for each row and `seed` for the noise."""
+        rows = track(self._tap("sensor", optics, seed), f"{self.spec}: recording", len(optics))
+        return to_memmap(row[None] for row in rows)
+
+    def _tap(self, name: str, optics: Sequence[Optic], seed: int) -> Iterator[np.ndarray]:
+        """Yield the output of a fixed stage for each row."""
+        batches = Scenes(self.rows, optics, seed).batches(self.shape.rows_per_batch)
+        yield from self.pipeline.tap(batches, name)
 
     def _cached(
         self, name: tuple[object, ...], doing: str, rows: Iterable[np.ndarray], count: int
@@ -154,7 +194,7 @@ class Sensing(ABC):
 
     def through_some(self, optic: Optic, rows: np.ndarray) -> np.ndarray:
         """To save work, only the masked `rows` pass `optic`; the rest are the sensor's."""
-        return self._sensor([optic if one else self.optic for one in rows], self.options.seed)
+        return self._sensor([optic if kept else self.optic for kept in rows], self.options.seed)
 
     @cached_property
     def clear_optic(self) -> Optic:
@@ -175,10 +215,20 @@ class Sensing(ABC):
             "sensor": preview(stacked(self.scene_through(self.optic)), OF_SCENE),
         }
 
-    def row_previews(self, model: Any, row: int) -> dict[str, Preview]:
-        """One of the user's rows at every surface, for `show_clear`."""
-        values = self.through(self.optic)[row]
-        return {"sensor": preview(np.array(values, ndmin=4 if self.optic.imaging else 1), OF_DATA)}
+    def row_previews(self, model: Model[Any] | None, row: int) -> dict[str, Preview]:
+        """Return one of the user's rows at every surface, for `show_clear`."""
+        pipeline = (model or self).pipeline
+        scenes = Scenes([self.rows[row]], [self.optic], self.options.seed)
+        batch = pipeline.collect(scenes, *pipeline.surfaces)
+        surfaces = {name: values[0] for name, values in batch.items()}
+        shown = {name: row_preview(values) for name, values in surfaces.items()}
+        if not self.optic.imaging:
+            shown["sensor"] = preview(surfaces["sensor"], OF_DATA)
+        return shown | self._own_previews(model, row, surfaces)
+
+    def _own_previews(self, model: Any, row: int, surfaces: Arrays) -> dict[str, Preview]:
+        """Return the previews of a row for which the task has better ones than the default."""
+        return {}
 
     def sensor_surface(self) -> Surface:
         own = [partial(self.through, self.optic)]

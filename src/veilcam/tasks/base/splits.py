@@ -93,13 +93,13 @@ def _supplied_test_side(dataset: Dataset, units: np.ndarray) -> np.ndarray:
 
 
 def mean_by_unit(errors: np.ndarray, units: np.ndarray, worst: float) -> Estimate:
-    """The mean over rows, with Student's interval on the spread between units."""
+    """The mean over rows, with Student's interval on the variance between units."""
     mean = errors.mean()
-    shares = np.bincount(np.unique(units, return_inverse=True)[1], errors - mean) / len(errors)
-    count = len(shares)
+    deviations = np.bincount(np.unique(units, return_inverse=True)[1], errors - mean) / len(errors)
+    count = len(deviations)
     if count < 2:
         return Estimate(value=mean, interval=(0, worst))
-    reach = student.ppf(0.975, count - 1) * np.sqrt(shares @ shares * count / (count - 1))
+    reach = student.ppf(0.975, count - 1) * np.sqrt(deviations @ deviations * count / (count - 1))
     return Estimate(value=mean, interval=(max(0, mean - reach), min(worst, mean + reach)))
 
 

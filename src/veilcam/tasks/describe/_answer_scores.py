@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import chain, compress
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -50,7 +50,7 @@ def describe_utility(
     graded: Sequence[Graded],
     exchanges: Sequence[Sequence[Exchange]],
     split: Split,
-    pictures: Views,
+    frames: Views,
     audit: Audit,
     work: ArtifactCache,
 ) -> Utility:
@@ -58,39 +58,45 @@ def describe_utility(
     problem = split.problem
     usual = {fold: _commonest(exchanges, problem.folds != fold) for fold in problem.test_folds}
 
-    def guess(one: Graded) -> str:
-        answers = usual[problem.folds[one.row]]
-        return answers.get(one.truth.question) or answers.get(one.truth.kind) or _silent(one.truth)
+    def guess(reply: Graded) -> str:
+        answers = usual[problem.folds[reply.row]]
+        return (
+            answers.get(reply.truth.question)
+            or answers.get(reply.truth.kind)
+            or _silent(reply.truth)
+        )
 
-    kinds = {kind: [one for one in graded if one.truth.kind == kind] for kind in (*QUESTIONS, FREE)}
+    kinds = {
+        kind: [reply for reply in graded if reply.truth.kind == kind] for kind in (*QUESTIONS, FREE)
+    }
     kinds = {kind: found for kind, found in kinds.items() if found}
     questions = {
         kind: QuestionScore(
             metric=_METRICS.get(kind, "rouge-l"),
             answers=len(found),
-            tuned=_score(found, [one.tuned for one in found], problem.units),
-            untuned=_score(found, [one.untuned for one in found], problem.units),
+            tuned=_score(found, [reply.tuned for reply in found], problem.units),
+            untuned=_score(found, [reply.untuned for reply in found], problem.units),
             commonest=_score(found, list(map(guess, found)), problem.units),
         )
         for kind, found in kinds.items()
     }
 
     kind, first = next(iter(kinds.items()))
-    truth = [_plain(one.truth.answer) for one in first]
-    said = [_plain(one.tuned) for one in first]
+    truth = [_plain(reply.truth.answer) for reply in first]
+    said = [_plain(reply.tuned) for reply in first]
     accuracy = Tally.of(
-        np.array(truth) == np.array(said), problem.units[[one.row for one in first]]
+        np.array(truth) == np.array(said), problem.units[[reply.row for reply in first]]
     )
-    # Each question has a commonest answer of its own, which needs no look at the picture.
-    guessed = np.array([_plain(guess(one)) for one in first]) == np.array(truth)
+    # Each question has a commonest answer of its own, which needs no look at the frame.
+    guessed = np.array([_plain(guess(reply)) for reply in first]) == np.array(truth)
     baseline = max(max(Counter(truth).values()) / len(truth), float(guessed.mean()))
-    asked = Counter(one.truth.question for one in first)
+    asked = Counter(reply.truth.question for reply in first)
     for question, _ in asked.most_common(_CONTROLLED_QUESTIONS):
-        hits = _control(question, exchanges, split, pictures, audit, work)
-        for place, one in enumerate(first):
-            if one.truth.question == question:
-                guessed[place] = hits.get(one.row, guessed[place])
-    control = Tally.of(guessed, problem.units[[one.row for one in first]])
+        hits = _control(question, exchanges, split, frames, audit, work)
+        for place, reply in enumerate(first):
+            if reply.truth.question == question:
+                guessed[place] = hits.get(reply.row, guessed[place])
+    control = Tally.of(guessed, problem.units[[reply.row for reply in first]])
     classes = ["no", "yes"]
     return accuracy_utility(
         accuracy,
@@ -117,14 +123,14 @@ def _silent(truth: Exchange) -> str:
 def _commonest(exchanges: Sequence[Sequence[Exchange]], among: np.ndarray) -> dict[str, str]:
     """By question; and by kind, for a question that is new."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for one in (one for row in compress(exchanges, among) for one in row):
-        counts[one.question][one.answer] += 1
-        counts[one.kind][one.answer] += 1
+    for exchange in chain.from_iterable(compress(exchanges, among)):
+        counts[exchange.question][exchange.answer] += 1
+        counts[exchange.kind][exchange.answer] += 1
     return {name: answers.most_common(1)[0][0] for name, answers in counts.items()}
 
 
 def _score(graded: Sequence[Graded], said: Sequence[str], units: np.ndarray) -> Estimate:
-    units, truth = units[[one.row for one in graded]], [one.truth.answer for one in graded]
+    units, truth = units[[reply.row for reply in graded]], [reply.truth.answer for reply in graded]
     match graded[0].truth.kind:
         case "count":
             errors = np.abs(np.array(truth, int) - np.array(said, int))
@@ -138,13 +144,14 @@ def _control(
     question: str,
     exchanges: Sequence[Sequence[Exchange]],
     split: Split,
-    pictures: Views,
+    frames: Views,
     audit: Audit,
     work: ArtifactCache,
 ) -> dict[int, bool]:
     """By row, whether six summary numbers of the first frame give the answer."""
     answers = [
-        next((one.answer for one in row if one.question == question), None) for row in exchanges
+        next((given.answer for given in row if given.question == question), None)
+        for row in exchanges
     ]
     rows = np.flatnonzero([answer is not None for answer in answers])
     whole = split.problem
@@ -162,7 +169,7 @@ def _control(
 
     def classify() -> Arrays:
         attackers = {"statistics": ATTACKERS["statistics"]}
-        return {"ranks": attack(pictures, problem, attackers, audit.seed, nested=False).ranks[0]}
+        return {"ranks": attack(frames, problem, attackers, audit.seed, nested=False).ranks[0]}
 
     hits = work.arrays(("summary numbers", question), classify)["ranks"] == 0
     return dict(zip(rows.tolist(), hits.tolist(), strict=True))

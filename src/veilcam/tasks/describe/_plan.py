@@ -32,12 +32,12 @@ def plan_describing(
         raise InputError(f"size is {size}. For describe, give a multiple of {SIZE_STEP}.")
     name, revision = locate_weights(options.backbone or shape.backbone or "", options.pretrained)
     backbone = load_backbone(name, revision)
-    every = [one for row in exchanges for one in row]
-    for text in dict.fromkeys(text for one in every for text in (one.question, one.answer)):
+    every = [pair for row in exchanges for pair in row]
+    for text in dict.fromkeys(text for pair in every for text in (pair.question, pair.answer)):
         backbone.refuse_special_tokens(text)
     sides = zip(dataset.rows, exchanges, strict=True)
-    taught = [one for row, answers in sides if row.split != "test" for one in answers] or every
-    longest = max(len(backbone.reply(answer)) for answer in {one.answer for one in taught})
+    trained = [pair for row, pairs in sides if row.split != "test" for pair in pairs] or every
+    longest = max(len(backbone.reply(answer)) for answer in {pair.answer for pair in trained})
     return Describing(
         backbone=name,
         revision=revision,
@@ -45,7 +45,7 @@ def plan_describing(
         picture_size=_picture_size(dataset.files, optic, size),
         frames=1 if all(file.still for file in dataset.files) else CLIP_FRAMES,
         restores=restores(optic),
-        questions=_audited_questions(taught),
+        questions=_audited_questions(trained),
         answer_tokens=longest + _SPARE_TOKENS,
     )
 
@@ -55,12 +55,12 @@ def _picture_size(files: Sequence[MediaInfo], optic: Optic, size: int) -> tuple[
     if not optic.simulated or (not optic.imaging and len(optic.elements) == 1):
         return size, size
     aspect = median_low(file.width / file.height for file in files)
-    height, width = (max(1, round(size * min(1, share))) for share in (1 / aspect, aspect))
+    height, width = (max(1, round(size * min(1, ratio))) for ratio in (1 / aspect, aspect))
     return height, width
 
 
 def _audited_questions(exchanges: Sequence[Exchange]) -> list[str]:
-    asked = Counter(one.question for one in exchanges)
+    asked = Counter(pair.question for pair in exchanges)
     own = [text for text, _ in asked.most_common() if text not in QUESTIONS.values()]
     if len(own) > _AUDITED_FREE_QUESTIONS:
         warn(

@@ -12,21 +12,21 @@ from veilcam.solvers import linear_estimator
 from veilcam.tasks.base.linear_inverse import linearly_inverted
 
 RESTORED_SIDE = 128
-UNMIXED_SIDE = 48
+INVERSE_SIDE = 48
 _ESTIMATED_SIDE = 64
-_CELL = 4  # pixels along the side of one position of the network
+_CELL = 4  # pixels along the side of layer position of the network
 _WIDTH, _BLOCKS = 48, 3
 
 
 class Restorer(nn.Module):
-    """A single pixel gives grey pictures; any other optic, colour."""
+    """A single pixel gives grey images; any other optic, colour."""
 
     unmixing: Tensor | None
 
     def __init__(self, imaging: bool) -> None:
         super().__init__()
         self.channels = 3 if imaging else 1
-        self.register_buffer("unmixing", torch.zeros((UNMIXED_SIDE**2,) * 2) if imaging else None)
+        self.register_buffer("unmixing", torch.zeros((INVERSE_SIDE**2,) * 2) if imaging else None)
         self.stem = nn.Conv2d(6 if imaging else 1, _WIDTH, 3 * _CELL, _CELL, _CELL)
         self.blocks = nn.ModuleList(
             nn.Sequential(_convolution(_WIDTH), nn.ReLU(), _convolution(_WIDTH))
@@ -41,11 +41,11 @@ class Restorer(nn.Module):
         if self.unmixing is None:
             layers = [linear_estimator(optic, (_ESTIMATED_SIDE,) * 2)(sensor)[..., None]]
         else:
-            # A mild optic leaves more detail in its own pictures than the coarse inverse keeps.
+            # A mild optic leaves more detail in its own images than the coarse inverse keeps.
             layers = [linearly_inverted(sensor, self.unmixing), sensor]
         device = self.stem.weight.device
-        pictures = (torch.from_numpy(one).to(device).permute(0, 3, 1, 2) for one in layers)
-        return torch.cat([squared(one, RESTORED_SIDE) for one in pictures], 1)
+        images = (torch.from_numpy(layer).to(device).permute(0, 3, 1, 2) for layer in layers)
+        return torch.cat([squared(layer, RESTORED_SIDE) for layer in images], 1)
 
     def forward(self, inverted: Tensor) -> Tensor:
         maps = self.stem(4 * (inverted - 0.5))
@@ -61,10 +61,10 @@ def restores(optic: Optic) -> Literal["readings", "pictures"] | None:
     return "pictures" if optic.imaging else "readings"
 
 
-def squared(pictures: Tensor, side: int) -> Tensor:
-    if pictures.shape[-2:] == (side, side):
-        return pictures
-    return functional.interpolate(pictures, (side, side), mode="bicubic", antialias=True)
+def squared(images: Tensor, side: int) -> Tensor:
+    if images.shape[-2:] == (side, side):
+        return images
+    return functional.interpolate(images, (side, side), mode="bicubic", antialias=True)
 
 
 def _convolution(outputs: int) -> nn.Conv2d:

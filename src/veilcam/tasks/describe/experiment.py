@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -25,22 +24,18 @@ from veilcam.synth.examples import example_room
 from veilcam.tasks.base.artifacts import ArtifactCache
 from veilcam.tasks.base.experiment import Experiment, Folds
 from veilcam.tasks.base.linear_inverse import linear_inverse_matrix
-from veilcam.tasks.base.previews import OF_DATA, preview
 from veilcam.tasks.base.splits import Split
 from veilcam.tasks.describe._answer_scores import Graded, describe_utility
 from veilcam.tasks.describe._plan import plan_describing
-from veilcam.tasks.describe._restorer import RESTORED_SIDE, UNMIXED_SIDE, squared
-from veilcam.tasks.describe._shots import shots
+from veilcam.tasks.describe._restorer import INVERSE_SIDE, RESTORED_SIDE, squared
 from veilcam.tasks.describe._training import default_describe_steps, fit_describe, fit_restorer
-from veilcam.tasks.describe.model import DescribeModel
+from veilcam.tasks.describe.model import DescribeModel, sized
 from veilcam.tasks.describe.options import DescribeOptions
 
 _RECORDED_BY = {"size", "picture_size", "frames"}
 
 
 class DescribeExperiment(Experiment[DescribeModel]):
-    COLUMNS = ()
-    kind = DescribeModel
     options: DescribeOptions
 
     def __init__(
@@ -60,11 +55,8 @@ class DescribeExperiment(Experiment[DescribeModel]):
             row[0].answer if row[0].kind != FREE else "" for row in self.exchanges
         )
         self.describing = plan_describing(dataset, self.exchanges, optic, self.shape, options)
-        size = (self.describing.size,) * 2
-        self.shape = replace(
-            self.shape, input_size=size, working_size=size, frames=self.describing.frames
-        )
-        # A table of questions names each picture several times, and it is seen only once.
+        self.shape = sized(self.shape, self.describing)
+        # A table of questions names each image several times, and it is seen only once.
         self._recording = numbered((row.path, row.start, row.end) for row in self.rows)
         self._firsts = np.unique(self._recording, return_index=True)[1]
 
@@ -72,7 +64,8 @@ class DescribeExperiment(Experiment[DescribeModel]):
         return super().method_details() | {"backbone": public_name(self.describing.backbone)}
 
     def check(self, split: Split) -> None:
-        tested = {one.kind for row in compress(self.exchanges, split.problem.tested) for one in row}
+        test_rows = compress(self.exchanges, split.problem.tested)
+        tested = {exchange.kind for row in test_rows for exchange in row}
         if not tested & self._taught:
             raise InputError(
                 "The test rows answer no kind of question that the training rows do. "
@@ -90,27 +83,17 @@ class DescribeExperiment(Experiment[DescribeModel]):
     def sampling_key(self) -> object:
         return super().sampling_key, self.describing.picture_size  # which follows the optic
 
-    def record_first(self, optic: Optic) -> None:
-        next(shots(self.rows[:1], [optic], self.describing, 0))
-
     def scene(self) -> Sequence[Frame]:
         return example_room(*self.describing.picture_size, moving=self.shape.frames > 1)
 
-    def row_previews(self, model: DescribeModel, row: int) -> dict[str, Preview]:
-        sensor = np.array(self.through(self.optic)[row : row + 1])
-        rebuilt = model.reconstruct(sensor)
-        embedding = model.embed(rebuilt)
-        outputs = model.outputs(embedding)
-        said = zip(self.describing.questions, outputs["answers"][0], strict=True)
-        frames = rebuilt[0].movedim(1, -1).cpu().numpy()
-        shown = {
-            "sensor": preview(sensor[0], OF_DATA),
-            "reconstruction": preview(frames, OF_DATA),
-            "embedding": Preview(embedding[0], f"{embedding.size} numbers."),
-            "scores": Preview(outputs.get("scores", [None])[0], "From the final model."),
-            "text": Preview(None, " ".join(f"{asked} \N{EM DASH} {text}." for asked, text in said)),
-        }
-        return {name: shown[name] for name in model.surfaces}
+    def _own_previews(self, model: DescribeModel, row: int, surfaces: Arrays) -> dict[str, Preview]:
+        [answers] = model.pipeline["embedding":].tap([surfaces["embedding"][None]], "answers")
+        said = zip(self.describing.questions, answers, strict=True)
+        text = " ".join(f"{question} \N{EM DASH} {answer}." for question, answer in said)
+        shown = {"text": Preview(None, text)}
+        if "scores" in surfaces:
+            shown["scores"] = Preview(surfaces["scores"], "From the final model.")
+        return shown
 
     def _task_settings(self) -> dict[str, Any]:
         scored = QUESTIONS["anomaly"] in self.describing.questions
@@ -122,8 +105,9 @@ class DescribeExperiment(Experiment[DescribeModel]):
         }
 
     def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
-        recorded = shots(self.rows, optics, self.describing, seed)
-        name = ([one.key for one in optics], seed, self.describing.model_dump(include=_RECORDED_BY))
+        recorded = self._tap("sensor", optics, seed)
+        sizes = self.describing.model_dump(include=_RECORDED_BY)
+        name = ([optic.key for optic in optics], seed, sizes)
         return self._cached(name, "recording", recorded, len(self.rows))
 
     def _train(self, model: DescribeModel, rows: np.ndarray, seed: int, description: str) -> None:
@@ -132,7 +116,7 @@ class DescribeExperiment(Experiment[DescribeModel]):
             taught[int(self._recording[row])] += self.exchanges[row]
         if restorer := model.network.restorer:
             if restorer.unmixing is not None:
-                restorer.unmixing.copy_(self._unmixing)
+                restorer.unmixing.copy_(self._linear_inverse)
             frames = self.shape.frames
             fit_restorer(
                 restorer,
@@ -163,15 +147,16 @@ class DescribeExperiment(Experiment[DescribeModel]):
             return restorer.invert(clips.reshape(-1, *clips.shape[2:]), self.optic)
 
         given, wanted = (
-            to_memmap(make(batch).half().cpu().numpy() for batch in self._batches(model, optic))
+            to_memmap(
+                make(batch).half().cpu().numpy() for batch in self._sensor_batches(model, optic)
+            )
             for make, optic in ((inverted, self.optic), (target, self.clear_optic))
         )
         return given, wanted
 
     def _embedding(self, model: DescribeModel) -> np.ndarray:
         """Of each recording. The tower is frozen, so training and audit share one pass."""
-        batches = self._batches(model, self.optic)
-        found = (row[None] for one in batches for row in model.embed(model.reconstruct(one)))
+        found = (row[None] for row in self._after_sensor(model, "embedding"))
         seen_by = self.describing.model_dump(include={"backbone", "revision", *_RECORDED_BY})
         weights = _digest(model.network.restorer)
         tower = settings_digests(self.describing.backbone)
@@ -183,20 +168,21 @@ class DescribeExperiment(Experiment[DescribeModel]):
 
         def answer() -> Arrays:
             rows = track(embedding, f"{self.spec}: answering", len(embedding))
-            parts = [model.outputs(batch) for batch in model.batches(rows)]
-            return {name: np.concatenate([one[name] for one in parts]).ravel() for name in parts[0]}
+            rest = model.pipeline["embedding":]
+            parts = [rest.collect(batch, *rest.named_steps) for batch in model.batches(rows)]
+            return {name: np.concatenate([p[name] for p in parts]).ravel() for name in parts[0]}
 
         said = self.work.arrays(("answers", _digest(model.network)), answer)
         return {
-            name: one.reshape(len(embedding), -1)[self._recording] for name, one in said.items()
+            name: flat.reshape(len(embedding), -1)[self._recording] for name, flat in said.items()
         }
 
-    def _outputs(self, model: DescribeModel) -> Arrays:
+    def outputs(self, model: DescribeModel) -> Arrays:
         def by_row(values: np.ndarray) -> np.ndarray:
             return to_memmap(np.array(values[recording])[None] for recording in self._recording)
 
-        embedding, batches = self._embedding(model), self._batches(model, self.optic)
-        rebuilt = to_memmap(model.reconstruct(one).movedim(2, -1).cpu().numpy() for one in batches)
+        embedding = self._embedding(model)
+        rebuilt = to_memmap(row[None] for row in self._after_sensor(model, "reconstruction"))
         seen = {"reconstruction": by_row(rebuilt), "embedding": by_row(embedding)}
         return self._said(model, embedding) | seen
 
@@ -208,7 +194,7 @@ class DescribeExperiment(Experiment[DescribeModel]):
         audit: Audit,
         work: ArtifactCache,
     ) -> Utility:
-        graded = [one for model, test in folds for one in self._graded(model, test)]
+        graded = [grade for model, test in folds for grade in self._graded(model, test)]
         first_frames = Views(to_memmap(np.array(row[:1]) for row in self.through(self.optic)))
         return describe_utility(graded, self.exchanges, split, first_frames, audit, work)
 
@@ -221,9 +207,9 @@ class DescribeExperiment(Experiment[DescribeModel]):
         known = self._said(model, embedding)["answers"]
         asked: dict[str, list[tuple[int, Exchange]]] = defaultdict(list)
         for row in np.flatnonzero(test).tolist():
-            for one in self.exchanges[row]:
-                if one.kind in self._taught:
-                    asked[one.question].append((row, one))
+            for exchange in self.exchanges[row]:
+                if exchange.kind in self._taught:
+                    asked[exchange.question].append((row, exchange))
 
         def answers(question: str, rows: Sequence[int], tuned: bool) -> list[str]:
             if tuned and question in self.describing.questions:
@@ -231,8 +217,8 @@ class DescribeExperiment(Experiment[DescribeModel]):
 
             def job() -> Arrays:
                 batches = model.batches(embedding[self._recording[row]] for row in rows)
-                said = (model.answer(one[:, None], [question], tuned=tuned)[0] for one in batches)
-                return {"text": np.array([one.text for batch in said for one in batch])}
+                said = (model.answer(x[:, None], [question], tuned=tuned)[0] for x in batches)
+                return {"text": np.array([reply.text for batch in said for reply in batch])}
 
             name = ("said", weights, question, rows, tuned)
             return list(self.work.arrays(name, job)["text"])
@@ -243,14 +229,18 @@ class DescribeExperiment(Experiment[DescribeModel]):
             yield from (Graded(*pair, *said) for pair, *said in zip(pairs, *both, strict=True))
 
     @cached_property
-    def _unmixing(self) -> torch.Tensor:
-        return linear_inverse_matrix(self.camera, self.describing.picture_size, UNMIXED_SIDE)
+    def _linear_inverse(self) -> torch.Tensor:
+        return linear_inverse_matrix(self.camera, self.describing.picture_size, INVERSE_SIDE)
 
-    def _batches(self, model: DescribeModel, optic: Optic) -> Iterator[np.ndarray]:
+    def _after_sensor(self, model: DescribeModel, name: str) -> Iterator[np.ndarray]:
+        """Yield the output of a stage for each recording, starting from the cached sensor."""
+        yield from model.pipeline["sensor":].tap(self._sensor_batches(model, self.optic), name)
+
+    def _sensor_batches(self, model: DescribeModel, optic: Optic) -> Iterator[np.ndarray]:
         sensor = self.through(optic)
         return model.batches(sensor[first] for first in self._firsts)
 
 
 def _digest(network: nn.Module | None) -> str:
     weights = network.state_dict().values() if network else ()
-    return key([one.cpu().numpy().tobytes() for one in weights])
+    return key([weight.cpu().numpy().tobytes() for weight in weights])

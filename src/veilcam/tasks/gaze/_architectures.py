@@ -8,7 +8,7 @@ MODELS = {
         lambda settings, shape: gaze_small(settings, shape.input_size[0]),
         input_size=(48, 48),
         working_size=(64, 64),
-        unmixes=True,
+        inverts_optic=True,
     ),
     "gaze-vit-tiny": Architecture(
         lambda _, shape: gaze_vit_tiny(shape.input_size[0]),

@@ -14,14 +14,14 @@ from veilcam.core.memmap import chunks, to_memmap
 from veilcam.data import Dataset, read_stills
 from veilcam.formats import Estimate, Preview, Utility
 from veilcam.media import Frame
+from veilcam.nn import Pipeline
 from veilcam.optics import Optic
 from veilcam.synth.examples import example_eye
 from veilcam.tasks.base.artifacts import ArtifactCache
 from veilcam.tasks.base.experiment import Experiment, Folds
 from veilcam.tasks.base.linear_inverse import linear_inverse_matrix, linearly_inverted
-from veilcam.tasks.base.previews import OF_DATA, preview
 from veilcam.tasks.base.splits import GIVEAWAY_ADVANTAGE, Split, mean_by_unit
-from veilcam.tasks.gaze.model import GazeModel, measurements
+from veilcam.tasks.gaze.model import GazeModel
 from veilcam.tasks.gaze.options import GazeOptions
 from veilcam.tasks.gaze.training import default_gaze_steps, fit_gaze
 
@@ -31,7 +31,6 @@ class GazeExperiment(Experiment[GazeModel]):
     PREDICTED = tuple(
         f"from {name}" for name in ("pca-8", "bottleneck-8", "gaze", "token", "separate-8")
     )
-    kind: type[GazeModel] = GazeModel
     options: GazeOptions
 
     def __init__(
@@ -41,56 +40,46 @@ class GazeExperiment(Experiment[GazeModel]):
         if not optic.imaging:
             raise InputError(f"optic {spec!r}: the gaze models take pictures. Use another optic.")
         self.truth = np.array([(row.yaw, row.pitch) for row in self.rows], float)
-        self.strata = np.zeros(len(self.rows), np.int64)
         if np.abs(self.truth).max() < np.pi:
             warn(
                 "all angles are small. They are read as degrees, not radians.", about=dataset.source
             )
-        self._unmix = self.optic.simulated and self.shape.unmixes
-        # A coded measurement cannot be mirrored or turned as a picture of the eye can.
-        self.upright = self._unmix or all(one.name == "clean" for one in self.optic.elements)
+        self._inverts = self.optic.simulated and self.shape.inverts_optic
+        # A coded measurement cannot be mirrored or turned as an image of the eye can.
+        self.upright = self._inverts or all(part.name == "clean" for part in optic.elements)
 
     def scene(self) -> Sequence[Frame]:
         assert self.settings.picture_size
         return example_eye(*self.settings.picture_size)
 
-    def row_previews(self, model: GazeModel, row: int) -> dict[str, Preview]:
-        tapped = {
-            name: next(model.tap(name, [self.rows[row]], self.optic)) for name in model.SURFACES
+    def _own_previews(self, model: GazeModel, row: int, surfaces: Arrays) -> dict[str, Preview]:
+        return {
+            "gaze": Preview(surfaces["gaze"], "Yaw and pitch, in degrees."),
+            "token": Preview(None, f"Bin {surfaces['token']} of 128"),
+            "gaze-residual": Preview(surfaces["gaze-residual"], "Degrees from the bin's centre."),
         }
-        shown = {
-            name: Preview(values, f"{values.size} numbers.") for name, values in tapped.items()
-        }
-        return shown | {
-            "sensor": preview(tapped["sensor"][None], OF_DATA),
-            "gaze": Preview(tapped["gaze"], "Yaw and pitch, in degrees."),
-            "token": Preview(None, f"Bin {tapped['token']} of 128"),
-            "gaze-residual": Preview(tapped["gaze-residual"], "Degrees from the bin's centre."),
-        }
-
-    def record_first(self, optic: Optic) -> None:
-        next(measurements(self.rows[:1], [optic], self.settings, self.options.seed))
 
     def _restored(self) -> Load | None:
         def load() -> np.ndarray:
             return to_memmap(
-                linearly_inverted(part, self._unmixing) for part in chunks(self.through(self.optic))
+                linearly_inverted(part, self._linear_inverse)
+                for part in chunks(self.through(self.optic))
             )
 
-        return load if self._unmix else None
+        return load if self._inverts else None
 
     def _task_settings(self) -> dict[str, Any]:
         first = next(read_stills(self.rows[:1], max(self.shape.working_size)))
         return {
             "picture_size": first.shape[:2],
-            "unmix": self._unmix,
+            "unmix": self._inverts,
             "mirror": self.options.mirror and self.upright,
             "steps": self.options.steps or default_gaze_steps(len(self.rows)),
         }
 
     def _train(self, model: GazeModel, rows: np.ndarray, seed: int, description: str) -> None:
         if model.network.unmixing is not None:
-            model.network.unmixing.copy_(self._unmixing)
+            model.network.unmixing.copy_(self._linear_inverse)
         fit_gaze(
             model,
             self.prepared(model),
@@ -102,16 +91,14 @@ class GazeExperiment(Experiment[GazeModel]):
         )
 
     def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
-        shots = (shot[None] for shot in measurements(self.rows, optics, self.settings, seed))
-        name = ([one.key for one in optics], seed, self.shape.working_size)
-        return self._cached(name, "recording", shots, len(self.rows))[:, 0]
+        clips = (image[None] for image in self._tap("sensor", optics, seed))
+        name = ([optic.key for optic in optics], seed, self.shape.working_size)
+        return self._cached(name, "recording", clips, len(self.rows))[:, 0]
 
-    def _outputs(self, model: GazeModel) -> Arrays:
-        parts = []
-        for batch in self._batches(model):
-            surfaces, gazes = model.outputs(batch)
-            parts.append(surfaces | {f"from {name}": values for name, values in gazes.items()})
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    def _batches(self, model: GazeModel) -> tuple[Pipeline, Iterator[np.ndarray]]:
+        sensor, size = self.through(self.optic), self.shape.rows_per_batch
+        batches = (np.array(sensor[first : first + size]) for first in range(0, len(sensor), size))
+        return model.pipeline["sensor":], batches
 
     def _controls(self, split: Split, audit: Audit, work: ArtifactCache) -> Arrays:
         problem = split.problem
@@ -142,7 +129,9 @@ class GazeExperiment(Experiment[GazeModel]):
                 degrees_between(gaze, self.truth)[tested], problem.units[tested], 180
             )
 
-        by_surface = {name.removeprefix("from "): error(held_out(name)) for name in self.PREDICTED}
+        by_surface = {
+            name.removeprefix("from "): error(held_out(name)) for name in self._predicted_stages
+        }
         found = self._controls(split, audit, work)
         baseline, control = error(found["mean"]).value, error(found["guessed"])
         return Utility(
@@ -159,23 +148,23 @@ class GazeExperiment(Experiment[GazeModel]):
         )
 
     @cached_property
-    def _unmixing(self) -> torch.Tensor:
+    def _linear_inverse(self) -> torch.Tensor:
         assert self.settings.picture_size
         return linear_inverse_matrix(
             self.camera, self.settings.picture_size, self.shape.input_size[0]
         )
 
     def prepared(self, model: GazeModel) -> np.ndarray:
-        return to_memmap(batch.half().cpu().numpy() for batch in self._batches(model))
+        """Return every row as the encoders take it, short of `normalise`, in half precision."""
+        pipeline, batches = self._batches(model)
+        images = (pipeline.collect(batch, "prepared")["prepared"] for batch in batches)
+        return to_memmap(batch.astype(np.float16) for batch in images)
 
-    def _batches(self, model: GazeModel) -> Iterator[torch.Tensor]:
-        return model.batches(row for chunk in chunks(self.through(self.optic)) for row in chunk)
 
-
-def degrees_between(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+def degrees_between(first: np.ndarray, other: np.ndarray) -> np.ndarray:
     """The angle between two gazes, each (..., 2) as yaw and pitch in degrees."""
     (yaw, pitch), (other_yaw, other_pitch) = (
-        np.radians(np.moveaxis(g, -1, 0), dtype=float) for g in (one, other)
+        np.radians(np.moveaxis(g, -1, 0), dtype=float) for g in (first, other)
     )
     across = np.cos(pitch) * np.cos(other_pitch) * np.sin((yaw - other_yaw) / 2) ** 2
     haversine = np.sin((pitch - other_pitch) / 2) ** 2 + across

@@ -1,26 +1,28 @@
-"""The gaze chain: from a still measurement to every surface that could be disclosed."""
+"""The gaze pipeline: from a still measurement to every surface that could be disclosed."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import cast
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from veilcam.core.errors import warn
 from veilcam.data import Row, read_stills
 from veilcam.formats import ModelSettings
 from veilcam.media import Frame, probe, resize
+from veilcam.nn import Pipeline, Stage
 from veilcam.optics import Optic
+from veilcam.tasks.base.architectures import Architecture
 from veilcam.tasks.base.footage import source_width
 from veilcam.tasks.base.linear_inverse import resized
 from veilcam.tasks.base.model import Model, Prediction
+from veilcam.tasks.base.scenes import Scenes
 from veilcam.tasks.gaze._architectures import MODELS
 from veilcam.tasks.gaze.network import GazeNetwork, normalise
-
-_BATCH_PIXELS = 1_000_000
+from veilcam.tasks.gaze.released import ReleasingNetwork, hardened_pipeline
 
 
 def measurements(
@@ -42,68 +44,60 @@ def measurements(
         # A camera has one shape, and what its optic does depends on that shape.
         scene = Frame(0.0, resize(still, height, width))
         name = f"{row.path.name} {row.start}" if row.start else row.path.name
-        [shot] = optic.record([scene], seed=seed, clip=name)
-        yield resize(shot.pixels, *size)
+        [recorded] = optic.record([scene], seed=seed, clip=name)
+        yield resize(recorded.pixels, *size)
 
 
 class GazeModel(Model[GazeNetwork]):
     ARCHITECTURES = MODELS
-    SURFACES: ClassVar = {
-        "sensor": None,
-        "embedding": "sensor",
-        "pca-8": "embedding",
-        "bottleneck-8": "embedding",
-        "gaze": "embedding",
-        "token": "gaze",
-        "gaze-residual": "gaze",
-        "separate-8": "sensor",
-    }
     TOKEN = "token"
+    REQUIRED = ("picture_size",)
+    RELEASES = ("code", "erasure")
+
+    @property
+    def pipeline(self) -> Pipeline:
+        """A stage "from X" gives the gaze that can be had from the surface X alone."""
+        learned, inner = partial(Stage, learned=True), partial(Stage, learned=True, surface=False)
+        stages = [
+            Stage("sensor", None, self._record),
+            inner("prepared", "sensor", self._prepare),
+            inner("normalised", "prepared", normalise),
+            learned("embedding", "normalised", lambda x: self.body.embed(x)),
+            learned("pca-8", "embedding", lambda x: self.body.components.encode(x)),
+            learned("bottleneck-8", "embedding", lambda x: self.body.bottleneck.encode(x)),
+            learned("gaze", "embedding", lambda x: self.body.gaze(x)),
+            learned("token", "gaze", lambda gaze: self.body.split(gaze)[0]),
+            learned("gaze-residual", "gaze", lambda gaze: self.body.split(gaze)[1]),
+            learned("separate-8", "normalised", lambda x: self.body.separate.encode(x)),
+            inner("from pca-8", "pca-8", lambda x: self.body.components.head(x)),
+            inner("from bottleneck-8", "bottleneck-8", lambda x: self.body.bottleneck.head(x)),
+            inner("from gaze", "gaze", lambda gaze: gaze),
+            inner("from token", "gaze", lambda gaze: gaze - self.body.split(gaze)[1]),
+            inner("from separate-8", "separate-8", lambda x: self.body.separate.head(x)),
+        ]
+        return hardened_pipeline(Pipeline(stages), self.settings, self.network)
+
+    @classmethod
+    def build(cls, settings: ModelSettings, shape: Architecture) -> nn.Module:
+        body = cast(GazeNetwork, super().build(settings, shape))
+        return ReleasingNetwork(body, settings) if settings.release else body
 
     @property
     def body(self) -> GazeNetwork:
-        return self.network
-
-    def batches(self, sensor: Iterable[np.ndarray]) -> Iterator[Tensor]:
-        """Measurements as `GazeNetwork.prepare` leaves them."""
-        stream, size = iter(sensor), self.architecture.input_size
-        while batch := list(islice(stream, max(1, _BATCH_PIXELS // (size[0] * size[1])))):
-            coded = torch.from_numpy(np.stack(batch)).to(self.device).permute(0, 3, 1, 2)
-            yield self.body.prepare(resized(coded, size))
-
-    @torch.inference_mode()
-    def outputs(self, prepared: Tensor) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-        """Every surface after the sensor; and the gaze that each allows when released alone."""
-        network, pictures = self.network, normalise(prepared)
-        embedding = network.embed(pictures)
-        gaze = network.gaze(embedding)
-        token, residual = network.split(gaze)
-        surfaces = {"embedding": embedding, "gaze": gaze, "token": token, "gaze-residual": residual}
-        gazes = {"gaze": gaze, "token": gaze - residual}
-        for name, branch, inputs in (
-            ("pca-8", network.components, embedding),
-            ("bottleneck-8", network.bottleneck, embedding),
-            ("separate-8", network.separate, pictures),
-        ):
-            surfaces[name] = branch.encode(inputs)
-            gazes[name] = branch.head(surfaces[name])
-        return as_arrays(surfaces), as_arrays(gazes)
-
-    def tap(self, surface: str, rows: Sequence[Row], optic: Optic) -> Iterator[np.ndarray]:
-        sensor = measurements(rows, [optic] * len(rows), self.settings, self.settings.seed)
-        if surface == "sensor":
-            return sensor
-        return (row for batch in self.batches(sensor) for row in self.outputs(batch)[0][surface])
+        """The network without any release encoder."""
+        return cast(GazeNetwork, self.network.body) if self.settings.release else self.network
 
     def predict(self, path: str, optic: Optic) -> Prediction:
         if probe(Path(path)).frames != 1:
             warn("only its first frame is used. For others, tap a table of them.", about=path)
-        rows = [Row(line=1, path=Path(path), group=path)]
-        [prepared] = self.batches(self.tap("sensor", rows, optic))
-        surfaces, _ = self.outputs(prepared)
-        yaw, pitch = surfaces["gaze"][0].tolist()
-        return Prediction(path, str(surfaces["token"][0]), None, yaw=yaw, pitch=pitch)
+        scenes = Scenes.of_file(Path(path), optic, self.settings.seed)
+        found = self.pipeline.collect(scenes, "gaze", "token")
+        yaw, pitch = found["gaze"][0].tolist()
+        return Prediction(path, str(found["token"][0]), None, yaw=yaw, pitch=pitch)
 
+    def _record(self, scenes: Scenes) -> np.ndarray:
+        return np.stack(list(measurements(scenes.rows, scenes.optics, self.settings, scenes.seed)))
 
-def as_arrays(tensors: dict[str, Tensor]) -> dict[str, np.ndarray]:
-    return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+    def _prepare(self, sensor: np.ndarray) -> Tensor:
+        images = torch.from_numpy(sensor).to(self.device).permute(0, 3, 1, 2)
+        return self.body.prepare(resized(images, self.architecture.input_size))

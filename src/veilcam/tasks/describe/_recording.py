@@ -1,6 +1,6 @@
 """A few frames of each row, and what a camera records of them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import groupby, islice
 
@@ -9,8 +9,8 @@ import numpy as np
 from veilcam.data import Row
 from veilcam.formats import Describing
 from veilcam.media import Frame, nearest, read_frames, resize
-from veilcam.optics import Optic
 from veilcam.tasks.base.footage import camera_for
+from veilcam.tasks.base.scenes import Scenes
 
 _STILLS_AT_ONCE = 64
 
@@ -24,20 +24,18 @@ def spread_frames(read: Callable[[], Iterable[Frame]], count: int) -> list[Frame
     return [kept[place] for place in wanted]
 
 
-def shots(
-    rows: Sequence[Row], optics: Iterable[Optic], wanted: Describing, seed: int
-) -> Iterator[np.ndarray]:
+def record(scenes: Scenes, wanted: Describing) -> Iterator[np.ndarray]:
     """Each row through its optic: (frames, size, size, 3), or readings (frames, patterns).
 
-    What an optic does depends on the picture's shape, so pictures become square only after it.
+    What an optic does depends on the image's shape, so images become square only after it.
     """
-    frames, size = wanted.frames, wanted.size
-    cameras = zip(rows, map(camera_for, rows, optics), strict=False)
+    frames, size, seed = wanted.frames, wanted.size, scenes.seed
+    cameras = ((row, camera_for(row, optic)) for row, optic in scenes)
     for _, run in groupby(cameras, lambda pair: pair[1].key):
         while batch := list(islice(run, _STILLS_AT_ONCE if frames == 1 else 1)):
             camera, clips = batch[0][1], [_scene(row, wanted) for row, _ in batch]
             if frames == 1:
-                stills = camera.record_stills([(name, one) for name, (one,) in clips], seed=seed)
+                stills = camera.record_stills([(name, clip[0]) for name, clip in clips], seed=seed)
                 yield from (_stacked([still], size) for still in stills)
             else:
                 [(name, scene)] = clips
@@ -56,4 +54,4 @@ def _scene(row: Row, wanted: Describing) -> tuple[str, list[Frame]]:
 
 
 def _stacked(frames: Iterable[Frame], size: int) -> np.ndarray:
-    return np.stack([one if one.ndim == 1 else resize(one, size, size) for _, one in frames])
+    return np.stack([row if row.ndim == 1 else resize(row, size, size) for _, row in frames])

@@ -1,0 +1,120 @@
+"""A task that gives each row one label: accuracy on unseen people, beside a still frame's."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from natsort import natsorted
+from sklearn.metrics import confusion_matrix
+
+from veilcam.audit import Arrays, Audit, Tally, Views, attack, strongest
+from veilcam.core.errors import InputError, warn
+from veilcam.core.keys import key
+from veilcam.core.memmap import chunks, to_memmap
+from veilcam.core.progress import track
+from veilcam.data import Dataset
+from veilcam.formats import Estimate, Utility
+from veilcam.optics import Optic
+from veilcam.tasks import ModelOptions
+from veilcam.tasks.base.artifacts import ArtifactCache, Kind
+from veilcam.tasks.base.experiment import Experiment, Folds
+from veilcam.tasks.base.splits import Split, accuracy_utility, breakdown
+
+
+class Classification(Experiment[Kind]):
+    """A subclass gives `_train`. Its model's stage "label" gives an index into `labels`."""
+
+    COLUMNS = ("label",)
+    PREDICTED = ("label",)
+
+    def __init__(
+        self, dataset: Dataset, spec: str, optic: Optic, options: ModelOptions, work: ArtifactCache
+    ) -> None:
+        super().__init__(dataset, spec, optic, options, work)
+        self.labels = natsorted(dict.fromkeys(row.label or "" for row in self.rows))
+        if len(self.labels) < 2:
+            raise InputError(
+                f"{dataset.source}: every row has the label {self.labels[0]!r}. Give at least two."
+            )
+        index = {label: number for number, label in enumerate(self.labels)}
+        self.truth = self.strata = np.array([index[row.label or ""] for row in self.rows])
+
+    def _task_settings(self) -> dict[str, Any]:
+        return super()._task_settings() | {"labels": self.labels}
+
+    def check(self, split: Split) -> None:
+        for number, label in enumerate(self.labels):
+            folds = set(split.problem.folds[self.truth == number].tolist())
+            if len(folds) == 1 and folds <= set(split.problem.test_folds):
+                warn(f"The label {label!r} is never trained on when tested, so it counts as wrong.")
+
+    def _controls(self, split: Split, audit: Audit, work: ArtifactCache) -> Arrays:
+        def classify_stills() -> Arrays:
+            sensor = self.through(self.optic)
+            firsts = sensor[:, 0] if self.shape.frames > 1 else sensor
+            first_frames = Views(to_memmap(chunks(firsts)))
+            outcome = attack(first_frames, split.problem, audit.attackers, audit.seed)
+            return {"ranks": strongest([outcome], split.problem)[0]}
+
+        return work.arrays(("still",), classify_stills)
+
+    def still_control(self, split: Split, audit: Audit) -> Tally:
+        """Return the accuracy of a classifier that is given only each row's first frame."""
+        ranks = self._controls(split, audit, self.fold_work(split, audit))["ranks"]
+        tested = split.problem.tested
+        return Tally.of(ranks[tested] == 0, split.problem.units[tested])
+
+    def _utility(
+        self,
+        split: Split,
+        folds: Folds[Kind],
+        held_out: Callable[[str], np.ndarray],
+        audit: Audit,
+        work: ArtifactCache,
+    ) -> Utility:
+        problem, tested = split.problem, split.problem.tested
+        truth, units, predicted = (
+            self.truth[tested],
+            problem.units[tested],
+            held_out("label")[tested],
+        )
+        accuracy = Tally.of(predicted == truth, units)
+        baseline = float(np.bincount(truth).max() / len(truth))
+        return accuracy_utility(
+            accuracy,
+            self.still_control(split, audit),
+            baseline,
+            split,
+            labels=self.labels,
+            confusion=confusion_matrix(truth, predicted, labels=range(len(self.labels))).tolist(),
+            **breakdown(predicted == truth, units, [self.rows[i] for i in np.flatnonzero(tested)]),
+            **self._utility_details(split, folds),
+        )
+
+    def _utility_details(self, split: Split, folds: Folds[Kind]) -> dict[str, Any]:
+        """Return any further fields of the `Utility`."""
+        return {}
+
+    def _accuracy(
+        self, folds: Folds[Kind], split: Split, optic: Optic, rows: np.ndarray
+    ) -> Estimate | None:
+        tested = np.flatnonzero(split.problem.tested & rows)
+        if not len(tested):
+            return None
+        hits = self.hits(lambda: folds, split, optic, tested)
+        return Tally.of(hits, split.problem.units[tested]).estimate()
+
+    def hits(
+        self, folds: Callable[[], Folds[Kind]], split: Split, optic: Optic, rows: np.ndarray
+    ) -> np.ndarray:
+        """For each of the numbered `rows`: whether the model that never saw it is right."""
+
+        def predict() -> Arrays:
+            models, labels = folds(), []
+            for row in track(rows, f"{self.spec}: testing", len(rows)):
+                model = next(model for model, test in models if test[row])
+                labels += model.tap("label", [self.rows[row]], optic)
+            return {"labels": np.array(labels)}
+
+        name = ("accuracy", optic.key, key(split.problem.folds.tobytes(), rows.tobytes()))
+        return np.asarray(self.work.arrays(name, predict)["labels"] == self.truth[rows])
