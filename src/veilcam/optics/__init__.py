@@ -1,15 +1,18 @@
 """Scene to measurement: optics, and the sensor behind them."""
 
+from veilcam.optics._camera_model import CameraModel
 from veilcam.optics._colour import LUMINANCE, MID_GREY, to_linear, to_srgb
-from veilcam.optics._element import PACKED_PREFIX, LinearOptic
-from veilcam.optics._optic import Optic, as_recorded, create_optic
+from veilcam.optics._element import PACKED_PREFIX, LinearOptic, settings_of
+from veilcam.optics._optic import Optic
 from veilcam.optics._physics import linear_physics
+from veilcam.optics._registry import OPTICS, register_optic
+from veilcam.optics._resolve import OpticLike, as_recorded, create_optic, resolve_optic
 from veilcam.optics._simulate import simulate
 from veilcam.optics.imaging._field import resized
 from veilcam.optics.imaging._phase_mask import F_NUMBER, ray_spread
 from veilcam.optics.imaging._zernike import slopes, wavefront
 from veilcam.optics.imaging.psf._checks import BAYER_WARNING, is_bayer_mosaic
-from veilcam.optics.imaging.psf._psf import Psf
+from veilcam.optics.imaging.psf._psf import Psf, psf_optic
 from veilcam.optics.single_pixel._arrays import split_variable
 from veilcam.optics.single_pixel._patterns import Patterns, resampled
 from veilcam.optics.single_pixel._readings import (

@@ -2,15 +2,44 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor
 
+from veilcam.optics._fingerprint import fingerprint
 from veilcam.optics._sensor import Sensor
 
 PACKED_PREFIX = "optic-"  # of an element's files, as copied into a model
+
+PLAIN = None | int | float | str | Path  # the values that a spec shows as they are
+
+
+class FrozenArray:
+    """A copy of an array that is hashed only once, for use in the keys of caches."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.values, self.label = np.array(values, order="C"), str(abbreviated(values))
+
+    def __repr__(self) -> str:
+        return self.label
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, FrozenArray) and self.label == other.label
+
+    def __hash__(self) -> int:
+        return hash(self.label)
+
+
+class Origin(NamedTuple):
+    """Where a user's optic came from. It is noted once, so that worker processes agree on it."""
+
+    name: str  # in specs
+    code: str  # the fingerprint of its class and private attributes
+    sources: tuple[str, ...]  # the digests of the files that define its class
 
 
 class Element(BaseModel):
@@ -23,12 +52,12 @@ class Element(BaseModel):
 
     name: ClassVar[str]
     fixed: ClassVar[bool] = True  # False if it changes between frames: see `transmit_clip`
-    imaging: ClassVar[bool] = True  # False if it ends the chain with readings, not a picture
+    imaging: ClassVar[bool] = True  # False if it ends the chain with readings, not an image
     seed: int = Field(0, ge=0)
 
     @property
     def files(self) -> list[Path]:
-        return [value for _, value in self if isinstance(value, Path)]
+        return [value for value in values_of(self).values() if isinstance(value, Path)]
 
     @property
     def needs_source_width(self) -> bool:
@@ -70,18 +99,70 @@ class Element(BaseModel):
 
 
 class LinearOptic(Sensor, Element):
-    """Subclass this for an optic of your own: set `name`, add keys as fields, write `transmit`.
+    """The base class for an optic of your own: add its parameters as fields, and write `transmit`.
 
-    Its sensor adds Gaussian noise of standard deviation `noise`, where white is 1.
+    The camera records y = quantise(srgb(g (A x + n))). Here x is the scene in linear light, A is
+    `transmit`, n is Gaussian noise and g is the exposure's gain. An object can be passed wherever
+    a spec can. Fields may hold numbers, text, paths, arrays or tensors. The optic is called after
+    its class, unless the class sets `name`.
+
+    Args:
+        seed: Draw any random hardware from this. By default it is that of the study.
+        noise: The standard deviation of n, where white is 1.
+        bits: The depth to which the coded values are quantised.
+        auto_exposure: Whether g brings the mean to 18% grey. If not, g is 1.
+
+    >>> import torch, veilcam
+    >>> class Ghost(veilcam.LinearOptic):
+    ...     offset: float = 0.1  # frame widths
+    ...
+    ...     def transmit(self, light):
+    ...         return (light + light.roll(round(self.offset * light.shape[-1]), -1)) / 2
+    >>> camera = veilcam.CameraModel(Ghost(offset=0.25, noise=0.01))
+    >>> camera(torch.rand(3, 24, 32)).shape
+    torch.Size([3, 24, 32])
     """
+
+    model_config = ConfigDict(arbitrary_types_allowed=True)
 
     noise: float = Field(0.0, ge=0)
     bits: int = Field(16, ge=1, le=16)
     auto_exposure: bool = False
 
+    _origin: Origin | None = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.name = vars(cls).get("name", cls.__name__)
+
+    # Arrays can be neither compared nor hashed as pydantic would.
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, LinearOptic) or type(other) is not type(self):
+            return False
+        return self._origin == other._origin and settings_of(self) == settings_of(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(settings_of(self).values()))
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """Copy the optic, and derive again whatever it derived from fields that may change."""
+        copy = super().model_copy(update=update, deep=deep)
+        for cached in vars(copy).keys() - type(self).model_fields.keys():
+            del vars(copy)[cached]
+        if update:
+            copy.model_post_init(None)
+        return copy
+
     @abstractmethod
     def transmit(self, light: Tensor) -> Tensor:
-        """A linear map in torch operations that keeps the shape (frames, 3, height, width)."""
+        """Apply the optic, as a linear map in torch operations.
+
+        Args:
+            light: The scene in linear light, (frames, 3, height, width).
+
+        Returns:
+            The light at the sensor, of the same shape and on the same device.
+        """
 
     def noise_sigma(self, light: Tensor, width: int) -> float:
         return self.noise
@@ -97,3 +178,38 @@ class Captured(Element):
     """Footage that was already shot through real optics."""
 
     name = "captured"
+
+
+def origin_of(element: Element) -> Origin | None:
+    """Return None for a built-in optic."""
+    return element._origin if isinstance(element, LinearOptic) else None
+
+
+def values_of(element: Element) -> dict[str, Any]:
+    return {name: getattr(element, name) for name in type(element).model_fields}
+
+
+def settings_of(element: Element) -> dict[str, Any]:
+    """Return an element's fields in a form that is safe to compare, hash and print."""
+    return {name: abbreviated(value) for name, value in values_of(element).items()}
+
+
+def abbreviated(value: object) -> object:
+    """Return a plain value as it is, and any other as short text that follows its content."""
+    if isinstance(value, PLAIN):
+        return value
+    if isinstance(value, np.ndarray | Tensor):
+        return f"array-{'x'.join(map(str, value.shape))}-{fingerprint(value)[:10]}"
+    if isinstance(value, FrozenArray):
+        return value.label
+    return f"{type(value).__name__}-{fingerprint(value)[:10]}"
+
+
+def on_device_of(light: Tensor, element: Element) -> Element:
+    """Return the element with its tensor fields where `light` is. Gradients still reach them."""
+    moved = {
+        name: value.to(light.device)
+        for name, value in values_of(element).items()
+        if isinstance(value, Tensor) and value.device != light.device
+    }
+    return element.model_copy(update=moved) if moved else element

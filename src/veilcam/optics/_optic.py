@@ -1,9 +1,8 @@
-"""An optic: a chain of elements, made from a spec such as `film:layers=10`."""
+"""An optic: a chain of elements that light passes in order."""
 
-import re
-import shutil
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
@@ -14,28 +13,21 @@ import torch
 from torch import Tensor
 
 from veilcam.core.errors import InputError
-from veilcam.core.files import expand_home
 from veilcam.core.keys import file_digest, key
-from veilcam.formats import Measurement, spec_name, spec_settings, spec_values
 from veilcam.media import Frame, resize
 from veilcam.nn import pick_device
-from veilcam.optics._colour import LUMINANCE, to_linear
+from veilcam.optics._colour import LUMINANCE
 from veilcam.optics._conditions import Condition
-from veilcam.optics._element import PACKED_PREFIX, Captured, Element
-from veilcam.optics._fingerprint import plugin_digests
-from veilcam.optics._registry import element_type, optic_names
+from veilcam.optics._element import Captured, Element, on_device_of, origin_of, settings_of
 from veilcam.optics._resizing import Resizing, Size
 from veilcam.optics._sensor import Recording, Sensor
-from veilcam.optics.imaging.psf._psf import Psf
+from veilcam.optics._storage import link_spec, packed_spec
 from veilcam.optics.single_pixel._camera import SinglePixel
-from veilcam.optics.single_pixel._readings import check_calibration
-from veilcam.optics.single_pixel._stills import Still, clip_identity, read_together
 
 _BATCH_PIXELS = {"cpu": 70_000, "cuda": 2_000_000}
 _BUCKET_BATCH_PIXELS = 2_000_000  # each batch is a pass over all the patterns
 _BUCKET_BATCH_FRAMES = 64
 _BITS_THAT_AVERAGE_OUT = 8
-_PATH_TYPES = (Path, Path | None)
 
 
 @dataclass(frozen=True)
@@ -47,11 +39,7 @@ class Optic:
     @property
     def spec(self) -> str:
         """The spec with every key written out, so that it outlives a change of defaults."""
-        return "+".join(
-            f"{element.name}:"
-            + ",".join(f"{name}={value}" for name, value in element if value is not None)
-            for element in self.elements
-        )
+        return "+".join(link_spec(element, settings_of(element)) for element in self.elements)
 
     @property
     def files(self) -> list[Path]:
@@ -59,28 +47,22 @@ class Optic:
 
     @cached_property
     def key(self) -> str:
-        """Changes with the settings, the content of the files they name, and a plugin's code."""
+        """A digest of the settings, the content of files and arrays, and a user's code."""
 
         def identity(element: Element) -> object:
             values = [
                 (name, file_digest(value) if isinstance(value, Path) else value)
-                for name, value in element
+                for name, value in settings_of(element).items()
             ]
-            return element.name, values, plugin_digests(type(element))
+            return element.name, values, origin_of(element)
 
         return key([identity(element) for element in self.elements])
 
     def pack(self, folder: Path) -> str:
-        """Copy the optic's files into `folder`; returns a spec that finds them from there."""
-        packed = []
-        for place, element in enumerate(self.elements):
-            copies = {}
-            for name, value in element:
-                if isinstance(value, Path):
-                    copies[name] = Path(f"{PACKED_PREFIX}{place}-{name}{value.suffix}")
-                    shutil.copyfile(value, folder / copies[name])
-            packed.append(element.as_stored().model_copy(update=copies))
-        return Optic(tuple(packed)).spec
+        """Write the optic's files and arrays into `folder`, and return a spec that finds them."""
+        return "+".join(
+            packed_spec(element, place, folder) for place, element in enumerate(self.elements)
+        )
 
     def rekeyed(self, key: int) -> "Optic":
         return Optic(tuple(element.rekeyed(key) for element in self.elements))
@@ -102,7 +84,7 @@ class Optic:
 
     @property
     def imaging(self) -> bool:
-        """Whether it records pictures. If not, it records the readings of its `bucket`."""
+        """Whether it records images. If not, it records the readings of its `bucket`."""
         return all(element.imaging for element in self.elements)
 
     @property
@@ -113,7 +95,7 @@ class Optic:
 
     @property
     def sensor(self) -> Sensor | None:
-        sensors = (one for one in reversed(self.elements) if isinstance(one, Sensor))
+        sensors = (element for element in reversed(self.elements) if isinstance(element, Sensor))
         return next(sensors, None) if self.imaging else None
 
     @property
@@ -147,9 +129,9 @@ class Optic:
             )
         alone = len(self.elements) == 1 and not self.imaging  # it needs no colours
         passed = light if alone else light.expand(-1, 3, -1, -1)
-        with _outside_inference_mode():
+        with outside_inference_mode():
             for element in self.elements:
-                passed = element.transmit(passed)
+                passed = on_device_of(light, element).transmit(passed).to(light.dtype)
         if light.shape[1] == 3 or not self.imaging:
             return passed
         return (passed * passed.new_tensor(LUMINANCE).view(3, 1, 1)).sum(1, keepdim=True)
@@ -161,7 +143,7 @@ class Optic:
         """
         shape = measured.shape[1:] if self.imaging else (1, self.bucket.size, self.bucket.size)
         differentiable = torch.is_grad_enabled() and measured.requires_grad
-        with _outside_inference_mode(), torch.enable_grad():
+        with outside_inference_mode(), torch.enable_grad():
             scene = measured.new_zeros((len(measured), *shape), requires_grad=True)
             passed = self.transmit(scene)
             return torch.autograd.grad(passed, scene, measured, create_graph=differentiable)[0]
@@ -184,7 +166,7 @@ class Optic:
             yield from (Frame(time, resize(pixels, *size)) for time, pixels in recorded)
 
     def record(self, frames: Iterable[Frame], *, seed: int = 0, clip: str = "") -> Iterator[Frame]:
-        """Stream one clip through the optic. All chance follows from `seed`, name and content."""
+        """Stream one clip through the optic. Its noise follows from `seed`, name and content."""
         return self._record(iter(frames), seed, clip, None)
 
     def _record(
@@ -193,105 +175,46 @@ class Optic:
         if not self.simulated:
             yield from stream
             return
-        first = next(stream, None)
-        if first is None:
+        if (first := next(stream, None)) is None:
             return
-        identity = clip_identity(first, seed, clip)
-        recording = Recording(self.sensor, identity, resizing) if self.sensor else None
-        device = pick_device()
-        size = max(1, _BATCH_PIXELS[device.type] // first.pixels[..., 0].size)
+        recording = Recording(clip_seed(first, seed, clip), resizing)
+        pixels = first.pixels[..., 0].size
+        size = max(1, _BATCH_PIXELS[pick_device().type] // pixels)
         if not self.imaging:
-            size = min(1 + _BUCKET_BATCH_PIXELS // first.pixels[..., 0].size, _BUCKET_BATCH_FRAMES)
+            size = min(1 + _BUCKET_BATCH_PIXELS // pixels, _BUCKET_BATCH_FRAMES)
         stream = chain([first], stream)
-        done = 0
         while batch := list(islice(stream, size)):
-            times = [frame.time for frame in batch]
-            coded = torch.from_numpy(np.stack([frame.pixels for frame in batch])).to(device)
-            light = to_linear(coded.permute(0, 3, 1, 2).contiguous())
-            with _outside_inference_mode(), torch.no_grad():
-                for element in self.elements:
-                    if isinstance(element, Condition):
-                        light = element.stage(light, times, identity)
-                    light = element.transmit_clip(light, identity, done)
-            done += len(batch)
-            if recording is None:
-                readings = self.bucket.detect(light, times, identity, done - len(batch))
-                yield from map(Frame, times, readings)
-                continue
-            recorded = recording.expose(light, times).permute(0, 2, 3, 1).contiguous()
-            yield from map(Frame, times, recorded.cpu().numpy())
+            yield from self._capture([batch], [recording])
 
-    def record_stills(self, stills: Sequence[Still], *, seed: int = 0) -> list[Frame]:
-        """As `record` on each alone, but a single pixel goes through its patterns only once."""
-        if self.imaging or any(isinstance(one, Condition) for one in self.elements):
+    def record_stills(self, stills: Sequence[tuple[str, Frame]], *, seed: int = 0) -> list[Frame]:
+        """As `record` on each named still, but a single pixel goes through its patterns once."""
+        if self.imaging:
             return [next(self.record([frame], seed=seed, clip=clip)) for clip, frame in stills]
-        with _outside_inference_mode(), torch.no_grad():
-            return read_together(self.elements[:-1], self.bucket, stills, seed)
+        recordings = [Recording(clip_seed(frame, seed, clip)) for clip, frame in stills]
+        return self._capture([[frame] for _, frame in stills], recordings)
+
+    def _capture(self, clips: list[list[Frame]], recordings: list[Recording]) -> list[Frame]:
+        """Run `CameraModel` on the next frames of each clip."""
+        from veilcam.optics._camera_model import CameraModel  # it is built on this class
+
+        arrays = (torch.from_numpy(np.stack([frame.pixels for frame in clip])) for clip in clips)
+        coded = [array.to(pick_device()).permute(0, 3, 1, 2) for array in arrays]
+        times = [[frame.time for frame in clip] for clip in clips]
+        with outside_inference_mode(), torch.no_grad():
+            recorded = CameraModel(self).capture(coded, times, recordings)
+        outputs = ((clip.permute(0, 2, 3, 1) if self.imaging else clip) for clip in recorded)
+        frames = chain.from_iterable(clip.contiguous().cpu().numpy() for clip in outputs)
+        return list(map(Frame, chain.from_iterable(times), frames))
 
 
-def _outside_inference_mode() -> AbstractContextManager[object]:
+def clip_seed(first: Frame, seed: int, clip: str) -> int:
+    """Return the seed of a clip's noise, from its first frame and its name."""
+    return zlib.crc32(f"{seed} {clip!a}".encode() + first.pixels.tobytes())
+
+
+@contextmanager
+def outside_inference_mode() -> Iterator[None]:
     """Elements cache tensors, and one made in inference mode would break later gradients."""
-    return torch.inference_mode(False) if torch.is_inference_mode_enabled() else nullcontext()
-
-
-def create_optic(spec: str, *, seed: int = 0, folder: Path = Path()) -> Optic:
-    """Make an optic from `name:key=value,...`.
-
-    Args:
-        spec: One or more elements, joined by `+`.
-        seed: Fixes the hardware, such as a film's speckle, unless the spec has a seed.
-        folder: What the files that the spec names are relative to.
-
-    >>> create_optic("film:layers=8").elements[0].layers
-    8
-    """
-    elements = tuple(_element(link, seed, spec, folder) for link in _links(spec))
-    if not Optic(elements[:-1]).imaging:
-        raise InputError(f"optic {spec!r}: single-pixel gives no picture to pass on. Put it last.")
-    return Optic(elements)
-
-
-def as_recorded(optic: Optic, origin: Measurement | None) -> Optic:
-    """Give each PSF that states no scale the one that a measurement was simulated with.
-
-    Args:
-        optic: As the user typed it.
-        origin: The JSON file beside the measurement, if there is one.
-    """
-    links = _links(origin.resolved_spec) if origin else []
-    scales = (spec_values(link, "sidecar", "") for link in links if spec_name(link) == Psf.name)
-    elements = []
-    for element in optic.elements:
-        stated = next(scales, {}) if isinstance(element, Psf) else {}
-        scale = {name: stated[name] for name in ("span", "width") if name in stated}
-        takes_scale = scale and element.needs_source_width
-        values = dict(element) | scale
-        elements.append(spec_settings(Psf, Psf.name, values, "sidecar") if takes_scale else element)
-    return Optic(tuple(elements))
-
-
-def _links(spec: str) -> list[str]:
-    if "+" not in spec:
-        return [spec]
-    # Paths and exponents may hold a plus sign, so it starts a link only before an optic's name,
-    # or before `name:key=`, which may be a plugin that is not installed.
-    names = "|".join(map(re.escape, optic_names()))
-    return re.split(rf"\+(?=\s*(?:(?:{names})\s*(?:[:+]|$)|[\w.-]+:\w+=))", spec)
-
-
-def _element(link: str, seed: int, spec: str, folder: Path) -> Element:
-    name, subject = spec_name(link), f"optic {spec!r}"
-    try:
-        kind = element_type(name)
-    except InputError as error:
-        raise InputError(f"{subject}: {error}") from error
-    paths = [one for one, info in kind.model_fields.items() if info.annotation in _PATH_TYPES]
-    values = {
-        field: (folder / expand_home(value)).absolute() if field in paths else value
-        for field, value in spec_values(link, subject, "film:layers=10,seed=1").items()
-    }
-    element = spec_settings(kind, name, {"seed": seed, **values}, subject)
-    element.check()
-    if isinstance(element, SinglePixel):
-        check_calibration(element)
-    return element
+    gradients = torch.is_grad_enabled()
+    with torch.inference_mode(False), torch.set_grad_enabled(gradients):
+        yield

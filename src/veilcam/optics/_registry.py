@@ -1,9 +1,15 @@
-"""Optics by name: the built-in ones, and those that other packages register."""
+"""Optics by name: the built-in ones, those that a program registers, and installed plugins."""
 
 import inspect
-from importlib.metadata import entry_points
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar, cast, overload
+
+import numpy as np
+from torch import Tensor
 
 from veilcam.core.errors import InputError
+from veilcam.core.registry import Registry
 from veilcam.optics._conditions import CONDITIONS
 from veilcam.optics._element import Captured, Clean, Element, LinearOptic
 from veilcam.optics.imaging._blur import Blur
@@ -15,7 +21,7 @@ from veilcam.optics.imaging._lowres import LowRes
 from veilcam.optics.imaging._phase_mask import Zernike
 from veilcam.optics.imaging.film._film import Film
 from veilcam.optics.imaging.profile._profile import Profile
-from veilcam.optics.imaging.psf._psf import Psf
+from veilcam.optics.imaging.psf._psf import Psf, psf_optic
 from veilcam.optics.single_pixel._camera import SinglePixel
 
 _CAMERAS = (Clean, Captured, Film, Blur, LowRes, CodedAperture, Diffuser, Dypp, Psf, Profile)
@@ -23,37 +29,56 @@ ELEMENTS: dict[str, type[Element]] = {
     kind.name: kind for kind in (*_CAMERAS, Zernike, Filter, SinglePixel, *CONDITIONS)
 }
 
-_GROUP = "veilcam.optics"
+Registered = type[Element] | LinearOptic | np.ndarray | Tensor
+Given = TypeVar("Given", bound=Registered)
 
 
-def optic_names() -> list[str]:
-    """Imports no plugin, so that a broken one troubles only those who name it."""
-    return [*ELEMENTS, *sorted(entry_points(group=_GROUP).names - ELEMENTS.keys())]
-
-
-def element_type(name: str) -> type[Element]:
-    if name in ELEMENTS:
-        return ELEMENTS[name]
-    points = {point.value: point for point in entry_points(group=_GROUP, name=name)}
-    if not points:
+def _usable(name: str, optic: Any) -> Registered:
+    if isinstance(optic, np.ndarray | Tensor):
+        psf_optic(optic).check()
+        return optic
+    kind = optic if isinstance(optic, type) else type(optic)
+    if not issubclass(kind, LinearOptic) or inspect.isabstract(kind):
         raise InputError(
-            f"{name!r} is unknown. Use one of {', '.join(optic_names())}, "
-            "or install the package that provides it."
+            f"{name!r} is no usable optic. Make it a subclass of veilcam.LinearOptic with a "
+            "transmit method, an object of such a class, or a PSF array."
         )
-    if len(points) > 1:
-        raise InputError(f"{name!r} is both {' and '.join(sorted(points))}. Uninstall one.")
-    [(target, point)] = points.items()
-    try:
-        kind = point.load()
-    except Exception as error:
-        raise InputError(
-            f"the plugin {target} does not load ({type(error).__name__}: {error}). "
-            "Repair or reinstall its package."
-        ) from error
-    usable = inspect.isclass(kind) and issubclass(kind, LinearOptic)
-    if not usable or inspect.isabstract(kind) or getattr(kind, "name", None) != name:
-        raise InputError(
-            f"the plugin {target} is no usable optic. Make it a subclass of veilcam.LinearOptic "
-            f'with name = "{name}" and a transmit method.'
-        )
-    return kind
+    return cast(Registered, optic)
+
+
+OPTICS: Registry[Registered] = Registry("optic", lambda: ELEMENTS, _usable)
+
+
+@overload
+def register_optic(name: Given, optic: None = None) -> Given: ...
+@overload
+def register_optic(name: str, optic: Given) -> Given: ...
+@overload
+def register_optic(name: str, optic: None = None) -> Callable[[Given], Given]: ...
+def register_optic(name: Any, optic: Any = None) -> Any:
+    """Name an optic, so that specs can use it and models that were trained with it can be loaded.
+
+    It also works as a decorator of a class, with or without a name. Registering a name again
+    replaces its optic, but a built-in optic cannot be replaced.
+
+    Args:
+        name: What specs call the optic. In its place, a class or an object alone is registered
+            under its `name`, which by default is that of the class.
+        optic: A subclass of `LinearOptic`, an object of one, or a PSF array. An object's fields
+            are the defaults of the spec's keys, and an array takes the keys of `psf`.
+
+    Returns:
+        The class, object or array that was given; with only a name, a decorator.
+
+    >>> import veilcam
+    >>> _ = veilcam.register_optic("diagonal", np.eye(9))
+    >>> camera = veilcam.CameraModel("low-light+diagonal:span=0.2")
+    """
+    if optic is None:
+        if isinstance(name, str):
+            return partial(register_optic, name)
+        name, optic = getattr(name, "name", None), name
+    if not isinstance(name, str):
+        raise InputError("This optic has no name. Write register_optic('my-optic', optic).")
+    OPTICS.register(name, optic)
+    return optic

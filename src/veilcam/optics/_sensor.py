@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from pydantic import BaseModel, ConfigDict, Field
@@ -14,6 +15,7 @@ from veilcam.optics._resizing import Resizing
 # Blur and noise are stated for a frame of this width, and scaled to the frame at hand.
 REFERENCE_WIDTH_PX = 1920
 
+_LEAST_VARIANCE = 1e-12  # in electrons squared; the square root has no gradient at 0
 _MAX_GAIN = 64.0
 _EXPOSURE_SETTLING_S = 1.0
 
@@ -43,50 +45,61 @@ class PhotonSensor(Sensor):
             return 0.0
         # A narrower frame is the same sensor with its pixels binned.
         binned = (REFERENCE_WIDTH_PX / width) ** 2
-        variance = (light * self.electrons).add_(self.read_noise**2)
+        variance = (light * self.electrons).add_(max(self.read_noise**2, _LEAST_VARIANCE))
         return variance.div_(binned * self.electrons**2).sqrt_()
 
 
 class RawSensor(PhotonSensor):
-    """A lensless picture has little contrast, so it is kept deep and at a fixed exposure."""
+    """A lensless image has little contrast, so it is kept deep and at a fixed exposure."""
 
     bits: int = Field(16, ge=1, le=16)
     auto_exposure: bool = False
 
 
 class Recording:
-    """A sensor while it records one clip: it holds the exposure and the noise stream."""
+    """What a camera carries from frame to frame of one clip: its exposure and its noise stream."""
 
-    def __init__(self, sensor: Sensor, noise_seed: int, resizing: Resizing | None = None) -> None:
-        self._sensor, self._resizing = sensor, resizing
+    def __init__(self, seed: int, resizing: Resizing | None = None) -> None:
+        self.seed, self.frames_done, self._resizing = seed, 0, resizing
         # Drawn on the CPU, so that a seed gives the same noise on every device.
-        self._random = torch.Generator().manual_seed(noise_seed)
-        self._metered = 0.0
+        self._random = torch.Generator().manual_seed(seed)
+        self._metered: Any = 0.0  # a tensor while gradients are wanted
         self._time_s = -math.inf
 
-    def expose(self, light: Tensor, times_s: Sequence[float]) -> Tensor:
+    def expose(self, sensor: Sensor, light: Tensor, times_s: Sequence[float]) -> Tensor:
         """Turn linear light (frames, 3, height, width) into quantised sRGB values in 0..1."""
         resizing = self._resizing
-        light = (resizing.finished(light) if resizing else light).clamp_min(0)
-        gains = self._gains(light, times_s) if self._sensor.auto_exposure else None
-        draws = torch.empty(light.shape)
+        light = resizing.finished(light) if resizing else light
+        light = _straight_through(light, light.clamp_min(0))
+        gains = self._gains(light, times_s) if sensor.auto_exposure else None
+        draws = torch.empty(light.shape, device="cpu")
         for frame in draws:
             frame.normal_(generator=self._random)
-        sigma = self._sensor.noise_sigma(light, resizing.source[1] if resizing else light.shape[-1])
-        light.add_(
-            draws.to(light.device).mul_(sigma), alpha=resizing.noise_share if resizing else 1
-        )
-        coded = to_srgb(light if gains is None else light.mul_(gains))
-        # A mean of many rounded pixels is not rounded itself.
-        levels = 2**self._sensor.bits - 1
-        return coded if resizing else coded.mul_(levels).round_().div_(levels)
+        sigma = sensor.noise_sigma(light, resizing.source[1] if resizing else light.shape[-1])
+        noise = draws.to(light.device).mul_(sigma)
+        light = light.add(noise, alpha=resizing.noise_share if resizing else 1)
+        light = light if gains is None else light.mul_(gains)
+        if light.requires_grad:  # `to_srgb` clips as well, but stops the gradient there
+            light = _straight_through(light, light.clamp(0, 1))
+        coded = to_srgb(light)
+        if resizing:  # a mean of many rounded pixels is not rounded itself
+            return coded
+        levels = 2**sensor.bits - 1
+        return _straight_through(coded, (coded * levels).round_().div_(levels))
 
     def _gains(self, light: Tensor, times_s: Sequence[float]) -> Tensor:
-        luminances = light.mean((2, 3)) @ light.new_tensor(LUMINANCE)
-        gains = []
-        for luminance, time_s in zip(luminances.tolist(), times_s, strict=True):
+        luminances = (light.mean((2, 3)) @ light.new_tensor(LUMINANCE)).cpu().double()
+        history = []
+        each = luminances if light.requires_grad else luminances.tolist()  # floats are quicker
+        for luminance, time_s in zip(each, times_s, strict=True):
             follow = -math.expm1((self._time_s - time_s) / _EXPOSURE_SETTLING_S)
-            self._metered += follow * (luminance - self._metered)
+            self._metered = self._metered + follow * (luminance - self._metered)
             self._time_s = time_s
-            gains.append(MID_GREY / max(self._metered, MID_GREY / _MAX_GAIN))
-        return light.new_tensor(gains).view(-1, 1, 1, 1)
+            history.append(self._metered)
+        metered = torch.stack(history) if light.requires_grad else luminances.new_tensor(history)
+        return (MID_GREY / metered.clamp_min(MID_GREY / _MAX_GAIN)).to(light).view(-1, 1, 1, 1)
+
+
+def _straight_through(before: Tensor, after: Tensor) -> Tensor:
+    """Return the values of `after` with the gradient of `before`."""
+    return after.detach() + (before - before.detach()) if before.requires_grad else after

@@ -17,7 +17,8 @@ from veilcam.media import (
     sidecar_path,
     write_frames,
 )
-from veilcam.optics._optic import Optic, create_optic
+from veilcam.optics._optic import Optic
+from veilcam.optics._resolve import OpticLike, resolve_optic
 
 _SAME_PROPORTIONS = 0.02
 
@@ -25,18 +26,29 @@ _SAME_PROPORTIONS = 0.02
 def simulate(
     source: str | Path,
     output: str | Path,
-    optic: str,
+    optic: OpticLike,
     *,
     seed: int = 0,
     size: tuple[int, int] | None = None,
 ) -> None:
     """Write what a camera with `optic` would have recorded, and a JSON file beside it.
 
-    `output` is a video, an image, a folder for numbered frames, or `.npy`; for a single-pixel
-    camera, only `.npy`. With `size`, as (width, height), the recording is resized to that.
+    Args:
+        source: A video, an image, a folder of numbered frames or a `.npy` array.
+        output: Any of the same; for a single-pixel camera, only `.npy`.
+        optic: A spec such as `film:layers=10`, a `LinearOptic` object or a PSF array.
+        seed: Fixes the noise, and the hardware unless the optic has a seed.
+        size: The (width, height) to resize the recording to. By default it keeps its size.
+
+    >>> import tempfile, numpy as np
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     np.save(f"{folder}/room.npy", np.full((4, 24, 32, 3), 0.5, np.float32))
+    ...     simulate(f"{folder}/room.npy", f"{folder}/blurred.npy", "blur:sigma=2")
+    ...     np.load(f"{folder}/blurred.npy").shape
+    (4, 24, 32, 3)
     """
     source, output = Path(source), Path(output)
-    camera = create_optic(optic, seed=seed)
+    camera, name = resolve_optic(optic, seed=seed)
     if not camera.imaging and output.suffix.lower() != ".npy":
         raise InputError(
             f"{output}: a single-pixel camera records readings, not pictures. "
@@ -59,7 +71,7 @@ def simulate(
     resolved = (camera.at_source_width(info.width) if size else camera).spec
     stored = Measurement(
         output=printable(output.name),
-        spec=printable(shareable_spec(optic)),
+        spec=printable(shareable_spec(name)),
         resolved_spec=printable(shareable_spec(resolved)),
         seed=seed,
         fps=info.fps,

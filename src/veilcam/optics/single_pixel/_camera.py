@@ -119,7 +119,7 @@ class SinglePixel(Element):
             light = (light.new_tensor([LUMINANCE]) @ light.flatten(2)).unflatten(2, light.shape[2:])
         return self.library.measure(light[:, 0])
 
-    def detect(self, ideal: Tensor, times_s: Sequence[float], clip: int, first: int) -> np.ndarray:
+    def detect(self, ideal: Tensor, times_s: Sequence[float], clip: int, first: int) -> Tensor:
         """Add the detector's errors. Those of a pattern do not depend on how many follow it."""
         gains, offsets = np.random.default_rng(self.seed).standard_normal((self.patterns, 2)).T
         phase = np.random.default_rng(clip).random()
@@ -128,8 +128,9 @@ class SinglePixel(Element):
             np.random.default_rng([clip, 1, first + index]).standard_normal(self.patterns)
             for index in range(len(ideal))
         ]
-        readings = lamp[:, None] * (1 + self.gain * gains) * ideal.cpu().numpy()
-        return (readings + self.offset * offsets + self.noise * np.stack(draws)).astype(np.float32)
+        response = torch.from_numpy(lamp[:, None] * (1 + self.gain * gains))
+        errors = torch.from_numpy(self.offset * offsets + self.noise * np.stack(draws))
+        return (response * ideal.cpu() + errors).to(ideal)
 
 
 @lru_cache(2)

@@ -11,7 +11,7 @@ import numpy as np
 from veilcam.core.errors import InputError
 from veilcam.core.keys import file_version
 from veilcam.media import read_stored_image
-from veilcam.optics._element import PACKED_PREFIX
+from veilcam.optics._element import PACKED_PREFIX, FrozenArray
 from veilcam.optics.imaging.psf._checks import (
     BAYER_WARNING,
     is_bayer_mosaic,
@@ -19,7 +19,7 @@ from veilcam.optics.imaging.psf._checks import (
     saturation_warning,
 )
 
-_CORNER_SHARE = 16  # a corner patch is this many times smaller than the side
+_CORNER_DIVISOR = 16  # a corner patch is this many times smaller than the side
 _WHITE_16_BIT = 65535
 _OVERSHOOT = 2  # floats beyond this are a sensor's counts
 
@@ -31,24 +31,26 @@ class MeasuredPsf(NamedTuple):
     warnings: tuple[str, ...]
 
 
-def load_psf(path: Path, dark: float | None) -> MeasuredPsf:
+def load_psf(path: Path | FrozenArray, dark: float | None) -> MeasuredPsf:
     """Read a PSF, and take off its dark level.
 
     Args:
-        path: An image or a `.npy` array.
+        path: An image, a `.npy` file, or an array that is read as such a file would be.
         dark: A share of full scale or, if too large for that, the counts of an array or a float
             image. None finds it from the corners.
     """
+    if isinstance(path, FrozenArray):
+        return _load(path, dark, ())
     if not path.is_file():
         raise InputError(f"{path}: no such PSF file. Check the path.")
     return _load(path, dark, file_version(path))
 
 
 @lru_cache(maxsize=4)
-def _load(path: Path, dark: float | None, _version: tuple[int, ...]) -> MeasuredPsf:
+def _load(path: Path | FrozenArray, dark: float | None, _version: tuple[int, ...]) -> MeasuredPsf:
     values, full_scale, may_saturate = _read(path)
     # A model's own copy was checked when the model was made, and states `dark` in its own units.
-    packed = re.match(rf"{PACKED_PREFIX}\d+-file\.", path.name)
+    packed = isinstance(path, Path) and re.match(rf"{PACKED_PREFIX}\d+-file\.", path.name)
     if not packed and dark != 0 and is_dark_frame(values):
         raise InputError(
             f"{path}: looks like a dark frame, an even level with noise, and that is no PSF. "
@@ -69,9 +71,9 @@ def _load(path: Path, dark: float | None, _version: tuple[int, ...]) -> Measured
     return MeasuredPsf(light, dark / full_scale, full_scale, tuple(warnings))
 
 
-def _read(path: Path) -> tuple[np.ndarray, float, bool]:
+def _read(path: Path | FrozenArray) -> tuple[np.ndarray, float, bool]:
     """The values, their full scale, and whether a sensor may have clipped them."""
-    if path.suffix.lower() != ".npy":
+    if isinstance(path, Path) and path.suffix.lower() != ".npy":
         values, bits = read_stored_image(path)
         return values, _WHITE_16_BIT if bits is None and values.max() > _OVERSHOOT else 1, True
     stored = _read_array(path)
@@ -83,9 +85,9 @@ def _read(path: Path) -> tuple[np.ndarray, float, bool]:
     return values, _WHITE_16_BIT if counts else 1, bool(counts)
 
 
-def _read_array(path: Path) -> np.ndarray:
+def _read_array(path: Path | FrozenArray) -> np.ndarray:
     try:
-        stored = np.load(path)
+        stored = path.values if isinstance(path, FrozenArray) else np.load(path)
     except (OSError, ValueError, EOFError) as error:
         raise InputError(f"{path}: not a numeric .npy array ({error}). Save it again.") from error
     if not isinstance(stored, np.ndarray) or stored.dtype.kind not in "biuf":
@@ -93,13 +95,13 @@ def _read_array(path: Path) -> np.ndarray:
     values = stored
     if values.ndim == 4 and len(values) == 1:  # a batch of one, with its colours last or first
         values = values[0] if values.shape[3] in (1, 3) else values[0].transpose(1, 2, 0)
-    elif values.ndim == 3 and len(values) == 1 and values.shape[2] not in (1, 3):
-        values = values[0]
+    elif values.ndim == 3 and len(values) in (1, 3) and values.shape[2] not in (1, 3):
+        values = values.transpose(1, 2, 0)
     values = np.atleast_3d(values)
     if values.ndim != 3 or values.shape[2] not in (1, 3) or not values.size:
         raise InputError(
             f"{path}: a PSF is (height, width) or (height, width, 3), and this is {stored.shape}. "
-            "Save it so."
+            "Reshape it."
         )
     if not np.isfinite(values).all():
         raise InputError(f"{path}: holds NaN or infinity. Save a PSF with finite values.")
@@ -108,7 +110,7 @@ def _read_array(path: Path) -> np.ndarray:
 
 def _dark_level(values: np.ndarray) -> float:
     """The level of the corners, if they are evenly dim; otherwise they are part of the PSF."""
-    height, width = (side // _CORNER_SHARE for side in values.shape[:2])
+    height, width = (side // _CORNER_DIVISOR for side in values.shape[:2])
     if not height or not width:
         return 0.0
     levels = [

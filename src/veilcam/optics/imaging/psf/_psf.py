@@ -5,9 +5,11 @@ from typing import Self
 
 import numpy as np
 from pydantic import Field
+from torch import Tensor
 
 from veilcam.core.errors import InputError, warn
-from veilcam.optics._element import LinearOptic
+from veilcam.formats import spec_settings
+from veilcam.optics._element import FrozenArray, LinearOptic
 from veilcam.optics.imaging._convolution import Convolving
 from veilcam.optics.imaging.psf._file import MeasuredPsf, kernel, load_psf
 
@@ -26,7 +28,7 @@ class Psf(Convolving, LinearOptic):
     """
 
     name = "psf"
-    file: Path
+    file: Path | FrozenArray
     span: float | None = Field(None, gt=0, le=4)
     width: int | None = Field(None, ge=1)
     dark: float | None = Field(None, ge=0)  # share of full scale; by default, from the corners
@@ -60,6 +62,7 @@ class Psf(Convolving, LinearOptic):
             f"{self.file}: is {columns} x {rows} pixels and the footage is {width} wide, so the "
             "PSF's scale is unclear. Add span=1 to the optic if it shows the whole sensor, or "
             f"width={width} if its pixels are those of the footage."
+            + (" Give either to veilcam.psf_optic." if isinstance(self.file, FrozenArray) else "")
         )
 
     def as_stored(self) -> Self:
@@ -98,6 +101,43 @@ class Psf(Convolving, LinearOptic):
         covering = max(height / psf.shape[0], width / psf.shape[1])
         scaled = kernel(psf, width / sized.width if sized.width else covering * (sized.span or 1))
         return _rearranged(scaled, self.key) if self.key else scaled
+
+
+def psf_optic(
+    psf: np.ndarray | Tensor,
+    *,
+    span: float | None = None,
+    width: int | None = None,
+    dark: float | None = None,
+    noise: float | None = None,
+) -> LinearOptic:
+    """Make an optic from a point spread function (PSF), and state its scale.
+
+    Without `span` or `width`, a small kernel acts pixel for pixel and a capture of a whole sensor
+    covers the frame, as for a PSF file or a bare array.
+
+    Args:
+        psf: Linear intensities, (height, width) or with 3 colours first or last. It is copied
+            and scaled to sum to 1.
+        span: Scale the PSF until it covers the frame, times this.
+        width: In place of `span`, its pixels are those of a frame so many pixels wide.
+        dark: Its dark level, as a share of full scale or in counts. By default the corners tell.
+        noise: The standard deviation of the sensor's noise, where white is 1. By default 0.002.
+
+    Returns:
+        An optic, to pass wherever a spec can be.
+
+    >>> psf_optic(np.eye(40), span=0.25).span
+    0.25
+    """
+    if isinstance(psf, Tensor):
+        psf = psf.detach().cpu()
+        if psf.ndim >= 3 and psf.shape[-3] in (1, 3):  # torch puts the colours first
+            psf = psf.movedim(-3, -1)
+        psf = (psf.float() if psf.is_floating_point() else psf).numpy()
+    keys = {"span": span, "width": width, "dark": dark, "noise": noise}
+    given = {name: value for name, value in keys.items() if value is not None}
+    return spec_settings(Psf, Psf.name, {"file": FrozenArray(np.asarray(psf)), **given}, "the PSF")
 
 
 def _rearranged(spread: np.ndarray, key: int) -> np.ndarray:

@@ -1,0 +1,133 @@
+"""The whole camera as a torch module. Every simulated frame in veilcam passes through here."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from veilcam.core.errors import InputError
+from veilcam.optics._colour import to_linear
+from veilcam.optics._conditions import Condition
+from veilcam.optics._element import on_device_of, values_of
+from veilcam.optics._optic import outside_inference_mode
+from veilcam.optics._resolve import OpticLike, resolve_optic
+from veilcam.optics._sensor import Recording
+from veilcam.optics.single_pixel._patterns import resampled
+
+_SEEDS, _SEED_STRIDE = 2**32, 0x9E3779B9  # the stride keeps the clips of nearby seeds apart
+_BRIGHTEST = 8.0  # a network's output may overshoot 1, but not by this much
+
+
+class CameraModel(nn.Module):
+    """A camera's optic and sensor, with exposure, noise and quantisation, as a torch module.
+
+    It is differentiable: noise is reparameterised, and gradients pass straight through clipping
+    and rounding. Any `nn.Parameter` among an optic's fields is a parameter of the module.
+
+    Args:
+        optic: A spec such as `film:layers=10`, a `LinearOptic` object or a PSF array.
+        seed: Fixes the hardware, such as a film's speckle, unless the optic has a seed. The noise
+            is new in each call, and follows `torch.manual_seed`.
+        fps: The frame rate of clips, which sets how fast exposure settles and conditions move.
+
+    >>> camera = CameraModel("film:layers=10")
+    >>> clips = torch.rand(2, 4, 3, 24, 32, requires_grad=True)  # two clips of four frames
+    >>> camera(clips).square().mean().backward()
+    >>> clips.grad.shape
+    torch.Size([2, 4, 3, 24, 32])
+    """
+
+    def __init__(self, optic: OpticLike, *, seed: int = 0, fps: float = 30.0) -> None:
+        super().__init__()
+        if not fps > 0:
+            raise InputError(f"fps is {fps}. Give a frame rate above 0.")
+        self.optic, self.name = resolve_optic(optic, seed=seed)
+        self.fps = fps
+        for place, element in enumerate(self.optic.elements):
+            for name, value in values_of(element).items():
+                if isinstance(value, nn.Parameter | nn.Module):
+                    setattr(self, f"{name}_{place}", value)
+
+    def extra_repr(self) -> str:
+        return self.name
+
+    def forward(self, frames: Tensor, *, seed: int | None = None) -> Tensor:
+        """Record an image, a clip, or any batch of clips.
+
+        Args:
+            frames: sRGB values in 0..1, (..., 3, height, width). The axis before the channels, if
+                there is one, is time, so pass a batch of unrelated images as `images[:, None]`.
+            seed: Fixes this call's noise. By default it is drawn from torch's global generator.
+
+        Returns:
+            sRGB values of the same shape, type and device; for a single-pixel camera, readings
+            of shape (..., patterns).
+        """
+        _check(frames)
+        if not self.optic.simulated:
+            return frames
+        clips = frames.float().reshape(-1, *frames[None].shape[-4:]).unbind()
+        first = int(torch.randint(_SEEDS, (), device="cpu")) if seed is None else seed
+        recordings = [Recording((first + n * _SEED_STRIDE) % _SEEDS) for n in range(len(clips))]
+        times_s = [number / self.fps for number in range(len(clips[0]))]
+        with torch.autocast(frames.device.type, enabled=False), outside_inference_mode():
+            recorded = torch.cat(self.capture(clips, [times_s] * len(clips), recordings))
+        return recorded.reshape(frames.shape[:-3] + recorded.shape[1:]).to(frames.dtype)
+
+    def capture(
+        self,
+        clips: Sequence[Tensor],
+        times_s: Sequence[Sequence[float]],
+        recordings: Sequence[Recording],
+    ) -> list[Tensor]:
+        """Record the next frames of some clips, so that a long video can be streamed.
+
+        Args:
+            clips: For each clip, float32 sRGB values (frames, 3, height, width).
+            times_s: For each clip, the time of each of those frames.
+            recordings: For each clip, the camera's state, which this call advances.
+        """
+        lights = map(self._light, clips, times_s, recordings)
+        if sensor := self.optic.sensor:
+            recorded = [
+                recording.expose(sensor, light, times)
+                for light, times, recording in zip(lights, times_s, recordings, strict=True)
+            ]
+        else:
+            recorded = [
+                self.optic.bucket.detect(ideal, times, recording.seed, recording.frames_done)
+                for ideal, times, recording in zip(
+                    self._ideal_readings(list(lights)), times_s, recordings, strict=True
+                )
+            ]
+        for clip, recording in zip(clips, recordings, strict=True):
+            recording.frames_done += len(clip)
+        return recorded
+
+    def _light(self, clip: Tensor, times_s: Sequence[float], recording: Recording) -> Tensor:
+        """Return the linear light that reaches the sensor, or a single pixel's patterns."""
+        light = to_linear(clip.contiguous())
+        for element in self.optic.elements:
+            if isinstance(element, Condition):
+                light = element.stage(light, times_s, recording.seed)
+            if element.imaging:
+                placed = on_device_of(light, element)
+                light = placed.transmit_clip(light, recording.seed, recording.frames_done).float()
+        return light
+
+    def _ideal_readings(self, lights: list[Tensor]) -> Sequence[Tensor]:
+        """Measure all clips together, since a pass over the patterns is the slow part."""
+        bucket = self.optic.bucket
+        if len({light.shape[1:] for light in lights}) > 1:
+            lights = [resampled(light, bucket.size, bucket.size) for light in lights]
+        joined = torch.cat(lights) if len(lights) > 1 else lights[0]
+        return bucket.transmit(joined).split_with_sizes([len(light) for light in lights])
+
+
+def _check(frames: object) -> None:
+    if not isinstance(frames, Tensor):
+        raise InputError(f"frames are a {type(frames).__name__}. Give a torch tensor.")
+    if frames.ndim < 3 or frames.shape[-3] != 3 or not frames.numel():
+        raise InputError(f"frames have shape {tuple(frames.shape)}. Give (..., 3, height, width).")
+    if not frames.is_floating_point() or frames.detach().max() > _BRIGHTEST:
+        raise InputError("frames are not floats in 0..1. Divide 8-bit values by 255.")

@@ -1,0 +1,146 @@
+"""From what a user gives, a spec, an object or a PSF array, to an `Optic`."""
+
+import re
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from torch import Tensor
+
+from veilcam.core.errors import InputError
+from veilcam.formats import Measurement, spec_name, spec_settings, spec_values
+from veilcam.optics._element import Element, LinearOptic, Origin, settings_of
+from veilcam.optics._fingerprint import fingerprint, source_digests
+from veilcam.optics._optic import Optic
+from veilcam.optics._registry import OPTICS
+from veilcam.optics._storage import CLASS_KEY, link_spec, read_values, warn_if_edited
+from veilcam.optics.imaging.psf._psf import Psf, psf_optic
+from veilcam.optics.single_pixel._camera import SinglePixel
+from veilcam.optics.single_pixel._readings import check_calibration
+
+OpticLike: TypeAlias = str | LinearOptic | np.ndarray | Tensor | Optic
+
+
+def resolve_optic(optic: OpticLike, *, seed: int = 0, folder: Path = Path()) -> tuple[Optic, str]:
+    """Turn a spec, a `LinearOptic` object or a PSF array into an optic and a readable name.
+
+    Args:
+        optic: What the user gave. An `Optic` is returned as it is.
+        seed: Fixes the hardware, such as a film's speckle, unless the optic has a seed.
+        folder: What the files that a spec names are relative to.
+
+    Returns:
+        The optic and its name. A spec is its own name; any other name is only for display.
+    """
+    if isinstance(optic, str):
+        return create_optic(optic, seed=seed, folder=folder), optic
+    if isinstance(optic, Optic):
+        return optic, optic.spec
+    if isinstance(optic, np.ndarray | Tensor):
+        optic = psf_optic(optic)
+    if not isinstance(optic, LinearOptic):
+        given = f"the class {optic.__name__}" if isinstance(optic, type) else type(optic).__name__
+        raise InputError(
+            f"An optic cannot be made from {given}. Give a spec such as 'film:layers=10', a PSF "
+            "as an array, or an object of a subclass of veilcam.LinearOptic, such as MyOptic()."
+        )
+    taken = optic.name in OPTICS.built_in and not _is_built_in(optic)
+    if taken or not re.fullmatch(r"[\w.-]+", optic.name):
+        raise InputError(
+            f"{type(optic).__name__} cannot be named {optic.name!r}. Leave `name` out, or give it "
+            "letters, digits, dots and dashes that name no built-in optic."
+        )
+    stated = {
+        key: value for key, value in settings_of(optic).items() if key in optic.model_fields_set
+    }
+    paths = {key: value.absolute() for key, value in stated.items() if isinstance(value, Path)}
+    element = optic.model_copy(update=paths if "seed" in stated else {"seed": seed, **paths})
+    return Optic((_checked(element, optic.name),)), link_spec(optic, stated).rstrip(":")
+
+
+def create_optic(spec: str, *, seed: int = 0, folder: Path = Path()) -> Optic:
+    """Make an optic from `name:key=value,...`.
+
+    Args:
+        spec: One or more elements, joined by `+`.
+        seed: Fixes the hardware, such as a film's speckle, unless the spec has a seed.
+        folder: What the files that the spec names are relative to.
+
+    >>> create_optic("film:layers=8").elements[0].layers
+    8
+    """
+    elements = tuple(_element(link, seed, spec, folder) for link in _links(spec))
+    if not Optic(elements[:-1]).imaging:
+        raise InputError(f"optic {spec!r}: single-pixel gives no picture to pass on. Put it last.")
+    return Optic(elements)
+
+
+def as_recorded(optic: Optic, origin: Measurement | None) -> Optic:
+    """Give each PSF that states no scale the one that a measurement was simulated with.
+
+    Args:
+        optic: As the user typed it.
+        origin: The JSON file beside the measurement, if there is one.
+    """
+    links = _links(origin.resolved_spec) if origin else []
+    scales = (spec_values(link, "sidecar", "") for link in links if spec_name(link) == Psf.name)
+    elements = []
+    for element in optic.elements:
+        stated = next(scales, {}) if isinstance(element, Psf) else {}
+        scale = {name: stated[name] for name in ("span", "width") if name in stated}
+        takes_scale = scale and element.needs_source_width
+        values = dict(element) | scale
+        elements.append(spec_settings(Psf, Psf.name, values, "sidecar") if takes_scale else element)
+    return Optic(tuple(elements))
+
+
+def _links(spec: str) -> list[str]:
+    if "+" not in spec:
+        return [spec]
+    # Paths and exponents may hold a plus sign, so it starts a link only before an optic's name,
+    # or before `name:key=`, which may be a plugin that is not installed.
+    names = "|".join(map(re.escape, OPTICS))
+    return re.split(rf"\+(?=\s*(?:(?:{names})\s*(?:[:+]|$)|[\w.-]+:\w+=))", spec)
+
+
+def _element(link: str, seed: int, spec: str, folder: Path) -> Element:
+    name, subject = spec_name(link), f"optic {spec!r}"
+    texts = spec_values(link, subject, "film:layers=10,seed=1")
+    stored_class = texts.pop(CLASS_KEY, "")
+    if stored_class and name not in OPTICS:
+        class_name = stored_class.partition("@")[0]
+        raise InputError(
+            f"{folder}: its optic {name!r} is unknown, and needs the class {class_name}. Call "
+            f"veilcam.register_optic({name!r}, {class_name}) first, or install the package that "
+            "provides it."
+        )
+    registered: Any = OPTICS[name]
+    if isinstance(registered, np.ndarray | Tensor):
+        registered = psf_optic(registered)
+    values = read_values(registered, texts, folder, subject, packed=bool(stored_class))
+    if isinstance(registered, type):
+        element = spec_settings(registered, name, {"seed": seed, **values}, subject)
+    else:
+        held = {key: getattr(registered, key) for key in registered.model_fields_set}
+        valid = spec_settings(type(registered), name, {"seed": seed, **held, **values}, subject)
+        # A copy keeps the object's private attributes.
+        update = {key: getattr(valid, key) for key in ("seed", *values)}
+        element = registered.model_copy(update=update)
+    warn_if_edited(_checked(element, name), stored_class, folder)
+    return element
+
+
+def _checked(element: Element, name: str) -> Element:
+    """Refuse an unusable element, and note which code a user's own optic has now."""
+    if isinstance(element, LinearOptic) and not _is_built_in(element):
+        element._origin = None
+        code = fingerprint([type(element), element.__pydantic_private__])
+        element._origin = Origin(name, code, tuple(source_digests(type(element))))
+    element.check()
+    if isinstance(element, SinglePixel):
+        check_calibration(element)
+    return element
+
+
+def _is_built_in(element: Element) -> bool:
+    return type(element) in OPTICS.built_in.values()
