@@ -15,10 +15,10 @@ from veilcam.data import load_dataset
 from veilcam.formats import Setting
 from veilcam.optics import create_optic
 from veilcam.report.terminal._galleries import gallery_lines
-from veilcam.study import PictureStudy
-from veilcam.study._attack_plan import plan_attacks
-from veilcam.study._gallery import plan_galleries
 from veilcam.study._study_file import read_study_file
+from veilcam.study.reconstruction._galleries import plan_galleries
+from veilcam.study.reconstruction._measure import ReconstructionStudy
+from veilcam.study.reconstruction._plan import plan_attacks
 from veilcam.tasks.base.artifacts import ArtifactCache
 from veilcam.tasks.identity.experiment import IdentitySensing
 
@@ -33,8 +33,8 @@ def main(file, data, out, *changes):
     for spec in specs:
         optic = create_optic(spec, seed=options.seed)
         sensing = IdentitySensing(dataset, spec, optic, options, work)
-        study = PictureStudy(sensing, plan_attacks(sensing), recogniser)
-        galleries = galleries or plan_galleries([study])
+        study = ReconstructionStudy(sensing, plan_attacks(sensing), recogniser)
+        galleries = galleries or plan_galleries(sensing, recogniser)
         unaudited = Setting(
             optic=spec,
             model=None,

@@ -16,8 +16,8 @@ from veilcam.audit import Audit, Surface, _plan, ladder
 from veilcam.data import rows_from_columns
 from veilcam.media import Frame
 from veilcam.optics import create_optic
-from veilcam.study import _attack_plan
-from veilcam.study._pictures import _worse
+from veilcam.study.reconstruction import _plan as _attack_plan
+from veilcam.study.reconstruction._measure import _worse
 from veilcam.tasks import _options
 
 STUDIES = Path(__file__).parents[2] / "studies"

@@ -19,8 +19,9 @@ from veilcam.formats import Results
 from veilcam.media import Frame, probe
 from veilcam.optics import create_optic
 from veilcam.report import print_study
-from veilcam.study import _gallery, _run, answer
-from veilcam.study._attack_plan import first_reconstruction
+from veilcam.study import _comparison, answer
+from veilcam.study.reconstruction import _galleries
+from veilcam.study.reconstruction._plan import first_reconstruction
 from veilcam.tasks import _options
 from veilcam.tasks.base.artifacts import ArtifactCache
 from veilcam.tasks.base.footage import Footage
@@ -71,7 +72,7 @@ def quick():
     attackers = {"nearest": ladder(False)["nearest"]}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_plan, "ladder", lambda _: attackers)
-        patch.setattr(_run, "load_recogniser", lambda _: ColourBound())
+        patch.setattr(_comparison, "load_recogniser", lambda _: ColourBound())
         yield
 
 
@@ -210,7 +211,7 @@ def test_captured_footage_has_no_attacker_enrolled_on_clear_pictures(faces, tmp_
 
 
 def test_a_repeated_study_resumes(studied, faces, monkeypatch):
-    monkeypatch.setattr(_gallery, "outcome", None)
+    monkeypatch.setattr(_galleries, "outcome", None)
     again = veilcam.run_study(faces, [CAMERA, "clean"], out=studied[0], faces="fake", **OPTIONS)
     assert again == studied[1]
 

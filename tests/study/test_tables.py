@@ -3,30 +3,35 @@
 import csv
 import json
 import re
+import shutil
 
 import numpy as np
 import pytest
 import torch
+from sklearn.naive_bayes import GaussianNB
 
 import veilcam
 from veilcam import InputError
-from veilcam.audit import _attack, _plan
+from veilcam.audit import _attack, _plan, attack
 from veilcam.audit._targets import find_targets
 from veilcam.core.registry import REGISTERED
 from veilcam.data import Row
 from veilcam.formats import DataSummary, Figure, Table, TableRow
+from veilcam.papers import _attack as _table_attack
 from veilcam.papers import _reported as _paper
 from veilcam.report import EXPORTS
-from veilcam.tasks import _options
+from veilcam.study._study_file import read_study_file
 from veilcam.tasks.action import attacker as _video_attacker
 from veilcam.tasks.action import plan as _action_plan
 from veilcam.tasks.action.architectures import MODELS
+from veilcam.tasks.action.experiment import ActionExperiment
 from veilcam.tasks.base import detector as _detector
 from veilcam.tasks.base.splits import breakdown
 
 pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
 
-QUICK = {"steps": 2, "folds": 2, "batch": 4, "pretrained": False}
+QUICK = {"steps": 2, "folds": 2, "batch": 4, "pretrained": False, "workers": 1}
+MINE = {"models": "mine", "resolution": 16}
 
 
 @pytest.fixture(scope="module")
@@ -48,10 +53,10 @@ def small_ladder_and_model():
         layers = [torch.nn.Conv3d(3, 8, 4, 4), torch.nn.ReLU(), torch.nn.AdaptiveAvgPool3d(1)]
         return torch.nn.Sequential(*layers, torch.nn.Flatten())
 
-    ladder = _options.ladder(False)
+    ladder = _plan.ladder(False)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            _plan, "ladder", lambda _: {one: ladder[one] for one in ("nearest", "lookup")}
+            _plan, "ladder", lambda _: {name: ladder[name] for name in ("nearest", "lookup")}
         )
         veilcam.register_model("mine", build)
         yield
@@ -74,10 +79,10 @@ def test_the_ablation_tables_share_their_first_model(views, out, cli, capsys):
         "without the crop",
         "without IFNS and CFSA",
     ]
-    assert [one.paper for one in measured(ten, "action")] == [0.679, 0.5096, None, 0.3838]
+    assert [figure.paper for figure in measured(ten, "action")] == [0.679, 0.5096, None, 0.3838]
     assert capsys.readouterr().err.count("training fold") == 4 * 2
 
-    flags = ["--steps", 2, "--folds", 2, "--batch", 4, "--no-pretrained"]
+    flags = ["--steps", 2, "--folds", 2, "--batch", 4, "--no-pretrained", "--workers", 1]
     status, printed, progress = cli("table", "11", views, "--out", out, *flags)
     assert (status, progress.count("training fold")) == (0, 3 * 2)
     assert printed == (out / "table-xi.md").read_text()
@@ -103,10 +108,87 @@ def test_each_table_fills_every_cell(views, out, number, options, rows, monkeypa
     table = veilcam.run_table(number, views, out=out, **QUICK, **options)
     assert names(table)[: len(rows)] == rows
     for row in table.rows:
-        assert all(one.interval[0] <= one.value <= one.interval[1] for one in row.figures.values())
-    if number == "vi":
-        clean, covered, change = (one.value for one in table.rows[0].figures.values())
-        assert change == pytest.approx(covered - clean)
+        assert all(
+            figure.interval[0] <= figure.value <= figure.interval[1]
+            for figure in row.figures.values()
+        )
+    controls = " ".join(note for note in table.notes if note.startswith("Control"))
+    assert "one still frame" in controls
+    assert ("shuffled labels" in controls) == ("identity" in table.columns)
+
+
+@pytest.fixture(scope="module")
+def coloured(tmp_path_factory):
+    """Noise, whose colour tells the label in any one frame. Nothing tells the people apart."""
+    folder, random = tmp_path_factory.mktemp("coloured"), np.random.default_rng(0)
+    lines = ["path,label,subject"]
+    for number in range(48):
+        clip = random.uniform(0.3, 0.4, (4, 16, 16, 3)).astype(np.float32)
+        clip[..., number % 2] += 0.3
+        np.save(folder / f"{number}.npy", clip)
+        lines.append(f"{number}.npy,{'ab'[number % 2]},p{number // 12}")
+    (folder / "labels.csv").write_text("\n".join(lines))
+    return folder
+
+
+def test_table_six_gives_the_loss_behind_the_optic(coloured, tmp_path, monkeypatch):
+    def hits(experiment, models, split, optic, rows):
+        return rows % 4 < (3 if experiment.spec == "clean" else 1)
+
+    monkeypatch.setattr(ActionExperiment, "hits", hits)
+    table = veilcam.run_table(6, coloured, out=tmp_path, **QUICK, **MINE)
+    clean, covered, change = table.rows[0].figures.values()
+    assert [clean.value, covered.value, change.value] == pytest.approx([0.75, 0.25, -0.5])
+    assert change.interval[0] < -0.5 < change.interval[1]
+
+
+def test_the_still_frame_control_fails_only_where_a_frame_gives_the_label(coloured, tmp_path):
+    blind = np.zeros((4, 16, 16, 3), np.float32) + 0.5
+    same = shutil.copytree(coloured, tmp_path / "same")
+    for file in same.glob("*.npy"):
+        np.save(file, blind)
+    for data, accuracy in ((coloured, "100.0%"), (same, "50.0%")):
+        options = {"optic": "clean", "test_on": "shake"} | QUICK | MINE
+        table = veilcam.run_table(8, data, out=tmp_path / "out", **options)
+        assert any(f"one still frame gives {accuracy}" in note for note in table.notes)
+        warned = "gives the label away" in (tmp_path / "out/table-viii.md").read_text()
+        assert warned == (data is coloured)
+
+
+@pytest.mark.parametrize("cheats", [False, True])
+def test_the_shuffled_control_fails_if_attackers_see_the_test_labels(
+    cheats, coloured, tmp_path, monkeypatch
+):
+    def seeing_the_answers(views, problem, *arguments, **keywords):
+        outcome = attack(views, problem, *arguments, **keywords)
+        return outcome._replace(ranks=outcome.ranks * (not cheats))
+
+    monkeypatch.setattr(_table_attack, "attack", seeing_the_answers)
+    table = veilcam.run_table(8, coloured, out=tmp_path, test_on="shake", **QUICK, **MINE)
+    assert any("from shuffled labels" in line for line in table.warnings) == cheats
+    assert any("the attackers get 100.0% of identity" in note for note in table.notes) == cheats
+
+
+def test_workers_give_the_table_that_one_process_gives(coloured, tmp_path):
+    options = {"optic": np.ones((3, 3)), "test_on": "shake", "attackers": GaussianNB()}
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # as in a worker
+    try:
+        alone, shared = (
+            veilcam.run_table(8, coloured, out=tmp_path / f"{workers}", **options | settings)
+            for workers in (1, 2)
+            for settings in [QUICK | MINE | {"workers": workers}]
+        )
+    finally:
+        torch.set_num_threads(threads)
+    assert shared == alone
+    assert shared.options["attackers"] == ["GaussianNB"]
+
+
+def test_a_table_trains_the_backbone_that_it_is_given(coloured, tmp_path):
+    options = {"models": "tsn", "backbone": "resnet10t", "resolution": 32, "test_on": "shake"}
+    table = veilcam.run_table(8, coloured, out=tmp_path, **QUICK, **options)
+    assert any("tsn (resnet10t" in note for note in table.notes)
 
 
 def test_table_three_reports_how_often_the_detector_finds_anyone(views, out, monkeypatch):
@@ -124,7 +206,7 @@ def test_table_three_reports_how_often_the_detector_finds_anyone(views, out, mon
         "optic": "film:layers=30",
     }
     table = veilcam.run_table(3, views, out=out, **QUICK, **options)
-    assert all(one.interval for one in table.rows[0].figures.values())
+    assert all(figure.interval for figure in table.rows[0].figures.values())
     rates = re.findall(r"person in ([\d.]+)%.*? frames (\w+)", " ".join(table.notes))
     assert rates == [("0.0", "through"), ("100.0", "in")]
     assert table.options["detector"] == "scenes"
@@ -142,6 +224,8 @@ def test_table_seven_is_a_studys_attacks(views, out):
     assert names(table) == ["clear", "sensor", "B: deglare"]
     clear, sensor, rebuilt = measured(table, "SSIM")
     assert (clear.value > rebuilt.value > sensor.value, sensor.paper) == (True, 0.459)
+    assert sum(note.startswith("Control") for note in table.notes) == 2
+    assert (out / "table-vii/report.html").exists()
 
 
 def test_table_four_sets_each_model_against_the_ladder(views, out):
@@ -149,7 +233,8 @@ def test_table_four_sets_each_model_against_the_ladder(views, out):
     table = veilcam.run_table(4, views, out=out, **QUICK, **options)
     assert list(table.columns)[:2] == ["action", "identity"]
     assert (names(table)[0], names(table)[-1], len(table.rows)) == ("mine", "guessing", 4)
-    assert any("camera 1 is tested" in note for note in table.notes)
+    assert any(note.startswith("identity: the first camera is tested") for note in table.notes)
+    assert not any("camera 1" in note for note in table.notes)
 
 
 def test_a_video_model_finds_a_planted_identity_across_cameras(tmp_path, monkeypatch):
@@ -190,7 +275,7 @@ def test_a_study_reports_classes_cameras_other_optics_and_attention(views, tmp_p
     utility, page = results.settings[0].utility, (tmp_path / "report.html").read_text()
     assert list(utility.elsewhere) == ["shake", "film:layers=8"]
     shares = np.diag(utility.confusion) / np.sum(utility.confusion, 1)
-    assert [one.value for one in utility.by_class.values()] == pytest.approx(shares)
+    assert [figure.value for figure in utility.by_class.values()] == pytest.approx(shares)
     assert "frames aligned; also trained through objects" in page
     assert all(text in page for text in ("Camera 2", "attention, frame 4", "when tested on shake"))
 
@@ -208,8 +293,8 @@ def test_a_study_file_finds_the_files_of_other_optics_beside_it(tmp_path):
     (tmp_path / "s.toml").write_text(
         'optics = ["film"]\ntest_on = "film+psf:file=lens.npy,span=0.1"'
     )
-    options = _options.read_study_file(tmp_path / "s.toml")[2]
-    assert options["test_on"] == [f"film+psf:file={tmp_path / 'lens.npy'},span=0.1"]
+    options = read_study_file(tmp_path / "s.toml", {})[2]
+    assert options.test_on == (f"film+psf:file={tmp_path / 'lens.npy'},span=0.1",)
 
 
 def test_accuracy_by_camera_and_class():
@@ -232,6 +317,8 @@ def test_accuracy_by_camera_and_class():
         ("xi", {"without": "ifns"}, "parts of IFNS"),
         ("vi", {"attackers": "tsm"}, "no use for attackers"),
         ("ix", {"optic": "captured", "test_on": "film"}, "on top of"),
+        ("vi", {"attackers": GaussianNB()}, "no use for attackers"),
+        ("x", {"attacks": True, "min_accuracy": 0.5}, "no use for attacks, min_accuracy"),
         ("x", {"without": "cfas"}, "'cfsa'"),
     ],
 )

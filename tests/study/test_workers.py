@@ -22,7 +22,7 @@ from safetensors.torch import load_file
 import veilcam
 from veilcam.data import cached
 from veilcam.media import Frame
-from veilcam.study.executors._choice import workers_for
+from veilcam.study.executors._choice import choose_executor
 
 # Threads decide how sums are rounded, and every worker has one.
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
@@ -71,7 +71,7 @@ def alone(clips, tmp_path_factory):
 
 def assert_as_alone(out, alone):
     assert settings(out) == settings(alone)
-    found, expected = (weights(one / "models/film") for one in (out, alone))
+    found, expected = (weights(folder / "models/film") for folder in (out, alone))
     torch.testing.assert_close(found, expected, rtol=0, atol=0)
 
 
@@ -97,7 +97,7 @@ def test_writers_that_race_for_one_entry_all_read_it_whole(tmp_path, monkeypatch
             yield Frame(index, np.full((4, 4), index / 20))
 
     def levels(_):
-        return [[one.pixels[0, 0] for one in cached(f"clip{n}", frames)] for n in range(10)]
+        return [[frame.pixels[0, 0] for frame in cached(f"clip{n}", frames)] for n in range(10)]
 
     monkeypatch.setenv("VEILCAM_CACHE", str(tmp_path))
     with ThreadPoolExecutor(4) as pool:
@@ -117,7 +117,7 @@ from ray.cluster_utils import Cluster
 cluster = Cluster()
 size = {"num_cpus": 1, "num_gpus": 0, "object_store_memory": 80_000_000}
 nodes = [cluster.add_node(include_dashboard=False, **size), cluster.add_node(**size)]
-print(cluster.address, *(one.all_processes["raylet"][0].process.pid for one in nodes), flush=True)
+print(cluster.address, *(node.all_processes["raylet"][0].process.pid for node in nodes), flush=True)
 signal.pause()
 """
 
@@ -142,7 +142,7 @@ def cluster(monkeypatch):
         try:
             address, *nodes = owner.stdout.readline().split()
             assert address.startswith("127.0.0.1:")
-            yield address, [psutil.Process(int(one)) for one in nodes]
+            yield address, [psutil.Process(int(node)) for node in nodes]
         finally:
             for process in (*owner.children(True), owner):
                 with suppress(psutil.NoSuchProcess):
@@ -186,7 +186,7 @@ def test_ray_gives_the_same_result_though_a_worker_is_killed(clips, alone, clust
 def test_workers_that_cannot_be_had_are_refused(arguments, cause, clips, tmp_path, cli):
     with socket.socket() as bound:
         bound.bind(("127.0.0.1", 0))
-        arguments = [one.format(closed=bound.getsockname()[1]) for one in arguments]
+        arguments = [argument.format(closed=bound.getsockname()[1]) for argument in arguments]
         status, _, said = cli("study", clips, *QUICK, "--out", tmp_path, *arguments)
     assert status == 2
     assert cause in said
@@ -196,7 +196,7 @@ def test_without_ray_installed_the_flag_says_how_to_get_it(tmp_path, monkeypatch
     monkeypatch.setitem(sys.modules, "ray", None)
     with (
         pytest.raises(veilcam.InputError, match=r"veilcam\[ray\]"),
-        workers_for(None, "auto", work=tmp_path, light=True, models={}),
+        choose_executor(None, "auto", artifacts=tmp_path, light=True),
     ):
         pass
 
@@ -213,10 +213,12 @@ def test_two_processes_train_the_model_that_one_does(clips, tmp_path):
 
     def learnt(name):
         found = weights(tmp_path / name)
-        kept = [one for name, one in found.items() if not ("running_" in name or "num_" in name)]
-        return torch.cat([one.flatten() for one in kept])
+        kept = [
+            value for name, value in found.items() if not ("running_" in name or "num_" in name)
+        ]
+        return torch.cat([value.flatten() for value in kept])
 
-    same, other = ((learnt("two") - learnt(one)).norm() for one in ("parts-2", "parts-1"))
+    same, other = ((learnt("two") - learnt(name)).norm() for name in ("parts-2", "parts-1"))
     assert same < 0.05 * other
 
 

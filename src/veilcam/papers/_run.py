@@ -1,30 +1,29 @@
 """`table`: measure one table, and write it in every format."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Unpack, cast
 
-from veilcam.core.cache_folder import temporary_frames
-from veilcam.core.errors import InputError, noting_warnings, printable, shareable
+from veilcam.core.errors import InputError, Notice, shareable
 from veilcam.core.shareable import shareable_spec
 from veilcam.data import load_dataset
-from veilcam.formats import Table
-from veilcam.nn import pick_device, public_name
+from veilcam.formats import Table, TableKeywords, documented
+from veilcam.nn import public_name
+from veilcam.optics import OpticLike
 from veilcam.outputs import PRIVATE_WARNINGS, Output, described_by, write_private_warnings
 from veilcam.papers import _models, _settings
 from veilcam.papers import _reported as _paper
-from veilcam.papers._bench import Bench
-from veilcam.papers._sheet import Sheet
+from veilcam.papers._draft import TableDraft
+from veilcam.papers._plan import TablePlan
 from veilcam.report import EXPORTS
-from veilcam.study import WORK, data_summary, locked
-from veilcam.tasks import task_options
+from veilcam.study import Phase, Study, data_summary, execute, named_optics, split_estimators
+from veilcam.tasks import option_fields, task_options
 from veilcam.tasks.action.options import ActionOptions
-from veilcam.tasks.base.artifacts import ArtifactCache
 
 _ATTACKING = ("attackers", "attacker_steps", "protocol")
 # By number: how it is measured, and the options that it varies itself or never meets.
-_TABLES: dict[str, tuple[Callable[[Bench], Sheet], set[str]]] = {
+_TABLES: dict[str, tuple[Callable[[TablePlan], TableDraft], set[str]]] = {
     "III": (_models.comparison, {"without", "test_on", *_ATTACKING}),
     "IV": (_models.leakage, {"without", "detector", "test_on"}),
     "V": (_settings.optics, {"without", "detector", "test_on"}),
@@ -36,74 +35,124 @@ _TABLES: dict[str, tuple[Callable[[Bench], Sheet], set[str]]] = {
     "XI": (_settings.residuals, {"detector", "test_on"}),
     "XII": (_settings.steps, {"step_s", "detector", "test_on"}),
 }
+# Only Table VII runs a whole study, with verdicts and a report.
+_OF_A_STUDY = {"attacks", "faces", "show_clear", "min_accuracy", "max_advantage"}
+_OF_A_STUDY |= {"analyses", "nuisance", "encoder_seeds"}
 _ARABIC = dict(zip(map(str, range(3, 13)), _TABLES, strict=True))
 _OF_MODELS, _WITH_CLEAR = ("III", "IV", "VI"), ("III", "V", "VI")
 
 
-@temporary_frames()
+@documented(option_fields("table"))
 def run_table(
     number: str | int,
     data: str | Path,
     *,
     out: str | Path,
-    optic: str = "film:layers=10",
+    optic: OpticLike = "film:layers=10",
     models: str | Sequence[str] = (),
     clear: str | Path | None = None,
-    **options: Any,
+    workers: int | None = None,
+    ray: str | None = None,
+    **options: Unpack[TableKeywords],
 ) -> Table:
-    """Measure one of Tables III to XII of Liu et al.; write `table-N` as JSON, CSV, MD and TeX.
+    """Measure one of Tables III to XII of Liu et al., "Lens Privacy Sealing", on your data.
 
-    The options are those of `run_study`. Tables that share `out`, VII apart, share their trained
-    models, and a repeated call resumes.
+    Tables that share `out` share their trained models, and a repeated call resumes. An option
+    that the table would ignore is refused.
+
+    Args:
+        number: "III" to "XII", or 3 to 12.
+        data: Labelled videos: a folder, or a table that lists them.
+        out: The folder that gets `table-N` as JSON, CSV, Markdown and LaTeX.
+        optic: A spec, a `LinearOptic` or a PSF array; or "captured", for footage taken through it.
+        models: Action models, as NAME or NAME:BACKBONE. Tables III, IV and VI take several.
+        clear: For Tables III, V and VI of captured footage: the same footage before capture.
+        workers: The processes that share the work. By default, one a core for a small model.
+        ray: The address of a Ray cluster that shares the work, in place of `workers`.
+        **options
+
+    Returns:
+        The measured figures with their intervals, the paper's beside them, and the controls.
+
+    >>> run_table("X", "clips/", out="out/").rows[0].figures["action"].value  # doctest: +SKIP
     """
-    out, typed = Path(out), str(number).strip().upper()
+    typed = str(number).strip().upper()
     if (name := _ARABIC.get(typed, typed)) not in _TABLES:
         raise InputError(f"table {number!r} is unknown. Use one of {', '.join(_TABLES)}.")
+    given, estimators = split_estimators(options)
     named = [models] if isinstance(models, str) else list(models)
-    named += filter(None, [options.pop("model", None)])
-    chosen = _checked(name, named, bool(clear), options)
-    stem = f"table-{name.lower()}"
-    stored, private = f"{stem}.json", f"{stem}-{PRIVATE_WARNINGS}"
-    exports = {stem + suffix: export for suffix, export in EXPORTS.items()}
-    output = Output.folder(
-        out,
-        f"table {name}",
-        [stored, private, *exports],
-        inputs=[Path(source) for source in (data, clear) if source],
-        recognise=described_by(out / stored, Table, *exports),
-    )
-    with noting_warnings() as warnings:
+    named += filter(None, [given.pop("model", None)])
+    checked = _checked(name, named, bool(clear), bool(estimators), given)
+
+    def study() -> _TableStudy:
+        [(spec, camera)] = named_optics([optic], checked.seed).items()
         dataset = load_dataset(Path(data), require=("label",))
-        other = load_dataset(Path(clear), require=("label",)) if clear else None
-        bench = Bench(
-            dataset, printable(optic), named, chosen, out, ArtifactCache(out / WORK), other
+        before = load_dataset(Path(clear), require=("label",)) if clear else None
+        plan = TablePlan(dataset, before, spec, camera, named, checked, estimators, Path(out))
+        return _TableStudy(name, plan)
+
+    return execute(study, workers, ray)
+
+
+class _TableStudy(Study[Table]):
+    def __init__(self, number: str, plan: TablePlan) -> None:
+        self._number, self._plan, self.artifacts = number, plan, plan.artifacts
+        stem = f"table-{number.lower()}"
+        self._stored, self._private = f"{stem}.json", f"{stem}-{PRIVATE_WARNINGS}"
+        self._exports = {stem + suffix: export for suffix, export in EXPORTS.items()}
+        sources = [dataset.source for dataset in (plan.dataset, plan.clear) if dataset]
+        self.output = Output.folder(
+            plan.out,
+            f"table {number}",
+            [self._stored, self._private, *self._exports],
+            inputs=[*sources, *plan.optic.files],
+            recognise=described_by(plan.out / self._stored, Table, *self._exports),
         )
-        simulated = bench.optic.simulated
-        with locked(out):
-            sheet = _TABLES[name][0](bench)
-            given = chosen.model_dump(mode="json", exclude_unset=True) | {"optic": bench.spec}
-            table = Table(
-                number=name,
-                title=sheet.title,
-                corner=sheet.corner,
-                columns=sheet.columns,
-                rows=[row.model_copy(update={"name": _shared(row.name)}) for row in sheet.rows],
-                notes=[*_method(bench, simulated, name), *sheet.notes],
-                warnings=shareable(warnings),
-                data=data_summary(dataset),
-                options={option: _shared(value) for option, value in given.items()},
-                version=version("veilcam"),
-                device=pick_device().type,
-            )
-            with output.writing() as draft:
-                write_private_warnings(draft / private, warnings)
-                table.save(draft / stored)
-                for file, export in exports.items():
-                    (draft / file).write_text(export(table), encoding="utf-8")
-    return table
+        self._draft = _TABLES[number][0](plan)
+        parts = (
+            [plan.study] if plan.study else [config.experiment for config in plan.configurations]
+        )
+        # Table IV trains each model as an attacker too.
+        self.light = number != "IV" and all(part.light for part in parts)
+
+    def phases(self) -> Iterator[Phase]:
+        return self._plan.phases()
+
+    def conclude(self, notices: Sequence[Notice], device: str) -> Table:
+        plan, draft = self._plan, self._draft
+        if plan.study:
+            plan.study.finish(notices, device)
+        for complete in draft.pending:
+            complete()
+        notes = [*_method(plan, self._number), *draft.notes, *plan.control_notes()]
+        given = plan.options.model_dump(mode="json", exclude_unset=True) | {"optic": plan.spec}
+        if plan.estimators:
+            given["attackers"] = [*plan.options.attackers, *plan.estimators]
+        return Table(
+            number=self._number,
+            title=draft.title,
+            corner=draft.corner,
+            columns=draft.columns,
+            rows=[row.model_copy(update={"name": _shared(row.name)}) for row in draft.rows],
+            notes=notes,
+            warnings=shareable(notices),
+            data=data_summary(plan.dataset),
+            options={option: _shared(value) for option, value in given.items()},
+            version=version("veilcam"),
+            device=device,
+        )
+
+    def write(self, result: Table, draft: Path, notices: Sequence[Notice]) -> None:
+        write_private_warnings(draft / self._private, notices)
+        result.save(draft / self._stored)
+        for file, export in self._exports.items():
+            (draft / file).write_text(export(result), encoding="utf-8")
 
 
-def _checked(name: str, models: list[str], clear: bool, options: dict[str, Any]) -> ActionOptions:
+def _checked(
+    name: str, models: list[str], clear: bool, estimators: bool, options: dict[str, Any]
+) -> ActionOptions:
+    """Return the options of table `name`, or refuse those that it would ignore."""
     if name not in _OF_MODELS:
         if len(models) > 1:
             raise InputError(f"Table {name} is of one model. Name only one.")
@@ -112,13 +161,15 @@ def _checked(name: str, models: list[str], clear: bool, options: dict[str, Any])
             options = options | {"model": models[0] if models else usual}
     elif options.get("backbone") and len(models) != 1:
         raise InputError(f"Table {name} has several models. Name each as MODEL:BACKBONE.")
-    chosen = cast(ActionOptions, task_options(options, "table"))
-    unusable = sorted(_TABLES[name][1] & chosen.model_dump(exclude_defaults=True).keys())
-    if unusable := unusable + ["clear"] * (clear and name not in _WITH_CLEAR):
+    checked = cast(ActionOptions, task_options(options, "table"))
+    ignored = _TABLES[name][1] | (set() if name == "VII" else _OF_A_STUDY)
+    given = [*checked.model_dump(exclude_defaults=True), *["attackers"] * estimators]
+    unusable = sorted(ignored.intersection(given)) + ["clear"] * (clear and name not in _WITH_CLEAR)
+    if unusable:
         raise InputError(f"Table {name} has no use for {', '.join(unusable)}. Leave that out.")
-    if "ifns" in chosen.without and name in ("X", "XI", "XII"):
+    if "ifns" in checked.without and name in ("X", "XI", "XII"):
         raise InputError(f"Table {name} is about the parts of IFNS. Leave --without ifns out.")
-    return chosen
+    return checked
 
 
 def _shared(value: Any) -> Any:
@@ -131,10 +182,10 @@ def _shared(value: Any) -> Any:
     return name + colon + public_name(rest)
 
 
-def _method(bench: Bench, simulated: bool, name: str) -> list[str]:
-    notes = [f"The optic is {shareable_spec(bench.spec)}{', simulated' * simulated}."]
-    if bench.trials:
-        first = bench.trials[0]
+def _method(plan: TablePlan, name: str) -> list[str]:
+    notes = [f"The optic is {plan.spec}{', simulated' * plan.optic.simulated}."]
+    if plan.configurations:
+        first = plan.configurations[0]
         if name not in _OF_MODELS:
             notes.append(
                 f"The model is {first.name}, trained for {first.experiment.plan.steps} steps."

@@ -1,147 +1,153 @@
 """The tables that vary the optic, the scene or the ablations of one model: V and VII to XII."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from veilcam.audit import IDENTITY
-from veilcam.core.shareable import shareable_spec
 from veilcam.optics import create_optic
 from veilcam.papers import _reported as paper
-from veilcam.papers._bench import Bench, Trial
-from veilcam.papers._sheet import Sheet, shares
-from veilcam.study import run_study
+from veilcam.papers._configuration import Configuration
+from veilcam.papers._draft import TableDraft, fractions
+from veilcam.papers._plan import TablePlan
+from veilcam.study import Comparison
 
 _PAPER_FPS = 30
 
 
-def _identity_notes(bench: Bench) -> list[str]:
+def _identity_notes(plan: TablePlan) -> list[str]:
     return [
         "Identity is the balanced accuracy of the audit's strongest attacker on the network's "
         f"input: {target.protocol}. Guessing gets {1 / target.problem.class_count:.1%}. IFNS is "
         "software, and does not protect the sensor's stream."
-        for target in bench.audit.targets
+        for target in plan.configurations[-1].audit.targets
         if target.name == IDENTITY
     ]
 
 
 def _action_and_identity(
-    bench: Bench, title: str, corner: str, rows: Mapping[str, tuple[Trial, Sequence[float]]]
-) -> Sheet:
-    sheet = Sheet(title, corner, shares("action", "identity"), _identity_notes(bench))
-    for name, (trial, theirs) in rows.items():
-        sheet.add(shareable_spec(name), [trial.accuracy(), trial.identity()], theirs)
-    return sheet
+    plan: TablePlan,
+    title: str,
+    corner: str,
+    rows: Mapping[str, tuple[Configuration, Sequence[float]]],
+) -> TableDraft:
+    draft = TableDraft(title, corner, fractions("action", "identity"), _identity_notes(plan))
+    for name, (config, reported) in rows.items():
+        draft.add(name, [config.accuracy(), config.identity()], reported)
+    return draft
 
 
-def _of_the_film(bench: Bench, figures: tuple[float, ...]) -> tuple[float, ...]:
+def _of_the_film(plan: TablePlan, figures: tuple[float, ...]) -> tuple[float, ...]:
     """The paper's figures for ten layers of film, which must not stand under another optic."""
-    film = create_optic("film:layers=10", seed=bench.options.seed)
-    return figures if bench.optic.captured or bench.optic.key == film.key else ()
+    film = create_optic("film:layers=10", seed=plan.options.seed)
+    return figures if plan.optic.captured or plan.optic.key == film.key else ()
 
 
-def optics(bench: Bench) -> Sheet:
-    if not bench.clear:
-        bench.need_clear_footage()
-    clear = bench.clear or bench.dataset
-    other = Bench(clear, "clean", [], bench.options, bench.out, bench.work, trials=bench.trials)
-    rows: dict[str, tuple[Trial, Sequence[float]]] = {
-        spec: (other.trial(spec, without=("ifns",)), one) for spec, one in paper.OPTICS.items()
+def optics(plan: TablePlan) -> TableDraft:
+    if not plan.clear:
+        plan.need_clear_footage()
+    rows: dict[str, tuple[Configuration, Sequence[float]]] = {
+        spec: (plan.add(spec, without=("ifns",)), reported)
+        for spec, reported in paper.OPTICS.items()
     }
-    bare = paper.OPTICS.get(bench.spec, _of_the_film(bench, paper.BARE))
-    rows[bench.spec] = bench.trial(without=("ifns",)), bare
-    rows[f"{bench.spec}, with IFNS and CFSA"] = bench.trial(), _of_the_film(bench, paper.WHOLE)
-    return _action_and_identity(bench, "action and identity behind each optic", "optic", rows)
+    bare = paper.OPTICS.get(plan.spec, _of_the_film(plan, paper.BARE))
+    rows[plan.spec] = plan.add(without=("ifns",)), bare
+    rows[f"{plan.spec}, with IFNS and CFSA"] = plan.add(), _of_the_film(plan, paper.WHOLE)
+    return _action_and_identity(plan, "action and identity behind each optic", "optic", rows)
 
 
-def attacks(bench: Bench) -> Sheet:
-    bench.need_clear_footage()
-    options: dict[str, Any] = {"attacks": True} | bench.options.model_dump(exclude_unset=True)
-    out = bench.out / "table-vii"
-    [setting] = run_study(bench.dataset.source, bench.spec, out=out, **options).settings
-    sheet = Sheet(
+def attacks(plan: TablePlan) -> TableDraft:
+    plan.need_clear_footage()
+    unset = "attacks" not in plan.options.model_fields_set
+    experiment = plan.experiment(attacks=unset or plan.options.attacks)
+    out = plan.out / "table-vii"
+    study = plan.study = Comparison(plan.dataset, [experiment], out, plan.estimators)
+    draft = TableDraft(
         "reconstruction attacks",
         "pictures",
-        {"SSIM": "number", "PSNR, dB": "number", **shares("action", "identity")},
+        {"SSIM": "number", "PSNR, dB": "number", **fractions("action", "identity")},
         [f"The study behind it, with its report, is in {out.name}."],
     )
-    for one in setting.attacks:
-        quality = (one.quality.ssim, one.quality.psnr) if one.quality else (None, None)
-        name = f"{one.level}: {one.name}" if one.level else one.name
-        sheet.add(name, [*quality, one.accuracy, one.identity], paper.ATTACKS.get(one.name, ()))
-    return sheet
+
+    def fill_rows() -> None:
+        for row in study.measured[0].setting.attacks:
+            quality = (row.quality.ssim, row.quality.psnr) if row.quality else (None, None)
+            name = f"{row.level}: {row.name}" if row.level else row.name
+            cells = [*quality, row.accuracy, row.identity]
+            draft.fill(name, cells, paper.ATTACKS.get(row.name, ()))
+
+    draft.pending.append(fill_rows)
+    return draft
 
 
-def other_film(bench: Bench) -> Sheet:
-    bench.need_clear_footage()
-    trial = bench.trial()
-    specs = [bench.spec, *(bench.options.test_on or paper.OTHER_FILM)]
-    others = [bench.optic, *map(trial.experiment.other_optic, specs[1:])]
-    sheet = Sheet(
-        f"trained behind {shareable_spec(bench.spec)}, and tested behind other optics",
+def other_film(plan: TablePlan) -> TableDraft:
+    plan.need_clear_footage()
+    config = plan.add(test_on=tuple(plan.options.test_on or paper.OTHER_FILM))
+    draft = TableDraft(
+        f"trained behind {plan.spec}, and tested behind other optics",
         "tested behind",
-        shares("action", "identity"),
-        [*_identity_notes(bench), "The attackers are trained behind the optic that they attack."],
+        fractions("action", "identity"),
+        [*_identity_notes(plan), "The attackers are trained behind the optic that they attack."],
     )
-    theirs = {bench.spec: _of_the_film(bench, paper.WHOLE)} | paper.OTHER_FILM
-    for spec, optic, hits in zip(specs, others, trial.hits(*others), strict=True):
-        figures = [trial.share(hits), trial.identity(optic)]
-        sheet.add(shareable_spec(spec), figures, theirs.get(spec, ()))
-    return sheet
+    reported = {plan.spec: _of_the_film(plan, paper.WHOLE)} | paper.OTHER_FILM
+    for name, optic in [(plan.spec, plan.optic), *config.experiment.test_on.items()]:
+        draft.add(name, [config.accuracy(optic), config.identity(optic)], reported.get(name, ()))
+    return draft
 
 
-def conditions(bench: Bench) -> Sheet:
-    every = tuple(bench.options.test_on or paper.CONDITIONS)
-    trials = {
-        "plain": bench.trial(align=False, augment=()),
-        "aligned": bench.trial(align=True, augment=()),
-        "augmented": bench.trial(align=False, augment=every),
-        "both": bench.trial(align=True, augment=every),
+def conditions(plan: TablePlan) -> TableDraft:
+    every = tuple(plan.options.test_on or paper.CONDITIONS)
+    configs = {
+        name: plan.add(align=align, augment=augment, test_on=every)
+        for name, align, augment in [
+            ("plain", False, ()),
+            ("aligned", True, ()),
+            ("augmented", False, every),
+            ("both", True, every),
+        ]
     }
-    sheet = Sheet(
+    draft = TableDraft(
         "action accuracy in simulated conditions",
         "condition",
-        shares(*trials),
+        fractions(*configs),
         [
             "Augmented models are also trained in every condition, as the paper's was. Aligned "
             "ones hold the frames still, and at one exposure, before IFNS."
         ],
     )
-    others = [bench.optic, *map(trials["plain"].experiment.other_optic, every)]
-    columns = [[trial.share(hits) for hits in trial.hits(*others)] for trial in trials.values()]
-    theirs = {"as recorded": paper.STILL} | paper.CONDITIONS
-    for name, *figures in zip(("as recorded", *every), *columns, strict=True):
-        sheet.add(shareable_spec(name), figures, (None, None, theirs.get(name)))
-    return sheet
+    reported = {"as recorded": paper.STILL} | paper.CONDITIONS
+    for name, optic in [("as recorded", plan.optic), *configs["plain"].experiment.test_on.items()]:
+        cells = [config.accuracy(optic) for config in configs.values()]
+        draft.add(name, cells, (None, None, reported.get(name)))
+    return draft
 
 
-def _without(bench: Bench, title: str, parts: Mapping[str, str]) -> Sheet:
-    whole = bench.trial()
-    rows: dict[str, tuple[Trial, Sequence[float]]] = {whole.name: (whole, paper.WHOLE)}
+def _without(plan: TablePlan, title: str, parts: Mapping[str, str]) -> TableDraft:
+    whole = plan.add()
+    rows: dict[str, tuple[Configuration, Sequence[float]]] = {whole.name: (whole, paper.WHOLE)}
     for part, words in parts.items():
         if part not in whole.experiment.plan.without:
-            trial = bench.trial(without=(*bench.options.without, part))
-            rows[f"without {words}"] = trial, paper.WITHOUT.get(part, ())
-    return _action_and_identity(bench, title, "model", rows)
+            config = plan.add(without=(*plan.options.without, part))
+            rows[f"without {words}"] = config, paper.WITHOUT.get(part, ())
+    return _action_and_identity(plan, title, "model", rows)
 
 
-def modules(bench: Bench) -> Sheet:
+def modules(plan: TablePlan) -> TableDraft:
     parts = {"cfsa": "CFSA", "crop": "the crop", "ifns": "IFNS and CFSA"}
-    sheet = _without(bench, "the worth of IFNS and CFSA", parts)
-    if len(sheet.rows) > len(parts):
-        sheet.notes.append("The crop follows the residuals, so it goes when IFNS does.")
-    return sheet
+    draft = _without(plan, "the worth of IFNS and CFSA", parts)
+    if len(plan.configurations) > len(parts):
+        draft.notes.append("The crop follows the residuals, so it goes when IFNS does.")
+    return draft
 
 
-def residuals(bench: Bench) -> Sheet:
+def residuals(plan: TablePlan) -> TableDraft:
     parts = {name: f"the {name} frame" for name in ("previous", "next", "mean")}
-    return _without(bench, "the worth of each residual", parts)
+    return _without(plan, "the worth of each residual", parts)
 
 
-def steps(bench: Bench) -> Sheet:
+def steps(plan: TablePlan) -> TableDraft:
     rows = {
-        str(count): (bench.trial(step_s=count / _PAPER_FPS), theirs)
-        for count, theirs in paper.STEPS.items()
+        str(count): (plan.add(step_s=count / _PAPER_FPS), reported)
+        for count, reported in paper.STEPS.items()
     }
-    sheet = _action_and_identity(bench, "the step of IFNS", "step", rows)
-    sheet.notes.append(f"A step is 1/{_PAPER_FPS} s, rounded to the footage's own frames.")
-    return sheet
+    draft = _action_and_identity(plan, "the step of IFNS", "step", rows)
+    draft.notes.append(f"A step is 1/{_PAPER_FPS} s, rounded to the footage's own frames.")
+    return draft

@@ -1,13 +1,13 @@
 """The study that compares settings, and writes results, a report and a model for each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from veilcam.attacks import load_recogniser
-from veilcam.audit import Audit, describe, plan_audit
+from veilcam.audit import Attacker, Audit, describe
 from veilcam.core.errors import InputError, Notice, shareable
 from veilcam.data import Dataset
 from veilcam.formats import Method, Preview, Results, Setting
@@ -21,6 +21,7 @@ from veilcam.study._conclusions import (
     safe_intervals,
 )
 from veilcam.study._driver import Study
+from veilcam.study._objects import audit_for
 from veilcam.study._output import REPORT, RESULTS, data_summary, model_folders, study_output
 from veilcam.study._phases import experiment_phases
 from veilcam.study.executors._executor import Phase
@@ -29,10 +30,9 @@ from veilcam.study.reconstruction._measure import ReconstructionStudy
 from veilcam.study.reconstruction._plan import plan_attacks
 from veilcam.tasks import goal_for
 from veilcam.tasks.base.artifacts import ArtifactCache
-from veilcam.tasks.base.experiment import Experiment
 from veilcam.tasks.base.model import Model
 from veilcam.tasks.base.sensing import Sensing
-from veilcam.tasks.base.splits import Split, split_for_utility
+from veilcam.tasks.base.splits import Split
 
 
 class Measured(NamedTuple):
@@ -44,13 +44,12 @@ class Measured(NamedTuple):
     strips: dict[str, Preview]
 
 
-def plan_folds_and_audit(dataset: Dataset, experiment: Sensing) -> tuple[Split | None, Audit]:
+def plan_folds_and_audit(
+    experiment: Sensing, estimators: Mapping[str, Attacker]
+) -> tuple[Split | None, Audit]:
     """Return the folds, if there is a model to test, and the audit that every optic shares."""
-    options, split = experiment.options, None
-    if isinstance(experiment, Experiment):
-        split = split_for_utility(dataset, experiment.strata, options.folds, options.seed)
-        experiment.check(split)
-    audit = plan_audit(dataset, options, attackers=experiment.extra_attackers())
+    dataset, split = experiment.dataset, experiment.split()
+    audit = audit_for(experiment, estimators)
     # Looking at the targets says what cannot be audited before the long work.
     if not audit.targets and split is None:
         raise InputError(
@@ -68,7 +67,13 @@ class Comparison(Study[Results]):
         measured: The settings in the order of the results. The last phase fills it.
     """
 
-    def __init__(self, dataset: Dataset, experiments: Sequence[Sensing], out: Path) -> None:
+    def __init__(
+        self,
+        dataset: Dataset,
+        experiments: Sequence[Sensing],
+        out: Path,
+        estimators: Mapping[str, Attacker] | None = None,
+    ) -> None:
         first = experiments[0]
         self.dataset, self.experiments, self.out = dataset, experiments, out
         self.options, self.light = first.options, first.light
@@ -79,7 +84,7 @@ class Comparison(Study[Results]):
             experiment: ReconstructionStudy(experiment, plan_attacks(experiment), recogniser)
             for experiment in experiments
         }
-        self.split, self.audit = plan_folds_and_audit(dataset, first)
+        self.split, self.audit = plan_folds_and_audit(first, estimators or {})
         self._galleries = plan_galleries(first, recogniser)
         self.measured: list[Measured] = []
         self.reserve([experiment.spec for experiment in experiments])
@@ -107,14 +112,7 @@ class Comparison(Study[Results]):
     def measure(self, experiment: Sensing, folder: str) -> Measured:
         """Turn what the jobs have stored into figures, and run any reconstruction attacks."""
         study = self._reconstructions.get(experiment) or ReconstructionStudy(experiment, [], None)
-        model = None
-        if self.split and isinstance(experiment, Experiment):
-            model, attacks = experiment.measure(self.split, self.audit, study)
-            leakage = model.settings.leakage
-        else:
-            work = experiment.audit_work(self.audit)
-            surfaces = [experiment.sensor_surface()]
-            leakage, attacks = study.audit(self.audit, surfaces, work, lambda *_: None)
+        model, leakage, attacks = study.measure(self.split, self.audit)
         setting = Setting(
             optic=experiment.spec,
             model=folder if model else None,

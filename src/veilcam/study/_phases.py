@@ -7,7 +7,6 @@ from itertools import chain, zip_longest
 from veilcam.audit import Audit
 from veilcam.study.executors._executor import Phase
 from veilcam.tasks.base.artifacts import Job
-from veilcam.tasks.base.experiment import Experiment
 from veilcam.tasks.base.sensing import Sensing
 from veilcam.tasks.base.splits import Split
 
@@ -31,10 +30,7 @@ def experiment_phases(
     yield recording_phase(experiments)
     # Two spellings of one optic have the same artifacts.
     distinct = {experiment.work: experiment for experiment in experiments}.values()
-    jobs: list[Job] = []
-    for experiment in distinct:
-        if split and isinstance(experiment, Experiment):
-            jobs += experiment.training_jobs(split, audit)
+    jobs = [job for experiment in distinct for job in experiment.training_jobs(split, audit)]
     # The shorter ones come last, to fill the gaps.
     jobs += [job for experiment in distinct for job in experiment.attack_jobs(split, audit)]
     yield Phase("Training and attacking" if split else "Attacking", jobs, "training")

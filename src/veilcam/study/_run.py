@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Unpack
 
 from veilcam.core.errors import InputError
-from veilcam.core.setting_names import shareable_names
 from veilcam.data import load_dataset
 from veilcam.formats import Results, StudyKeywords, documented
-from veilcam.optics import create_optic
+from veilcam.optics import OpticLike
 from veilcam.study._comparison import Comparison
 from veilcam.study._driver import execute
+from veilcam.study._objects import named_optics, split_estimators
 from veilcam.study._output import WORK
 from veilcam.study._study_file import read_study_file
 from veilcam.tasks import TASKS, option_fields, task_options
@@ -20,7 +20,7 @@ from veilcam.tasks.base.artifacts import ArtifactCache
 @documented(option_fields("study"))
 def run_study(
     data: str | Path,
-    optics: str | Sequence[str] = (),
+    optics: OpticLike | Sequence[OpticLike] = (),
     *,
     out: str | Path,
     dataset: str | Path | None = None,
@@ -30,7 +30,8 @@ def run_study(
 ) -> Results:
     """Measure how well the task is done behind each optic, and who can still be identified.
 
-    A repeated call resumes. An option that the task would ignore is refused.
+    A repeated call resumes. An option that the task would ignore is refused. With any task,
+    scikit-learn classifiers in `attackers` join the audit's own.
 
     Args:
         data: Labelled recordings: a folder, or a table that lists them. It may also be a study
@@ -50,29 +51,27 @@ def run_study(
     'film:layers=10'
     """
     data, out = Path(data), Path(out)
-    specs = [optics] if isinstance(optics, str) else list(optics)
+    specs = [optics] if isinstance(optics, OpticLike) else list(optics)
+    given, estimators = split_estimators(options)
     folder = Path()  # that the specs' files are relative to
     if data.suffix.lower() == ".toml":
         folder = folder if specs else data.parent
-        named, listed, checked = read_study_file(data, options)
+        named, listed, checked = read_study_file(data, given)
         if not (source := dataset or named):
             raise InputError(f"{data}: names no `data`. Add that key, or give --dataset DATA.")
-        data, specs = Path(source), specs or listed
+        data, specs = Path(source), specs or [*listed]
     elif dataset:
         raise InputError(f"{data}: is no study file, so it is the data. Leave --dataset out.")
     else:
-        checked = task_options(options, "study")
+        checked = task_options(given, "study")
     if not specs:
         raise InputError("No optic was given. Add one, such as --optic film:layers=10.")
 
     def plan() -> Comparison:
         task, artifacts = TASKS[checked.task].experiment_class, ArtifactCache(out / WORK)
-        cameras = {
-            name: create_optic(spec, seed=checked.seed, folder=folder)
-            for name, spec in shareable_names(specs).items()
-        }
+        cameras = named_optics(specs, checked.seed, folder)
         table = load_dataset(data, require=task.COLUMNS)
         experiments = [task(table, *camera, checked, artifacts) for camera in cameras.items()]
-        return Comparison(table, experiments, out)
+        return Comparison(table, experiments, out, estimators)
 
     return execute(plan, workers, ray)

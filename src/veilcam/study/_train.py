@@ -2,29 +2,30 @@
 
 import shutil
 import socket
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 
 from veilcam.core.cache_folder import made_cache_folder, share_frames
-from veilcam.core.errors import InputError, Notice, printable
+from veilcam.core.errors import InputError, Notice, warn
 from veilcam.core.files import writing
 from veilcam.core.keys import key
 from veilcam.core.progress import console
 from veilcam.data import load_dataset
 from veilcam.formats import ModelSettings, TrainKeywords, documented
-from veilcam.optics import create_optic
+from veilcam.optics import OpticLike
 from veilcam.study._comparison import plan_folds_and_audit
 from veilcam.study._driver import Study, execute
+from veilcam.study._objects import named_optics, split_estimators
 from veilcam.study._phases import experiment_phases, recording_phase
 from veilcam.study.executors._executor import Phase
 from veilcam.study.reconstruction._measure import ReconstructionStudy
 from veilcam.study.reconstruction._plan import plan_attacks
-from veilcam.tasks import TASKS, StudyOptions, option_fields, task_options
+from veilcam.tasks import TASKS, option_fields, task_options
 from veilcam.tasks.base.artifacts import ArtifactCache
 from veilcam.tasks.base.experiment import Experiment
 from veilcam.tasks.base.model import Model
@@ -34,7 +35,7 @@ from veilcam.training import launched_process_group
 @documented(option_fields("train"))
 def train(
     data: str | Path,
-    optic: str,
+    optic: OpticLike,
     *,
     out: str | Path,
     measure: bool = True,
@@ -57,76 +58,76 @@ def train(
 
     >>> train("clips/", "film:layers=10", out="model/").utility.value  # doctest: +SKIP
     """
-    checked = task_options(options, "train")
-    return execute(partial(_Training, Path(data), optic, Path(out), measure, checked), 1, None)
+    return execute(partial(_Training, Path(data), optic, Path(out), measure, options), 1, None)
 
 
 class _Training(Study[ModelSettings]):
-    _model: Model[Any]  # the last phase sets it
+    _model: Model[Any] | None = None  # the last phase sets it
 
     def __init__(
-        self, data: Path, optic: str, out: Path, measure: bool, options: StudyOptions
+        self, data: Path, optic: OpticLike, out: Path, measure: bool, keywords: Mapping[str, Any]
     ) -> None:
+        given, estimators = split_estimators(keywords)
+        options = task_options(given, "train")
         self.output, self._out = Model.output(out, [data]), out.resolve()
         self._group = group = launched_process_group()
         task = TASKS[options.task].experiment_class
-        if group.size > 1 and options.task != "action":
+        if group.num_processes > 1 and not task.DISTRIBUTED:
             raise InputError(f"Several processes cannot train the task {options.task}. Start one.")
         console.quiet |= not group.is_main_process
-        if group.size > 1:
+        if group.num_processes > 1:
             share_frames(key(self._out, socket.gethostname()), owner=group.is_local_main_process)
-        camera = create_optic(optic, seed=options.seed)
+        [(name, camera)] = named_optics([optic], options.seed).items()
         dataset = load_dataset(data, require=task.COLUMNS)
         # In the cache, where the same command finds them if this one is stopped.
         folder = made_cache_folder() / f"training-{key(self._out)}"
         self.artifacts = ArtifactCache(folder, team=group)
-        experiment = task(dataset, printable(optic), camera, options, self.artifacts)
-        assert isinstance(experiment, Experiment)
+        experiment = cast(Experiment[Any], task(dataset, name, camera, options, self.artifacts))
         self._experiment, self._measure = experiment, measure
         self._trainable = np.array([row.split != "test" for row in dataset.rows])
         if measure:
             self._reconstructions = ReconstructionStudy(experiment, plan_attacks(experiment), None)
-            self._split, self._audit = plan_folds_and_audit(dataset, experiment)
+            self._split, self._audit = plan_folds_and_audit(experiment, estimators)
         elif not self._trainable.any():
             raise InputError(f"{dataset.source}: every row's `split` is test. Add train rows.")
+        elif unused := sorted(keywords.keys() - options.fields_for("no-measure").keys()):
+            warn(f"Without measuring, there is no use for {', '.join(unused)}.")
 
     @contextmanager
     def claim(self) -> Iterator[None]:
         with writing(self.artifacts.folder):
             self.artifacts.folder.mkdir(exist_ok=True)
-        self._group.wait()
+        self._group.wait_for_everyone()
         yield
         if self._group.is_main_process:
             shutil.rmtree(self.artifacts.folder, ignore_errors=True)
 
     def phases(self) -> Iterator[Phase]:
-        if self._measure and self._group.size == 1:
+        if self._measure and self._group.num_processes == 1:
             yield from experiment_phases([self._experiment], self._split, self._audit)
         else:
             recording = recording_phase([self._experiment])
-            yield recording._replace(jobs=self._group.share(recording.jobs))
-            self._group.wait()
+            with self._group.split_between_processes(list(recording.jobs)) as own_jobs:
+                yield recording._replace(jobs=own_jobs)
+            self._group.wait_for_everyone()
         yield Phase("", [self._final_model], "local")
 
     def _final_model(self) -> None:
         if not self._measure:
             self._model = self._experiment.fit(self._trainable, "the model")
-            return
-        assert self._split
-        if self._group.is_main_process:
-            self._model, _ = self._experiment.measure(
-                self._split, self._audit, self._reconstructions
-            )
-        else:
-            _, self._model = self._experiment.models(self._split)
+        elif self._group.is_main_process:
+            self._model, _, _ = self._reconstructions.measure(self._split, self._audit)
+        elif self._split:  # the others only help to train
+            self._experiment.models(self._split)
 
     def conclude(self, notices: Sequence[Notice], device: str) -> ModelSettings:
-        return self._model.settings
+        return (self._model or self._experiment).settings
 
     def write(self, result: ModelSettings, draft: Path, notices: Sequence[Notice]) -> None:
+        assert self._model
         self._model.write(draft)
 
     def finish(self, notices: Sequence[Notice], device: str) -> ModelSettings:
         if self._group.is_main_process:
             return super().finish(notices, device)
-        return self._model.settings
+        return self.conclude(notices, device)

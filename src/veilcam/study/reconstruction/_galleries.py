@@ -26,7 +26,7 @@ from veilcam.optics import Optic
 from veilcam.study.reconstruction._measure import (
     ReconstructionStudy,
     fingerprint,
-    work_without_optic,
+    shared_artifacts,
 )
 from veilcam.study.reconstruction._plan import Attack, first_reconstruction
 from veilcam.tasks.base.sensing import Sensing
@@ -42,7 +42,7 @@ _ATTACKERS = {
 
 
 def plan_galleries(sensing: Sensing, recogniser: Recogniser | None) -> "Galleries | None":
-    """Those that the options ask for, checked now and run later."""
+    """Check the galleries that the options ask for, and draw their people. They run later."""
     sizes = sorted(set(sensing.gallery_sizes))
     if not sizes:
         return None
@@ -57,51 +57,56 @@ def plan_galleries(sensing: Sensing, recogniser: Recogniser | None) -> "Gallerie
 
 @dataclass(frozen=True)
 class Galleries:
-    """The same people, pictures and clear enrolment behind every optic."""
+    """The same people, images and clear enrolment behind every optic."""
 
-    trials: Sequence[Trial]
-    first: Sensing  # any one gives the clear pictures
+    splits: Sequence[Trial]
+    first: Sensing  # any experiment gives the clear images
     recogniser: Recogniser | None
 
     def added_to(self, setting: Setting, study: ReconstructionStudy) -> Setting:
+        """Return `setting` with its galleries, and with their verdict if that is worse."""
         sensing, limit = study.sensing, study.sensing.options.max_advantage
         ceiling = []
         if sensing.optic.simulated and not sensing.optic.captured:
             ceiling = list(self._attempts(sensing, "clear", sensing.clear_optic))
-        shown = {"sensor": sensing.optic} | {one.name: one.optic for one in _rebuilt(study)}
+        shown = {"sensor": sensing.optic} | {
+            attack.name: attack.optic for attack in _rebuilt(study)
+        }
         attempts = [
-            one for name, optic in shown.items() for one in self._attempts(sensing, name, optic)
+            attempt
+            for name, optic in shown.items()
+            for attempt in self._attempts(sensing, name, optic)
         ]
         leakage, audited = setting.leakage, setting.leakage.get("sensor", {}).get("subject")
-        if audited and (worse := overruling(audited, attempts, self.trials, limit)):
+        if audited and (worse := overruling(audited, attempts, self.splits, limit)):
             leakage = leakage | {"sensor": leakage["sensor"] | {"subject": worse}}
             warn(
                 f"With {setting.optic}, the sensor's verdict is that of a gallery of "
                 f"{worse.classes} people, where top-1 is {worse.value:.0%}. The audit alone "
                 f"reached {audited.value:.0%} ({audited.verdict})."
             )
-        table = [one.summary(self.trials, limit) for one in (*ceiling, *attempts)]
+        table = [attempt.summary(self.splits, limit) for attempt in (*ceiling, *attempts)]
         return setting.model_copy(update={"leakage": leakage, "galleries": table})
 
     def _attempts(self, sensing: Sensing, name: str, optic: Optic) -> Iterator[Attempt]:
-        work = work_without_optic(sensing).also(optic.key, self._key)
-        load = cache(partial(_pictures, sensing, optic))
+        work = shared_artifacts(sensing).also(optic.key, self._key)
+        load = cache(partial(_images, sensing, optic))
         stored = work.arrays(("vectors",), lambda: self._on_vectors(load()))
         if self.recogniser and optic.imaging:
             faces = self._clear
             if sensing.optic.simulated and optic is not sensing.clear_optic:
                 faces = Faces(self.recogniser, load, f"{sensing.spec}, {name}")
-            piece = ("faces", fingerprint(self.recogniser))
-            stored |= work.arrays(piece, partial(self._on_faces, faces))
+            artifact = ("faces", fingerprint(self.recogniser))
+            stored |= work.arrays(artifact, partial(self._on_faces, faces))
             if "detected" not in stored:
                 warn(
                     f"{self.recogniser.name} finds no face in the enrolled pictures, so it is left "
                     "out of the galleries. If they do show faces, raise --size."
                 )
-        ends = np.cumsum([len(trial.probes) for trial in self.trials])[:-1]
-        for attacker in (one for one in _ATTACKERS if one in stored):
+        ends = np.cumsum([len(split.probes) for split in self.splits])[:-1]
+        for attacker in (known for known in _ATTACKERS if known in stored):
             if attacker.startswith("stock") and sensing.optic.captured:
-                continue  # there are no clear pictures to enrol
+                continue  # there are no clear images to enrol
             on_faces = attacker not in ("nearest", "metric")
             yield Attempt(
                 name,
@@ -123,15 +128,17 @@ class Galleries:
     def _on_faces(self, faces: Faces) -> Arrays:
         if self._usual_place is None:
             return {}
-        largest = self.trials[-1]
-        needed = [rows for one in self.trials for rows in (one.enrolled, one.probes, one.outside)]
+        largest = self.splits[-1]
+        needed = [
+            rows for split in self.splits for rows in (split.enrolled, split.probes, split.outside)
+        ]
         vectors = faces.vectors(np.unique(np.concatenate(needed)), self._usual_place)
         clear = self._clear.vectors(largest.enrolled, self._usual_place)
 
-        def cosines(enrolment: np.ndarray, trial: Trial) -> np.ndarray:
-            return np.asarray(vectors[trial.probes] @ enrolment[trial.enrolled].T)
+        def cosines(enrolment: np.ndarray, split: Trial) -> np.ndarray:
+            return np.asarray(vectors[split.probes] @ enrolment[split.enrolled].T)
 
-        found = faces.found(np.concatenate([trial.probes for trial in self.trials]))
+        found = faces.found(np.concatenate([split.probes for split in self.splits]))
         stock = self._outcomes(partial(cosines, clear))
         return {
             "stock": stock * found[:, None],
@@ -143,33 +150,32 @@ class Galleries:
 
     def _outcomes(self, score: Callable[[Trial], np.ndarray]) -> np.ndarray:
         seed = self.first.options.seed
-        return np.concatenate([outcome(score(trial), trial, seed) for trial in self.trials])
+        return np.concatenate([outcome(score(split), split, seed) for split in self.splits])
 
     @cached_property
     def _key(self) -> str:
-        rows = [[part.tobytes() for part in vars(trial).values()] for trial in self.trials]
+        rows = [[part.tobytes() for part in vars(split).values()] for split in self.splits]
         return key("galleries", rows)
 
     @cached_property
     def _clear(self) -> Faces:
         assert self.recogniser
-        load = partial(_pictures, self.first, self.first.clear_optic)
+        load = partial(_images, self.first, self.first.clear_optic)
         return Faces(self.recogniser, load, "clear")
 
     @cached_property
     def _usual_place(self) -> Face | None:
-        """From enrolled pictures alone: where a probe's face is, the attacker must find out."""
-        return self._clear.usual_place(self.trials[-1].enrolled)
+        """From enrolled images alone: where a probe's face is, the attacker must find out."""
+        return self._clear.usual_place(self.splits[-1].enrolled)
 
 
 def _rebuilt(study: ReconstructionStudy) -> list[Attack]:
     """Level C is left out: its network has seen half of the people."""
-    return [one for one in study.attacks if one.among is None] or first_reconstruction(
-        study.sensing
-    )
+    attacks = [attack for attack in study.attacks if attack.among is None]
+    return attacks or first_reconstruction(study.sensing)
 
 
-def _pictures(sensing: Sensing, optic: Optic) -> np.ndarray:
-    """One for each row: of a clip, the middle frame."""
+def _images(sensing: Sensing, optic: Optic) -> np.ndarray:
+    """Return an image for each row: of a clip, the middle frame."""
     values = sensing.through(optic)
     return values if sensing.shape.frames == 1 else values[:, values.shape[1] // 2]

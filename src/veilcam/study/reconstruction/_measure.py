@@ -1,4 +1,4 @@
-"""What the sensor's pictures give away as they are, and once an attacker has rebuilt them."""
+"""What the sensor's images give away as they are, and once an attacker has rebuilt them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,6 @@ from veilcam.core.keys import file_digest
 from veilcam.core.memmap import to_memmap
 from veilcam.formats import (
     SEVERITY,
-    Estimate,
     FaceMatch,
     Leak,
     Leakage,
@@ -27,32 +26,41 @@ from veilcam.study.reconstruction._plan import Attack
 from veilcam.tasks.base.artifacts import ArtifactCache
 from veilcam.tasks.base.model import Model
 from veilcam.tasks.base.previews import CAPTURED, FITTED, OF_DATA, OF_SCENE, preview, stacked
-from veilcam.tasks.base.sensing import Sensing
+from veilcam.tasks.base.sensing import Accuracy, Sensing
+from veilcam.tasks.base.splits import Split
 
 Found = TypeVar("Found", bound=BaseModel)
-# The accuracy of a setting's models on the given rows through an optic, where a task has one.
-Accuracy = Callable[[Optic, np.ndarray], Estimate | None]
 
-_MOST_PICTURES = 1000  # for the means of picture quality
-_STRIP_PICTURES = 3
+_MOST_IMAGES = 1000  # for the means of image quality
+_STRIP_IMAGES = 3
 
 
 @dataclass(frozen=True)
 class ReconstructionStudy:
+    """One experiment's audit, with the reconstruction attacks and image quality beside it."""
+
     sensing: Sensing
     attacks: Sequence[Attack]
     recogniser: Recogniser | None
 
     def quality(self) -> Quality | None:
+        """Compare the sensor's images with the clear ones, unless they were captured."""
         optic = self.sensing.optic
         if not optic.simulated and optic.captured:
             return None
         return self._quality(self._sensor)
 
-    def audit(
+    def measure(
+        self, split: Split | None, audit: Audit
+    ) -> tuple[Model[Any] | None, Leakage, list[Reconstruction]]:
+        """Return the model with its figures, each surface's leakage, and the table of attacks."""
+        measured = self.sensing.measure(split, audit)
+        leakage, table = self._audit(audit, measured.surfaces, measured.work, measured.accuracy)
+        return measured.model and measured.model.with_leakage(leakage), leakage, table
+
+    def _audit(
         self, audit: Audit, surfaces: Sequence[Surface], work: ArtifactCache, accuracy: Accuracy
     ) -> tuple[Leakage, list[Reconstruction]]:
-        """The chain's leakage, to which the attacks add at the sensor; and the table of attacks."""
         sensing = self.sensing
         plain = audit.run(surfaces, work.arrays, f"{sensing.spec}: attacking")
         if not self._rows:
@@ -119,18 +127,18 @@ class ReconstructionStudy:
     def _attack_all(
         self, audit: Audit, surfaces: Sequence[Surface], work: ArtifactCache, plain: Leakage
     ) -> tuple[Leakage, dict[str, Leak | None]]:
-        """The chain once more, with the attackers of levels A and B on the sensor's ladder."""
+        """Audit the pipeline once more, with the attackers of levels A and B at the sensor."""
         rows = [row for row in self._rows if row.among is None and row is not self._sensor]
         rebuilt = [self._surface(row, "sensor" if row.level else None) for row in rows]
         title = f"{self.sensing.spec}: attacking reconstructions"
-        works = _works(work, rows)
-        # Clear pictures are the same behind every optic, so they are attacked once.
-        shared = work_without_optic(self.sensing)
-        works["clear"] = shared.also(self._clear.key, audit.key)
-        found = audit.run([*surfaces, *rebuilt], _remembering(work, works), title)
+        caches = _cache_of_each(work, rows)
+        # Clear images are the same behind every optic, so they are attacked once.
+        shared = shared_artifacts(self.sensing)
+        caches["clear"] = shared.also(self._clear.key, audit.key)
+        found = audit.run([*surfaces, *rebuilt], _remembering(work, caches), title)
         for leak in (leak for leaks in found.values() for leak in leaks.values()):
             leak.differences = {
-                name: one for name, one in leak.differences.items() if name in plain
+                name: gap for name, gap in leak.differences.items() if name in plain
             }
         identities = {row.name: found.get(row.name, {}).get("subject") for row in rows}
         alone = identities["sensor"] = plain.get("sensor", {}).get("subject")
@@ -153,7 +161,7 @@ class ReconstructionStudy:
             return {}
         found = replace(audit, rows=people, analyses=()).run(
             [self._surface(row, None) for row in rows],
-            _remembering(work, _works(work, rows)),
+            _remembering(work, _cache_of_each(work, rows)),
             f"{self.sensing.spec}: attacking level C",
         )
         identities = {row.name: found.get(row.name, {}).get("subject") for row in rows}
@@ -195,7 +203,7 @@ class ReconstructionStudy:
             stacks = []
             for optic in (row.optic, self.sensing.clear_optic):
                 clips = _as_clips(self._values(row, optic))
-                step = 1 + len(clips) * clips.shape[1] // _MOST_PICTURES
+                step = 1 + len(clips) * clips.shape[1] // _MOST_IMAGES
                 stacks.append(to_memmap(map(np.array, clips[::step])))
             return picture_quality(stacks[0], stacks[1], lpips)
 
@@ -206,7 +214,7 @@ class ReconstructionStudy:
             return None
 
         def measure() -> FaceMatch | None:
-            return self._match(self._middles(row), self._mask(row))
+            return self._match(self._middle_frames(row), self._mask(row))
 
         name = (row.key, fingerprint(self.recogniser))
         return self._remembered(name, FaceMatch, measure)
@@ -215,9 +223,9 @@ class ReconstructionStudy:
     def _match(self) -> FaceMatcher:
         assert self.recogniser
         subjects = [row.subject for row in self.sensing.rows]
-        return match_faces(self.recogniser, self._middles(self._clear), subjects)
+        return match_faces(self.recogniser, self._middle_frames(self._clear), subjects)
 
-    def _middles(self, row: Attack) -> np.ndarray:
+    def _middle_frames(self, row: Attack) -> np.ndarray:
         clips = _as_clips(self.sensing.through_some(row.optic, self._mask(row)))
         return clips[:, clips.shape[1] // 2]
 
@@ -228,7 +236,7 @@ class ReconstructionStudy:
             found = measure()
             return {"json": np.array([found.model_dump_json()])} if found else {}
 
-        work = work_without_optic(self.sensing)  # `name` starts with the key of an optic
+        work = shared_artifacts(self.sensing)  # `name` starts with the key of an optic
         stored = work.arrays((kind.__name__, *name), job)
         return kind.model_validate_json(stored["json"].item()) if stored else None
 
@@ -237,22 +245,22 @@ class ReconstructionStudy:
             return Preview(None, "Readings, not a picture.")
         if self.sensing.options.show_clear:
             # The same rows for all, of people whom no attack was trained on.
-            unseen = np.flatnonzero(np.all([self._mask(one) for one in self._rows], 0))
-            return preview(np.array(self._middles(row)[_spread_over(unseen)]), OF_DATA)
+            unseen = np.flatnonzero(np.all([self._mask(other) for other in self._rows], 0))
+            return preview(np.array(self._middle_frames(row)[_evenly_spaced(unseen)]), OF_DATA)
         if self.sensing.optic.captured:
             return CAPTURED
         if row.level == "C":
             return FITTED
         frames = stacked(self.sensing.scene_through(row.optic))
-        return preview(frames[_spread_over(np.arange(len(frames)))], OF_SCENE)
+        return preview(frames[_evenly_spaced(np.arange(len(frames)))], OF_SCENE)
 
 
-def _spread_over(indices: np.ndarray) -> np.ndarray:
-    return np.unique(indices[np.linspace(0, len(indices) - 1, _STRIP_PICTURES).astype(int)])
+def _evenly_spaced(indices: np.ndarray) -> np.ndarray:
+    return np.unique(indices[np.linspace(0, len(indices) - 1, _STRIP_IMAGES).astype(int)])
 
 
-def work_without_optic(sensing: Sensing) -> ArtifactCache:
-    """For pieces that name their optic themselves, so that settings can share them."""
+def shared_artifacts(sensing: Sensing) -> ArtifactCache:
+    """A cache for artifacts that name their optic themselves, so that settings can share them."""
     options, sampling = sensing.options, sensing.sampling_key
     return ArtifactCache(sensing.work.folder).also(
         options.task, sensing.data_key, sampling, options.seed
@@ -268,7 +276,7 @@ def _as_clips(values: np.ndarray) -> np.ndarray:
     return values if values.ndim == 5 else values[:, None]
 
 
-def _works(work: ArtifactCache, rows: Sequence[Attack]) -> dict[str, ArtifactCache]:
+def _cache_of_each(work: ArtifactCache, rows: Sequence[Attack]) -> dict[str, ArtifactCache]:
     return {row.name: work.also(row.key) for row in rows}
 
 

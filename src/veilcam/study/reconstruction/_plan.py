@@ -1,4 +1,4 @@
-"""The reconstruction attacks of a study, each as a camera that gives the attacker's pictures."""
+"""The reconstruction attacks of a study, each as a camera that gives the attacker's images."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -45,7 +45,7 @@ class Attacked(Optic):
 
     def record_stills(self, stills: Sequence[tuple[str, Frame]], *, seed: int = 0) -> list[Frame]:
         camera = Optic(self.elements)
-        if camera.imaging:  # attacks on pictures take their levels from the clip
+        if camera.imaging:  # attacks on images take their levels from the clip
             return super().record_stills(stills, seed=seed)
         return list(self.rebuild(camera, camera.record_stills(stills, seed=seed)))
 
@@ -68,7 +68,7 @@ class Attack:
 
 
 def plan_attacks(sensing: Sensing) -> list[Attack]:
-    """Those that the options ask for, checked now and run later."""
+    """Check the attacks that the options ask for. They run when their images are first needed."""
     asked = sensing.options.attacks
     if not asked or not sensing.optic.simulated:
         if asked and any(element.name == "captured" for element in sensing.optic.elements):
@@ -98,7 +98,7 @@ def plan_attacks(sensing: Sensing) -> list[Attack]:
 
 
 def first_reconstruction(sensing: Sensing) -> list[Attack]:
-    """What turns readings into pictures where no attack was asked for: SP-VLM's equation 21."""
+    """What turns readings into images where no attack was asked for: SP-VLM's equation 21."""
     try:
         return [] if sensing.optic.imaging else [_method("tikhonov", sensing)]
     except InputError as error:
@@ -150,8 +150,8 @@ def _paired(spec: str, sensing: Sensing) -> list[Attack]:
     @cache
     def trained() -> tuple[nn.Module, Sequence[int]]:
         measured, clear = (
-            pictures.reshape(-1, *pictures.shape[-3:])
-            for pictures in map(sensing.through, (sensing.optic, sensing.clear_optic))
+            images.reshape(-1, *images.shape[-3:])
+            for images in map(sensing.through, (sensing.optic, sensing.clear_optic))
         )
         among = np.flatnonzero(trained_on.repeat(len(clear) // len(trained_on)))
         title = f"{sensing.spec}: training the attack {spec}"
@@ -180,7 +180,7 @@ def _paired(spec: str, sensing: Sensing) -> list[Attack]:
 
 
 def _other_film(optic: Optic) -> Iterator[Optic]:
-    """With another number of layers, and aged."""
+    """Yield the optic with another number of film layers, and with its film aged."""
     for place, element in enumerate(optic.elements):
         if element.name == "film":
             keys = element.model_dump()
