@@ -1,8 +1,9 @@
+import numpy as np
 import pytest
 
 from veilcam.core.errors import InputError
 from veilcam.formats import Estimate, Goal, Leak, Metric, Setting, Utility
-from veilcam.optics import create_optic
+from veilcam.optics import LinearOptic, Optic, create_optic
 from veilcam.study import answer, frontier, giveaways
 from veilcam.study._conclusions import safe_intervals
 from veilcam.tasks import ACCURACY, goal_for, task_options
@@ -49,6 +50,24 @@ def test_the_safe_interval_is_judged_on_bounds_and_per_parameter():
         ("age_days", "sensor"): ([0, 30], []),
         ("age_days", "scores"): ([0, 30], [0]),
     }
+    assert {sweep.family for sweep in found} == {"film"}
+
+
+class Masked(LinearOptic):
+    mask: np.ndarray
+    gain: float = 1.0
+
+    def transmit(self, light):
+        return light
+
+
+def test_optics_with_different_arrays_are_not_one_sweep():
+    first, second = np.zeros((2, 64, 64))
+    second[32, 32] = 1  # which the printed form of an array leaves out
+    elements = [Masked(mask=first), Masked(mask=first, gain=2), Masked(mask=second, gain=3)]
+    [sweep, _] = safe_intervals(SWEEP[:3], [Optic((element,)) for element in elements], GOAL)
+    assert sweep.tested == [1, 2]
+    assert sweep.family.startswith("Masked:mask=array-64x64-") and "," not in sweep.family
 
 
 def test_the_frontier_drops_what_is_beaten_on_both_figures():

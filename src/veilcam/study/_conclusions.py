@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+import numpy as np
+
 from veilcam.core.errors import InputError
 from veilcam.core.shareable import shareable_spec
 from veilcam.formats import Answer, Goal, Leak, SafeInterval, Setting, Utility
-from veilcam.optics import Optic
+from veilcam.optics import Optic, settings_of
 
 
 def frontier(settings: Sequence[Setting], goal: Goal) -> dict[str, list[str]]:
@@ -35,7 +37,7 @@ def safe_intervals(
     sweeps: dict[tuple[str, str, str], dict[float, Setting]] = {}
     rates: dict[str, float] = {}
     for setting, optic in zip(settings, optics, strict=True):
-        values = [element.model_dump() for element in optic.elements]
+        values = [settings_of(element) for element in optic.elements]
         if not optic.imaging:
             rates[setting.optic] = optic.bucket.patterns / optic.bucket.size**2
         for place, keys in enumerate(values):
@@ -261,7 +263,11 @@ def _family(optic: Optic, place: int, parameter: str) -> str:
     links = []
     for position, element in enumerate(optic.elements):
         hidden = {"seed", parameter} if position == place else {"seed"}
-        keys = element.model_dump(exclude_defaults=True, exclude=hidden)
-        arguments = ",".join(f"{key}={value}" for key, value in keys.items())
+        fields = type(element).model_fields
+        arguments = ",".join(
+            f"{key}={value}"
+            for key, value in settings_of(element).items()
+            if key not in hidden and not np.array_equal(value, fields[key].default)
+        )
         links.append(f"{element.name}:{arguments}".rstrip(":"))
     return shareable_spec("+".join(links))

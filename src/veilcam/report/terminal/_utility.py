@@ -9,7 +9,7 @@ from veilcam.report.terminal._printer import Printer, table
 from veilcam.tasks import TASKS
 
 
-def print_utility(utility: Utility, task: str = "action") -> None:
+def print_utility(utility: Utility, task: str) -> None:
     """Print the utility of a model for `task` on one line, beside its baseline and control."""
     metric = TASKS[task].metric.asking(utility.question)
     figure, baseline, control = _figures(utility, metric)
