@@ -9,15 +9,20 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Literal, Union, get_args, get_origin
 
+from pydantic import BaseModel
+
 from veilcam.formats import AuditOptions, HardenOptions
+from veilcam.formats.watch import WATCH_FIELDS, Zone
 from veilcam.tasks import option_fields
 
 TARGET = Path(__file__).parents[1] / "src" / "veilcam" / "formats" / "_keywords.py"
 HEADER = '''"""The options as keywords, for type checkers. `make keywords` writes this file."""
 
-from collections.abc import Sequence
-from typing import Literal, TypedDict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypedDict
 '''
+ZONE = "str | Sequence[float]"
 
 
 def spelled(annotation):
@@ -26,11 +31,20 @@ def spelled(annotation):
     if origin is Annotated:
         return spelled(arguments[0])
     if origin is Literal:
-        return f"Literal{list(arguments)}"
+        return "bool" if arguments == (False,) else f"Literal{list(arguments)}"
     if origin in (Union, UnionType):
         return " | ".join(map(spelled, arguments))
-    if origin is tuple:
-        return "{0} | Sequence[{0}]".format(spelled(arguments[0]))
+    if origin is dict:
+        return f"Mapping[str, {spelled(arguments[1])}]"
+    if origin in (tuple, list):
+        item = spelled(arguments[0])
+        return f"Sequence[{item}]" if item == ZONE else f"{item} | Sequence[{item}]"
+    if annotation is Zone:
+        return ZONE
+    if annotation is Path:
+        return "str | Path"
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return "str | " * ("url" in annotation.model_fields) + "Mapping[str, Any]"
     return "None" if annotation is NoneType else annotation.__name__
 
 
@@ -41,6 +55,7 @@ def source():
         "Train": option_fields("train"),
         "Table": option_fields("table"),
         "Study": option_fields("study"),
+        "Watch": WATCH_FIELDS,
     }
     text, written = HEADER, {}
     for name, fields in keywords.items():

@@ -1,43 +1,83 @@
 """`watch` as users call it. Torch is imported only if an optic is to be simulated."""
 
+import os
+import re
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from veilcam import watch
+from veilcam.core.addresses import redacted, without_credentials
 from veilcam.core.errors import InputError
 from veilcam.core.files import expand_home
 from veilcam.core.keys import key
-from veilcam.formats import Event, Scores, read_toml
-from veilcam.watch import Camera, CameraSettings, LiveModel, WatchSettings, exported, redacted
+from veilcam.formats import Event, Scores, WatchKeywords, documented, read_toml
+from veilcam.formats.watch import CAMERA_FIELDS, WATCH_FIELDS, WatchSettings
+from veilcam.watch import Camera, LiveModel, exported
 
-_CAMERA_KEYS = CameraSettings.model_fields.keys() - {"name", "source"}
 _PATH_KEYS = ("model", "log", "state")
 
 
-def run_watch(source: str | Path, **options: Any) -> Generator[Event | Scores, None, None]:
-    """Watch a camera, a recording, or the cameras of a TOML file, and yield each event.
+@documented(WATCH_FIELDS)
+def run_watch(
+    source: str | Path, **options: Unpack[WatchKeywords]
+) -> Generator[Event | Scores, None, None]:
+    """Watch cameras or a recording, and send each event to the outputs that are set up.
 
-    `options` are the keys of that file, and win over it. Events also go to the outputs that are
-    set up. Leaving the loop stops everything.
+    Args:
+        source: "webcam", an rtsp:// or http:// address, a video, "-" for single-pixel readings on
+            standard input, or a TOML file of cameras. The options are that file's keys, and win
+            over it. For `webhook` and `mqtt`, a dict with the key "url" gives further settings.
+        **options
+
+    Returns:
+        A generator of the events, and with `scores` of the scores. Closing it stops everything.
+
+    >>> for event in run_watch("webcam", no_movement_minutes=30):  # doctest: +SKIP
+    ...     print(event.label, event.type)
     """
     with _without_secrets():
         settings = _settings(source, options)
         yield from watch.watch(settings, _cameras(settings))
 
 
-def set_up_watch(source: str | Path, **options: Any) -> dict[str, float]:
-    """Record how sharp each camera's picture is. Later, a sharper one means its film is off."""
+@documented(WATCH_FIELDS)
+def set_up_watch(source: str | Path, **options: Unpack[WatchKeywords]) -> dict[str, float]:
+    """Record how sharp each camera is with its film on, so that `watch` notices its removal.
+
+    Args:
+        source: As for `run_watch`.
+        **options
+
+    Returns:
+        The sharpness of each camera, by its name.
+    """
     with _without_secrets():
         settings = _settings(source, options)
         return watch.set_up(settings, _cameras(settings))
 
 
-def send_test_alert(source: str | Path, **options: Any) -> tuple[Event, dict[str, str]]:
-    """Send a test event. Gives it back, with each output's trouble, or "" where it arrived."""
+@documented(WATCH_FIELDS)
+def send_test_alert(
+    source: str | Path, **options: Unpack[WatchKeywords]
+) -> tuple[Event, dict[str, str]]:
+    """Send a test event to every output that is set up. No camera is opened.
+
+    Args:
+        source: As for `run_watch`.
+        **options
+
+    Returns:
+        The event, and by each output's name what went wrong there, or "" if it arrived.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     send_test_alert("webcam", log=folder)[1]
+    {'log': ''}
+    """
     with _without_secrets():
         return watch.send_test(_settings(source, options))
 
@@ -48,24 +88,43 @@ def _settings(source: str | Path, options: Mapping[str, Any]) -> WatchSettings:
         for name, value in options.items()
         if value is not None
     }
+    if isinstance(options.get("mqtt"), str):  # as a table, so that the file's other keys stay
+        options["mqtt"] = {"url": options["mqtt"]}
     file, text = Path(source), str(source)
     if file.suffix.lower() == ".toml" and "://" not in text:
-        values = {"name": file.stem} | watch.with_variables(read_toml(file), file)
+        values = {"name": file.stem} | _with_variables(read_toml(file), file)
         where, folder = text, file.parent
     else:
         # Each source has its own state and topics, which a new password leaves as they are.
-        name = f"camera-{key(watch.without_credentials(text))[:6]}"
+        name = f"camera-{key(without_credentials(text))[:6]}"
         values = {"name": name, "camera": {"source": text}}
         where, folder = "watch", Path()
     # At the top of the file, a camera's key holds for every camera that lacks it.
-    shared = {name: values.pop(name) for name in _CAMERA_KEYS & values.keys()}
-    forced = {name: options.pop(name) for name in _CAMERA_KEYS & options.keys()}
-    cameras = values.get("camera", [])
+    shared = {name: values.pop(name) for name in CAMERA_FIELDS.keys() & values.keys()}
+    forced = {name: options.pop(name) for name in CAMERA_FIELDS.keys() & options.keys()}
+    cameras = options.pop("camera", values.get("camera", []))
     values["camera"] = [
-        _merged(_merged(shared, one), forced) if isinstance(one, dict) else one
-        for one in (cameras if isinstance(cameras, list) else [cameras])
+        _merged(_merged(shared, camera), forced) if isinstance(camera, dict) else camera
+        for camera in (cameras if isinstance(cameras, list | tuple) else [cameras])
     ]
     return WatchSettings.checked(_merged(values, options), where, folder)
+
+
+def _with_variables(value: Any, where: Path) -> Any:
+    """`${NAME}` in any text stands for that environment variable, and `$${` for `${`."""
+
+    def looked_up(found: re.Match[str]) -> str:
+        if found[1]:
+            return found[0][1:]
+        if found[2] not in os.environ:
+            raise InputError(f"{where}: the environment has no variable {found[2]}. Set it.")
+        return os.environ[found[2]]
+
+    if isinstance(value, dict):
+        return {name: _with_variables(item, where) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_with_variables(item, where) for item in value]
+    return re.sub(r"(\$?)\$\{(\w+)\}", looked_up, value) if isinstance(value, str) else value
 
 
 def _merged(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

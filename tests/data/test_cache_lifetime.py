@@ -15,7 +15,7 @@ from veilcam.media import Frame
 
 HOLDS_A_FRAME = """
 import sys
-from veilcam._cache_folder import frames_folder, temporary_frames
+from veilcam.core.cache_folder import frames_folder, temporary_frames
 with temporary_frames():
     (frames_folder() / "clip.frames").write_bytes(b"clear")
     print(frames_folder(), flush=True)

@@ -129,7 +129,7 @@ def test_a_dropped_split_stays_dropped_in_a_written_table(load):
 @pytest.mark.parametrize("name", ["person_id", "Participant", "actor", "subjectID", "pid"])
 def test_people_under_other_names(read, name):
     rows = read(file=["a", "b", "c"], **{name: ["007", "8", "007"]})
-    assert [(row.written_path, row.subject) for row in rows] == [
+    assert [(row.path.name, row.subject) for row in rows] == [
         ("a", "007"),
         ("b", "8"),
         ("c", "007"),

@@ -122,7 +122,7 @@ def test_either_kind_of_run_is_replaced_but_no_other_file(tmp_path):
     assert names == {"p01-01", "labels.csv", "synth.json", ".veilcam-manifest-synth"}
     (tmp_path / "p01-01/000005.png").write_text("mine")
     before = contents(tmp_path)
-    with pytest.raises(InputError, match="holds p01-01/000005"):
+    with pytest.raises(InputError, match="holds other files, such as p01-01/000005"):
         tiny(tmp_path)
     assert contents(tmp_path) == before
 

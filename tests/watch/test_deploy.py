@@ -13,7 +13,7 @@ from scipy.stats import poisson
 import veilcam
 from veilcam.data import load_dataset
 from veilcam.deploy._calibrate import fitted, quietest_needed
-from veilcam.deploy._fit import shares_over_time
+from veilcam.deploy._fit import probabilities_over_time
 from veilcam.deploy._labelled_clips import SHAPE, LabelledClip
 from veilcam.formats import LiveSettings, Rule, Signal
 from veilcam.media import windows
@@ -35,13 +35,13 @@ def table(folder, *rows):
 def streamed(folder, clip):
     camera = Camera(CameraSettings(source=str(clip)), LiveModel(folder), None)
     seen = map(camera.observe, camera.source.frames(threading.Event()))
-    return np.array([one.shares for one in seen if one.shares is not None])
+    return np.array([one.probabilities for one in seen if one.probabilities is not None])
 
 
 def test_streaming_on_onnx_gives_what_training_saw(covered_fall, tmp_path):
     [row] = load_dataset(table(tmp_path, (covered_fall, "fall", "", ""))).rows
     clip = Footage(row, create_optic("captured"), SHAPE, 0).input
-    expected = shares_over_time(ActionModel.load(STARTER), LabelledClip(clip, None))
+    expected = probabilities_over_time(ActionModel.load(STARTER), LabelledClip(clip, None))
     assert np.ptp(expected, axis=0).max() > 0.8
     np.testing.assert_allclose(streamed(STARTER, covered_fall), expected, atol=0.02)
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from veilcam import InputError
 from veilcam.formats import Event
-from veilcam.watch import WatchSettings
+from veilcam.formats.watch import WatchSettings
 from veilcam.watch.outputs._outbox import Outbox
 from veilcam.watch.outputs._outputs import Outputs
 from veilcam.watch.outputs._site import Site
@@ -37,12 +37,12 @@ def opened(tmp_path):
     def open_outputs(**values):
         values = {"name": "home", "camera": {"source": "-"}, "page": False} | values
         checked = WatchSettings.checked(values, "test")
-        with closing(Outbox(tmp_path / "journal", Outputs.receivers(checked))) as journal:
+        with closing(Outbox(tmp_path / "outbox", Outputs.receivers(checked))) as outbox:
             site = Site(
-                "home", {CAMERA: KINDS}, journal, lambda *_: outputs.publish(event(change="end"))
+                "home", {CAMERA: KINDS}, outbox, lambda *_: outputs.publish(event(change="end"))
             )
             outputs = Outputs(checked, site)
-            outputs.journal = journal
+            outputs.outbox = outbox
             try:
                 yield outputs
             finally:
@@ -70,7 +70,7 @@ def test_a_webhook_gets_every_event_in_order_after_failures_and_a_restart(opened
 
 def test_an_alarm_goes_out_though_the_disk_is_full(opened, hook, eventually):
     with opened(webhook={"url": hook.url}, page={"port": 0}) as outputs:
-        database = outputs.journal._database
+        database = outputs.outbox._database
         database.execute("PRAGMA max_page_count = 1")
         alarm = event(detail="long " * 5000)
         outputs.publish(alarm)
@@ -81,28 +81,28 @@ def test_an_alarm_goes_out_though_the_disk_is_full(opened, hook, eventually):
 
 def test_what_a_full_disk_refused_keeps_its_place_and_is_saved_later(tmp_path):
     events = [event("presence"), event(detail="long " * 5000), event("stream-lost")]
-    with closing(Outbox(tmp_path / "journal", {"log": "log"})) as journal:
-        journal.add(events[0])
-        journal._database.execute("PRAGMA max_page_count = 1")
+    with closing(Outbox(tmp_path / "outbox", {"log": "log"})) as outbox:
+        outbox.add(events[0])
+        outbox._database.execute("PRAGMA max_page_count = 1")
         with pytest.raises(sqlite3.Error):
-            journal.add(events[1])
-        assert (journal.waiting("log"), journal.next_for("log")) == (2, (1, events[0]))
-        journal._database.execute("PRAGMA max_page_count = 1000")
-        journal.add(events[2])
-    with closing(Outbox(tmp_path / "journal", {"log": "log"})) as journal:
-        assert journal.recent(9)[::-1] == journal.open_events(CAMERA) == events
+            outbox.add(events[1])
+        assert (outbox.waiting("log"), outbox.next_for("log")) == (2, (1, events[0]))
+        outbox._database.execute("PRAGMA max_page_count = 1000")
+        outbox.add(events[2])
+    with closing(Outbox(tmp_path / "outbox", {"log": "log"})) as outbox:
+        assert outbox.recent(9)[::-1] == outbox.open_events(CAMERA) == events
 
 
 def test_waiting_events_follow_their_receiver_through_edits_of_the_list(tmp_path):
     def waiting(**receivers):
-        with closing(Outbox(tmp_path / "journal", receivers)) as journal:
-            found = [journal.waiting(name) for name in receivers]
-            journal.add(event())
+        with closing(Outbox(tmp_path / "outbox", receivers)) as outbox:
+            found = [outbox.waiting(name) for name in receivers]
+            outbox.add(event())
             return found
 
-    with closing(Outbox(tmp_path / "journal", {"first": "a", "second": "b"})) as journal:
-        journal.add(event())
-        journal.delivered("first", 1)
+    with closing(Outbox(tmp_path / "outbox", {"first": "a", "second": "b"})) as outbox:
+        outbox.add(event())
+        outbox.delivered("first", 1)
     assert waiting(first="b") == [1]
     assert waiting(first="a", second="b") == [0, 2]
     assert waiting() == []
@@ -131,21 +131,21 @@ def test_old_logs_go_and_nothing_else_does(opened, tmp_path, eventually):
     assert Event.model_validate_json((folder / names[2]).read_text().splitlines()[1]) == alarm
 
 
-def test_the_journal_forgets_only_what_is_old_and_delivered():
+def test_the_outbox_forgets_only_what_is_old_and_delivered():
     now = datetime.now(UTC)
     events = [event(at=now - timedelta(days)) for days in (9, 8, 1)]
-    journal = Outbox(None, {"mqtt": "mqtt"})
+    outbox = Outbox(None, {"mqtt": "mqtt"})
     for one in events:
-        journal.add(one)
-    journal.delivered("mqtt", 1)
-    journal.prune(now - timedelta(7))
-    assert journal.recent(9) == events[:0:-1]
-    journal.delivered("mqtt", 3)
-    journal.prune(now - timedelta(7))
-    assert journal.recent(9) == events[2:]
+        outbox.add(one)
+    outbox.delivered("mqtt", 1)
+    outbox.prune(now - timedelta(7))
+    assert outbox.recent(9) == events[:0:-1]
+    outbox.delivered("mqtt", 3)
+    outbox.prune(now - timedelta(7))
+    assert outbox.recent(9) == events[2:]
 
 
-def test_a_newer_or_damaged_journal_is_left_alone(tmp_path):
+def test_a_newer_or_damaged_outbox_is_left_alone(tmp_path):
     with closing(sqlite3.connect(tmp_path / "newer")) as database:
         database.execute("PRAGMA user_version = 2")
     (tmp_path / "damaged").write_text("not a database" * 20)
@@ -200,7 +200,7 @@ def test_a_retained_press_of_the_button_clears_nothing(opened, broker, subscribe
     with opened(mqtt={"url": f"mqtt://127.0.0.1:{port}", "allow_clear": True}) as outputs:
         outputs.publish(event())
         eventually(lambda: hub.on("/fall/event"))
-        assert [one.type for one in outputs.journal.recent(9)] == ["start"]
+        assert [one.type for one in outputs.outbox.recent(9)] == ["start"]
 
 
 def test_tls_and_a_password_are_checked_by_the_test_alert(
@@ -287,6 +287,6 @@ def test_the_page_answers_only_to_its_own_name_or_to_the_token(opened):
         assert (
             httpx.post(url + "clear", data={"camera": CAMERA}, auth=("", TOKEN)).status_code == 403
         )
-        assert outputs.journal.open_events(CAMERA)
+        assert outputs.outbox.open_events(CAMERA)
         assert httpx.post(url + "clear", data=form, auth=("", TOKEN)).status_code == 303
-        assert not outputs.journal.open_events(CAMERA)
+        assert not outputs.outbox.open_events(CAMERA)

@@ -46,7 +46,7 @@ def changes(rule, scores):
 
 class Room:
     def __init__(self, still_open=(), model=MODEL, **camera):
-        self.judge = EventDetector(model, CameraSettings(source="-", **camera), still_open)
+        self.detector = EventDetector(model, CameraSettings(source="-", **camera), still_open)
         self.time, self.events = 0.0, []
 
     def live(self, label, seconds, place=FLOOR):
@@ -54,7 +54,7 @@ class Room:
         for _ in range(round(4 * seconds)):
             self.time += 0.25
             seen = Observation(self.time, {}, shares, None if label == "still" else place)
-            self.events += self.judge.see(seen)
+            self.events += self.detector.see(seen)
         return [f"{event.label} {event.type}" for event in self.events[before:]]
 
 
@@ -85,7 +85,7 @@ def test_a_fall_lasts_until_it_is_cleared_and_a_second_one_is_told():
     assert room.live("fall", 1) == ["fall start", "presence start"]
     assert room.live("still", 600) == room.live("moving", 60) == []
     assert room.live("fall", 1) == ["fall start"]
-    assert [event.type for event in room.judge.clear(room.time)] == ["end"]
+    assert [event.type for event in room.detector.clear(room.time)] == ["end"]
     assert room.live("fall", 1) == room.live("still", 2) == []
     assert room.live("fall", 1) == ["fall start"]
 
@@ -129,7 +129,7 @@ def test_the_timer_runs_only_while_someone_is_there():
     room.live("moving", 5)
     assert room.live("still", 119) == room.live("moving", 1) == room.live("still", 119) == []
     assert room.live("still", 300) == ["no-movement start"]
-    list(room.judge.clear(room.time))
+    list(room.detector.clear(room.time))
     assert room.live("still", 300) == []
     room.live("moving", 5)
     room.live("leaving", 1)
@@ -153,11 +153,11 @@ def test_a_bed_raises_neither_a_fall_nor_the_timer_but_falling_out_of_it_does():
 def test_a_restart_or_a_lost_stream_ends_nothing():
     room = Room(no_movement_minutes=1)
     room.live("fall", 1)
-    lost = [*room.judge.lose(1, "unplugged"), *room.judge.lose(2, "still unplugged")]
+    lost = [*room.detector.lose(1, "unplugged"), *room.detector.lose(2, "still unplugged")]
     assert [event.label for event in lost] == ["stream-lost"]
     again = Room(room.events + lost, no_movement_minutes=1)
     assert again.live("still", 61) == ["stream-lost end", "no-movement start"]
-    assert [event.label for event in again.judge.clear(61)] == ["fall", "no-movement"]
+    assert [event.label for event in again.detector.clear(61)] == ["fall", "no-movement"]
 
 
 def test_a_rule_for_an_unknown_event_is_refused():

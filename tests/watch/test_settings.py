@@ -1,9 +1,12 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
 import veilcam
 from veilcam._watching import _settings
+from veilcam.formats.watch import WATCH_FIELDS
 
 SECRET = "hunter2"
 
@@ -110,3 +113,39 @@ def test_an_unusable_proxy_is_named(cli, hook, monkeypatch):
     monkeypatch.delenv("all_proxy", raising=False)
     status, _, err = cli("watch", "-", "--webhook", hook.url, "--test-alert")
     assert status == 2 and "proxy" in err
+
+
+def test_flags_change_the_files_tables_key_by_key(cli, tmp_path, monkeypatch):
+    def stop(settings):
+        raise SystemExit(settings)
+
+    monkeypatch.setattr("veilcam.watch.send_test", stop)
+    (tmp_path / "home.toml").write_text(
+        'scores = true\nevents.fall.min_s = 2\npage.token = "a-token-that-is-long"\n'
+        f'mqtt = {{ url = "mqtt://127.0.0.1:1", username = "ann" }}\n{CAMERA}frozen_s = 7'
+    )
+    flags = "--mqtt mqtt://127.0.0.1:2 --port 0 --threshold fall=0.9 --no-movement 3 --no-scores"
+    flags += " --ignore 0,0.5,0.4,1 --ignore 0,0,1,1 --webhook http://127.0.0.1:1/a --keep-days 2"
+    settings, *_ = cli("watch", tmp_path / "home.toml", *flags.split(), "--test-alert")
+    [camera], [webhook] = settings.camera, settings.webhook
+    assert (settings.mqtt.address, settings.mqtt.username) == (("127.0.0.1", 2), "ann")
+    assert (settings.page.port, settings.page.token) == (0, "a-token-that-is-long")
+    assert (settings.scores, settings.keep_days, webhook.url) == (False, 2, "http://127.0.0.1:1/a")
+    assert (camera.events["fall"].threshold, camera.events["fall"].min_s) == (0.9, 2)
+    assert (camera.no_movement_minutes, camera.frozen_s) == (3, 7)
+    assert camera.ignore == ((0, 0.5, 0.4, 1), (0, 0, 1, 1))
+
+
+@pytest.mark.parametrize("function", ["run_watch", "set_up_watch", "send_test_alert"])
+def test_every_setting_is_described_in_python(function):
+    documented = " ".join(getattr(veilcam, function).__doc__.split())
+    for name, field in WATCH_FIELDS.items():
+        assert f" {name}: {field.description[:20]}" in documented
+
+
+def test_help_describes_the_settings_without_loading_what_watch_runs_on():
+    command = [sys.executable, "-X", "importtime", "-m", "veilcam", "watch", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert WATCH_FIELDS["frozen_s"].description in " ".join(done.stdout.split())
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported and imported.isdisjoint({"onnxruntime", "cv2", "av", "torch"})

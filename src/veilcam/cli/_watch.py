@@ -7,21 +7,28 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from io import TextIOWrapper
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Context, Exit, Option
 
 import veilcam
-from veilcam.cli._arguments import Json, LiveFolder, SimulatedOptic, given, pairs
+from veilcam.cli._arguments import Json, pairs
+from veilcam.cli._flags import with_flags
 from veilcam.core.errors import InputError
-
-if TYPE_CHECKING:
-    from veilcam.formats import Event, Scores
+from veilcam.formats import Event, Scores
+from veilcam.formats.watch import WATCH_FIELDS, PageSettings
 
 _SINCE_1970_FROM_S = 1e9
 
+# Tables have no flag, apart from one key of `page` and of `events`.
+_FLAGS = {
+    "no_movement" if name == "no_movement_minutes" else name: field
+    for name, field in (WATCH_FIELDS | {"port": PageSettings.model_fields["port"]}).items()
+    if name not in ("camera", "events", "page")
+}
 
+
+@with_flags(_FLAGS)
 def watch(
     context: Context,
     source: Annotated[
@@ -31,61 +38,26 @@ def watch(
             "or a TOML file of cameras."
         ),
     ],
-    model: LiveFolder = None,
-    simulate: SimulatedOptic = None,
     as_json: Json = False,
-    webhook: Annotated[
-        list[str] | None, Option(metavar="URL", help="Gets each event as a POST. Repeat it.")
-    ] = None,
-    mqtt: Annotated[str | None, Option(metavar="URL", help="mqtt://HOST or mqtts://HOST.")] = None,
-    log: Annotated[Path | None, Option(metavar="DIR", help="Gets a log for each day.")] = None,
-    port: Annotated[int | None, Option(help="Of the status page. [default: 8321]")] = None,
-    ignore: Annotated[
-        list[str] | None,
-        Option(metavar="L,T,R,B", help="A zone without alarms, such as 0,0.5,0.4,1. Repeat it."),
-    ] = None,
-    no_movement: Annotated[
-        float | None, Option(metavar="MINUTES", help="Raise an alarm after so long a stillness.")
-    ] = None,
     threshold: Annotated[
-        list[str] | None, Option(metavar="EVENT=SCORE", help="Such as fall=0.9. Repeat it.")
-    ] = None,
-    scores: Annotated[
-        bool, Option("--scores", help="Also give out scores, which tell more about people.")
-    ] = False,
-    policy: Annotated[
-        bool, Option("--policy", help="Give out activities only through the model's output policy.")
-    ] = False,
-    name: Annotated[str | None, Option(help="Names its topics and its state.")] = None,
-    state: Annotated[
-        Path | None, Option(metavar="DIR", help="Keeps open alarms and undelivered events.")
+        list[str] | None, Option(metavar="EVENT=SCORE", help="Such as fall=0.9. Repeatable.")
     ] = None,
     set_up: Annotated[
-        bool, Option("--set-up", help="Record how blurred the picture is with film on, and exit.")
+        bool, Option("--set-up", help="Record how blurred the image is with film on, and exit.")
     ] = False,
     test_alert: Annotated[
         bool, Option("--test-alert", help="Send a test event to every output, and exit.")
     ] = False,
+    **options: Any,
 ) -> None:
-    """Raise alerts from a covered camera. No picture is stored or sent."""
+    """Raise alerts from a covered camera. No image is stored or sent."""
     if context.args:  # the parser's own complaint would quote an address, with its password
         raise InputError("Name one source. Several cameras go in a TOML file.")
-    options = given(
-        model=model,
-        simulate=simulate,
-        webhook=webhook and [{"url": url} for url in webhook],
-        mqtt=mqtt and {"url": mqtt},
-        log=log,
-        page=None if port is None else {"port": port},
-        ignore=ignore and [zone.split(",") for zone in ignore],
-        no_movement_minutes=no_movement,
-        events={one: {"threshold": at} for one, at in pairs("--threshold", threshold).items()}
-        or None,
-        scores=scores or None,
-        policy=policy or None,
-        name=name,
-        state=state,
-    )
+    options["no_movement_minutes"] = options.pop("no_movement", None)
+    if "port" in options:
+        options["page"] = {"port": options.pop("port")}
+    if thresholds := pairs("--threshold", threshold):
+        options["events"] = {label: {"threshold": score} for label, score in thresholds.items()}
     with _as_a_service():
         if set_up:
             for camera, sharpness in veilcam.set_up_watch(source, **options).items():
@@ -97,7 +69,7 @@ def watch(
                 _print_all(news, as_json)
 
 
-def _print_all(news: Iterator["Event | Scores"], as_json: bool) -> None:
+def _print_all(news: Iterator[Event | Scores], as_json: bool) -> None:
     """A full disk under stdout must not silence the other outputs."""
     trouble = None
     for item in news:
@@ -124,7 +96,7 @@ def _test(source: str, options: dict[str, Any], as_json: bool) -> None:
         raise Exit(1)
 
 
-def _print(item: "Event | Scores", as_json: bool) -> None:
+def _print(item: Event | Scores, as_json: bool) -> None:
     if as_json:
         print(item.model_dump_json(), flush=True)
         return

@@ -71,7 +71,7 @@ def cache_size() -> int:
 
 
 def clear_cache() -> None:
-    """Remove every cached frame. Studies and models stay usable."""
+    """Remove veilcam's cache folder, with every cached frame. Studies and models stay usable."""
     if cache_folder().exists():
         shutil.rmtree(cache_folder())
 

@@ -1,7 +1,7 @@
 """DATA as the user names it to rows whose media is known to open."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,9 +11,8 @@ from veilcam.data.layouts import _mmaction, _mpiigaze, _openeds
 from veilcam.data.layouts._class_folders import read_class_folders
 from veilcam.data.layouts._classes import is_class_tree, recordings_by_class
 from veilcam.data.layouts._kth import SEQUENCES_NAME, read_kth
-from veilcam.data.layouts._listing import NO_SPLIT, Listing, choose_split, refuse_faults
+from veilcam.data.layouts._listing import NO_SPLIT, Entry, Listing, choose_split, refuse_faults
 from veilcam.data.layouts._ntu import read_ntu, refuse_list_of_clips
-from veilcam.data.tables._cells import Problem
 from veilcam.data.tables._table import Dataset, Row, finish, parse_table
 from veilcam.data.tables._times import check_repeats, span_problems, with_times
 from veilcam.media import MEDIA_SUFFIXES, MediaInfo, probe, visible_entries
@@ -62,7 +61,8 @@ def _load_file(source: Path, require: Sequence[str], split: str | None) -> Datas
     dataset, problems = parse_table(source, ("path", *require), use_split=split is None)
     media, faults = _probe_all(dataset.rows)
     dataset, bad_times = with_times(replace(dataset, media=media))
-    problems += [*bad_times, *_unreadable(dataset.rows, faults)]
+    problems += bad_times
+    problems += [(row.line, faults[row.path]) for row in dataset.rows if row.path in faults]
     dataset = finish(dataset, [*problems, *span_problems(dataset.rows, media)])
     check_repeats(dataset)
     return dataset
@@ -168,26 +168,16 @@ def _load_classes(source: Path, require: Sequence[str]) -> Dataset:
             f"{source}: a folder per class gives no {' or '.join(missing)}. "
             f"Add a {_TABLE_NAME} with the columns {', '.join(['path', *missing])}."
         )
-    media, faults = _probe_all(rows)
-    if listing := "".join(f"\n  {cause}" for _, cause in _unreadable(rows, faults)):
-        raise InputError(f"{source}: recordings to replace or remove:{listing}")
-    return Dataset(
-        source, source.resolve().name, tuple(rows), layout="folder per class", media=media
-    )
-
-
-def _unreadable(rows: Sequence[Row], faults: Mapping[Path, str]) -> list[Problem]:
-    return [(row.line, faults[row.path]) for row in rows if row.path and row.path in faults]
+    listing = Listing("folder per class", NO_SPLIT, (), list(map(Entry, rows)))
+    return _load_listing(source, listing, require=())
 
 
 def _probe_all(rows: Sequence[Row]) -> tuple[dict[Path, MediaInfo], dict[Path, str]]:
     """What each file holds, and why the others cannot be read."""
     paths = list(dict.fromkeys(row.path for row in rows if row.path))
-    queue: Iterable[Path] = paths
-    if len(paths) >= _SHOW_PROGRESS_FROM_FILES:
-        queue = track(paths, "Checking files", len(paths))
+    description = "Checking files" if len(paths) >= _SHOW_PROGRESS_FROM_FILES else ""
     media, faults = {}, {}
-    for path in queue:
+    for path in track(paths, description, len(paths)):
         try:
             media[path] = probe(path)
         except InputError as error:

@@ -78,8 +78,8 @@ def _part(dataset: Dataset, rows: Sequence[Row]) -> Part:
         people=len({row.subject for row in rows if row.subject}),
         groups=len({row.group for row in rows}),
         rows_by_side={side: sides[side] for side in _SIDES if sides[side]},
-        seconds=_spread(seconds for seconds, _ in lengths),
-        frames=_spread(frames for _, frames in lengths),
+        seconds=_summary(seconds for seconds, _ in lengths),
+        frames=_summary(frames for _, frames in lengths),
     )
 
 
@@ -97,7 +97,7 @@ def _length(dataset: Dataset, row: Row) -> tuple[float, int] | None:
     return seconds, round(seconds * info.fps)
 
 
-def _spread(lengths: Iterable[float]) -> Lengths | None:
+def _summary(lengths: Iterable[float]) -> Lengths | None:
     values = sorted(lengths)
     if not values:
         return None

@@ -8,6 +8,7 @@ from veilcam.core.errors import InputError, warn
 from veilcam.data.tables._cells import Problem
 from veilcam.data.tables._spelling import spelling_key
 from veilcam.data.tables._table import Dataset, Row, refuse
+from veilcam.data.tables._tokens import YES_OR_NO
 
 # Stored models were trained on these very words, so they must never change.
 QUESTIONS = {
@@ -21,8 +22,7 @@ MOST_PEOPLE = 9  # one digit, so that one step of a language model weighs every 
 MOST_CHARACTERS = 500
 
 _COLUMNS = {"anomaly": "abnormal", "count": "people", "scene": "scene", "activity": "label"}
-_YES_OR_NO = dict.fromkeys(("yes", "y", "true", "1", "abnormal"), "yes")
-_YES_OR_NO |= dict.fromkeys(("no", "n", "false", "0", "normal"), "no")
+_IS_ABNORMAL = YES_OR_NO | {"abnormal": True, "normal": False}
 _FILLERS = re.compile(
     r"\b(in (the|this) (image|picture|photo|frame|clip|video|scene|room)|taking place|going on"
     r"|(can|do) you see|is|are|there|this|it|here|any|anything|something|happening|shown|visible"
@@ -124,9 +124,9 @@ def _cells(
 
 def _answer(kind: str, cell: str) -> str:
     if kind == "anomaly":
-        if (answer := _YES_OR_NO.get(cell.lower().removesuffix("."))) is None:
+        if (abnormal := _IS_ABNORMAL.get(cell.lower().removesuffix("."))) is None:
             raise ValueError("is unknown; write yes or no")
-        return answer
+        return "yes" if abnormal else "no"
     if kind == "count":
         # A spreadsheet may show a whole number as 2.0 or 2,00, but 2,000 may be thousands.
         digit = spelling_key(cell)

@@ -1,6 +1,5 @@
-"""One picture for each row, reading each file once where the rows allow it."""
+"""One image for each row, reading each file once where the rows allow it."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 from veilcam.core.errors import InputError
 from veilcam.data.layouts._mpiigaze import read_day
 from veilcam.data.tables._table import Row
-from veilcam.media import TIME_SLACK_S, Frame, probe, read_frames, resize
+from veilcam.media import TIME_SLACK_S, Frame, fitted, probe, read_frames, resize
 
 # Further ahead than this, seeking is quicker than decoding on.
 _SEEK_FROM_S = 3.0
@@ -25,7 +24,7 @@ def read_stills(rows: Sequence[Row], longest_side: int | None = None) -> Iterato
         raise InputError(f"longest_side is {longest_side}. Give at least 1 pixel.")
     for (path, is_sample), run in groupby(rows, lambda row: (row.path, row.sample is not None)):
         if path is None:
-            raise InputError("Some rows have no path to read a picture from. Fill in that column.")
+            raise InputError("Some rows have no path to read an image from. Fill in that column.")
         yield from (_samples if is_sample else _frames)(path, run, longest_side)
 
 
@@ -35,8 +34,7 @@ def _samples(path: Path, rows: Iterable[Row], longest_side: int | None) -> Itera
         assert row.sample is not None
         side, index = row.sample
         grey = eyes[side].images[index] / np.float32(255)
-        scale = min(1.0, (longest_side or math.inf) / max(grey.shape))
-        height, width = (max(1, round(length * scale)) for length in grey.shape)
+        height, width = fitted(grey.shape[0], grey.shape[1], longest_side)
         yield resize(grey, height, width)[..., None].repeat(3, axis=2)
 
 

@@ -1,7 +1,8 @@
 """The options as keywords, for type checkers. `make keywords` writes this file."""
 
-from collections.abc import Sequence
-from typing import Literal, TypedDict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypedDict
 
 
 class AuditKeywords(TypedDict, total=False):
@@ -122,3 +123,25 @@ class StudyKeywords(TrainKeywords, total=False):
     min_accuracy: float
     max_degrees: float
     galleries: int | Sequence[int]
+
+
+class WatchKeywords(TypedDict, total=False):
+    model: str | Path | None
+    simulate: str | None
+    ignore: Sequence[str | Sequence[float]]
+    no_movement_minutes: float | None
+    events: Mapping[str, Mapping[str, Any]]
+    policy: bool
+    timeout_s: float
+    frozen_s: float
+    sharpest: float | None
+    fps: float
+    name: str
+    camera: Mapping[str, Any] | Sequence[Mapping[str, Any]]
+    webhook: str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]]
+    mqtt: str | Mapping[str, Any] | None
+    page: Mapping[str, Any] | bool | None
+    log: str | Path | None
+    keep_days: float
+    state: str | Path | None
+    scores: bool

@@ -2,7 +2,7 @@
 
 from veilcam.media._align import aligned
 from veilcam.media._buckets import pair_differences
-from veilcam.media._camera import StreamError, is_live, open_feed
+from veilcam.media._camera import StreamError, open_feed
 from veilcam.media._footage_output import footage_output
 from veilcam.media._frame import (
     DEFAULT_FPS,
@@ -13,8 +13,14 @@ from veilcam.media._frame import (
     to_grey,
     to_srgb,
 )
-from veilcam.media._paths import IMAGE_SUFFIXES, MEDIA_SUFFIXES, sidecar_path, visible_entries
-from veilcam.media._read import TIME_SLACK_S, Throttle, probe, read_frames
+from veilcam.media._paths import (
+    IMAGE_SUFFIXES,
+    MEDIA_SUFFIXES,
+    sidecar_path,
+    visible_entries,
+    warn_left_out,
+)
+from veilcam.media._read import TIME_SLACK_S, Throttle, fitted, probe, read_frames
 from veilcam.media._sharpness import SHARPNESS_SIDE, sharpness
 from veilcam.media._steady import Steadier, steadied
 from veilcam.media._windows import Clip, Sample, Windower, first_window_s, nearest, sample, windows

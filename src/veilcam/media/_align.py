@@ -10,9 +10,9 @@ from veilcam.media._frame import Frame, resize
 
 _FIT_WIDTH = 64  # pixels at which the camera's movement is estimated
 _ITERATIONS = 8
-_MEMORY_S = 2.0  # of the picture that frames are aligned to
+_MEMORY_S = 2.0  # of the running average that frames are aligned to
 _OUTLIER = 2.5  # in robust standard deviations
-_SMALLEST_SPREAD = 2e-4
+_SMALLEST_DEVIATION = 2e-4
 _RIM = 0.015  # of the width: there, interpolation lacks its neighbours
 _DAMPING = 1e-3
 # Shift (two), roll and zoom, in half-widths of the frame; then gain - 1 and offset. A camera that
@@ -53,7 +53,7 @@ def _places(shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _moved(pixels: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The picture where the reference expects it, and where it has anything to show."""
+    """The frame where the reference expects it, and where it has anything to show."""
     height, width = pixels.shape[:2]
     (x, y), (right, down, roll, zoom) = _places(pixels.shape), pose[:4].astype(np.float32)
     columns = ((1 + zoom) * x - roll * y + right) * (width / 2) + (width - 1) / 2
@@ -76,8 +76,8 @@ def _fit(frame: np.ndarray, reference: np.ndarray, pose: np.ndarray) -> np.ndarr
             break
         errors = (reference - (1 + pose[4]) * moved - pose[5])[inside]
         slopes = np.stack([*geometry, moved, np.ones_like(moved)], -1)[inside].astype(np.float64)
-        spread = max(1.48 * np.median(np.abs(errors)), _SMALLEST_SPREAD)
-        weighted = slopes.T / (1 + (errors / (_OUTLIER * spread)) ** 2)
+        deviation = max(1.48 * np.median(np.abs(errors)), _SMALLEST_DEVIATION)
+        weighted = slopes.T / (1 + (errors / (_OUTLIER * deviation)) ** 2)
         normal = weighted @ slopes
         # A bare wall leaves the movement open; then it stays what it was.
         normal += np.eye(6) * len(errors) * _DAMPING**2

@@ -1,7 +1,6 @@
 """One connection to a webcam or a network camera, as frames on the monotonic clock."""
 
 import math
-import re
 import sys
 import time
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from typing import NamedTuple
 import av
 from av.container import InputContainer
 
+from veilcam.core.addresses import NETWORK, WEBCAM
 from veilcam.media._frame import DEFAULT_FPS, MAX_PIXELS, Frame
 from veilcam.media._read import Throttle, fitted
 from veilcam.media.video._container import (
@@ -22,8 +22,6 @@ from veilcam.media.video._container import (
 from veilcam.media.video._pixels import Converter, View
 from veilcam.media.video._stream import RAW_STREAMS
 
-_NETWORK = re.compile(r"(rtsps?|https?)://", re.IGNORECASE)
-_WEBCAM = re.compile(r"webcam(?::(.+))?|(\d+)|(/dev/(?:video\d+|v4l/.+))")
 _BEHIND_S = 5.0
 
 
@@ -35,10 +33,6 @@ class Feed(NamedTuple):
     frames: Iterator[Frame]
     width: int  # before shrinking
     recorded: bool  # a file on a web server, which ends and can wait
-
-
-def is_live(source: str) -> bool:
-    return bool(_NETWORK.match(source) or _WEBCAM.fullmatch(source))
 
 
 @contextmanager
@@ -72,8 +66,8 @@ def open_feed(source: str, longest_side: int, max_fps: float, timeout_s: float) 
 
 def _located(source: str) -> tuple[str, str | None]:
     """What FFmpeg opens, and with which driver."""
-    if not (webcam := _WEBCAM.fullmatch(source)):
-        return _NETWORK.sub(lambda scheme: scheme[0].lower(), source, 1), None
+    if not (webcam := WEBCAM.fullmatch(source)):
+        return NETWORK.sub(lambda scheme: scheme[0].lower(), source, 1), None
     name = webcam[1] or webcam[2] or webcam[3] or "0"
     if sys.platform == "darwin":
         return f"{name}:none", "avfoundation"

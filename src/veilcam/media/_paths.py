@@ -1,10 +1,11 @@
 """What a name says about a file, and which files in a folder count."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from natsort import natsorted, ns
 
-from veilcam.core.errors import InputError
+from veilcam.core.errors import InputError, warn
 
 IMAGE_SUFFIXES = frozenset(
     {".apng", ".avif", ".bmp", ".heic", ".heif", ".hif", ".jfif", ".jpe", ".jpeg", ".jpg", ".mpo"}
@@ -22,6 +23,7 @@ CAMERA_RAW_SUFFIXES = frozenset(
 )
 MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | {".npy"}
 
+_MOST_NAMES = 100
 _SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"}
 
 
@@ -46,3 +48,14 @@ def visible_entries(folder: Path) -> list[Path]:
             f"{folder}: cannot be listed ({error.strerror}). Check the path and its permissions."
         ) from error
     return natsorted(entries, key=lambda entry: (entry.stem, entry.suffix), alg=ns.IGNORECASE)
+
+
+def warn_left_out(source: Path, names: Sequence[str], reason: str) -> None:
+    if names:
+        rest = len(names) - _MOST_NAMES
+        more = f" and {rest:,} more" * (rest > 0)
+        warn(
+            f"{len(names):,} {'file is' if len(names) == 1 else 'files are'} left out {reason}.",
+            about=source,
+            details=f"Left out: {', '.join(names[:_MOST_NAMES])}{more}.",
+        )

@@ -1,4 +1,4 @@
-"""How sharp a picture is, whatever its scene, exposure and noise."""
+"""How sharp an image is, whatever its scene, exposure and noise."""
 
 import cv2
 import numpy as np
@@ -17,7 +17,7 @@ _FAINTEST = 0.0015  # contrast that 8 bits and compression can make up
 def sharpness(first: np.ndarray, second: np.ndarray) -> float:
     """Fine contrast over coarse: what lies above about 25 cycles a frame, over 6 to 12.
 
-    Natural scenes have as much in one octave as in another, so a clear picture gives about 1.
+    Natural scenes have as much in one octave as in another, so a clear image gives about 1.
     Only what two frames have in common counts, which noise is not.
     """
     (fine, coarse), (fine_again, coarse_again) = _bands(first), _bands(second)

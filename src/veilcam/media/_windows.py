@@ -28,7 +28,7 @@ class Sample(NamedTuple):
 
 
 def first_window_s(window_s: float) -> float:
-    """How long a live stream runs before it is first judged."""
+    """How long a live stream runs before it is first scored."""
     return 0.6 * window_s
 
 

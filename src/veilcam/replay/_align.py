@@ -88,6 +88,6 @@ def _agreed(matches: list[Match], sizes: np.ndarray) -> Match:
     own = np.abs(sizes[best.first : best.last + 1])
     strong = (own >= _WEAKEST_END * np.median(own)).tolist()
     return best._replace(
-        start_seen=strong[0] and all(one.start_seen and one.first == best.first for one in tied),
-        end_seen=strong[-1] and all(one.end_seen and one.last == best.last for one in tied),
+        start_seen=strong[0] and all(tie.start_seen and tie.first == best.first for tie in tied),
+        end_seen=strong[-1] and all(tie.end_seen and tie.last == best.last for tie in tied),
     )

@@ -13,7 +13,7 @@ from veilcam.formats import ReplayManifest
 
 SHORTEST_BEAT_S = 0.2  # 2.5 flashes a second at most, and two frames of a 10 fps camera
 GUARD_BEATS = 3
-HELD_FRAMES = 1  # a clip's first and last pictures are repeated, to be cut off with the mark
+HELD_FRAMES = 1  # a clip's first and last frames are repeated, to be cut off with the mark
 _CHECK_BITS = 14
 _FEWEST_NUMBER_BITS = 6
 

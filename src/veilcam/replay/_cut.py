@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 
 from veilcam.core.errors import InputError, printable, warn
@@ -21,7 +22,13 @@ _NAMED_IN_WARNING = 5
 def cut_recording(recording: str | Path, manifest: str | Path, *, out: str | Path) -> ReplayCut:
     """Cut a recording of a video from `join_clips` into the data set `out`.
 
-    A clip whose marks cannot be read is left out, with a warning; the result says why.
+    Args:
+        recording: What the camera recorded while the joined video was played.
+        manifest: The .json file that `join_clips` wrote beside that video.
+        out: A new or empty folder, or an earlier run's. It gets the clips and a `labels.csv`.
+
+    Returns:
+        The clips that were cut, and the reason for each that was left out, such as an unread mark.
     """
     recording, manifest, out = Path(recording), Path(manifest), Path(out)
     shown = _load_manifest(manifest)
@@ -52,16 +59,18 @@ def cut_recording(recording: str | Path, manifest: str | Path, *, out: str | Pat
     with output.writing() as draft:
         cut = ReplayCut(
             recording=printable(recording.name),
-            clips=sorted(_write_clips(recording, info.fps, spans, shown, draft), key=_row),
-            left_out=sorted(left_out, key=_row),
+            clips=sorted(
+                _write_clips(recording, info.fps, spans, shown, draft), key=attrgetter("row")
+            ),
+            left_out=sorted(left_out, key=attrgetter("row")),
         )
         rows = [{"path": clip.path, **cells[clip.row]} for clip in cut.clips]
         write_labels(draft / _TABLE, rows, shown.delimiter)
         cut.save(draft / _REPORT)
     if cut.left_out:
         named = "".join(
-            f"\n  row {one.row}, {one.source}: {one.reason}"
-            for one in cut.left_out[:_NAMED_IN_WARNING]
+            f"\n  row {clip.row}, {clip.source}: {clip.reason}"
+            for clip in cut.left_out[:_NAMED_IN_WARNING]
         )
         warn(
             f"{len(cut.left_out)} of {len(shown.clips)} clips are left out;",
@@ -69,10 +78,6 @@ def cut_recording(recording: str | Path, manifest: str | Path, *, out: str | Pat
             details=f"{out / _REPORT} lists them all.{named}",
         )
     return cut
-
-
-def _row(clip: CutClip | LeftOut) -> int:
-    return clip.row
 
 
 def _load_manifest(path: Path) -> ReplayManifest:

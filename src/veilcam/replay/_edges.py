@@ -22,11 +22,11 @@ EDGE = np.dtype(
 )
 
 _BLOCK_FRAMES = 4096
-_BLACK = 0.02  # keeps the noise of a dark picture small in the logarithm
+_BLACK = 0.02  # keeps the noise of a dark frame small in the logarithm
 _SMALLEST_STEP = 0.003
 _NEARBY_BEATS = 3.5
-_SHARE_OF_NEARBY = 0.15
-_SHARE_FADING = 0.1  # compression moves a still picture by a few hundredths of an edge
+_FRACTION_OF_NEARBY = 0.15
+_FRACTION_FADING = 0.1  # compression moves a still frame by a few hundredths of an edge
 _REPEAT_STEP = 3e-4
 
 
@@ -75,7 +75,7 @@ def _peaks(steps: np.ndarray, apart: int, reach: int) -> list[int]:
     sizes = np.abs(steps)
     is_peak = (steps == maximum_filter1d(steps, 2 * apart + 1)) & (steps > 0)
     is_peak |= (steps == minimum_filter1d(steps, 2 * apart + 1)) & (steps < 0)
-    floor = np.maximum(_SHARE_OF_NEARBY * maximum_filter1d(sizes, 2 * reach + 1), _SMALLEST_STEP)
+    floor = np.maximum(_FRACTION_OF_NEARBY * maximum_filter1d(sizes, 2 * reach + 1), _SMALLEST_STEP)
     peaks = np.flatnonzero(is_peak & (sizes >= floor))
     # Auto-exposure answers an edge with a weaker drift, towards the next edge and of its sign.
     ratio = steps[peaks[1:]] / steps[peaks[:-1]]
@@ -96,9 +96,9 @@ def _moment(times: np.ndarray, levels: np.ndarray, step: int) -> float:
 
 def _fade(steps: np.ndarray, peak: float, slowest: int) -> int:
     """How many frames may be lit by both sides, given the steps that lead away from an edge."""
-    fading = sum(1 for _ in takewhile(lambda step: step / peak > _SHARE_FADING, steps[:slowest]))
+    fading = sum(1 for _ in takewhile(lambda step: step / peak > _FRACTION_FADING, steps[:slowest]))
     # A recorder that fills gaps may have repeated the one frame that was exposed across the edge.
     repeats = sum(1 for _ in takewhile(lambda step: abs(step) < _REPEAT_STEP, steps))
-    if 0 < repeats < len(steps) and steps[repeats] / peak > _SHARE_FADING:
+    if 0 < repeats < len(steps) and steps[repeats] / peak > _FRACTION_FADING:
         return repeats + 1
     return max(1, fading)  # a little of the other side would not show

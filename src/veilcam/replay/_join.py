@@ -41,6 +41,13 @@ def join_clips(data: str | Path, video: str | Path) -> ReplayManifest:
     """Write a video to play in front of a camera, and beside it the manifest for `cut_recording`.
 
     The marks between the clips flash the whole screen, up to 2.5 times a second.
+
+    Args:
+        data: A folder with `labels.csv`, such a table, a folder per class or a public layout.
+        video: The file to write: .mp4, .mov, .avi, .webm or .mkv.
+
+    Returns:
+        The manifest, which says where in the video each clip is.
     """
     video = Path(video)
     if video.suffix.lower() not in ENCODINGS:
@@ -53,15 +60,16 @@ def join_clips(data: str | Path, video: str | Path) -> ReplayManifest:
     earlier = partial(_earlier_files, sidecar)
     output = Output.files(video, sidecar, "replay join", inputs=inputs, recognise=earlier)
 
-    show = _Show(dataset, infos, printable(video.name))
-    frames = (Frame(index / show.manifest.fps, one) for index, one in enumerate(show.pictures()))
+    joined = _JoinedVideo(dataset, infos, printable(video.name))
+    fps = joined.manifest.fps
+    frames = (Frame(index / fps, pixels) for index, pixels in enumerate(joined.images()))
     with output.writing() as draft:
-        write_frames(draft / video.name, frames, fps=show.manifest.fps)
-        show.manifest.save(draft / sidecar.name)
+        write_frames(draft / video.name, frames, fps=fps)
+        joined.manifest.save(draft / sidecar.name)
     warn(
         "flashes the whole screen. Play it where nobody sensitive to flashing can see.", about=video
     )
-    return show.manifest
+    return joined.manifest
 
 
 def _earlier_files(sidecar: Path) -> list[str]:
@@ -69,8 +77,8 @@ def _earlier_files(sidecar: Path) -> list[str]:
     return not_newer_than(sidecar, [video.name])
 
 
-class _Show:
-    """The video's pictures. Its manifest gains each clip as that is shown."""
+class _JoinedVideo:
+    """The video's images. Its manifest gains each clip as that is shown."""
 
     def __init__(self, dataset: Dataset, infos: dict[Path, MediaInfo], name: str) -> None:
         self._dataset, self._infos = dataset, infos
@@ -90,7 +98,7 @@ class _Show:
             clips=[],
         )
 
-    def pictures(self) -> Iterator[np.ndarray]:
+    def images(self) -> Iterator[np.ndarray]:
         manifest, rows = self.manifest, self._dataset.rows
         lead = [self._flat(_GREY)] * round(_LEAD_S * manifest.fps)
         yield from lead
@@ -99,25 +107,25 @@ class _Show:
         # The key fixes the order for good: a manifest made again must fit an old recording.
         order = sorted(range(len(rows)), key=lambda index: _code.word(manifest.key, ~index, 64))
         for number, index in enumerate(track(order, "Joining", len(rows))):
-            pictures = self._clip(rows[index])
-            picture = next(pictures)
+            images = self._clip(rows[index])
+            image = next(images)
             clip = ShownClip(
                 row=index + 1,
                 source=source_of(rows[index], self._dataset),
                 first_frame=0,
                 frames=1,
-                starts_dark=_is_dark(picture),
+                starts_dark=_is_dark(image),
                 ends_dark=False,
                 cells=cells_of(rows[index], self._dataset),
             )
             manifest.clips.append(clip)
-            opening = self._mark(number) + [picture] * _code.HELD_FRAMES
-            yield from chain(opening, [picture])
-            for picture in pictures:
+            opening = self._mark(number) + [image] * _code.HELD_FRAMES
+            yield from chain(opening, [image])
+            for image in images:
                 clip.frames += 1
-                yield picture
-            yield from repeat(picture, _code.HELD_FRAMES)
-            clip.ends_dark = _is_dark(picture)
+                yield image
+            yield from repeat(image, _code.HELD_FRAMES)
+            clip.ends_dark = _is_dark(image)
             clip.first_frame = shown + len(opening)
             shown = clip.first_frame + clip.frames + _code.HELD_FRAMES
         yield from self._mark(len(rows)) + lead
@@ -160,8 +168,8 @@ class _Show:
         return np.full(self._shape, level, np.float32)
 
 
-def _is_dark(picture: np.ndarray) -> bool:
-    return _code.mean_light(picture) < _DARK_BELOW
+def _is_dark(image: np.ndarray) -> bool:
+    return _code.mean_light(image) < _DARK_BELOW
 
 
 def _playable(fps: float) -> float:

@@ -26,7 +26,7 @@ class Sighting(NamedTuple):
 def find_marks(edges: np.ndarray, manifest: ReplayManifest) -> list[Sighting]:
     """In the order of the recording, none overlapping another."""
     queue = _exact_marks(edges, manifest)
-    found = {(one.number, one.match.first): one for one in queue}
+    found = {(mark.number, mark.match.first): mark for mark in queue}
     while queue:
         known = queue.pop()
         for neighbour in _neighbours(known, edges, manifest):
@@ -101,7 +101,7 @@ def _neighbours(known: Sighting, edges: np.ndarray, manifest: ReplayManifest) ->
 def _without_overlaps(sightings: list[Sighting]) -> list[Sighting]:
     """Of two claims to the same edges, the less damaged one stands."""
     kept: list[Sighting] = []
-    for sighting in sorted(sightings, key=lambda one: one.match.first):
+    for sighting in sorted(sightings, key=lambda mark: mark.match.first):
         if not kept or sighting.match.first > kept[-1].match.last:
             kept.append(sighting)
         elif (

@@ -60,7 +60,7 @@ class Spans:
             self.frames[number] = span
 
     def _between(self, start: np.void, end: np.void) -> range:
-        """Less the repeats of the first and last pictures, and any frame that a mark lit."""
+        """Less the repeats of the first and last frames, and any frame that a mark lit."""
         held_s = HELD_FRAMES / self._manifest.fps
         first = bisect_left(self.times, start["time"] - start["doubt"] + held_s)
         stop = bisect_right(self.times, end["time"] + end["doubt"] - held_s)

@@ -1,9 +1,8 @@
 """A stream and an exported model to events. Nothing here imports torch."""
 
+from veilcam.formats.watch import CameraSettings
 from veilcam.watch._camera import Camera
-from veilcam.watch._log import redacted, without_credentials
 from veilcam.watch._run import send_test, set_up, watch
-from veilcam.watch._settings import CameraSettings, WatchSettings, with_variables
 from veilcam.watch.detection._event_detector import EventDetector
 from veilcam.watch.detection._exported import STARTER, exported
 from veilcam.watch.detection._health import FILM_REMOVED

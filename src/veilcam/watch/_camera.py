@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable
 from itertools import pairwise
 from statistics import median
 
+from veilcam.core.addresses import is_live
 from veilcam.core.errors import InputError
 from veilcam.formats import Event, Scores
-from veilcam.media import Frame, is_live, sharpness
-from veilcam.watch._settings import CameraSettings
+from veilcam.formats.watch import CameraSettings
+from veilcam.media import Frame, sharpness
 from veilcam.watch.detection._event_detector import EventDetector
 from veilcam.watch.detection._health import Health
 from veilcam.watch.detection._model import LiveModel
@@ -19,7 +20,7 @@ from veilcam.watch.sources._stream import Lost, Simulator, Source
 _SCORES_EVERY_S = 1.0
 _SET_UP_S = 5.0
 _FEWEST_FRAMES = 3  # in a window
-# A reference is one moment's picture, and other light or a person near the lens sharpen it.
+# A reference is one moment's image, and other light or a person near the lens sharpen it.
 _REFERENCE_TIMES, _REFERENCE_PLUS = 1.6, 0.06
 
 
@@ -54,7 +55,7 @@ class Camera:
                 continue
             seen, self._time_s = self.observe(item), item.time
             self._tell(tell, self.judge.see(seen))
-            if seen.shares is not None and abs(seen.time - scored_s) >= _SCORES_EVERY_S:
+            if seen.probabilities is not None and abs(seen.time - scored_s) >= _SCORES_EVERY_S:
                 scored_s = seen.time
                 scores = {label: round(score, 3) for label, score in self.judge.scores.items()}
                 tell(Scores(camera=self.settings.name, time=self._shown(scored_s), scores=scores))
@@ -70,7 +71,7 @@ class Camera:
             if isinstance(item, Lost):
                 stop.set()
                 raise InputError(f"{self.settings.name}: is down ({item.reason}). Check it.")
-            frames = [*(one for one in frames if one.pixels.shape == item.pixels.shape), item]
+            frames = [*(frame for frame in frames if frame.pixels.shape == item.pixels.shape), item]
             if item.time - frames[0].time > _SET_UP_S:
                 stop.set()
         health = Health(None, _SET_UP_S, was=frozenset())
@@ -78,7 +79,7 @@ class Camera:
             health.faults(frame)
         if len(frames) < 2 or health.blind:
             raise InputError(f"{self.settings.name}: shows nothing. Switch on the light.")
-        return median(sharpness(one.pixels, other.pixels) for one, other in pairwise(frames))
+        return median(sharpness(first.pixels, second.pixels) for first, second in pairwise(frames))
 
     @property
     def _now_s(self) -> float:

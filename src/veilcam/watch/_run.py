@@ -14,15 +14,15 @@ from platformdirs import user_state_path
 
 from veilcam.core.errors import InputError
 from veilcam.formats import Event, References, Scores
+from veilcam.formats.watch import WatchSettings
 from veilcam.watch._camera import Camera
 from veilcam.watch._log import log
-from veilcam.watch._settings import WatchSettings
 from veilcam.watch.outputs._outbox import Outbox
 from veilcam.watch.outputs._outputs import Outputs
 from veilcam.watch.outputs._site import Site
 from veilcam.watch.outputs._topics import slug
 
-_REFERENCES, _JOURNAL, _LOCK = "references.json", "events.sqlite", "lock"
+_REFERENCES, _OUTBOX, _LOCK = "references.json", "events.sqlite", "lock"
 _PRUNE_EVERY_S = 3600.0
 _FLUSH_S, _FLUSH_ON_STOP_S = 10.0, 2.0
 _UNREAD_SCORES = 1000
@@ -47,15 +47,15 @@ def watch(settings: WatchSettings, cameras: Sequence[Camera]) -> Iterator[Event 
             news.put(error)
 
     with ExitStack() as stack:
-        journal = _journal(settings, stack)
-        _resume(settings, cameras, journal)
+        outbox = _outbox(settings, stack)
+        _resume(settings, cameras, outbox)
         notices = tuple(_notices(settings, cameras))
         labels = {name: camera.judge.kinds for name, camera in by_name.items()}
         site = Site(
             settings.name,
             labels,
-            journal,
-            lambda name, one: by_name[name].clear(tell, one),
+            outbox,
+            lambda name, label: by_name[name].clear(tell, label),
             notices,
         )
         outputs, running = Outputs(settings, site), len(cameras)
@@ -75,7 +75,7 @@ def watch(settings: WatchSettings, cameras: Sequence[Camera]) -> Iterator[Event 
             if time.monotonic() >= prune_at_s:
                 prune_at_s = time.monotonic() + _PRUNE_EVERY_S
                 with suppress(sqlite3.Error):
-                    journal.prune(datetime.now(UTC) - timedelta(settings.keep_days))
+                    outbox.prune(datetime.now(UTC) - timedelta(settings.keep_days))
             try:
                 item = news.get(timeout=1)
             except Empty:
@@ -89,7 +89,7 @@ def watch(settings: WatchSettings, cameras: Sequence[Camera]) -> Iterator[Event 
 
 
 def set_up(settings: WatchSettings, cameras: Sequence[Camera]) -> dict[str, float]:
-    """Record how sharp each camera's picture is with its film on."""
+    """Record how sharp each camera's image is with its film on."""
     found = {}
     for camera in cameras:
         if not camera.model.settings.patterns:
@@ -106,8 +106,8 @@ def set_up(settings: WatchSettings, cameras: Sequence[Camera]) -> dict[str, floa
 
 def send_test(settings: WatchSettings) -> tuple[Event, dict[str, str]]:
     """It needs no camera and no state, so it works beside a `watch` that is running."""
-    with closing(Outbox(None, {})) as journal:
-        return Outputs.test(settings, Site(settings.name, {}, journal, lambda *_: None))
+    with closing(Outbox(None, {})) as outbox:
+        return Outputs.test(settings, Site(settings.name, {}, outbox, lambda *_: None))
 
 
 def _state(settings: WatchSettings) -> Path:
@@ -119,7 +119,7 @@ def _references(settings: WatchSettings) -> dict[str, float]:
     return References.load(file).sharpness if file.exists() else {}
 
 
-def _journal(settings: WatchSettings, stack: ExitStack) -> Outbox:
+def _outbox(settings: WatchSettings, stack: ExitStack) -> Outbox:
     """Recordings that are only printed leave nothing on disk."""
     folder, receivers = _state(settings), Outputs.receivers(settings)
     kept = settings.webhook or settings.mqtt or any(camera.live for camera in settings.camera)
@@ -131,16 +131,16 @@ def _journal(settings: WatchSettings, stack: ExitStack) -> Outbox:
             raise InputError(
                 f"{folder}: another veilcam watch is using it. Stop that, or choose another name."
             ) from None
-    return stack.enter_context(closing(Outbox(folder / _JOURNAL if kept else None, receivers)))
+    return stack.enter_context(closing(Outbox(folder / _OUTBOX if kept else None, receivers)))
 
 
-def _resume(settings: WatchSettings, cameras: Sequence[Camera], journal: Outbox) -> None:
+def _resume(settings: WatchSettings, cameras: Sequence[Camera], outbox: Outbox) -> None:
     references = _references(settings)
     for camera in cameras:
         name = camera.settings.name
         if not camera.settings.live:
-            journal.forget_open(name)
-        still_open = journal.open_events(name)
+            outbox.forget_open(name)
+        still_open = outbox.open_events(name)
         camera.resume(references.get(name), still_open)
         for event in still_open:
             if event.kind != "activity":

@@ -7,7 +7,7 @@ import numpy as np
 
 from veilcam.data.tables._cells import ATTRIBUTE_PREFIX, column_name
 
-INDEX = "index"
+EXACT_IN_FLOAT = 2**53
 _ANSWERS = ("path", "subject", "group")
 
 

@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from veilcam.core.errors import InputError
-from veilcam.data.features._column import INDEX, Column
+from veilcam.data.features._column import Column
+from veilcam.data.features._csv_layout import CsvLayout
 from veilcam.data.features._quantities import microseconds
-from veilcam.data.features._sheet import Sheet
 from veilcam.data.features._text import LONG_NUMBER, is_hex
-from veilcam.data.tables._numbers import NumberReader, proven_marks, usual_mark
+from veilcam.data.tables._cells import INDEX
+from veilcam.data.tables._numbers import NumberReader, plain_number, proven_marks, usual_mark
 from veilcam.data.tables._tokens import MISSING, is_text, is_word
 
 _BLOCK_CELLS = 200_000
@@ -23,16 +24,16 @@ _NUMBERS = re.compile(r"[\d.]\s+-?(?!\d{3}\b)\d|[\d.]{4}\s+\d|\d[.,]\d\d?[.,]\d"
 
 
 def read_csv(path: Path, rows: int | None) -> list[Column]:
-    sheet = Sheet(path, rows)
-    converter = _Converter(sheet, sheet.columns)
+    layout = CsvLayout(path, rows)
+    converter = _Converter(layout, layout.columns)
     values = np.concatenate(list(converter.blocks()))
-    texts = _read_texts(sheet, sorted(converter.wordy))
+    texts = _read_texts(layout, sorted(converter.wordy))
     converter.check_marks()
     return [
         Column(INDEX, cells, "index")
-        if column in sheet.index_columns
-        else Column(sheet.names[column], cells)
-        for place, column in enumerate(sheet.columns)
+        if column in layout.index_columns
+        else Column(layout.names[column], cells)
+        for place, column in enumerate(layout.columns)
         for cells in [texts.get(column, values[:, place])]
     ]
 
@@ -40,25 +41,25 @@ def read_csv(path: Path, rows: int | None) -> list[Column]:
 class _Converter:
     """Cells to numbers. A column with a word or a long number is noted, to be read as text."""
 
-    def __init__(self, sheet: Sheet, columns: list[int]) -> None:
+    def __init__(self, layout: CsvLayout, columns: list[int]) -> None:
         self.wordy: set[int] = set()
-        self._sheet = sheet
+        self._layout = layout
         self._columns = columns
         self._proven: set[str] = set()
         self._doubts: dict[tuple[int, str], tuple[int, str]] = {}  # (column, mark): (line, cell)
 
     def blocks(self) -> Iterator[np.ndarray]:
-        records = self._sheet.rows()
+        records = self._layout.rows()
         while block := list(islice(records, max(1, _BLOCK_CELLS // len(self._columns)))):
             lines = [line for line, _ in block]
             cells = [row[column] for _, row in block for column in self._columns]
             yield self._convert(lines, cells).reshape(len(block), -1)
 
     def check_marks(self) -> None:
-        numbers = NumberReader((), "".join(self._proven) or usual_mark(self._sheet.delimiter))
+        numbers = NumberReader((), "".join(self._proven) or usual_mark(self._layout.delimiter))
         for (column, _), (line, cell) in self._doubts.items():
             if column not in self.wordy:
-                _read_number(self._sheet, numbers, line, column, cell)
+                _read_number(self._layout, numbers, line, column, cell)
 
     def _convert(self, lines: list[int], cells: list[str]) -> np.ndarray:
         width = len(self._columns)
@@ -82,13 +83,11 @@ class _Converter:
                 continue
             for position, cell in enumerate(cells):
                 if mark in cell:
-                    if proven_marks([cell.strip()]):
+                    if proven_marks([cell]):
                         self._proven.add(mark)
                         break
                     row, index = divmod(position, len(self._columns))
-                    self._doubts.setdefault(
-                        (self._columns[index], mark), (lines[row], cell.strip())
-                    )
+                    self._doubts.setdefault((self._columns[index], mark), (lines[row], cell))
 
 
 def _numbers(cells: list[str]) -> np.ndarray | None:
@@ -97,7 +96,7 @@ def _numbers(cells: list[str]) -> np.ndarray | None:
     if "_" in text or LONG_NUMBER.search(text):  # Python would read 1_2 as 12
         return None
     if "," in text or "\N{MINUS SIGN}" in text:
-        cells = [cell.replace(",", ".").replace("\N{MINUS SIGN}", "-") for cell in cells]
+        cells = list(map(plain_number, cells))
     with suppress(ValueError):
         return np.array(cells, np.float64)
     with suppress(ValueError):
@@ -105,13 +104,13 @@ def _numbers(cells: list[str]) -> np.ndarray | None:
     return None
 
 
-def _read_texts(sheet: Sheet, columns: list[int]) -> dict[int, np.ndarray]:
+def _read_texts(layout: CsvLayout, columns: list[int]) -> dict[int, np.ndarray]:
     if not columns:
         return {}
     lines = []
     cells: dict[int, list[str]] = {column: [] for column in columns}
     spelled: dict[str, str] = {}  # one copy of each token
-    for line, row in sheet.rows():
+    for line, row in layout.rows():
         lines.append(line)
         for column in columns:
             cell = row[column]
@@ -121,7 +120,7 @@ def _read_texts(sheet: Sheet, columns: list[int]) -> dict[int, np.ndarray]:
     for column, tokens in cells.items():
         first = next((index for index, cell in enumerate(tokens) if is_word(cell)), None)
         if first is not None and not is_text(tokens) and not _is_code(tokens):
-            _read_number(sheet, NumberReader((), ""), lines[first], column, tokens[first])
+            _read_number(layout, NumberReader((), ""), lines[first], column, tokens[first])
     return {column: np.array(tokens, str) for column, tokens in cells.items()}
 
 
@@ -135,8 +134,12 @@ def _is_code(cells: list[str]) -> bool:
     )
 
 
-def _read_number(sheet: Sheet, numbers: NumberReader, line: int, column: int, cell: str) -> float:
+def _read_number(
+    layout: CsvLayout, numbers: NumberReader, line: int, column: int, cell: str
+) -> float:
     try:
         return numbers.read(cell)
     except ValueError as error:
-        raise InputError(f"{sheet.path}, {sheet.place(line, column)}: {cell!r} {error}.") from error
+        raise InputError(
+            f"{layout.path}, {layout.place(line, column)}: {cell!r} {error}."
+        ) from error

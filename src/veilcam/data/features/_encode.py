@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from veilcam.core.errors import InputError
-from veilcam.data.features._column import Column, padded
+from veilcam.data.features._column import EXACT_IN_FLOAT, Column, padded
 from veilcam.data.features._python import as_array
 from veilcam.data.features._text import Decoded, could_be_floats, decode, from_times, spelling
 from veilcam.data.tables._tokens import MAX_CATEGORIES, one_hot
 
-_EXACT_IN_FLOAT = 2**53
 _NOTHING = ("None", "NaT")
 
 
@@ -153,7 +152,7 @@ def _joined(parts: Sequence[np.ndarray]) -> np.ndarray:
     halves = []
     for part in parts:
         long = (
-            part.dtype.kind in "iu" and np.abs(part.astype(float)).max(initial=0) >= _EXACT_IN_FLOAT
+            part.dtype.kind in "iu" and np.abs(part.astype(float)).max(initial=0) >= EXACT_IN_FLOAT
         )
         halves += [part >> 32, part & 0xFFFFFFFF] if long else [part]
     return _side_by_side([half.astype(np.float64) for half in halves])
@@ -162,7 +161,7 @@ def _joined(parts: Sequence[np.ndarray]) -> np.ndarray:
 def _is_whole(part: np.ndarray) -> bool:
     if part.dtype.kind != "f":
         return True
-    return bool(((part == np.round(part)) & (np.abs(part) < np.float64(_EXACT_IN_FLOAT))).all())
+    return bool(((part == np.round(part)) & (np.abs(part) < np.float64(EXACT_IN_FLOAT))).all())
 
 
 def _side_by_side(parts: Sequence[np.ndarray]) -> np.ndarray:

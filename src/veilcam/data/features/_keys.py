@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from veilcam.core.errors import InputError
-from veilcam.data.features._column import INDEX, Column
+from veilcam.data.features._column import Column
 from veilcam.data.features._quantities import microseconds
-from veilcam.data.tables._cells import column_name
+from veilcam.data.tables._cells import INDEX, column_name
 from veilcam.data.tables._column_roles import role_of, squashed
 from veilcam.data.tables._paths import PathFinder
 from veilcam.data.tables._spelling import spelling_key

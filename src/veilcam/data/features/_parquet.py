@@ -7,7 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from veilcam.core.errors import InputError
-from veilcam.data.features._column import INDEX, Column, padded
+from veilcam.data.features._column import Column, padded
+from veilcam.data.tables._cells import INDEX
 
 
 def read_parquet(path: Path) -> list[Column]:

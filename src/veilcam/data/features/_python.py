@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from veilcam.data.features._column import INDEX, Column, Surfaces
+from veilcam.data.features._column import EXACT_IN_FLOAT, Column, Surfaces
 from veilcam.data.features._parquet import arrow_columns
-
-_EXACT_IN_FLOAT = 2**53
+from veilcam.data.tables._cells import INDEX
 
 
 def surfaces_of(given: Any) -> Surfaces:
@@ -60,7 +59,7 @@ def as_array(given: Any) -> np.ndarray:
     except ValueError:  # rows of different lengths
         return np.fromiter(rows, object, len(rows))
     # NumPy rounds large integers that stand beside floats.
-    rounded = values.dtype.kind == "f" and (np.abs(values) >= np.float64(_EXACT_IN_FLOAT)).any()
+    rounded = values.dtype.kind == "f" and (np.abs(values) >= np.float64(EXACT_IN_FLOAT)).any()
     return np.array(rows, object) if rounded or values.dtype.kind == "S" else values
 
 

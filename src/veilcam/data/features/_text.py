@@ -13,7 +13,7 @@ import numpy as np
 from veilcam.core.errors import InputError
 from veilcam.data.features._column import padded
 from veilcam.data.features._quantities import microseconds
-from veilcam.data.tables._numbers import is_number
+from veilcam.data.tables._numbers import is_number, plain_number
 from veilcam.data.tables._tokens import INFINITE, MAX_CATEGORIES, MISSING
 
 # More digits than a float64 holds.
@@ -122,11 +122,7 @@ def _characters(cells: Sequence[str]) -> np.ndarray:
 
 def _floats(cells: Sequence[str]) -> np.ndarray:
     plain = (_WORDS_AS_NUMBERS.get(cell.lower(), cell) for cell in cells)
-    return np.array([float(_plain_number(cell)) for cell in plain])
-
-
-def _plain_number(cell: str) -> str:
-    return cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    return np.array([float(plain_number(cell)) for cell in plain])
 
 
 def _numbers(cells: Sequence[str]) -> np.ndarray:
@@ -135,7 +131,7 @@ def _numbers(cells: Sequence[str]) -> np.ndarray:
     if not any(map(LONG_NUMBER.search, cells)):
         return floats[:, None]
     exact = [
-        Decimal(_plain_number(cell) if math.isfinite(number) or cell.isdecimal() else 0)
+        Decimal(plain_number(cell) if math.isfinite(number) or cell.isdecimal() else 0)
         for cell, number in zip(cells, floats.tolist(), strict=True)
     ]
     wholes = [int(number) for number in exact]

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from veilcam.core.errors import InputError, printable, warn
 from veilcam.data.layouts._classes import is_output
-from veilcam.data.layouts._listing import warn_left_out
 from veilcam.data.layouts._takes import grouped_by_take
 from veilcam.data.tables._names import unified
 from veilcam.data.tables._side_names import Split, side_of_folder
 from veilcam.data.tables._table import Row
-from veilcam.media import IMAGE_SUFFIXES, MEDIA_SUFFIXES, visible_entries
+from veilcam.media import IMAGE_SUFFIXES, MEDIA_SUFFIXES, visible_entries, warn_left_out
 
 _NOTES = (".txt", ".md", ".json")
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")

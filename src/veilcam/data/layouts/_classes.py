@@ -38,7 +38,7 @@ def is_output(folder: Path) -> bool:
     names = {folder.name}
     for _, folders, files in os.walk(folder, followlinks=True):
         others = set(files) - {OVERVIEW_PLOT} if OVERVIEW_FILE in files else files
-        if _MODEL_FILES.issubset(files):  # whose pictures are its optic's
+        if _MODEL_FILES.issubset(files):  # whose images are its optic's
             names.add("models")
         elif any(Path(name).suffix.lower() in MEDIA_SUFFIXES for name in others):
             return False

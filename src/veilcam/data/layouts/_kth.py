@@ -6,18 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from veilcam.data.layouts._classes import recordings_by_class
-from veilcam.data.layouts._listing import (
-    NO_SPLIT,
-    Entry,
-    Line,
-    Listing,
-    choose_split,
-    read_lines,
-    warn_left_out,
-)
+from veilcam.data.layouts._listing import NO_SPLIT, Entry, Line, Listing, choose_split, read_lines
 from veilcam.data.tables._side_names import SPLITS, Split
 from veilcam.data.tables._table import Row
-from veilcam.media import MEDIA_SUFFIXES, visible_entries
+from veilcam.media import MEDIA_SUFFIXES, visible_entries, warn_left_out
 
 SEQUENCES_NAME = "00sequences.txt"
 _NAME = r"(person\d\d_[a-z]+_d\d)"

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from veilcam.core.errors import InputError, warn
+from veilcam.core.errors import InputError
 from veilcam.data.tables._cells import read_text
 from veilcam.data.tables._table import Row
 
 NO_SPLIT = "none"
-_MOST_NAMES = 100
 
 
 class Line(NamedTuple):
@@ -70,14 +69,3 @@ def refuse_faults(source: Path, faults: Sequence[tuple[Line | None, str]]) -> No
     )
     count = len(causes)
     raise InputError(f"{source}: {count} fault{'s' * (count != 1)} to correct:{''.join(causes)}")
-
-
-def warn_left_out(source: Path, names: Sequence[str], reason: str) -> None:
-    if names:
-        rest = len(names) - _MOST_NAMES
-        more = f" and {rest:,} more" * (rest > 0)
-        warn(
-            f"{len(names):,} {'file is' if len(names) == 1 else 'files are'} left out {reason}.",
-            about=source,
-            details=f"Left out: {', '.join(names[:_MOST_NAMES])}{more}.",
-        )

@@ -11,6 +11,7 @@ import numpy as np
 from veilcam.core.errors import InputError, warn
 from veilcam.core.progress import track
 from veilcam.data.layouts._gaze_vectors import to_degrees
+from veilcam.data.layouts._listing import refuse_faults
 from veilcam.data.tables._table import Row
 from veilcam.media import visible_entries
 
@@ -42,7 +43,7 @@ def read_rows(folder: Path, days: list[Path]) -> list[Row]:
         try:
             eyes = read_day(day)
         except InputError as error:
-            faults.append(f"\n  {error}")
+            faults.append((None, str(error)))
             continue
         person, name = day.parent.name, f"{day.parent.name}/{day.stem}"
         for index in range(len(eyes["left"].images)):
@@ -64,8 +65,7 @@ def read_rows(folder: Path, days: list[Path]) -> list[Row]:
                         sample=(side, index),
                     )
                 )
-    if faults:
-        raise InputError(f"{folder}: files to replace or remove:{''.join(faults)}")
+    refuse_faults(folder, faults)
     if lost:
         warn(f"{lost} eye images have no gaze direction and are left out.", about=folder)
     return rows

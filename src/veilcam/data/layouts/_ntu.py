@@ -16,17 +16,10 @@ from veilcam.data.layouts._list_files import (
     text_files,
     warn_of_unused_lists,
 )
-from veilcam.data.layouts._listing import (
-    NO_SPLIT,
-    Entry,
-    Line,
-    Listing,
-    choose_split,
-    warn_left_out,
-)
+from veilcam.data.layouts._listing import NO_SPLIT, Entry, Line, Listing, choose_split
 from veilcam.data.tables._side_names import Split
 from veilcam.data.tables._table import Row
-from veilcam.media import MEDIA_SUFFIXES, visible_entries
+from veilcam.media import MEDIA_SUFFIXES, visible_entries, warn_left_out
 
 # NTU's archives are nturgbd_rgb_s001.zip and so on, and each holds nturgb+d_rgb/.
 _ARCHIVE_FOLDER = re.compile(r"nturgb\+?d_rgb(_s\d{3})?", re.IGNORECASE)

@@ -9,6 +9,7 @@ import numpy as np
 from veilcam.core.errors import InputError, warn
 from veilcam.core.progress import track
 from veilcam.data.layouts._gaze_vectors import to_degrees
+from veilcam.data.layouts._listing import refuse_faults
 from veilcam.data.tables._cells import read_cells, read_text
 from veilcam.data.tables._names import unified
 from veilcam.data.tables._side_names import SPLITS
@@ -48,7 +49,7 @@ def read_rows(folder: Path, sequences: list[Path]) -> list[Row]:
             for path in list(frames.values())[:1]:
                 probe(path)
         except InputError as error:
-            faults.append(f"\n  {error}")
+            faults.append((None, str(error)))
             continue
         part = _part(sequence)
         name = sequence.name if uses[sequence.name] == 1 else f"{part}/{sequence.name}"
@@ -70,8 +71,7 @@ def read_rows(folder: Path, sequences: list[Path]) -> list[Row]:
                     split=SPLITS.get(part.lower()) if has_parts else None,
                 )
             )
-    if faults:
-        raise InputError(f"{folder}: files to replace or remove:{''.join(faults)}")
+    refuse_faults(folder, faults)
     if lost:
         warn(f"{lost} frames have no gaze direction and are left out.", about=folder)
     if not subjects:

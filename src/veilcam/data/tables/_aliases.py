@@ -10,16 +10,20 @@ from pathlib import Path
 from typing import Any
 
 from veilcam.core.errors import InputError, warn
-from veilcam.data.tables._cells import COLUMNS, is_unnamed
-from veilcam.data.tables._column_roles import IGNORED_PREFIXES, how_to_ignore, may_hold, squashed
+from veilcam.data.tables._cells import COLUMNS, INDEX, is_unnamed
+from veilcam.data.tables._column_roles import (
+    IGNORED_PREFIXES,
+    how_to_ignore,
+    may_hold,
+    only_column,
+    squashed,
+)
 from veilcam.data.tables._side_names import side_named
 from veilcam.data.tables._spelling import means_nobody, plain, spelling_key
+from veilcam.data.tables._tokens import YES_OR_NO
 
 Columns = dict[str, list[Any]]
 
-INDEX = "index"
-_FLAGS = dict.fromkeys(("1", "true", "yes", "y"), True)
-_FLAGS |= dict.fromkeys(("0", "false", "no", "n"), False)
 _SIDE_FLAG = re.compile(
     "(?:is|in|for)?(?:(train)|test|val(?!id)|holdout)(?:ing)?(?:set|img|image)?"
 )
@@ -69,12 +73,8 @@ def _stand_ins(columns: Columns, role: str) -> list[str]:
 def _only(source: Path, columns: Columns, names: list[str], role: str) -> str:
     """The first of `names`, if all part the rows alike, as a person's id and name do."""
     combinations = set(zip(*(columns[name] for name in names), strict=True))
-    if any(len(set(columns[name])) < len(combinations) for name in names):
-        raise InputError(
-            f"{source}: the columns {' and '.join(map(repr, names))} may each hold the {role}. "
-            f"Rename the right one to {role}."
-        )
-    return names[0]
+    alike = all(len(set(columns[name])) == len(combinations) for name in names)
+    return names[0] if alike else only_column(source, names, role)
 
 
 def _spans(values: Iterable[str | None], others: Iterable[object]) -> bool:
@@ -100,7 +100,7 @@ def _find_subject(source: Path, columns: Columns) -> None:
         return
     if names := _stand_ins(columns, "subject"):
         name = _only(source, columns, names, "subject")
-        is_flag = all(spelling_key(cell) in _FLAGS for cell in set(columns[name]) if cell)
+        is_flag = all(spelling_key(cell) in YES_OR_NO for cell in set(columns[name]) if cell)
         if not is_flag or squashed(name).endswith("id"):
             columns["subject"] = columns[name]
             return
@@ -153,8 +153,8 @@ def _sides(source: Path, name: str, cells: list[str | None]) -> list[str | None]
     if any(map(side_named, values)):
         return cells
     flag = _SIDE_FLAG.fullmatch(squashed(name))
-    if flag and None not in cells and {spelling_key(value) for value in values} <= _FLAGS.keys():
-        trains = {value: _FLAGS[spelling_key(value)] == bool(flag[1]) for value in values}
+    if flag and None not in cells and {spelling_key(value) for value in values} <= YES_OR_NO.keys():
+        trains = {value: YES_OR_NO[spelling_key(value)] == bool(flag[1]) for value in values}
         return ["train" if cell and trains[cell] else "test" for cell in cells]
     raise InputError(
         f"{source}: the column {name!r} may hold the split, but does not say train, val or test. "

@@ -16,6 +16,7 @@ from veilcam.data.tables._spelling import visible
 NUMBER_COLUMNS = ("start", "end", "yaw", "pitch", "time")
 COLUMNS = ("path", "label", "subject", "group", *NUMBER_COLUMNS, "recording", "camera", "split")
 ATTRIBUTE_PREFIX = "attr_"
+INDEX = "index"  # the name given to a data frame's index that has none
 
 MAX_ROWS = 2_000_000
 MAX_BYTES = 1_000_000_000

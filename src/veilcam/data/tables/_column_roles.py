@@ -1,6 +1,9 @@
 """What a column's name says that it may hold, when it is not one of veilcam's own names."""
 
 import re
+from pathlib import Path
+
+from veilcam.core.errors import InputError
 
 # Prefixes that declare a column to be none of veilcam's. Replay writes `source_`.
 IGNORED_PREFIXES = ("attr_", "note_", "source_")
@@ -43,6 +46,16 @@ def role_of(name: str) -> str | None:
     ['subject', 'start', 'split', None, None]
     """
     return next((role for role in _ROLES if may_hold(role, name)), None)
+
+
+def only_column(source: Path, names: list[str], role: str, which: str = "the right one") -> str:
+    """Return the one column that may hold `role`, or ask the user to choose `which`."""
+    if len(names) > 1:
+        raise InputError(
+            f"{source}: the columns {' and '.join(map(repr, names))} may each hold the {role}. "
+            f"Rename {which} to {role}."
+        )
+    return names[0]
 
 
 def how_to_ignore(name: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from veilcam.core.errors import warn
 from veilcam.data.tables._cells import ATTRIBUTE_PREFIX, Problem
+from veilcam.data.tables._numbers import plain_number
 from veilcam.data.tables._spelling import alike_spellings, has_lost_digits, means_nobody, plain
 
 _IDS = ("subject", "group", "recording")
@@ -67,7 +68,7 @@ def unified(
 def _is_same_measurement(column: str, first: str, second: str) -> bool:
     """A height of 1.70 is 1.7, although the participants 1.10 and 1.1 may differ."""
     try:
-        numbers = {float(cell.replace(",", ".")) for cell in (first, second)}
+        numbers = {float(plain_number(cell)) for cell in (first, second)}
     except ValueError:
         return False
     return column.startswith(ATTRIBUTE_PREFIX) and len(numbers) == 1

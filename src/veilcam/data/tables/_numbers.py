@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Iterable
 
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
-_MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)([eE][-+\N{MINUS SIGN}]?\d+)?")
+_MAY_BE_THOUSANDS = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[.,]\d{3}")
 _CLOCK = re.compile(r"\d{1,6}(:[0-5]?\d){1,2}([.,]\d+)?")
 
 
@@ -17,8 +17,7 @@ class NumberReader:
 
     def read(self, cell: str) -> float:
         """Raises ValueError with the cause and the fix."""
-        cell = _plain_minus(cell)
-        number = float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else math.nan
+        number = float(plain_number(cell)) if is_number(cell) else math.nan
         if not math.isfinite(number):
             raise ValueError("is not a number; write it like 12.5, with no unit or separators")
         if _MAY_BE_THOUSANDS.fullmatch(cell) and cell[-4] not in self.marks:
@@ -35,7 +34,7 @@ class NumberReader:
             return self.read(cell)
         if not _CLOCK.fullmatch(cell):
             raise ValueError("is not a time; write seconds, mm:ss or hh:mm:ss")
-        parts = reversed(cell.replace(",", ".").split(":"))
+        parts = reversed(plain_number(cell).split(":"))
         return sum(float(part) * 60**place for place, part in enumerate(parts))
 
 
@@ -43,7 +42,7 @@ def proven_marks(cells: Iterable[str]) -> set[str]:
     """The marks that are decimal marks beyond doubt in some cell."""
     return {
         mark
-        for cell in map(_plain_minus, set(cells))
+        for cell in set(cells)
         if _NUMBER.fullmatch(cell) and not _MAY_BE_THOUSANDS.fullmatch(cell)
         for mark in ".,"
         if mark in cell
@@ -56,8 +55,9 @@ def usual_mark(delimiter: str) -> str:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(_plain_minus(cell)))
+    return bool(_NUMBER.fullmatch(cell))
 
 
-def _plain_minus(cell: str) -> str:
-    return cell.replace("\N{MINUS SIGN}", "-")
+def plain_number(cell: str) -> str:
+    """Return a number as Python spells it."""
+    return cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")

@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from decimal import Decimal
 
+from veilcam.data.tables._tokens import MISSING
+
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u2010\u2013\u2014\u2212", "''----")
 _CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f]")  # terminal colours too
 # Three zeros may be thousands.
@@ -14,9 +16,7 @@ _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?(e[+-]\d{1,3})?")
 _LEADING_ZEROS = re.compile(r"(?<![\d.,])0+(?=\d)")
 _SCIENTIFIC = re.compile(r"\d(?:[.,](\d+))?[eE]\+(\d+)")
 _ROUNDED_FROM_EXPONENT = 7
-_NOBODY = frozenset(
-    {"na", "n/a", "n.a", "#n/a", "<na>", "nan", "null", "none", "unknown", "-", "--", "?", "-1"}
-)
+_NOBODY = MISSING - {""} | {"n.a", "unknown", "-", "--", "?", "-1"}
 _GIVEN_NAMES = ("Na", "Nan")
 
 

@@ -42,7 +42,6 @@ class Row:
     attrs: dict[str, str] = field(default_factory=dict, hash=False)  # keys keep their `attr_`
     extra: dict[str, str] = field(default_factory=dict, hash=False)  # any other columns
     sample: tuple[str, int] | None = None  # the eye and the index inside an MPIIGaze .mat
-    written_path: str | None = field(default=None, compare=False)  # the table's own cell
 
 
 @dataclass(frozen=True)
@@ -190,8 +189,6 @@ class RowParser:
             (cell and self._split(line, cell) for line, cell in self._numbered("split")),
             self._filled(attributes),
             self._filled(extra),
-            repeat(None),
-            self._cells("path"),
         ]
         return tuple(map(Row, *fields))
 

@@ -6,17 +6,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from veilcam.core.errors import InputError, warn
-from veilcam.data.tables._aliases import INDEX
-from veilcam.data.tables._cells import Problem
-from veilcam.data.tables._column_roles import IGNORED_PREFIXES, how_to_ignore, may_hold, squashed
+from veilcam.data.tables._cells import INDEX, Problem
+from veilcam.data.tables._column_roles import (
+    IGNORED_PREFIXES,
+    how_to_ignore,
+    may_hold,
+    only_column,
+    squashed,
+)
 from veilcam.data.tables._numbers import NumberReader
 from veilcam.data.tables._table import Dataset, Row, span_fault
 from veilcam.media import MediaInfo
 
 # Annotations are often rounded up, so `end` may lie a little past the recording's.
-_OVERSHOOT_S, _OVERSHOOT_SHARE = 1.0, 0.25
+_OVERSHOOT_S, _OVERSHOOT_FRACTION = 1.0, 0.25
 _TIME_LIKE = re.compile(r"(?!\d{4}-\d\d-\d\d)[\[(]?\d[\d\s.,:;\u2013-]*(s|ms|sec|min)?[\])]?")
 _MILLISECONDS = re.compile(r".*(ms|msec|millis|milliseconds)")
+_IN_SECONDS = "the one in seconds"
 _MAY_HOLD = {
     "start": re.compile(
         r".*(start|begin|onset).*|(time|t|frame)?(from|in|min|offset)(time|frame|s|sec|ms)?"
@@ -58,11 +64,11 @@ def with_times(dataset: Dataset) -> tuple[Dataset, list[Problem]]:
     chosen = {}
     for role in lacking:
         if names := [name for name in cells if may_hold(role, name)]:
-            chosen[role] = _only(dataset.source, names, role)
+            chosen[role] = only_column(dataset.source, names, role, _IN_SECONDS)
     has_start = "start" in chosen or "start" not in lacking
     needs_length = has_start and "end" in lacking and "end" not in chosen
     if needs_length and (names := [name for name in cells if may_hold("duration", name)]):
-        chosen["duration"] = _only(dataset.source, names, "duration")
+        chosen["duration"] = only_column(dataset.source, names, "duration", _IN_SECONDS)
         lacking.remove("end")
     open_roles = [role for role in lacking if role not in chosen]
     for name in cells:
@@ -86,15 +92,6 @@ def with_times(dataset: Dataset) -> tuple[Dataset, list[Problem]]:
 
 def _is_timed(row: Row, media: Mapping[Path, MediaInfo]) -> bool:
     return row.path is not None and row.path in media and not media[row.path].still
-
-
-def _only(source: Path, names: Sequence[str], role: str) -> str:
-    if len(names) > 1:
-        raise InputError(
-            f"{source}: the columns {' and '.join(map(repr, names))} may each hold the {role}. "
-            f"Rename the one in seconds to {role}."
-        )
-    return names[0]
 
 
 def _unclear_times(dataset: Dataset, name: str, row: Row) -> InputError:
@@ -170,7 +167,7 @@ def span_problems(rows: Sequence[Row], media: Mapping[Path, MediaInfo]) -> Itera
         if info.still or info.duration is None:
             continue
         fault = f"but {row.path.name} lasts {info.duration:g} s; give seconds, not frames"
-        latest = info.duration + max(_OVERSHOOT_S, _OVERSHOOT_SHARE * info.duration)
+        latest = info.duration + max(_OVERSHOOT_S, _OVERSHOOT_FRACTION * info.duration)
         if row.start and row.start >= info.duration:
             yield row.line, f"start is {row.start:g}, {fault}"
         elif row.end and row.end <= info.start:

@@ -9,6 +9,8 @@ from veilcam.data.tables._numbers import is_number
 MAX_CATEGORIES = 64
 MISSING = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none"})
 INFINITE = frozenset({"inf", "+inf", "-inf", "infinity", "-infinity"})
+YES_OR_NO = dict.fromkeys(("1", "true", "yes", "y"), True)
+YES_OR_NO |= dict.fromkeys(("0", "false", "no", "n"), False)
 
 # Thousands separators, a currency or a percentage: a number to correct, not a token.
 _DRESSED_NUMBER = re.compile(r"[-+(']?[$€£]?\s?[-+]?\d[\d.,'\u2019\s]*[%$€£]?[-)]?")

@@ -54,7 +54,7 @@ class Animation:
 
 
 def _played(image: Image.Image) -> Iterator[Image.Image]:
-    # An animated PNG may start with a picture that is only for viewers that cannot play it.
+    # An animated PNG may start with an image that is only for viewers that cannot play it.
     first = bool(image.info.get("default_image"))
     for index, frame in enumerate(ImageSequence.Iterator(image)):
         frame.load()  # which also reads its delay

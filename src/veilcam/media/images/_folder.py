@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from veilcam.core.errors import InputError, warn
-from veilcam.media._paths import IMAGE_SUFFIXES, visible_entries
+from veilcam.media._paths import IMAGE_SUFFIXES, visible_entries, warn_left_out
 from veilcam.media.images._order import (
     AmbiguousOrderError,
     in_order,
@@ -17,7 +17,6 @@ from veilcam.media.images._order import (
 _FLOW = re.compile(r"(flow_?)?[xy]_\d|flow_", re.IGNORECASE)  # as mmaction2 and denseflow write it
 _NOTES = {".csv", ".json", ".log", ".md", ".toml", ".tsv", ".txt", ".xml", ".yaml", ".yml"}
 _SHORTEST_SEQUENCE = 3  # beside which a single image is a thumbnail, and no second sequence
-_NAMES_SHOWN = 10
 
 
 def frame_files(folder: Path) -> list[Path]:
@@ -49,13 +48,8 @@ def frame_files(folder: Path) -> list[Path]:
             "as 0001.png, 0002.png and so on."
         ) from None
     used = {*frames, *flow}
-    if others := [entry.name for entry in entries if entry not in used]:
-        more = f" and {len(others) - _NAMES_SHOWN} more" * (len(others) > _NAMES_SHOWN)
-        warn(
-            f"what is not a frame of its clip is left out ({len(others)} of {len(entries)} names).",
-            about=folder,
-            details=f"Left out: {', '.join(others[:_NAMES_SHOWN])}{more}.",
-        )
+    others = [entry.name for entry in entries if entry not in used]
+    warn_left_out(folder, others, "for not being among the frames of its clip")
     return frames
 
 

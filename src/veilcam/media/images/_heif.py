@@ -26,20 +26,20 @@ def brand(path: Path) -> bytes | None:
 
 
 def read_heif(path: Path) -> tuple[np.ndarray, int]:
-    """Return the primary picture as RGB or RGBA in 0..1, and its bits for each sample."""
+    """Return the primary image as RGB or RGBA in 0..1, and its bits for each sample."""
     try:
         with open_file(path) as container:
             items = _Items(path, container)
-            pixels = items.picture(items.primary)
+            pixels = items.image(items.primary)
             if (alpha := items.alpha()) is not None:
-                pixels = np.dstack([pixels, items.picture(alpha)[..., 0]])
+                pixels = np.dstack([pixels, items.image(alpha)[..., 0]])
             return _transformed(pixels, items.properties[items.primary]), items.bits
     except (av.FFmpegError, struct.error, LookupError, ZeroDivisionError, RecursionError) as error:
         raise ValueError("HEIC or AVIF that is damaged, or laid out in an unusual way") from error
 
 
 class _Items:
-    """The pictures that a file's `meta` box lists (ISO/IEC 23008-12), by their ids."""
+    """The images that a file's `meta` box lists (ISO/IEC 23008-12), by their ids."""
 
     def __init__(self, path: Path, container: InputContainer) -> None:
         self._path = path
@@ -58,7 +58,7 @@ class _Items:
                 return item
         return None
 
-    def picture(self, item: int, colours: bytes = b"") -> np.ndarray:
+    def image(self, item: int, colours: bytes = b"") -> np.ndarray:
         width, height = struct.unpack_from(">II", self.properties[item][b"ispe"], 4)
         check_pixels(self._path, height, width)
         colours = colours or self.properties[item].get(b"nclx", b"")
@@ -67,7 +67,7 @@ class _Items:
         tiles = self._references[b"dimg", item]
         pixels = np.empty((height, width, 3), np.float32)
         top = left = 0
-        for tile in (self.picture(tile, colours) for tile in tiles):
+        for tile in (self.image(tile, colours) for tile in tiles):
             place = pixels[top : top + tile.shape[0], left : left + tile.shape[1]]
             if not place.size:
                 raise LookupError("a tile lies outside the picture")

@@ -109,7 +109,7 @@ def open_image(path: Path) -> Iterator[ImageFile.ImageFile]:
 
 
 def is_animated(image: Image.Image) -> bool:
-    # A JPEG's further pictures are previews and depth maps.
+    # A JPEG's further images are previews and depth maps.
     return image.format != "MPO" and getattr(image, "is_animated", False)
 
 

@@ -54,7 +54,7 @@ def _damage_as_value_error() -> Iterator[None]:
 
 
 class TiffPages:
-    """The pictures at full size, in order."""
+    """The images at full size, in order."""
 
     def __init__(self, path: Path, file: "TiffFile") -> None:
         self._file = file
@@ -135,7 +135,7 @@ def _over_white(samples: np.ndarray, bits: int) -> np.ndarray:
             return samples.astype(np.float32)
     if samples.dtype.kind not in "biu":
         raise ValueError(f"its samples are {samples.dtype}")
-    # Programs widen 16-bit pictures to 32 bits without scaling them.
+    # Programs widen 16-bit images to 32 bits without scaling them.
     white = 2 ** min(bits, 16) - 1
     if samples.min() < 0 or samples.max() > white:
         raise ValueError(f"its values are not all in 0..{white}")

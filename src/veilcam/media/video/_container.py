@@ -14,7 +14,7 @@ _IS_PYAV_18 = av.__version__.startswith("18.")
 # PyAV 18 refuses metadata that is not UTF-8 unless told otherwise. 19 takes it, and has no option.
 _ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if _IS_PYAV_18 else {}
 _NEVER_SHOWN = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.dependent
-_PREVIEW_SHARE = 0.1  # of the longest track's length
+_PREVIEW_FRACTION = 0.1  # of the longest track's length
 _log_level = threading.Lock()
 
 
@@ -49,7 +49,7 @@ def video_tracks(container: InputContainer) -> list[av.VideoStream]:
     track has no decoder, since another track must not stand in for it.
     """
     tracks = [track for track in container.streams.video if not track.disposition & _NEVER_SHOWN]
-    brief_s = _PREVIEW_SHARE * max(map(stated_duration, tracks), default=0)
+    brief_s = _PREVIEW_FRACTION * max(map(stated_duration, tracks), default=0)
     moving = [
         track for track in tracks if track.frames != 1 and not 0 < stated_duration(track) < brief_s
     ]

@@ -72,20 +72,20 @@ def write_video(path: Path, frames: Iterable[Frame], fps: float) -> list[float]:
         last_duration = max(1, round(1 / rate / time_base))
         tick = -1
 
-        def mux(picture: av.VideoFrame | None) -> None:
-            for packet in stream.encode(picture):
+        def mux(image: av.VideoFrame | None) -> None:
+            for packet in stream.encode(image):
                 packet.duration = last_duration  # the muxer works out the others from the times
                 container.mux(packet)
 
         for frame in chain([first], frames):
             if lossless:
                 samples = to_samples(frame.pixels, np.uint16)
-                picture = av.VideoFrame.from_ndarray(samples, format="gbrp16le")
+                image = av.VideoFrame.from_ndarray(samples, format="gbrp16le")
             else:
-                picture = _to_yuv(frame.pixels, yuv, reformatter)
+                image = _to_yuv(frame.pixels, yuv, reformatter)
             tick = max(tick + 1, round((frame.time - origin) / time_base))
-            picture.pts, picture.time_base = tick, time_base
-            mux(picture)
+            image.pts, image.time_base = tick, time_base
+            mux(image)
             times.append(float(tick * time_base))
         mux(None)
     return times

@@ -12,6 +12,7 @@ from av import FFmpegError, VideoFrame
 from av.video.reformatter import ColorTrc
 
 from veilcam.core.errors import InputError, warn
+from veilcam.core.keys import file_version
 from veilcam.media._frame import DEFAULT_FPS, MediaInfo, PendingFrame, check_frames, check_pixels
 from veilcam.media._paths import sidecar_path
 from veilcam.media._sidecar import given_rate
@@ -101,9 +102,8 @@ def _measure(path: Path, track: Track, first: VideoFrame) -> Timeline:
     first_stamp = track.timestamp(first)
     stamps, last_shown_s = track.indexed_stamps(), 0.0
     if stamps is None:
-        status = path.stat()
-        scan = _scan if status.st_size < _REMEMBERED_FROM_BYTES else _remembered_scan
-        version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        scan = _scan if path.stat().st_size < _REMEMBERED_FROM_BYTES else _remembered_scan
+        version = file_version(path)
         stamps, last_shown_s = scan(path.absolute(), 0.0 if track.is_raw else first_stamp, version)
     if track.is_raw:
         fps = given_rate(path) or track.codec_fps

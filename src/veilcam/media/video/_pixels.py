@@ -9,7 +9,7 @@ from av.container import InputContainer
 from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
-from veilcam.media._frame import resize, to_rgb, to_unit_range
+from veilcam.media._frame import resize, to_rgb, to_unit_range, upright
 from veilcam.media.video._container import Crop, container_crop
 
 ACCURATE_AREA = (
@@ -22,44 +22,17 @@ BT709, UNSPECIFIED, BT601 = 1, 2, 6  # colour matrices, as ITU-T H.273 numbers t
 _LEAST_LEFT = 3  # times the size wanted, so that its rounding to 8 bits still averages out
 
 
-class Orientation(NamedTuple):
-    """How a player turns a frame."""
-
-    transpose: bool = False
-    flip_x: bool = False
-    flip_y: bool = False
-
-    @classmethod
-    def of(cls, frame: VideoFrame) -> Self:
-        matrix = frame.side_data.get("DISPLAYMATRIX")
-        if matrix is None:
-            return cls()
-        # The matrix shows the point (x, y) at (a x + c y, b x + d y).
-        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-        return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
-
-    def size(self, height: int, width: int) -> tuple[int, int]:
-        return (width, height) if self.transpose else (height, width)
-
-    def apply(self, pixels: np.ndarray) -> np.ndarray:
-        if self.transpose:
-            pixels = pixels.swapaxes(0, 1)
-        return np.ascontiguousarray(
-            pixels[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
-        )
-
-
 class View(NamedTuple):
     """What a player does to a frame before showing it, in this order."""
 
     crop: Crop = Crop()
     pixel_aspect: float = 1.0  # a pixel's width over its height
-    orientation: Orientation = Orientation()
+    orientation: int = 1  # as EXIF numbers it
 
     @classmethod
     def of(cls, container: InputContainer, stream: VideoStream, first: VideoFrame) -> Self:
         aspect = float(stream.sample_aspect_ratio or 1)
-        return cls(container_crop(container, stream), aspect, Orientation.of(first))
+        return cls(container_crop(container, stream), aspect, _orientation(first))
 
     def visible(self, frame: VideoFrame) -> tuple[range, range]:
         """The rows and columns that are shown. A crop that would leave nothing is ignored."""
@@ -69,7 +42,20 @@ class View(NamedTuple):
 
     def size(self, frame: VideoFrame) -> tuple[int, int]:
         rows, columns = self.visible(frame)
-        return self.orientation.size(len(rows), max(1, round(len(columns) * self.pixel_aspect)))
+        return self.turned(len(rows), max(1, round(len(columns) * self.pixel_aspect)))
+
+    def turned(self, height: int, width: int) -> tuple[int, int]:
+        return (width, height) if self.orientation >= 5 else (height, width)
+
+
+def _orientation(frame: VideoFrame) -> int:
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return 1
+    # The matrix shows the point (x, y) at (a x + c y, b x + d y).
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    first, flip_x, flip_y = (5, c < 0, b < 0) if abs(b) > abs(a) else (1, a < 0, d < 0)
+    return first + ((0, 3), (1, 2))[flip_x][flip_y]
 
 
 class Converter:
@@ -80,7 +66,7 @@ class Converter:
         self._reformatter = VideoReformatter()
 
     def __call__(self, frame: VideoFrame, height: int, width: int) -> np.ndarray:
-        height, width = self.view.orientation.size(height, width)
+        height, width = self.view.turned(height, width)
         rows, columns = self.view.visible(frame)
         shown = np.s_[rows.start : rows.stop, columns.start : columns.stop]
         layout = frame.format
@@ -90,7 +76,7 @@ class Converter:
             pixels = self._from_yuv(frame, height, width)
         else:
             pixels = resize(self._from_yuv(frame, frame.height, frame.width)[shown], height, width)
-        return self.view.orientation.apply(pixels)
+        return upright(pixels, self.view.orientation)
 
     def _from_rgb_or_grey(self, frame: VideoFrame) -> np.ndarray:
         # FFmpeg's scaler passes through YUV, so only a plain repacking keeps these exact.

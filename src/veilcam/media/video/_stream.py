@@ -1,4 +1,4 @@
-"""The picture track of a local file: its timestamps, and what decodes."""
+"""The video track of a local file: its timestamps, and what decodes."""
 
 import math
 from array import array
@@ -85,7 +85,7 @@ class Track:
         for stream in (self._stream, *self._container.streams.audio):
             if stream.start_time is not None and stream.time_base:
                 start = stream.start_time * float(stream.time_base)
-                # Sound that ends before the picture begins runs on a clock of its own.
+                # Sound that ends before the video begins runs on a clock of its own.
                 if start + (stated_duration(stream) or math.inf) >= first:
                     starts.append(start)
         # Sound starts a little early, or below 0, by its encoder's delay. That shifts no label.

@@ -1,14 +1,12 @@
 """Staging: fit an action into a room so that all of it is seen."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from veilcam.core.errors import warn
 from veilcam.synth._geometry import Array, Z, cross, unit
 from veilcam.synth.motions import _falls as falls
 from veilcam.synth.motions import _resting as resting
-from veilcam.synth.motions._cue import Cue
+from veilcam.synth.motions._cue import Cue, Script
 from veilcam.synth.motions._fight import fight
 from veilcam.synth.motions._timeline import Actor
 from veilcam.synth.motions._upright import bend, stand, wave
@@ -16,8 +14,6 @@ from veilcam.synth.motions._walk import walk
 from veilcam.synth.scene._figures import Figure
 from veilcam.synth.scene._rooms import Room
 from veilcam.synth.scene._skeleton import Joint
-
-Script = Callable[[np.random.Generator, Cue], list[Actor]]
 
 SCRIPTS: dict[str, tuple[Script, ...]] = {
     "walk": (walk,),

@@ -6,16 +6,16 @@ from itertools import count
 import numpy as np
 
 from veilcam.synth._geometry import Array, Place, wrap_deg
-from veilcam.synth.clips._staging import Script
+from veilcam.synth._streams import pick
 from veilcam.synth.episodes import _moves as moves
 from veilcam.synth.episodes._meetings import assault, greeting
 from veilcam.synth.episodes._ragdoll import FALL_S, ragdoll
 from veilcam.synth.episodes._story import Story
 from veilcam.synth.motions import _falls as falls
 from veilcam.synth.motions import _resting as rest
-from veilcam.synth.motions._cue import Cue
+from veilcam.synth.motions._cue import Cue, Script
 from veilcam.synth.motions._fight import fight
-from veilcam.synth.motions._timeline import Actor, Motion
+from veilcam.synth.motions._timeline import Motion
 from veilcam.synth.motions._upright import bend, stand, wave
 from veilcam.synth.motions._walk import walk, walk_straight
 from veilcam.synth.scene._figures import Figure
@@ -66,9 +66,11 @@ class Life:
 
     def reach_down(self) -> None:
         if self._rng.random() < 0.3:  # onto hands and knees, or to sit on the floor
-            self._down_and_up(self._pick(_TO_THE_FLOOR), fraction=self._rng.uniform(0.5, 0.75))
+            self._down_and_up(
+                pick(self._rng, *_TO_THE_FLOOR), fraction=self._rng.uniform(0.5, 0.75)
+            )
         else:
-            self._down_and_up(self._pick((moves.squat, moves.stoop)))
+            self._down_and_up(pick(self._rng, moves.squat, moves.stoop))
 
     def sit(self) -> None:
         seat = self._go_to_seat()
@@ -80,24 +82,24 @@ class Life:
         self._down_and_up(script, seat, pace=(0.6, 1.3))
 
     def lie_on_floor(self) -> None:
-        self._down_and_up(self._pick(_TO_THE_FLOOR), pace=(0.55, 1.05))
+        self._down_and_up(pick(self._rng, *_TO_THE_FLOOR), pace=(0.55, 1.05))
 
     def fall(self) -> None:
         """While standing, walking, stooping or sitting."""
-        rng, story, chance = self._rng, self.story, self._rng.random()
-        seated = chance < 0.35
+        rng, story, draw = self._rng, self.story, self._rng.random()
+        seated = draw < 0.35
         if seated:
             story.play(*self._span(self._script(rest.sit, self._go_to_seat())))
             story.play(moves.resting(rng, story.pose, rng.random()), 0, rng.uniform(1, 3))
-        elif chance < 0.45:
+        elif draw < 0.45:
             self._do(moves.stoop, rng.uniform(1, 2.5))
-        elif chance < 0.75:
+        elif draw < 0.75:
             self._walk_to(self._free_place())
         else:
             self._do(stand, 2)
         pace = 1.0
-        if chance > 0.45 and rng.random() < 0.4:
-            motion, from_s, to_s = self._span(self._script(self._pick(_KEYED_FALLS)))
+        if draw > 0.45 and rng.random() < 0.4:
+            motion, from_s, to_s = self._span(self._script(pick(self._rng, *_KEYED_FALLS)))
             pace = rng.uniform(0.6, 1.1)
         else:
             motion, from_s, to_s = self._ragdoll(seated), 0, FALL_S
@@ -128,7 +130,7 @@ class Life:
 
     def _ragdoll(self, seated: bool) -> Motion:
         before_m, pose_m = self.story(self.story.end_s + np.array([-0.05, 0]))
-        reaching = self._script(self._pick((moves.busy, stand)))(self._rng.uniform(1, 3, 1))[0]
+        reaching = self._script(pick(self._rng, moves.busy, stand))(self._rng.uniform(1, 3, 1))[0]
         for attempt in count():  # until the body gets all the way down, if possible in the open
             braced_m = pose_m if seated and self._rng.random() < 0.4 else reaching
             motion = ragdoll(self._rng, pose_m, (pose_m - before_m) / 0.05, braced_m, seated=seated)
@@ -156,7 +158,7 @@ class Life:
 
     def _go_to_seat(self, *, long: bool = False) -> Seat:
         seats = [seat for seat in self._room.seats if seat.play_m or not long] or self._room.seats
-        seat = seats[self._rng.integers(len(seats))]
+        seat = pick(self._rng, *seats)
         self._walk_to(seat.edge.moved(*self._rng.uniform((0.35, -0.3), (0.7, 0.3))))
         return seat
 
@@ -174,14 +176,10 @@ class Life:
         self.story.play(self._script(script), 0, seconds, self._rng.uniform(0.75, 1.3))
 
     def _script(self, script: Script, seat: Seat | None = None) -> Motion:
-        actors: list[Actor] = script(self._rng, self._cue(seat))
-        return actors[0].motion
+        return script(self._rng, self._cue(seat))[0].motion
 
     def _cue(self, seat: Seat | None = None) -> Cue:
         return Cue(self.story.figure, self.story.place, seat or self._room.seats[0], _SCRIPT_S)
-
-    def _pick(self, scripts: tuple[Script, ...]) -> Script:
-        return scripts[self._rng.integers(len(scripts))]
 
     def _free_place(self) -> Place:
         """In the clear, if any of a few tries is."""

@@ -32,12 +32,12 @@ class Look:
 def draw_looks(rng: np.random.Generator, room: Room, changes_s: Sequence[float]) -> list[Look]:
     looks = [Look(-np.inf, 1, room.light, np.exp(rng.uniform(-2, 0.2)))]
     for time_s in changes_s:
-        chance, level = rng.random(), np.exp(rng.uniform(-2.5, 0.2))
+        draw, level = rng.random(), np.exp(rng.uniform(-2.5, 0.2))
         fade_s = 1e-3 if rng.random() < 0.7 else rng.uniform(0.2, 2)
-        if chance < 0.25:  # an exposure step
+        if draw < 0.25:  # an exposure step
             level = np.clip(looks[-1].level * np.exp(rng.uniform(-0.8, 0.8)), 0.08, 1.3)
             looks.append(replace(looks[-1], from_s=time_s, fade_s=fade_s, level=level))
-        elif chance < 0.5:  # the camera's own lamps
+        elif draw < 0.5:  # the camera's own lamps
             eye_m = room.camera.position_m
             towards = unit(np.array([*(eye_m - room.size_m / 2)[:2], 2.0]))
             light = replace(draw_light(rng, room.size_m), towards=towards, brightest_m=eye_m[:2])

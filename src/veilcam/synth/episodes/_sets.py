@@ -9,7 +9,7 @@ from veilcam.synth._geometry import Array, Place
 from veilcam.synth.scene import _furniture as furniture
 from veilcam.synth.scene._camera import Camera
 from veilcam.synth.scene._figures import Figure, draw_figure
-from veilcam.synth.scene._rooms import Room, Seat, draw_room
+from veilcam.synth.scene._rooms import Room, draw_room, seats_of
 
 _NEAREST_M = 1.0  # from the camera to anyone
 
@@ -21,12 +21,7 @@ def draw_set(rng: np.random.Generator) -> Room:
     if rng.random() < 0.6:
         x_m, y_m = room.size_m[:2] / 2 + rng.uniform(-0.7, 0.7, 2)
         pieces.append((Place(x_m, y_m, rng.uniform(-180, 180)), furniture.chair(rng)))
-    seats = [
-        Seat(place.moved(piece.depth_m), piece.seat_height_m, piece.play_m, piece.pillow_side)
-        for place, piece in pieces
-        if piece.seat_height_m
-    ]
-    return replace(room, pieces=pieces, seats=seats)
+    return replace(room, pieces=pieces, seats=seats_of(pieces))
 
 
 def draw_adult(rng: np.random.Generator) -> Figure:

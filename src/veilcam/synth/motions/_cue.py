@@ -1,11 +1,12 @@
 """What every action is told before it begins."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from veilcam.synth._geometry import Place
-from veilcam.synth.motions._timeline import Timeline
+from veilcam.synth.motions._timeline import Actor, Timeline
 from veilcam.synth.scene._figures import Figure
 from veilcam.synth.scene._rooms import Seat
 
@@ -30,3 +31,6 @@ class Cue:
     def onset_s(self, rng: np.random.Generator, duration_s: float) -> float:
         """When to begin something this long so that it ends within the clip, if it can."""
         return rng.uniform(0.05, np.clip(self.seconds - duration_s, 0.12, _LATEST_ONSET_S))
+
+
+Script = Callable[[np.random.Generator, Cue], list[Actor]]

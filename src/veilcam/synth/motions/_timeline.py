@@ -183,11 +183,9 @@ class _Curve:
     def __call__(self, times_s: Array) -> Array:
         index = np.searchsorted(self._times_s[1:-1], times_s, side="right")
         span_s = (self._times_s[index + 1] - self._times_s[index])[:, None]
-        fraction = np.clip((times_s - self._times_s[index])[:, None] / span_s, 0, 1)
+        phase = np.clip((times_s - self._times_s[index])[:, None] / span_s, 0, 1)
         change = self._values[index + 1] - self._values[index]
-        slopes = (1 - fraction) * self._leaving[index] - fraction * self._arriving[index]
+        slopes = (1 - phase) * self._leaving[index] - phase * self._arriving[index]
         return (
-            self._values[index]
-            + change * smoothstep(fraction)
-            + span_s * fraction * (1 - fraction) * slopes
+            self._values[index] + change * smoothstep(phase) + span_s * phase * (1 - phase) * slopes
         )

@@ -112,8 +112,8 @@ class Renderer:
 class _Caster:
     """Exact hits of rays from the eye on tapered capsules.
 
-    The ball at s along a capsule is met at b(s) - sqrt(D(s)), with b linear and D quadratic in
-    s. That is convex, so its least value on 0..1 is at the unconstrained minimum, clipped. A
+    The ball at s in 0..1 along a capsule is met at b(s) - sqrt(D(s)), with b linear and D quadratic
+    in s. That is convex, so its least value is at the unconstrained minimum, clipped to 0..1. A
     stretched capsule is round in the metric Q = I + (1 / stretch^2 - 1) across across^T.
     """
 

@@ -115,17 +115,21 @@ def draw_room(rng: np.random.Generator) -> Room:
     while True:
         size_m = rng.uniform((4.2, 4.0, 2.85), (6.2, 5.6, 3.1))
         pieces = _furnish(rng, size_m)
-        seats = [
-            Seat(place.moved(piece.depth_m), piece.seat_height_m, piece.play_m, piece.pillow_side)
-            for place, piece in pieces
-            if piece.seat_height_m
-        ]
+        seats = seats_of(pieces)
         floor, walls, light = _draw_floor(rng), _draw_walls(rng), draw_light(rng, size_m)
         for _ in range(4):
             camera = _draw_camera(rng, size_m, seats[rng.integers(len(seats))])
             room = Room(size_m, floor, walls, pieces, light, camera, [])
             if usable := [seat for seat in seats if _is_staged(room, seat)]:
                 return replace(room, seats=usable)
+
+
+def seats_of(pieces: list[tuple[Place, Piece]]) -> list[Seat]:
+    return [
+        Seat(place.moved(piece.depth_m), piece.seat_height_m, piece.play_m, piece.pillow_side)
+        for place, piece in pieces
+        if piece.seat_height_m
+    ]
 
 
 def _is_staged(room: Room, seat: Seat) -> bool:

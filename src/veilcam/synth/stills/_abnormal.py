@@ -2,21 +2,17 @@
 
 from numpy.random import Generator
 
+from veilcam.synth._streams import pick
 from veilcam.synth.stills import _props as props
-from veilcam.synth.stills._roles import (
-    Act,
-    Pose,
-    Role,
+from veilcam.synth.stills._places import (
     before,
     beside,
-    both_hands,
     face_to_face,
     on_open_floor,
-    pick,
     station,
-    stride,
     turned,
 )
+from veilcam.synth.stills._roles import Act, Pose, Role, both_hands, stride
 from veilcam.synth.stills._washrooms import Washroom
 
 _GUARD = both_hands((0.24, -0.05, 0.05), 20)

@@ -3,20 +3,10 @@
 from numpy.random import Generator
 
 from veilcam.synth._geometry import Place
+from veilcam.synth._streams import pick
 from veilcam.synth.stills import _props as props
-from veilcam.synth.stills._roles import (
-    Act,
-    Pose,
-    Role,
-    before,
-    both_hands,
-    face_to_face,
-    on_open_floor,
-    pick,
-    station,
-    stride,
-    turned,
-)
+from veilcam.synth.stills._places import before, face_to_face, on_open_floor, station, turned
+from veilcam.synth.stills._roles import Act, Pose, Role, both_hands, stride
 from veilcam.synth.stills._washrooms import SHOWER, Washroom
 
 _SEATED: Pose = {"pelvis": (0, 0, 0.55), "foot_l": (0.42, 0.15, 0), "foot_r": (0.42, -0.15, 0)}

@@ -59,8 +59,10 @@ def _deal(
     """The scene's rarest activity so far. Lone figures go first, so that pairs can catch up."""
     used: Counter[tuple[str, str]] = Counter()
     for scene, people in sorted(cells, key=lambda cell: cell[1] > 1):
-        fitting = [each for each in activities if scene in each.scenes and each.actors <= people]
-        rarity = [used[scene, each.label] + rng.random() for each in fitting]
+        fitting = [
+            option for option in activities if scene in option.scenes and option.actors <= people
+        ]
+        rarity = [used[scene, option.label] + rng.random() for option in fitting]
         activity = fitting[rarity.index(min(rarity))]
         used[scene, activity.label] += 1
         yield scene, activity, people

@@ -1,21 +1,18 @@
 """One figure's part in a still: where it is, its pose and what it holds."""
 
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from veilcam.synth._geometry import Array, Place, rotation, wrap_deg
+from veilcam.synth._geometry import Array, Place, rotation
 from veilcam.synth.scene._body import Body, dress, joined
 from veilcam.synth.scene._figures import Figure
 from veilcam.synth.scene._skeleton import STANDING_PELVIS_M, solve
 from veilcam.synth.stills._props import Prop
-from veilcam.synth.stills._washrooms import Washroom
 
 Pose = dict[str, ArrayLike]  # the skeleton's controls that differ from standing
-_T = TypeVar("_T")
 
 _LIMB: Pose = {"toes": (0, 0), "loose": 0, "hand": (0.04, 0.05, -0.54), "elbow": 10}
 _LIMB |= {"reach": (0, 0, 0), "grip": 0}
@@ -73,54 +70,9 @@ def perform(rng: Generator, figure: Figure, role: Role) -> Posed:
     return Posed(joints_m[0] @ axes.T + origin_m, placed(body), placed(with_props))
 
 
-def pick(rng: Generator, *options: _T) -> _T:
-    return options[rng.integers(len(options))]
-
-
 def both_hands(hand_m: ArrayLike, elbow_deg: float = 10) -> Pose:
     return {"hand_l": hand_m, "hand_r": hand_m, "elbow_l": elbow_deg, "elbow_r": elbow_deg}
 
 
 def stride(ahead_m: float, half_width_m: float = 0.12) -> Pose:
     return {"foot_l": (ahead_m, half_width_m, 0), "foot_r": (-ahead_m, -half_width_m, 0)}
-
-
-def station(rng: Generator, washroom: Washroom, use: str) -> Place:
-    return pick(rng, *washroom.stations[use])
-
-
-def before(rng: Generator, front: Place, gap_m: float, play_deg: float = 20) -> Place:
-    """Facing a fixture's front from this far, up to `play_deg` to one side."""
-    ray = front.moved(0, rng.uniform(-0.08, 0.08), rng.uniform(-play_deg, play_deg))
-    return ray.moved(gap_m + rng.uniform(0, 0.06), 0, 180)
-
-
-def beside(rng: Generator, washroom: Washroom, front: Place, gap_m: float) -> Place:
-    """Facing a fixture's front from an angle at which the camera sees between the two."""
-    in_line_deg = wrap_deg(_camera_bearing_deg(washroom, front) - front.heading_deg)
-    turn_deg = np.clip(in_line_deg + rng.choice((-1, 1)) * rng.uniform(40, 70), -65, 65)
-    return before(rng, front.moved(0, 0, turn_deg), gap_m, 0)
-
-
-def turned(
-    rng: Generator, washroom: Washroom, at: Place, toward_deg: float, play_deg: float
-) -> Place:
-    """About `toward_deg` to the left or right of facing the camera."""
-    turn_deg = rng.choice((-1, 1)) * toward_deg + rng.uniform(-play_deg, play_deg)
-    return Place(at.x_m, at.y_m, _camera_bearing_deg(washroom, at) + turn_deg)
-
-
-def on_open_floor(rng: Generator, washroom: Washroom, toward_deg: float, play_deg: float) -> Place:
-    x_m, y_m, _ = washroom.spots_m[rng.integers(len(washroom.spots_m))]
-    return turned(rng, washroom, Place(x_m, y_m), toward_deg, play_deg)
-
-
-def face_to_face(rng: Generator, washroom: Washroom, gap_m: float) -> tuple[Place, Place]:
-    """Roughly side-on to the camera, so that neither hides the other."""
-    middle = on_open_floor(rng, washroom, 90, 35)
-    return middle.moved(-gap_m / 2), middle.moved(gap_m / 2, 0, 180)
-
-
-def _camera_bearing_deg(washroom: Washroom, at: Place) -> float:
-    x_m, y_m, _ = washroom.room.camera.position_m
-    return float(np.degrees(np.arctan2(y_m - at.y_m, x_m - at.x_m)))

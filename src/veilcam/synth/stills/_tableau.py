@@ -32,7 +32,7 @@ def compose(shot: Shot, seed: int, index: int) -> Tableau:
         washroom = draw_washroom(rooms, shot.scene)
         if staged := stage(poses, washroom, shot.activity, figures):
             posed, scenery = staged
-            return Tableau(washroom.room, [each.with_props for each in posed], scenery)
+            return Tableau(washroom.room, [actor.with_props for actor in posed], scenery)
 
 
 def _plainly_clothed(figure: Figure) -> Figure:

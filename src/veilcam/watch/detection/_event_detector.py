@@ -6,15 +6,15 @@ from typing import Literal
 
 from veilcam.core.errors import InputError
 from veilcam.formats import Event, Kind, LiveSettings, Rule, Signal
+from veilcam.formats.watch import CameraSettings
 from veilcam.outputs import Publisher, required_policy
-from veilcam.watch._settings import CameraSettings
 from veilcam.watch.detection._health import FAULTS, LOST
 from veilcam.watch.detection._observer import Observation
 from veilcam.watch.detection._triggers import Trigger, calibrated
 
 NO_MOVEMENT = "no-movement"
 
-_LEAVES, _STAYS = 0.5, 0.15  # shares of the label for leaving
+_LEAVES, _STAYS = 0.5, 0.15  # probabilities of the label for leaving
 _UP_AGAIN_S = 10.0  # of movement after a fall
 
 
@@ -33,7 +33,7 @@ class EventDetector:
         if camera.policy:
             self._publisher = Publisher(required_policy(model.policy, camera.model or camera.name))
         self._presence = next(
-            (label for label, one in model.events.items() if one.ends == "on leaving"), None
+            (label for label, signal in model.events.items() if signal.ends == "on leaving"), None
         )
         self._open = {event.label: event.kind for event in still_open}
         for label, trigger in self._triggers.items():
@@ -67,13 +67,13 @@ class EventDetector:
             self._time_s = None
             for trigger in self._triggers.values():
                 trigger.interrupt()
-        if seen.shares is None:
+        if seen.probabilities is None:
             return
         passed_s = 0 if self._time_s is None else seen.time - self._time_s
         self._time_s, self._place = seen.time, seen.moved_at or self._place
         model = self._model
         self.scores = {
-            label: float(calibrated(signal, model.labels, seen.shares))
+            label: float(calibrated(signal, model.labels, seen.probabilities))
             for label, signal in model.events.items()
         }
         moving = seen.moved_at is not None
@@ -85,14 +85,14 @@ class EventDetector:
         self._still_s = 0 if moving else self._still_s + passed_s
         self._told_of_stillness &= not moving
         if model.leaving:
-            self._follow(seen.time, seen.shares[model.labels.index(model.leaving)], moving)
+            self._follow(seen.time, seen.probabilities[model.labels.index(model.leaving)], moving)
         for label, signal in model.events.items():
             if not self._publisher or self._triggers[label].rule.alarm:
                 yield from self._update(seen.time, label, signal)
         if self._publisher and self._in_ignored_zone:
             yield from self._end_activity(seen.time)
         elif self._publisher:
-            label = model.labels[seen.shares.argmax()]
+            label = model.labels[seen.probabilities.argmax()]
             yield from self._publish(seen.time, self._publisher.publish(label, seen.time))
         yield from self._stillness(seen.time)
 

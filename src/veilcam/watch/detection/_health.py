@@ -17,7 +17,7 @@ LOST, SLOW, FROZEN, DARK, BLOCKED, FILM_REMOVED = FAULTS = (
 
 _CHECK_EVERY_S = 0.39
 _BLACK = 0.03
-_FLAT = 0.004  # the spread of brightness over the picture; twenty layers of film leave more
+_FLAT = 0.004  # the relative deviation of a frame's brightness; twenty layers of film leave more
 _BLIND_S, _SHARP_S, _MENDED_S = 5.0, 0.75, 2.0
 
 

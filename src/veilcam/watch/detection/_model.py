@@ -1,4 +1,4 @@
-"""An exported model on ONNX Runtime: frames to its input, and windows to the labels' shares."""
+"""An exported model on ONNX Runtime: frames to its input, and windows to probabilities."""
 
 from collections import deque
 from collections.abc import Callable
@@ -30,25 +30,25 @@ class LiveModel:
             options.intra_op_num_threads = 1
         onnxruntime.disable_telemetry_events()
         usable = onnxruntime.get_available_providers()
-        providers = [f"{one}ExecutionProvider" for one in ("CUDA", "CPU")]
+        providers = [f"{device}ExecutionProvider" for device in ("CUDA", "CPU")]
         try:
             self._session = onnxruntime.InferenceSession(
-                folder / LIVE_NETWORK, options, [one for one in providers if one in usable]
+                folder / LIVE_NETWORK, options, [name for name in providers if name in usable]
             )
             self._layer = load_file(folder / LIVE_READINGS) if self.settings.patterns else {}
         except Exception as error:  # neither library has a base class for its own
             raise InputError(
                 f"{folder}: its network is missing or damaged. Copy the whole folder again."
             ) from error
-        self._inputs = [one.name for one in self._session.get_inputs()]
+        self._inputs = [node.name for node in self._session.get_inputs()]
 
     def shares(self, window: Clip) -> np.ndarray:
         settings = self.settings
         fields = sample(window, np.full(settings.frames, 0.5), settings.step_s)._asdict()
-        [shares] = self._session.run(
+        [probabilities] = self._session.run(
             None, {name: fields[name.removeprefix(LIVE_INPUT)][None] for name in self._inputs}
         )
-        return np.asarray(shares[0])
+        return np.asarray(probabilities[0])
 
     @property
     def raw_values(self) -> int:
@@ -61,7 +61,7 @@ class LiveModel:
         peaks = self._layer.get("peaks")
         return buckets if peaks is None else pair_differences(buckets) * peaks
 
-    def picture(self, measured: np.ndarray) -> np.ndarray:
+    def image(self, measured: np.ndarray) -> np.ndarray:
         """Calibrated readings pass the model's fixed first layer."""
         if not self.settings.patterns:
             return measured
@@ -69,7 +69,7 @@ class LiveModel:
         return np.repeat(coded.reshape(*self.settings.input_size, 1), 3, 2)
 
     def new_stream(self) -> Callable[[Frame], np.ndarray]:
-        """Takes the pictures of one unbroken stream in turn, up to the point of steadying."""
+        """Takes the frames of one unbroken stream in turn, up to the point of steadying."""
         settings, waiting = self.settings, deque[Frame]()
         frames = iter(waiting.popleft, None)
         prepared = aligned(frames) if settings.align else frames

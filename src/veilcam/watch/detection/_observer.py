@@ -1,4 +1,4 @@
-"""Frames to observations. This is the last place that sees a picture."""
+"""Frames to observations. This is the last place that sees an image."""
 
 import math
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ _ABOVE_NOISE, _FAINTEST = 8.0, 0.004  # of the strongest change, against the med
 class Observation(NamedTuple):
     time: float
     faults: Mapping[str, str]
-    shares: np.ndarray | None = None  # of the model's labels, where a window ends here
+    probabilities: np.ndarray | None = None  # of the model's labels, where a window ends here
     moved_at: tuple[float, float] | None = None  # x and y in 0..1, if anything has just moved
     fresh: bool = False  # whether the stream broke off before this frame
 
@@ -32,7 +32,7 @@ class Observer:
 
     def __call__(self, measured: Frame) -> Observation:
         settings = self._model.settings
-        frame = Frame(measured.time, self._model.picture(measured.pixels))
+        frame = Frame(measured.time, self._model.image(measured.pixels))
         faults = self._health.faults(frame)
         if self._health.blind:
             self._last_s = -math.inf

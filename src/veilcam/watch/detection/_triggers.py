@@ -14,14 +14,16 @@ _LOW_S = 1.0  # below the release level, before a score counts as low again
 _SUREST = 1e-6
 
 
-def calibrated(signal: Signal, labels: list[str], shares: np.ndarray) -> np.ndarray:
-    """The event's score for shares (..., labels)."""
-    return 1 / (1 + np.exp(-(signal.slope * log_odds(signal, labels, shares) + signal.offset)))
+def calibrated(signal: Signal, labels: list[str], probabilities: np.ndarray) -> np.ndarray:
+    """The event's score for probabilities (..., labels)."""
+    return 1 / (
+        1 + np.exp(-(signal.slope * log_odds(signal, labels, probabilities) + signal.offset))
+    )
 
 
-def log_odds(signal: Signal, labels: list[str], shares: np.ndarray) -> np.ndarray:
+def log_odds(signal: Signal, labels: list[str], probabilities: np.ndarray) -> np.ndarray:
     own = np.isin(labels, signal.labels)
-    return np.log((shares @ own + _SUREST) / (shares @ ~own + _SUREST)).astype(float)
+    return np.log((probabilities @ own + _SUREST) / (probabilities @ ~own + _SUREST)).astype(float)
 
 
 class Trigger:

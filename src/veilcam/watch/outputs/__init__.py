@@ -1,1 +1,1 @@
-"""Where events go: a journal on disk first, and from there to each output."""
+"""Where events go: an outbox on disk first, and from there to each output."""

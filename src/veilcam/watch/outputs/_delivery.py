@@ -1,12 +1,13 @@
-"""Takes the journal's events to one output, in order, however long that takes."""
+"""Takes the outbox's events to one output, in order, however long that takes."""
 
 import sqlite3
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
 
+from veilcam.core.addresses import redacted
 from veilcam.formats import Event, Scores
-from veilcam.watch._log import log, redacted
+from veilcam.watch._log import log
 from veilcam.watch.outputs._outbox import Outbox
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 15.0
@@ -33,8 +34,8 @@ class Output(ABC):
 
 
 class DeliveryWorker:
-    def __init__(self, name: str, output: Output, journal: Outbox) -> None:
-        self.name, self.output, self._journal = name, output, journal
+    def __init__(self, name: str, output: Output, outbox: Outbox) -> None:
+        self.name, self.output, self._outbox = name, output, outbox
         self.trouble = ""
         self.scores: deque[Scores] = deque(maxlen=8)
         self._wake, self._stop = threading.Event(), threading.Event()
@@ -43,7 +44,7 @@ class DeliveryWorker:
 
     @property
     def waiting(self) -> int:
-        return self._journal.waiting(self.name)
+        return self._outbox.waiting(self.name)
 
     @property
     def busy(self) -> bool:
@@ -82,9 +83,9 @@ class DeliveryWorker:
 
     def _deliver(self) -> bool:
         """Whether there was anything to send."""
-        if found := self._journal.next_for(self.name):
+        if found := self._outbox.next_for(self.name):
             self.output.send(found[1])
-            self._journal.delivered(self.name, found[0])
+            self._outbox.delivered(self.name, found[0])
         elif self.scores:
             self.output.send_scores(self.scores.popleft())
         else:

@@ -13,7 +13,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from veilcam.core.errors import InputError
 from veilcam.formats import Event, Scores
-from veilcam.watch._settings import MqttSettings
+from veilcam.formats.watch import MqttSettings
 from veilcam.watch.outputs._delivery import Output
 from veilcam.watch.outputs._site import Site
 from veilcam.watch.outputs._topics import Topics
@@ -23,7 +23,7 @@ _KEEP_ALIVE_S = 15  # the broker gives out the will after half as long again
 
 
 class Mqtt(Output):
-    """Connects when its courier calls, and starts afresh after any failure."""
+    """Connects when its delivery worker calls, and starts afresh after any failure."""
 
     def __init__(self, settings: MqttSettings, site: Site, *, visitor: bool) -> None:
         """A `visitor` leaves availability and states to the `watch` that may be running."""
@@ -125,7 +125,7 @@ class Mqtt(Output):
             for topic, config in topics.discovery(settings.discovery, button=settings.allow_clear):
                 client.publish(topic, json.dumps(config), qos=1, retain=True)
         for camera, labels in site.labels.items():
-            on = {event.label for event in site.journal.open_events(camera)}
+            on = {event.label for event in site.outbox.open_events(camera)}
             for label in labels:
                 state = "ON" if label in on else "OFF"
                 client.publish(topics.state(camera, label), state, qos=1, retain=True)

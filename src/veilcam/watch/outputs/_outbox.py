@@ -26,7 +26,7 @@ class Outbox:
     def __init__(self, file: Path | None, receivers: Mapping[str, str]) -> None:
         """`receivers` has a key to the address of each output, by its name.
 
-        Without a file, the journal lasts as long as the process.
+        Without a file, the outbox lasts as long as the process.
         """
         self._lock, self._receivers = threading.Lock(), receivers
         self._unsaved: dict[int, Event] = {}
@@ -51,7 +51,7 @@ class Outbox:
             self._last += 1
             self._unsaved[self._last] = event
             place = (event.camera, event.label)
-            self._open = [one for one in self._open if (one.camera, one.label) != place]
+            self._open = [other for other in self._open if (other.camera, other.label) != place]
             self._open += [event] * (event.type == "start")
             self._save()
 
@@ -73,7 +73,7 @@ class Outbox:
         with self._lock:
             mark = self._marks[output]
             saved = self._saved("WHERE number > ? ORDER BY number LIMIT 1", mark)
-            return next((one for one in [*saved, *self._unsaved.items()] if one[0] > mark), None)
+            return next((row for row in [*saved, *self._unsaved.items()] if row[0] > mark), None)
 
     def waiting(self, output: str) -> int:
         with self._lock:

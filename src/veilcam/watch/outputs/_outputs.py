@@ -2,15 +2,12 @@
 
 import sqlite3
 import time
-from datetime import UTC, datetime
-from pathlib import Path
 
-from jinja2 import Template
-
+from veilcam.core.addresses import redacted
 from veilcam.core.keys import key
 from veilcam.formats import Event, Scores
-from veilcam.watch._log import log, redacted
-from veilcam.watch._settings import PageSettings, WatchSettings
+from veilcam.formats.watch import PageSettings, WatchSettings
+from veilcam.watch._log import log
 from veilcam.watch.outputs._delivery import DeliveryWorker, Output
 from veilcam.watch.outputs._logs import DailyLogs
 from veilcam.watch.outputs._mqtt import Mqtt
@@ -18,21 +15,18 @@ from veilcam.watch.outputs._site import Site
 from veilcam.watch.outputs._webhook import Webhook
 from veilcam.watch.page._server import Page
 
-_RECENT_EVENTS = 30
-_TEMPLATE = Template(
-    (Path(__file__).parents[1] / "page" / "status.html").read_text("utf-8"), autoescape=True
-)
-
 
 class Outputs:
     def __init__(self, settings: WatchSettings, site: Site) -> None:
         self._site = site
-        self._couriers: list[DeliveryWorker] = []
+        self._workers: list[DeliveryWorker] = []
         outputs, self.page = _outputs(settings, site, visitor=False), None
         live = any(camera.live for camera in settings.camera)
         if settings.page or (live and settings.page is None):
-            self.page = Page(settings.page or PageSettings(), site, self._render)
-        self._couriers = [DeliveryWorker(name, one, site.journal) for name, one in outputs.items()]
+            self.page = Page(settings.page or PageSettings(), site, lambda: self._workers)
+        self._workers = [
+            DeliveryWorker(name, output, site.outbox) for name, output in outputs.items()
+        ]
 
     @staticmethod
     def receivers(settings: WatchSettings) -> dict[str, str]:
@@ -69,44 +63,30 @@ class Outputs:
 
     def publish(self, news: Event | Scores) -> None:
         if isinstance(news, Scores):
-            for courier in self._couriers:
-                courier.scores.append(news)
+            for worker in self._workers:
+                worker.scores.append(news)
             return
         try:
-            self._site.journal.add(news)
+            self._site.outbox.add(news)
         except sqlite3.Error as error:
             log.error(f"The event is sent, but could not be saved first ({error}).")
-        for courier in self._couriers:
-            courier.wake()
+        for worker in self._workers:
+            worker.wake()
 
     def close(self, patience_s: float) -> None:
         if self.page:
             self.page.stop()
         deadline_s = time.monotonic() + patience_s
-        while time.monotonic() < deadline_s and any(one.busy for one in self._couriers):
+        while time.monotonic() < deadline_s and any(worker.busy for worker in self._workers):
             time.sleep(0.05)
-        for courier in self._couriers:
-            courier.stop()
-            if waiting := courier.waiting:
-                log.warning(f"{courier.name}: events that wait for the next run: {waiting}.")
-
-    def _render(self, form_key: str) -> str:
-        site = self._site
-        cameras = {name: site.journal.open_events(name) for name in site.labels}
-        return _TEMPLATE.render(
-            name=site.name,
-            now=datetime.now(UTC),
-            cameras=cameras,
-            alarmed=any(event.kind == "alarm" for events in cameras.values() for event in events),
-            couriers=self._couriers,
-            notices=site.notices,
-            recent=site.journal.recent(_RECENT_EVENTS),
-            form_key=form_key,
-        )
+        for worker in self._workers:
+            worker.stop()
+            if waiting := worker.waiting:
+                log.warning(f"{worker.name}: events that wait for the next run: {waiting}.")
 
 
 def _outputs(settings: WatchSettings, site: Site, *, visitor: bool) -> dict[str, Output]:
-    outputs: list[Output] = [Webhook(one, site) for one in settings.webhook]
+    outputs: list[Output] = [Webhook(webhook, site) for webhook in settings.webhook]
     if settings.mqtt:
         outputs.append(Mqtt(settings.mqtt, site, visitor=visitor))
     if settings.log:

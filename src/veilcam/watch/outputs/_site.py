@@ -10,6 +10,6 @@ from veilcam.watch.outputs._outbox import Outbox
 class Site(NamedTuple):
     name: str
     labels: Mapping[str, Mapping[str, Kind]]  # what each camera can raise
-    journal: Outbox
+    outbox: Outbox
     clear: Callable[[str, str | None], None]  # a camera's alarm, or all its alarms
     notices: tuple[str, ...] = ()

@@ -9,7 +9,7 @@ import httpx
 
 from veilcam.core.errors import InputError
 from veilcam.formats import Event, Scores
-from veilcam.watch._settings import WebhookSettings
+from veilcam.formats.watch import WebhookSettings
 from veilcam.watch.outputs._delivery import Output
 from veilcam.watch.outputs._site import Site
 
@@ -38,7 +38,7 @@ class Webhook(Output):
         every_s, site = self._settings.heartbeat_s, self._site
         if every_s and time.monotonic() - self._beat_s >= every_s:
             cameras = {
-                name: [event.label for event in site.journal.open_events(name)]
+                name: [event.label for event in site.outbox.open_events(name)]
                 for name in site.labels
             }
             at = datetime.now(UTC).isoformat()

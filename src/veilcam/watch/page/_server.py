@@ -1,4 +1,4 @@
-"""The status page's server: who may read it, and who may press its button."""
+"""The status page: what it shows, who may read it, and who may press its button."""
 
 import base64
 import binascii
@@ -7,16 +7,23 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
+from jinja2 import Template
+
 from veilcam.core.errors import InputError
-from veilcam.watch._settings import PageSettings, is_loopback
+from veilcam.formats.watch import PageSettings, is_loopback
+from veilcam.watch.outputs._delivery import DeliveryWorker
 from veilcam.watch.outputs._site import Site
 
 _USUAL_PORT = 8321
 _LONGEST_FORM = 4096
+_RECENT_EVENTS = 30
+_TEMPLATE = Template(Path(__file__).with_name("status.html").read_text("utf-8"), autoescape=True)
 _HEADERS = {
     "Content-Type": "text/html; charset=utf-8",
     "Cache-Control": "no-store",
@@ -27,9 +34,10 @@ _HEADERS = {
 
 
 class Page(ThreadingHTTPServer):
-    def __init__(self, settings: PageSettings, site: Site, render: Callable[[str], str]) -> None:
-        """`render` takes the key that its forms have to send back."""
-        self.settings, self.site, self.render = settings, site, render
+    def __init__(
+        self, settings: PageSettings, site: Site, workers: Callable[[], list[DeliveryWorker]]
+    ) -> None:
+        self.settings, self.site, self._workers = settings, site, workers
         # Another site can send a form here, but cannot read this out of the page.
         self.form_key = secrets.token_urlsafe()
         self.address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
@@ -50,6 +58,20 @@ class Page(ThreadingHTTPServer):
         host = self.settings.host
         return f"http://{f'[{host}]' if ':' in host else host}:{self.server_port}/"
 
+    def render(self) -> str:
+        site = self.site
+        cameras = {name: site.outbox.open_events(name) for name in site.labels}
+        return _TEMPLATE.render(
+            name=site.name,
+            now=datetime.now(UTC),
+            cameras=cameras,
+            alarmed=any(event.kind == "alarm" for events in cameras.values() for event in events),
+            workers=self._workers(),
+            notices=site.notices,
+            recent=site.outbox.recent(_RECENT_EVENTS),
+            form_key=self.form_key,
+        )
+
     def handle_error(self, *_: object) -> None:
         """A browser that hangs up is no news."""
 
@@ -64,7 +86,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         if self._admitted("/"):
-            self._reply(HTTPStatus.OK, self.server.render(self.server.form_key))
+            self._reply(HTTPStatus.OK, self.server.render())
 
     def do_POST(self) -> None:
         length = self.headers.get("Content-Length", "")

@@ -11,9 +11,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from veilcam.core.errors import InputError
+from veilcam.formats.watch import STDIN, CameraSettings
 from veilcam.media import Frame, StreamError, Throttle, open_feed, probe, read_frames, resize
 from veilcam.watch._log import log
-from veilcam.watch._settings import STDIN, CameraSettings
 from veilcam.watch.detection._model import LiveModel
 
 _QUEUE_S = 4.0

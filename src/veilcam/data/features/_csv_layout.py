@@ -1,23 +1,22 @@
 """The shape of a text file of features: its header and which lines are rows."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from statistics import multimode
 
 from veilcam.core.errors import InputError, warn
 from veilcam.core.table_file import Record, TableFile, ragged, read_lines
 from veilcam.data.features._column import is_answer
-from veilcam.data.tables._cells import MAX_ROWS
+from veilcam.data.tables._cells import MAX_ROWS, column_name, is_unnamed
 from veilcam.data.tables._numbers import is_number
 from veilcam.data.tables._tokens import is_text, is_word
 
 _HEAD_LINES = 60
-_PANDAS_INDEX = re.compile(r"Unnamed: \d+(\.\d+)?")
 
 
-class Sheet:
+class CsvLayout:
     """Reads the file afresh on each pass, so that its text is never all in memory."""
 
     def __init__(self, path: Path, rows: int | None) -> None:
@@ -30,7 +29,7 @@ class Sheet:
         self.delimiter = self._table.delimiter
         if not head:
             raise self._no_rows()
-        self._width = _commonest([len(cells) for _, cells in head])
+        self._width = max(multimode(len(cells) for _, cells in head))
         while len(head) > 1 and _is_title(head[0][1], self._width):
             del head[0]
         self._first_line, first = head[0]
@@ -51,12 +50,12 @@ class Sheet:
         self.index_columns = {
             index
             for index, name in enumerate(self.names)
-            if _PANDAS_INDEX.fullmatch(name) or (header and index == 0 and not name)
+            if is_unnamed(column_name(name)) or (header and index == 0 and not name)
         }
 
     def rows(self) -> Iterator[Record]:
         for line, cells in self._body():
-            if _is_filled(cells):
+            if any(cells):
                 yield line, cells
             elif self._keep_gaps:
                 yield line, [""] * self._width
@@ -66,9 +65,7 @@ class Sheet:
         return f"line {line}, column {column + 1}{name}"
 
     def _head(self) -> list[Record]:
-        return list(
-            islice((record for record in self._table if _is_filled(record[1])), _HEAD_LINES)
-        )
+        return list(islice((record for record in self._table if any(record[1])), _HEAD_LINES))
 
     def _body(self) -> Iterator[Record]:
         """The filled records, and the empty ones that may be rows of empty cells."""
@@ -76,7 +73,7 @@ class Sheet:
         for line, cells in self._table:
             if line < self._first_line:
                 continue
-            if len(cells) == self._width or _is_filled(cells):
+            if len(cells) == self._width or any(cells):
                 yield from blank
                 blank.clear()
                 yield line, cells
@@ -88,13 +85,13 @@ class Sheet:
         count = gaps = 0
         unused = set(range(self._width))
         for line, cells in self._body():
-            if not _is_filled(cells):
+            if not any(cells):
                 gaps += 1
                 continue
-            if len(cells) < self._width or _is_filled(cells[self._width :]):
+            if len(cells) < self._width or any(cells[self._width :]):
                 cause = ragged(len(cells), self._width, self.delimiter, "most rows have")
                 raise InputError(f"{self.path}, line {line}: {cause}.")
-            unused = {index for index in unused if not cells[index].strip()}
+            unused = {index for index in unused if not cells[index]}
             count += 1
             if count > MAX_ROWS + 1:
                 raise InputError(f"{self.path}: over the limit of {MAX_ROWS:,} rows. Split it.")
@@ -139,17 +136,8 @@ class Sheet:
         return InputError(f"{self.path}: has no rows. Save one for each row of the label table.")
 
 
-def _is_filled(cells: list[str]) -> bool:
-    return any(map(str.strip, cells))
-
-
 def _is_whole(cell: str) -> bool:
-    return cell.strip().lstrip("+-").isdecimal()
-
-
-def _commonest(widths: list[int]) -> int:
-    counts = Counter(widths)
-    return max(counts, key=lambda width: (counts[width], width), default=0)
+    return cell.lstrip("+-").isdecimal()
 
 
 def _is_one_column_of_decimals(head: list[Record]) -> bool:
@@ -163,7 +151,6 @@ def _is_one_column_of_decimals(head: list[Record]) -> bool:
 
 
 def _is_title(cells: list[str], width: int) -> bool:
-    cells = [cell.strip() for cell in cells]
     if any(map(is_answer, cells)) or not is_text(cells):
         return False
     return len(cells) < width or (width > 2 and not any(cells[1:]))
@@ -171,13 +158,12 @@ def _is_title(cells: list[str], width: int) -> bool:
 
 def _looks_like_header(first: list[str], body: list[list[str]]) -> bool | None:
     """None where only the number of rows can tell."""
-    first = [cell.strip() for cell in first]
     if any(map(is_answer, first)):
         return True
     numbers = [cell for cell in first if is_number(cell)]
     # pandas numbers the columns that have no names.
     counts_up = numbers == [str(index) for index in range(len(numbers))]
-    columns = [[cell.strip() for cell in column] for column in zip(*body, strict=False)]
+    columns = list(map(list, zip(*body, strict=False)))
     over_numbers = [
         cell
         for cell, column in zip(first, columns, strict=False)

@@ -1,17 +1,22 @@
-"""What to watch and whom to tell: the TOML file, or the same keys from the command line."""
+"""The settings of `watch`: what to watch, and whom to tell.
 
-import os
+Each is declared once, here. A field gives a key of the TOML file, a Python keyword with its entry
+in the docstring, and a flag with its help.
+"""
+
 import re
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 from urllib.parse import unquote, urlsplit
 
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     StrictBool,
@@ -21,11 +26,12 @@ from pydantic import (
     model_validator,
 )
 
+from veilcam.core.addresses import is_live, keep_secret
 from veilcam.core.errors import InputError
 from veilcam.core.files import expand_home
-from veilcam.formats import Rule, explain
-from veilcam.media import DEFAULT_FPS, is_live
-from veilcam.watch._log import keep_secret
+from veilcam.formats._live import Rule
+from veilcam.formats._options import option
+from veilcam.formats._stored import explain
 
 STDIN = "-"
 _SHORTEST_TOKEN = 16
@@ -35,29 +41,32 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     return Path(info.context or "") / expand_home(str(path))
 
 
-def _secret(text: str) -> str:
-    keep_secret(text)
-    return text
-
-
 def _existing(path: Path) -> Path:
     if not path.is_file():
         raise ValueError(f"{path} is not a file")
     return path
 
 
-def _zone(box: tuple[float, ...]) -> tuple[float, ...]:
-    if not (len(box) == 4 and 0 <= box[0] < box[2] <= 1 and 0 <= box[1] < box[3] <= 1):
-        raise ValueError("give left, top, right and bottom as shares of the picture, from 0 to 1")
-    return box
+class Zone(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+def _zone(given: Any) -> Zone:
+    with suppress(TypeError, ValueError):
+        zone = Zone(*map(float, given.split(",") if isinstance(given, str) else given))
+        if 0 <= zone.left < zone.right <= 1 and 0 <= zone.top < zone.bottom <= 1:
+            return zone
+    raise ValueError("give left, top, right and bottom as fractions of the frame, from 0 to 1")
 
 
 Place = Annotated[Path, AfterValidator(_beside_the_file)]
 File = Annotated[Place, AfterValidator(_existing)]
-Secret = Annotated[str, AfterValidator(_secret)]
+Secret = Annotated[str, AfterValidator(keep_secret)]
 Name = Annotated[str, Field(min_length=1, max_length=64)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
-Zone = Annotated[tuple[float, ...], AfterValidator(_zone)]
 
 
 class _Section(BaseModel):
@@ -71,18 +80,32 @@ class RuleChanges(Rule):
 
 
 class CameraSettings(_Section):
-    name: Name = "camera"
-    source: str = Field(min_length=1, repr=False)
-    model: Place | None = None  # the starter
-    simulate: str | None = None
-    ignore: list[Zone] = Field(default_factory=list)
-    no_movement_minutes: float | None = Field(default=None, gt=0)
-    events: dict[str, RuleChanges] = Field(default_factory=dict)
-    policy: StrictBool = False  # activities go out only through the model's output policy
-    timeout_s: Seconds = 10
-    frozen_s: Seconds = 10
-    sharpest: float | None = Field(default=None, gt=0)  # in place of the model's limit
-    fps: float = Field(default=DEFAULT_FPS, gt=0)  # of readings that come without times
+    name: Name = option("camera", "Names the camera in its events.")
+    source: str = option(..., "A webcam, an address, a video or -.", min_length=1, repr=False)
+    model: Place | None = option(
+        None, "A folder from train, study, export or tune. By default, the starter.", metavar="DIR"
+    )
+    simulate: str | None = option(
+        None, "The footage is clear: pass it through this optic first.", metavar="SPEC"
+    )
+    ignore: tuple[Annotated[Zone, BeforeValidator(_zone)], ...] = option(
+        (),
+        "Zones without alarms: left, top, right and bottom in 0..1, such as 0,0.5,0.4,1.",
+        metavar="L,T,R,B",
+    )
+    no_movement_minutes: float | None = option(
+        None, "Raise an alarm when someone has not moved for so long.", metavar="MINUTES", gt=0
+    )
+    events: dict[str, RuleChanges] = option(
+        {}, f"Changes to the model's rules, by event. The keys are {', '.join(Rule.model_fields)}."
+    )
+    policy: StrictBool = option(False, "Give out activities only through the output policy.")
+    timeout_s: Seconds = option(10, "The seconds of silence after which the stream is lost.")
+    frozen_s: Seconds = option(10, "The seconds of identical frames after which it is frozen.")
+    sharpest: float | None = option(
+        None, "The sharpness above which the film counts as removed. By default, the model's.", gt=0
+    )
+    fps: float = option(30, "The rate of single-pixel readings that come without times.", gt=0)
 
     @field_validator("source", mode="before")
     @classmethod
@@ -91,7 +114,7 @@ class CameraSettings(_Section):
         if not isinstance(source, str) or source in ("", STDIN):
             return source
         if is_live(source):
-            return _secret(source) if "://" in source else source
+            return keep_secret(source) if "://" in source else source
         if re.match(r"\w{2,}:/", source):
             raise ValueError("an address starts with rtsp://, rtsps://, http:// or https://")
         return str(_beside_the_file(Path(source), info))
@@ -101,10 +124,18 @@ class CameraSettings(_Section):
         return self.source == STDIN or is_live(self.source)
 
 
-class WebhookSettings(_Section):
+class _Receiver(_Section):
     url: Secret
-    headers: dict[str, Secret] = Field(default_factory=dict, repr=False)
-    heartbeat_s: float = Field(default=60, ge=0, le=86_400)  # 0 sends none
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_address(cls, given: object) -> object:
+        return {"url": given} if isinstance(given, str) else given
+
+
+class WebhookSettings(_Receiver):
+    headers: dict[str, Secret] = option({}, "HTTP headers, such as Authorization.", repr=False)
+    heartbeat_s: float = option(60, "The seconds between heartbeats; 0 for none.", ge=0, le=86_400)
 
     @field_validator("url")
     @classmethod
@@ -123,17 +154,16 @@ class WebhookSettings(_Section):
         return headers
 
 
-class MqttSettings(_Section):
-    url: Secret  # mqtts://user:password@host:port
-    username: str | None = None  # these two win over the address's
-    password: Secret | None = None
-    ca_file: File | None = None
-    cert_file: File | None = None
-    key_file: File | None = None
-    discovery: str = Field(
-        default="homeassistant", pattern=r"^[\w/-]*$"
-    )  # its prefix; empty for none
-    allow_clear: StrictBool = False
+class MqttSettings(_Receiver):
+    username: str | None = option(None, "In place of the one in the address.")
+    password: Secret | None = option(None, "In place of the one in the address.")
+    ca_file: File | None = option(None, "The certificate of the authority to trust, as PEM.")
+    cert_file: File | None = option(None, "This client's certificate, as PEM.")
+    key_file: File | None = option(None, "That certificate's private key, as PEM.")
+    discovery: Annotated[str, Field(pattern=r"^[\w/-]*$")] = option(
+        "homeassistant", "The prefix of Home Assistant's discovery topics; empty for none."
+    )
+    allow_clear: StrictBool = option(False, "Let whoever may publish on the broker clear alarms.")
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -144,7 +174,7 @@ class MqttSettings(_Section):
             raise ValueError("key_file needs cert_file")
         given = urlsplit(self.url)
         self.username = self.username or unquote(given.username or "") or None
-        self.password = self.password or _secret(unquote(given.password or "")) or None
+        self.password = self.password or keep_secret(unquote(given.password or "")) or None
         return self
 
     @property
@@ -158,9 +188,11 @@ class MqttSettings(_Section):
 
 
 class PageSettings(_Section):
-    host: str = "127.0.0.1"
-    port: int | None = Field(default=None, ge=0, le=65535)
-    token: Secret | None = None
+    host: str = option("127.0.0.1", "The address to listen on.")
+    port: int | None = option(
+        None, "The status page's port. By default 8321, or any if that is taken.", ge=0, le=65535
+    )
+    token: Secret | None = option(None, "The page's password, which other machines need.")
 
     @model_validator(mode="after")
     def _is_guarded(self) -> Self:
@@ -172,20 +204,28 @@ class PageSettings(_Section):
 
 
 class WatchSettings(_Section):
-    name: Name
-    camera: list[CameraSettings] = Field(min_length=1)
-    webhook: list[WebhookSettings] = Field(default_factory=list)
-    mqtt: MqttSettings | None = None
-    page: PageSettings | Literal[False] | None = None  # without a word, on for live sources
-    log: Place | None = None
-    keep_days: float = Field(default=30, gt=0, le=36_500)
-    state: Place | None = None
-    scores: StrictBool = False
+    name: Name = option(..., "Names the MQTT topics and the state. By default, after the source.")
+    camera: list[CameraSettings] = option(..., "A table for each camera.", min_length=1)
+    webhook: tuple[WebhookSettings, ...] = option(
+        (), "Addresses that get each event as a POST.", metavar="URL"
+    )
+    mqtt: MqttSettings | None = option(
+        None, "A broker that gets each event: mqtt://HOST or mqtts://HOST.", metavar="URL"
+    )
+    page: PageSettings | Literal[False] | None = option(
+        None, "The status page's host, port and token, or False. By default, on for live sources."
+    )
+    log: Place | None = option(None, "A folder that gets a log for each day.", metavar="DIR")
+    keep_days: float = option(30, "The days for which events and logs are kept.", gt=0, le=36_500)
+    state: Place | None = option(
+        None, "A folder that keeps open alarms and undelivered events.", metavar="DIR"
+    )
+    scores: StrictBool = option(False, "Also give out scores, which tell more about people.")
 
     @field_validator("camera", "webhook", mode="before")
     @classmethod
     def _one_or_many(cls, sections: object) -> object:
-        return [sections] if isinstance(sections, Mapping) else sections
+        return [sections] if isinstance(sections, Mapping | str) else sections
 
     @field_validator("page", mode="before")
     @classmethod
@@ -217,21 +257,13 @@ class WatchSettings(_Section):
             raise InputError(f"{where}: {explain(error)}. Correct it.") from None
 
 
-def with_variables(value: Any, where: Path) -> Any:
-    """`${NAME}` in any text stands for that environment variable, and `$${` for `${`."""
-
-    def looked_up(found: re.Match[str]) -> str:
-        if found[1]:
-            return found[0][1:]
-        if found[2] not in os.environ:
-            raise InputError(f"{where}: the environment has no variable {found[2]}. Set it.")
-        return os.environ[found[2]]
-
-    if isinstance(value, dict):
-        return {name: with_variables(item, where) for name, item in value.items()}
-    if isinstance(value, list):
-        return [with_variables(item, where) for item in value]
-    return re.sub(r"(\$?)\$\{(\w+)\}", looked_up, value) if isinstance(value, str) else value
+# A camera's keys that may also be given once, for all cameras.
+CAMERA_FIELDS = {
+    name: field
+    for name, field in CameraSettings.model_fields.items()
+    if name not in ("name", "source")
+}
+WATCH_FIELDS = CAMERA_FIELDS | WatchSettings.model_fields
 
 
 def is_loopback(host: str) -> bool:
