@@ -29,5 +29,5 @@ def test_a_released_export_scores_as_its_model_does_when_exported_now(covered_fa
         return [item.scores for item in found if item.type == "scores"]
 
     released = scores("export")
-    assert len(released) > 3
+    assert len(released) == 3
     assert released == [pytest.approx(window, abs=1e-3) for window in scores("mspnet-small")]
