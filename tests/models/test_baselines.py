@@ -18,7 +18,6 @@ from veilcam.tasks.action.architectures import MODELS
 from veilcam.tasks.action.networks import _libraries
 from veilcam.tasks.action.options import ActionOptions
 from veilcam.tasks.action.plan import plan_action
-from veilcam.tasks.base import architectures as _registry
 from veilcam.tasks.base import detector as _detector
 
 
@@ -90,7 +89,7 @@ def test_a_users_own_module_trains_and_predicts(scenes, tmp_path, registry, monk
     with pytest.raises(InputError, match="register your own"):
         veilcam.predict(tmp_path / "model", clip)
     point = EntryPoint("mine", f"{__name__}:small_network", "veilcam.models")
-    monkeypatch.setattr(_registry, "entry_points", lambda **_: [point])
+    monkeypatch.setattr("veilcam.core.registry.entry_points", lambda **_: [point])
     assert veilcam.predict(tmp_path / "model", clip) == [first]
 
 
@@ -150,7 +149,7 @@ def test_the_crop_glides_with_the_detections_and_outlasts_a_miss(monkeypatch):
 
 def test_detr_finds_a_real_person_and_nobody_on_a_bare_wall(real_data):
     detector = locate("facebook/detr-resnet-50", True)
-    frames = [one.pixels for one in read_frames(real_data / "weizmann/jack/daria_jack.avi")]
+    frames = [frame.pixels for frame in read_frames(real_data / "weizmann/jack/daria_jack.avi")]
     x, y, _, height = _detector.find_person(frames[10], *detector)
     rows, columns = np.nonzero(np.ptp(frames, axis=0).mean(2) > 0.25)
     assert (x, y) == pytest.approx((columns.mean() / 180, rows.mean() / 144), abs=0.1)

@@ -29,7 +29,7 @@ def untrained(backbone, **options):
     side = plan.encoder.resolution
     shape = (2, plan.encoder.frames, 3, side, side)
     clips = torch.rand(shape, generator=torch.Generator().manual_seed(0))
-    mean, std = (torch.tensor(one).view(3, 1, 1) for one in (plan.encoder.mean, plan.encoder.std))
+    mean, std = (torch.tensor(rgb).view(3, 1, 1) for rgb in (plan.encoder.mean, plan.encoder.std))
     return network.requires_grad_(False), clips, (clips - mean) / std
 
 
@@ -85,7 +85,9 @@ def test_an_open_gate_lets_frames_inform_one_another(tiny_backbone):
     changed = torch.cat([1 - clips[:, :1], clips[:, 1:]], 1)
 
     def moved():
-        before, after = (network.frame_vectors(network.stem(one))[0] for one in (clips, changed))
+        before, after = (
+            network.frame_vectors(network.stem(batch))[0] for batch in (clips, changed)
+        )
         return (after - before)[:, 1:].abs().max()
 
     assert moved() < 1e-6
@@ -136,7 +138,9 @@ def test_training_tunes_the_upper_layers_alone_and_learns(tuned, scenes):
     clips = sorted(scenes.glob("*/*.mp4"))
     found = veilcam.predict(tuned / "model", clips)
     assert (
-        np.mean([one.label == clip.parent.name for one, clip in zip(found, clips, strict=True)])
+        np.mean(
+            [answer.label == clip.parent.name for answer, clip in zip(found, clips, strict=True)]
+        )
         > 0.55
     )
 
@@ -156,7 +160,7 @@ def test_labels_are_text(tuned, scenes, trained, cli):
     [own] = veilcam.predict(model, clip)
     [other] = veilcam.predict(model, clip, labels="wave, sitting down ,walk,wave")
     assert list(other.scores) == ["wave", "sitting down", "walk"]
-    odds = [one.scores["wave"] / one.scores["walk"] for one in (own, other)]
+    odds = [answer.scores["wave"] / answer.scores["walk"] for answer in (own, other)]
     assert odds[0] == pytest.approx(odds[1], rel=1e-3)
 
     status, out, _ = cli("predict", model, clip, "--labels", "sitting down,a b", "--json")

@@ -9,7 +9,7 @@ from veilcam.formats import ModelSettings
 from veilcam.media import Clip, sample
 from veilcam.nn import InterFrameBlock, Layer, pick_device, seeded
 from veilcam.tasks.action.architectures import MODELS
-from veilcam.tasks.action.model import input_pictures
+from veilcam.tasks.action.model import residuals_of
 from veilcam.tasks.action.networks._libraries import temporal_shift
 from veilcam.tasks.action.networks._motion_crop import MotionCrop
 from veilcam.tasks.action.networks._preprocessing import Preprocessing
@@ -77,24 +77,26 @@ def test_focus_follows_a_moving_blob_whatever_its_contrast():
     peaks = np.array(np.unravel_index(crops[0, :, 0].flatten(1).argmax(1).numpy(), (33, 33)))
     assert np.abs(peaks - 16).max() <= 3
     assert drift[0, 0] < drift[0, 1] < drift[0, 2]
-    look = Preprocessing((33, 33), ()).eval().look
-    torch.testing.assert_close(look(residuals / 4)[0], look(residuals)[0], atol=0.02, rtol=0.02)
+    preprocess = Preprocessing((33, 33), ()).eval().preprocess
+    torch.testing.assert_close(
+        preprocess(residuals / 4)[0], preprocess(residuals)[0], atol=0.02, rtol=0.02
+    )
 
 
 def test_each_ablation_removes_its_own_part():
     clip = Clip(np.arange(12) / 10, np.random.default_rng(0).random((12, 5, 6), np.float32))
-    one = sample(clip, np.array([0.2, 0.9]), 0.3)
+    window = sample(clip, np.array([0.2, 0.9]), 0.3)
 
-    def pictures(*without):
-        return input_pictures([one], without, torch.device("cpu"))[0].numpy()
+    def residuals(*without):
+        return residuals_of([torch.from_numpy(field)[None] for field in window], without)[0].numpy()
 
-    plain = np.abs(one.current[:, None] - np.stack(np.broadcast_arrays(*one[1:4]), 1))
-    np.testing.assert_allclose(pictures("cfsa"), plain)
-    np.testing.assert_allclose(pictures()[0, 0], plain[0, 0] * 0.75, rtol=1e-5)  # 1 back, 3 on
+    plain = np.abs(window.current[:, None] - np.stack(np.broadcast_arrays(*window[1:4]), 1))
+    np.testing.assert_allclose(residuals("cfsa"), plain)
+    np.testing.assert_allclose(residuals()[0, 0], plain[0, 0] * 0.75, rtol=1e-5)  # 1 back, 3 on
     for channel, name in enumerate(["previous", "next", "mean"]):
-        expected = pictures()
+        expected = residuals()
         expected[:, channel] = 0
-        np.testing.assert_array_equal(pictures(name), expected)
+        np.testing.assert_array_equal(residuals(name), expected)
     assert not list(Preprocessing((8, 8), ["cfsa"]).parameters())
 
 
@@ -124,7 +126,9 @@ def test_every_model_scores_clips_independently_and_trains_every_weight(name, ti
     residuals[2] = 0
     residuals, truth = residuals.to(pick_device()), torch.arange(3, device=pick_device())
     torch.nn.functional.cross_entropy(network(residuals), truth).backward()
-    assert all(one.grad.isfinite().all() for one in network.parameters() if one.requires_grad)
+    assert all(
+        weight.grad.isfinite().all() for weight in network.parameters() if weight.requires_grad
+    )
     with torch.no_grad():
         scores = network.eval()(residuals)
         assert scores.shape == (3, 3)

@@ -31,11 +31,6 @@ class ProcessGroup:
     def wait_for_everyone(self) -> None:
         """Block until every process has come this far."""
 
-    size = 1  # TRANSITION
-
-    def share(self, items):  # type: ignore  # TRANSITION
-        return items  # TRANSITION
-
 
 ALONE = ProcessGroup()
 

@@ -44,14 +44,12 @@ def fit_action(
     description: str,
     progress: Path | None = None,
     process_group: ProcessGroup = ALONE,
-    team: ProcessGroup | None = None,  # TRANSITION
 ) -> None:
     """Train the model's network on random windows of `clips`.
 
     `classes` holds each clip's index into the model's labels. `progress` is the checkpoint file,
     from which a stopped run resumes.
     """
-    process_group = team or process_group  # TRANSITION
     settings, network = model.settings, model.network
     assert settings.recipe
     network.load_pretrained()

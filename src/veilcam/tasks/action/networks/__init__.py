@@ -1,6 +1,7 @@
 """The networks that recognise actions."""
 
 from veilcam.tasks.action.networks._backbone_config import FRAMES, IMAGENET, BackboneConfig
+from veilcam.tasks.action.networks._base import ActionNetwork
 from veilcam.tasks.action.networks._baseline import Baseline, Library
 from veilcam.tasks.action.networks._image_text import plan_image_text
 from veilcam.tasks.action.networks._libraries import Own, Timm, Torchvision, Transformers

@@ -6,25 +6,40 @@ from torch import Tensor, nn
 
 
 class ActionNetwork(nn.Module, ABC):
-    """Images (clips, frames, 3, height, width) -> embedding -> a score for each label.
+    """The base of every action network: images -> embedding -> a score for each label.
 
-    The images are IFNS's residuals with CFSA's weights, or else the frames themselves.
+    The images, (clips, frames, 3, height, width), are IFNS's residuals with CFSA's weights, or else
+    the frames themselves. A subclass defines `finish` and `score`; the other methods are optional.
+
+    >>> import torch
+    >>> class MeanResidual(ActionNetwork):
+    ...     def __init__(self, labels):
+    ...         super().__init__()
+    ...         self.head = nn.Linear(3, labels)
+    ...
+    ...     def finish(self, stem):
+    ...         return stem.mean((1, 3, 4))
+    ...
+    ...     def score(self, embedding):
+    ...         return self.head(embedding)
+    >>> MeanResidual(labels=5)(torch.zeros(2, 8, 3, 4, 4)).shape
+    torch.Size([2, 5])
     """
 
     # Names the weights in `stem`, if it has any and they are frozen. Its output is then cached.
     stem_key: str | None = None
 
     def stem(self, images: Tensor) -> Tensor:
-        """Run the first part of `embed`, which training leaves as it is."""
+        """Run on `images` the first part of `embed`, which training leaves as it is."""
         return images
 
     @abstractmethod
     def finish(self, stem: Tensor) -> Tensor:
-        """Run the rest of `embed` on the output of `stem`."""
+        """Return (clips, features) from `stem`, which by default is the images themselves."""
 
     @abstractmethod
     def score(self, embedding: Tensor) -> Tensor:
-        """Return the logits, (clips, labels)."""
+        """Return the logits (clips, labels) of `embedding`, the output of `finish`."""
 
     def embed(self, images: Tensor) -> Tensor:
         """Return one vector for each clip, which holds all that `score` needs."""
