@@ -6,7 +6,7 @@ import torch
 from PIL import Image
 
 from veilcam.formats import PhaseMask
-from veilcam.harden._designing import SIZE, Scenes, design
+from veilcam.harden._designing import SIZE, DesignClips, design
 from veilcam.harden._designs import MOST_SAG_UM, MOST_SLOPE, Mask, Patterns
 from veilcam.nn import seeded
 from veilcam.optics import create_optic, to_linear, wavefront
@@ -74,7 +74,7 @@ def scenes(paint):
         for time, frame in enumerate(clip):
             frame[:, :, :16].transpose(1, 1 + kind)[:, 3 * time : 3 * time + 3] = 0.6
         paint(clip, person)
-    return Scenes(light, classes, people, np.arange(48))
+    return DesignClips(light, classes, people, np.arange(48))
 
 
 @pytest.mark.slow

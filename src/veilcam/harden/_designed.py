@@ -12,7 +12,7 @@ from veilcam.audit import Arrays, numbered
 from veilcam.core.files import staged
 from veilcam.core.keys import code_key, key
 from veilcam.formats import DesignedOptic
-from veilcam.harden._designing import SIZE, Scenes, design
+from veilcam.harden._designing import SIZE, DesignClips, design
 from veilcam.harden._designs import DESIGNS, Design
 from veilcam.nn import seeded
 from veilcam.optics import Optic, create_optic, resampled, to_linear
@@ -44,67 +44,63 @@ class Designer:
         """Relative to the output."""
         return f"{OPTICS}/{self.kind}"
 
-    @property
-    def spec(self) -> str:
-        """Of the final optic, with its files relative to the output."""
-        return self._design(self._training_masks[-1]).spec(f"{self.folder}/")
-
     def jobs(self) -> list[Job]:
-        return [partial(self._optic, mask) for mask in self._training_masks]
+        return [partial(self._optic, rows) for rows in self._row_sets]
 
     def experiment(self) -> Experiment[Any]:
-        spec, masks = self.spec, self._training_masks
-        parts = {mask.tobytes(): self._behind(spec, self._optic(mask)) for mask in masks}
+        # Results name the final optic, with its files relative to the output.
+        spec = self._design(self._row_sets[-1]).spec(f"{self.folder}/")
+        parts = {rows.tobytes(): self._behind(spec, self._optic(rows)) for rows in self._row_sets}
         assert self.hardening.DESIGNED
         return self.hardening.DESIGNED(parts)
 
     def export(self, draft: Path) -> None:
-        final, folder = self._design(self._training_masks[-1]), draft / self.folder
+        final, folder = self._design(self._row_sets[-1]), draft / self.folder
         folder.mkdir(parents=True)
         files = final.write(folder) | final.write_for_fabrication(folder)
         DesignedOptic(spec=final.spec(""), files=files).save(folder / OPTIC_DESCRIPTION)
 
     @property
-    def _training_masks(self) -> list[np.ndarray]:
-        """A mask of the rows that each optic is designed on. The last is the optic to use."""
+    def _row_sets(self) -> list[np.ndarray]:
+        """For each optic, whether it is designed on each row. The last is the optic to use."""
         problem = self.split.problem
-        masks = [problem.folds != fold for fold in problem.test_folds]
-        return masks if self.split.supplied else [*masks, np.ones(len(problem.folds), bool)]
+        folds = [problem.folds != fold for fold in problem.test_folds]
+        return folds if self.split.supplied else [*folds, np.ones(len(problem.folds), bool)]
 
     def _behind(self, spec: str, optic: Optic) -> Experiment[Any]:
         plain, artifacts = self.plain, ArtifactCache(self.plain.work_folder)
         return type(plain)(plain.dataset, spec, optic, plain.options, artifacts)
 
-    def _work(self, mask: np.ndarray) -> ArtifactCache:
-        return self.clear.work.also(self.kind, mask.tobytes())
+    def _work(self, rows: np.ndarray) -> ArtifactCache:
+        return self.clear.work.also(self.kind, rows.tobytes())
 
-    def _design(self, mask: np.ndarray) -> Design:
+    def _design(self, rows: np.ndarray) -> Design:
         def job() -> Arrays:
             steps, title = self.clear.settings.steps, f"Designing a {self.kind}"
-            found = design(self.kind, self._scenes(mask), self.clear.options.seed, steps, title)
+            found = design(self.kind, self._clips(rows), self.clear.options.seed, steps, title)
             return {name: value.numpy() for name, value in found.state_dict().items()}
 
-        weights = self._work(mask).arrays(("design",), job)
+        weights = self._work(rows).arrays(("design",), job)
         with seeded(0):
             optic = DESIGNS[self.kind]()
         for name, value in optic.state_dict().items():
             value.copy_(torch.tensor(weights[name]).view_as(value))
         return optic
 
-    def _optic(self, mask: np.ndarray) -> Optic:
-        work, found = self._work(mask), self._design(mask)
+    def _optic(self, rows: np.ndarray) -> Optic:
+        work, found = self._work(rows), self._design(rows)
         if not (folder := work.folder / key(work.depends_on, code_key())).is_dir():
             with staged(folder) as draft:
                 draft.mkdir()
                 found.write(draft)
         return create_optic(found.spec(""), seed=self.clear.options.seed, folder=folder)
 
-    def _scenes(self, mask: np.ndarray) -> Scenes:
+    def _clips(self, rows: np.ndarray) -> DesignClips:
         random = np.random.default_rng(self.clear.options.seed)
-        chosen = np.sort(random.permutation(np.flatnonzero(mask))[:_MAX_CLIPS])
+        chosen = np.sort(random.permutation(np.flatnonzero(rows))[:_MAX_CLIPS])
         clips = self.clear.through(self.clear.optic)
         stills = (torch.tensor(clips[row]).movedim(3, 1) for row in chosen)
         light = torch.stack([resampled(to_linear(clip), *SIZE) for clip in stills])
-        rows = [self.clear.rows[index] for index in chosen]
-        groups = numbered(row.group for row in rows)
-        return Scenes(light, self.clear.truth[chosen], people_of(rows), groups)
+        records = [self.clear.rows[index] for index in chosen]
+        groups = numbered(row.group for row in records)
+        return DesignClips(light, self.clear.truth[chosen], people_of(records), groups)

@@ -21,64 +21,64 @@ _STEPS, _STEPS_PER_FILM = 500, 120
 
 
 @dataclass(frozen=True)
-class Scenes:
-    light: Tensor  # (clips, frames, 3, *SIZE)
+class DesignClips:
+    light: Tensor  # linear, (clips, frames, 3, *SIZE)
     classes: np.ndarray
     people: np.ndarray
     groups: np.ndarray
 
 
-def design(kind: str, scenes: Scenes, seed: int, max_steps: int, description: str) -> Design:
-    """Return the optic of this kind that suits `scenes` best: learned, or for a film, chosen."""
+def design(kind: str, data: DesignClips, seed: int, max_steps: int, description: str) -> Design:
+    """Return the optic of this kind that suits `data` best: learned, or for a film, chosen."""
     if DESIGNS[kind] is Film:
         steps = min(max_steps, _STEPS_PER_FILM)
         films = [Film(choice) for choice in range(len(FILMS))]
-        return max(films, key=lambda film: _validation_score(film, scenes, seed, steps))
+        return max(films, key=lambda film: _validation_score(film, data, seed, steps))
     with seeded(seed):
         optic = DESIGNS[kind]().to(pick_device())
-    rows = np.arange(len(scenes.light))
-    _train_adversarially(optic, scenes, rows, seed, min(max_steps, _STEPS), description)
+    rows = np.arange(len(data.light))
+    _train_adversarially(optic, data, rows, seed, min(max_steps, _STEPS), description)
     return optic.cpu()
 
 
-def _validation_score(film: Film, scenes: Scenes, seed: int, steps: int) -> float:
+def _validation_score(film: Film, data: DesignClips, seed: int, steps: int) -> float:
     """Return the right label's probability less the right person's, on a third of the groups."""
-    held_out, device = deal(scenes.groups, scenes.people, 3, seed) == 0, pick_device()
+    held_out, device = deal(data.groups, data.people, 3, seed) == 0, pick_device()
     if held_out.all():
         return 0.0
     with torch.no_grad(), seeded(seed):
-        recorded = torch.cat([_through(film, part).cpu() for part in scenes.light.split(16)])
-    filmed = replace(scenes, light=recorded)
+        recorded = torch.cat([_through(film, part).cpu() for part in data.light.split(16)])
+    filmed = replace(data, light=recorded)
     recogniser, adversaries = _train_adversarially(
         nn.Identity(), filmed, np.flatnonzero(~held_out), seed, steps, ""
     )
     clips, people = (
         recorded[held_out].to(device),
-        torch.from_numpy(scenes.people[held_out]).to(device),
+        torch.from_numpy(data.people[held_out]).to(device),
     )
     with torch.no_grad():
-        right = recogniser(clips).softmax(1).cpu()[range(held_out.sum()), scenes.classes[held_out]]
+        right = recogniser(clips).softmax(1).cpu()[range(held_out.sum()), data.classes[held_out]]
         return float(right.mean()) - adversaries.true_person_probability(
             _still_and_motion(clips), people
         )
 
 
 def _train_adversarially(
-    optic: nn.Module, scenes: Scenes, rows: np.ndarray, seed: int, steps: int, description: str
+    optic: nn.Module, data: DesignClips, rows: np.ndarray, seed: int, steps: int, description: str
 ) -> tuple[nn.Module, Adversaries]:
     device, random = pick_device(), np.random.default_rng(seed)
     channels = optic.CHANNELS if isinstance(optic, Design) else 3
     with seeded(seed):
-        recogniser = _Recogniser(scenes.classes.max() + 1).to(device)
+        recogniser = _Recogniser(data.classes.max() + 1).to(device)
         adversaries = Adversaries(
-            image_adversaries(2 * channels, max(2, scenes.people.max() + 1)), device
+            image_adversaries(2 * channels, max(2, data.people.max() + 1)), device
         )
 
     def next_loss() -> Tensor:
         batch = random.choice(rows, _RECIPE.batch)
-        truth = torch.from_numpy(scenes.classes[batch]).to(device)
-        people = torch.from_numpy(scenes.people[batch]).to(device)
-        clips = _through(optic, scenes.light[batch])
+        truth = torch.from_numpy(data.classes[batch]).to(device)
+        people = torch.from_numpy(data.people[batch]).to(device)
+        clips = _through(optic, data.light[batch])
         loss = functional.cross_entropy(recogniser(clips), truth, label_smoothing=0.1)
         loss = loss + adversaries.certainty(_still_and_motion(clips), people)
         return loss + _between_person_scatter(clips.mean(1), people)

@@ -77,7 +77,6 @@ class _HardeningStudy(Comparison):
         options = task_options({name: values[name] for name in values.keys() - own}, "harden")
         task = TASKS[options.task]
         hardening: Hardening = task.hardening_class(HardenOptions.checked(own, "harden"))
-        hardening.check_options()
         encoders = release_encoders(hardening, options.task)
         optics = named_optics([optic, *hardening.options.beside], options.seed)
         kinds = design_kinds(hardening, options.task, next(iter(optics.values())))

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from veilcam.audit import Tally
 from veilcam.core.errors import InputError
-from veilcam.formats import BdqSettings, CodeSettings, ErasureSettings, Estimate
+from veilcam.formats import BdqSettings, CodeSettings, ErasureSettings, Estimate, HardenOptions
 from veilcam.nn import seeded
 from veilcam.tasks.action._designed import DesignedExperiment
 from veilcam.tasks.action.experiment import ActionExperiment
@@ -96,7 +96,8 @@ class ActionHardening(Hardening):
     DESIGNED = DesignedExperiment
     TOKEN_NOUN, UTILITY_SENTENCE = "labels", "It is right {} of the time."
 
-    def check_options(self) -> None:
+    def __init__(self, options: HardenOptions) -> None:
+        super().__init__(options)
         if self.max_cost >= 1:
             raise InputError(f"max_cost is {self.max_cost:g}. Give a share of clips, such as 0.05.")
 

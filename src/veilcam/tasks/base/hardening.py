@@ -55,9 +55,8 @@ class Vocabulary:
         return np.array([self.labels.index(label) for label in responses])
 
 
-@dataclass(frozen=True)
 class Hardening(ABC):
-    """How one task is hardened, under the options of `harden`."""
+    """How one task is hardened. A subclass refuses unsuitable options in `__init__`."""
 
     # For the settings of each release encoder that the task has, the experiment that trains it.
     EXPERIMENTS: ClassVar[Mapping[type[Release], type["HardenedExperiment"]]]
@@ -68,15 +67,9 @@ class Hardening(ABC):
     TOKEN_NOUN: ClassVar[str]  # what a policy's summary calls the things that it publishes
     UTILITY_SENTENCE: ClassVar[str]  # for that summary, with {} for the metric's value
 
-    options: HardenOptions
-
-    @property
-    def max_cost(self) -> float:
-        return self.DEFAULT_COST if self.options.max_cost is None else self.options.max_cost
-
-    @abstractmethod
-    def check_options(self) -> None:
-        """Raise an `InputError` for options that do not suit the task."""
+    def __init__(self, options: HardenOptions) -> None:
+        self.options = options
+        self.max_cost = self.DEFAULT_COST if options.max_cost is None else options.max_cost
 
     @abstractmethod
     def vocabularies(self, experiment: Any) -> list[Vocabulary]:

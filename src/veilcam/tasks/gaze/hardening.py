@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from veilcam.core.errors import InputError
-from veilcam.formats import CodeSettings, ErasureSettings, Estimate
+from veilcam.formats import CodeSettings, ErasureSettings, Estimate, HardenOptions
 from veilcam.nn import seeded
 from veilcam.tasks.base.hardening import HardenedExperiment, Hardening, Vocabulary, views_per_row
 from veilcam.tasks.base.splits import mean_by_unit
@@ -46,7 +46,8 @@ class GazeHardening(Hardening):
     DEFAULT_COST = 1.0
     TOKEN_NOUN, UTILITY_SENTENCE = "tokens", "It is off by {}."
 
-    def check_options(self) -> None:
+    def __init__(self, options: HardenOptions) -> None:
+        super().__init__(options)
         if self.options.keep:
             raise InputError("The setting keep names labels, and gaze has none. Leave it out.")
 
