@@ -20,8 +20,16 @@ HEADER = '''"""The options as keywords, for type checkers. `make keywords` write
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, Protocol, TypedDict
+
+
+class Classifier(Protocol):
+    def fit(self, *arguments: Any) -> Any: ...
 '''
+# These also take objects, which a flag or a study file cannot give.
+PYTHON_ONLY = {
+    "attackers": "str | Classifier | Sequence[str | Classifier] | Mapping[str, Classifier]"
+}
 ZONE = "str | Sequence[float]"
 
 
@@ -65,7 +73,10 @@ def source():
             f"class {name}Keywords({f'{base}Keywords' if base else 'TypedDict'}, total=False):\n"
         )
         own = (option for option in fields if option not in written.get(base, {}))
-        text += "".join(f"    {option}: {spelled(fields[option].annotation)}\n" for option in own)
+        for option in own:
+            text += (
+                f"    {option}: {PYTHON_ONLY.get(option) or spelled(fields[option].annotation)}\n"
+            )
         written[name] = fields
     formatter = [sys.executable, "-m", "ruff", "format", "--stdin-filename", TARGET]
     return subprocess.run(formatter, input=text, capture_output=True, text=True, check=True).stdout

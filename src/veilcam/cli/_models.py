@@ -41,7 +41,11 @@ def predict(
         if prediction.yaw is not None:
             line |= {"yaw": prediction.yaw, "pitch": prediction.pitch}
             figures = [f"{prediction.yaw:.1f}", f"{prediction.pitch:.1f}"]
-        print(json.dumps(line) if as_json else "\t".join([prediction.path, prediction.label, *figures]))
+        print(
+            json.dumps(line)
+            if as_json
+            else "\t".join([prediction.path, prediction.label, *figures])
+        )
 
 
 def ask(

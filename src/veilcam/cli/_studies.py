@@ -98,15 +98,17 @@ def table(
     clear: Annotated[
         Path | None, Option(metavar="DATA", help="For III, V and VI: the footage before capture.")
     ] = None,
+    workers: Workers = None,
+    ray: Ray = None,
     **options: Any,
 ) -> None:
     """Measure a table of the paper "Lens Privacy Sealing" on your data.
 
-    Run the same command again to resume. Most tables that share --out share their models.
+    Run the same command again to resume. Tables that share --out share their models.
     """
     from veilcam.report import as_markdown
 
-    options |= given(optic=optic, models=model, clear=clear)
+    options |= given(optic=optic, models=model, clear=clear, workers=workers, ray=ray)
     print(as_markdown(veilcam.run_table(number, data, out=out, **options)), end="")
 
 

@@ -58,7 +58,7 @@ class Registry(Mapping[str, Item]):
         if not points:
             raise InputError(
                 f"{self.kind} {name!r} is unknown. Use one of {', '.join(self)}, "
-                "or install the package that provides it."
+                "register your own, or install the package that provides it."
             )
         if len(points) > 1:
             raise InputError(

@@ -2,7 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, Protocol, TypedDict
+
+
+class Classifier(Protocol):
+    def fit(self, *arguments: Any) -> Any: ...
 
 
 class AuditKeywords(TypedDict, total=False):
@@ -60,7 +64,7 @@ class TrainKeywords(AuditKeywords, total=False):
     batch: int | None
     accumulate: int | None
     mixed_precision: bool | None
-    attackers: str | Sequence[str]
+    attackers: str | Classifier | Sequence[str | Classifier] | Mapping[str, Classifier]
     attacker_steps: int | None
     window_s: float | None
     step_s: float
@@ -79,13 +83,7 @@ class TrainKeywords(AuditKeywords, total=False):
     abnormal: str | Sequence[str]
 
 
-class TableKeywords(TypedDict, total=False):
-    seed: int
-    max_advantage: float
-    protocol: Literal[
-        "groups", "blocks", "leave-one-block-out", "max-gap", "recordings", "cross-view"
-    ]
-    pretrained: bool
+class TableKeywords(AuditKeywords, total=False):
     task: str
     show_clear: bool
     attacks: bool | str | Sequence[str]
@@ -93,6 +91,7 @@ class TableKeywords(TypedDict, total=False):
     model: str | None
     steps: int | None
     folds: int
+    encoder_seeds: int
     mirror: bool
     min_accuracy: float
     backbone: str | None
@@ -100,7 +99,7 @@ class TableKeywords(TypedDict, total=False):
     batch: int | None
     accumulate: int | None
     mixed_precision: bool | None
-    attackers: str | Sequence[str]
+    attackers: str | Classifier | Sequence[str | Classifier] | Mapping[str, Classifier]
     attacker_steps: int | None
     window_s: float | None
     step_s: float
@@ -117,10 +116,9 @@ class TableKeywords(TypedDict, total=False):
     learning_rate: float | None
 
 
-class StudyKeywords(TrainKeywords, total=False):
-    show_clear: bool
-    faces: str | None
-    min_accuracy: float
+class StudyKeywords(TableKeywords, total=False):
+    size: int
+    abnormal: str | Sequence[str]
     max_degrees: float
     galleries: int | Sequence[int]
 

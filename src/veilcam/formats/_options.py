@@ -55,7 +55,8 @@ def option(
         description: Whole sentences, for `--help` and for docstrings.
         flag: The flag, if it is not the field's name. A list is given by repeating its flag.
         metavar: What stands for the value in `--help`.
-        not_for: The commands that would ignore it, and so refuse it.
+        not_for: The commands that would ignore it, and so refuse it. "no-measure" stands for
+            `train --no-measure`, which warns.
         paths: Whether a study file may give a path, relative to itself, as the value ("name") or
             inside it ("spec").
         **constraints: Pydantic's, such as `ge`.
@@ -119,21 +120,23 @@ class AuditOptions(Options):
         "The limit on leakage, as a fraction of the way from guessing to always being right.",
         gt=0,
         lt=1,
+        not_for=["no-measure"],
     )
     protocol: Protocol = option(
         "groups",
         "How each person's rows are split into enrolment and test: groups, blocks, "
         "leave-one-block-out, max-gap, recordings or cross-view.",
+        not_for=["no-measure"],
     )
     analyses: Several[str] = option(
         (),
         "Further analyses: all, protocols, probes, residualised, pca, repeated, linking or keys.",
         flag="--analysis",
         metavar="NAME",
-        not_for=["table"],
+        not_for=["no-measure"],
     )
     nuisance: Several[str] = option(
-        (), "Columns to residualise against.", metavar="COLUMN", not_for=["table", "harden"]
+        (), "Columns to residualise against.", metavar="COLUMN", not_for=["harden", "no-measure"]
     )
     pretrained: bool = option(True, "Download and use pretrained networks.")
 

@@ -17,7 +17,7 @@ class StudyOptions(AuditOptions):
         "Run every reconstruction attack, or only those that are named, such as tv.",
         flag="--attack",
         metavar="SPEC",
-        not_for=["harden"],
+        not_for=["harden", "no-measure"],
         paths="spec",
     )
     faces: str | None = option(
@@ -42,9 +42,14 @@ class ModelOptions(StudyOptions):
         metavar="NAME",
     )
     steps: int | None = option(None, "Training steps. By default they grow with the data.", ge=1)
-    folds: int = option(3, "Folds of held-out people, on which utility is measured.", ge=2)
+    folds: int = option(
+        3, "Folds of held-out people, on which utility is measured.", ge=2, not_for=["no-measure"]
+    )
     encoder_seeds: int = option(
-        1, "Models that are trained and audited for each fold.", ge=1, not_for=["harden", "table"]
+        1,
+        "Models that are trained and audited for each fold.",
+        ge=1,
+        not_for=["harden", "no-measure"],
     )
 
 

@@ -18,6 +18,7 @@ STEP_S = 4 / 30  # Liu et al., Table XII
 
 # `harden` builds its encoders on a model as it comes.
 _variant = partial(option, not_for=["harden"])
+_measured = partial(option, not_for=["harden", "no-measure"])
 
 
 class RecipeOptions(StudyOptions):
@@ -32,10 +33,14 @@ class RecipeOptions(StudyOptions):
 
 
 class VideoAttackerOptions(RecipeOptions):
-    attackers: Several[str] = _variant(
-        (), "Action models to add to the audit's attackers.", flag="--attacker", metavar="MODEL"
+    attackers: Several[str] = _measured(
+        (),
+        "Action models to add to the audit's attackers. In Python it also takes scikit-learn "
+        "classifiers, with any task.",
+        flag="--attacker",
+        metavar="MODEL",
     )
-    attacker_steps: int | None = _variant(None, "Training steps of such an attacker.", ge=1)
+    attacker_steps: int | None = _measured(None, "Training steps of such an attacker.", ge=1)
 
 
 class ActionOptions(
@@ -59,7 +64,7 @@ class ActionOptions(
     augment: Several[str] = _variant(
         (), "Also train in these conditions, or behind these optics.", metavar="SPEC", paths="spec"
     )
-    test_on: Several[str] = _variant(
+    test_on: Several[str] = _measured(
         (), "Also test in these conditions, or behind these optics.", metavar="SPEC", paths="spec"
     )
     resolution: int | None = _variant(None, "The side of a backbone's pictures.", ge=16, le=512)
