@@ -27,8 +27,8 @@ def point_spread():
 
 @pytest.fixture
 def record():
-    def run(optic, pictures, **options):
-        frames = [Frame(index / 10, np.asarray(one)) for index, one in enumerate(pictures)]
+    def run(optic, images, **options):
+        frames = [Frame(index / 10, np.asarray(image)) for index, image in enumerate(images)]
         return np.stack([frame.pixels for frame in optic.record(frames, **options)])
 
     return run

@@ -18,7 +18,7 @@ def room(seed=0, shape=(48, 64)):
 
 def through(spec, frames=20, clip="", fps=10):
     scene = [Frame(number / fps, np.dstack([room()] * 3)) for number in range(frames)]
-    return np.stack([one.pixels for one in create_optic(spec).record(scene, clip=clip)])
+    return np.stack([frame.pixels for frame in create_optic(spec).record(scene, clip=clip)])
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -79,11 +79,11 @@ def test_alignment_undoes_planted_shake_and_exposure_but_keeps_who_moves(seed):
             scene = scene * random.uniform(0.85, 1.15) + random.normal(0, 0.02)
         return Frame(number / 10, scene[10:-10, 10:-10].astype(np.float32))
 
-    truth, shaken = ([frame(number, one) for number in range(20)] for one in (False, True))
+    truth, shaken = ([frame(number, shakes) for number in range(20)] for shakes in (False, True))
 
     def error(frames):
         return np.abs(
-            np.array([one.pixels for one in frames]) - [one.pixels for one in truth]
+            np.array([shot.pixels for shot in frames]) - [shot.pixels for shot in truth]
         ).mean()
 
     assert error(aligned(shaken)) < 0.1 * error(shaken)
@@ -94,11 +94,11 @@ def test_alignment_undoes_planted_shake_and_exposure_but_keeps_who_moves(seed):
 @pytest.mark.parametrize("level", [0, 0.5])
 def test_alignment_leaves_a_bare_wall_alone(shape, level):
     frames = [Frame(number / 10, np.full(shape, level, np.float32)) for number in range(4)]
-    np.testing.assert_allclose([one.pixels for one in aligned(frames)], level, atol=1e-4)
+    np.testing.assert_allclose([shot.pixels for shot in aligned(frames)], level, atol=1e-4)
 
 
 def test_alignment_forgets_a_camera_that_was_turned_for_good():
     views = [room(0)] * 5 + [room(1)] * 150
-    *_, before, last = aligned(Frame(number / 10, one) for number, one in enumerate(views))
+    *_, before, last = aligned(Frame(number / 10, view) for number, view in enumerate(views))
     assert np.abs(last.pixels - before.pixels).mean() < 1e-3
     assert last.pixels.std() > 0.03

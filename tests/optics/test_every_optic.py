@@ -12,13 +12,17 @@ from scipy import ndimage, signal, sparse
 from veilcam.core.errors import InputError
 from veilcam.formats import PhaseMask
 from veilcam.media import Frame, read_frames
-from veilcam.optics import create_optic, linear_physics, simulate
+from veilcam.optics import CameraModel, create_optic, linear_physics, simulate
+from veilcam.optics._optic import clip_seed
 from veilcam.optics._registry import ELEMENTS
 
 CHAINS = ["film:layers=1+film:layers=30", "blur:sigma=1+dypp+lowres:factor=2"]
 BUCKETS = [
     "film+single-pixel:size=16,patterns=90",
-    *(f"single-pixel:size=14,patterns=90,basis={one}" for one in ("hadamard", "fourier", "haar")),
+    *(
+        f"single-pixel:size=14,patterns=90,basis={basis}"
+        for basis in ("hadamard", "fourier", "haar")
+    ),
 ]
 CONVOLUTIONS = {"psf", "coded-aperture", "diffuser", "dypp", "zernike"}
 CONDITIONS = {"low-light", "backlight", "moving-background", "shake", "objects"}
@@ -249,6 +253,34 @@ def clip(tmp_path):
     frames = np.random.default_rng(0).random((4, 21, 33, 3), np.float32)
     np.save(tmp_path / "clip.npy", frames)
     return tmp_path / "clip.npy"
+
+
+def test_the_module_records_what_simulate_writes(spec, clip, tmp_path):
+    simulate(clip, tmp_path / "out.npy", spec, seed=2)
+    first, second, *_ = read_frames(clip)
+    camera = CameraModel(spec, seed=2, fps=1 / (second.time - first.time))
+    frames = torch.from_numpy(np.load(clip)).movedim(-1, 1).requires_grad_()
+    recorded = camera(frames, seed=clip_seed(first, 2, clip.name))
+    values = recorded.detach().movedim(1, -1)
+    np.testing.assert_allclose(values, np.load(tmp_path / "out.npy"), atol=1e-6)
+    recorded.square().sum().backward()
+    assert frames.grad.isfinite().all() and frames.grad.any()
+
+
+def test_the_modules_gradients_agree_with_differences(spec, noise):
+    optic = create_optic(spec)
+    if optic.sensor:
+        quiet = optic.elements[-1].model_copy(update={"noise": 0, "bits": 16})
+        optic = type(optic)((*optic.elements[:-1], quiet))
+    camera, (scene, step) = CameraModel(optic, fps=2), noise(2, 3, 3, 19, 27)
+    scene = (0.3 + 0.3 * scene).requires_grad_()
+    recorded = camera(scene, seed=0)
+    ahead, behind = (camera(scene.detach() + sign * 0.02 * step, seed=0) for sign in (1, -1))
+    # Clipped pixels are left out, as gradients pass straight through them.
+    weights = (ahead - behind) * (recorded.detach() < 0.95)
+    [gradient] = torch.autograd.grad((recorded * weights).sum(), scene)
+    expected = ((ahead - behind) * weights).sum().item() / 0.04
+    assert (gradient * step).sum().item() == pytest.approx(expected, rel=0.01)
 
 
 def test_simulate_writes_the_frames_and_their_settings(clip, tmp_path):

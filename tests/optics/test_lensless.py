@@ -39,7 +39,7 @@ def test_a_soft_pinhole_lit_by_a_point_spreads_as_a_gaussian_beam(wavelength):
 def test_a_phase_grating_vanishes_at_its_talbot_distance():
     period = np.sqrt(0.53 * TO_SENSOR / MAGNIFICATION)  # half a Talbot length from the sensor
     grating = np.tile(np.exp(1j * np.sin(2 * np.pi * np.arange(300) * PITCH / period)), (300, 1))
-    own, other = (point_source_pattern(grating, one)[150, 100:200] for one in (0.53, 0.63))
+    own, other = (point_source_pattern(grating, um)[150, 100:200] for um in (0.53, 0.63))
     assert own.std() < 0.03
     assert other.std() > 0.3
 

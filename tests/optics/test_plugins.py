@@ -33,7 +33,7 @@ class Unfinished(LinearOptic):
 """
 POINTS = """
 shift = acme_optics:Shift
-misnamed = acme_optics:Shift
+renamed = acme_optics:Shift
 unfinished = acme_optics:Unfinished
 function = os:getcwd
 broken = acme_missing:Optic
@@ -60,7 +60,7 @@ def site(tmp_path, monkeypatch):
 def test_a_plugin_is_simulated_chained_and_transposed(site, noise, tmp_path):
     frames = noise(2, 5, 7, 3).numpy()
     np.save(tmp_path / "in.npy", frames)
-    veilcam.simulate(tmp_path / "in.npy", tmp_path / "out.npy", "shift:pixels=2+shift")
+    veilcam.simulate(tmp_path / "in.npy", tmp_path / "out.npy", "shift:pixels=2+renamed")
     np.testing.assert_allclose(np.load(tmp_path / "out.npy"), np.roll(frames, 3, 2), atol=1e-4)
     light = noise(1, 3, 5, 7)
     assert torch.equal(create_optic("shift").adjoint(light), light.roll(-1, -1))
@@ -90,7 +90,6 @@ def test_the_key_follows_a_plugins_code_and_the_module_that_it_imports(site):
     [
         ("broken", "acme_missing:Optic does not load .*No module named"),
         ("function", "subclass of veilcam.LinearOptic"),
-        ("misnamed", 'name = "misnamed"'),
         ("unfinished", "transmit"),
         ("shfit", "unknown.* shift"),
     ],

@@ -74,7 +74,7 @@ def test_noise_has_the_stated_size_in_linear_light(tmp_path):
 
 def test_another_key_keeps_the_light_and_changes_the_pattern(tmp_path):
     optic = stored(np.random.default_rng(0).random((33, 33)), tmp_path, ",span=1")
-    own, other = (response(one, 33, 33) for one in (optic, optic.rekeyed(1)))
+    own, other = (response(camera, 33, 33) for camera in (optic, optic.rekeyed(1)))
     np.testing.assert_allclose(np.sort(own, None), np.sort(other, None), atol=1e-7)
     assert abs(np.corrcoef(own.ravel(), other.ravel())[0, 1]) < 0.2
     assert optic.hides_detail
@@ -86,7 +86,7 @@ def test_another_key_keeps_the_light_and_changes_the_pattern(tmp_path):
     [
         (np.zeros((4, 4)), "no light"),
         (np.full((4, 4), np.nan), "finite"),
-        (np.ones((3, 8, 8)), "height"),
+        (np.ones((4, 8, 8)), "height"),
     ],
 )
 def test_an_unusable_psf_is_refused_at_once(values, cause, tmp_path):

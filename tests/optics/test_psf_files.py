@@ -86,8 +86,10 @@ def test_a_released_models_copy_is_read_as_it_was(tmp_path, point_spread):
 def test_an_arrays_dark_level_survives_in_a_model(dark, tmp_path, point_spread):
     light = (dots() * 3000).round()
     optic = create_optic(saved(tmp_path, (light + 256).astype(np.uint16), keys=dark))
-    for one in (optic, create_optic(optic.pack(tmp_path), folder=tmp_path)):
-        np.testing.assert_allclose(point_spread(one, 48, 64)[0, 0], light / light.sum(), atol=1e-6)
+    for camera in (optic, create_optic(optic.pack(tmp_path), folder=tmp_path)):
+        np.testing.assert_allclose(
+            point_spread(camera, 48, 64)[0, 0], light / light.sum(), atol=1e-6
+        )
 
 
 @pytest.mark.parametrize(

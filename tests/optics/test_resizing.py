@@ -30,7 +30,7 @@ def test_the_picture_is_within_40_decibels(spec, size):
 def test_the_noise_has_the_same_variance(size):
     grey = np.full_like(SCENE, 0.4)
     noisy, calm = (both_ways(f"film:noise={on}", size, grey) for on in (1, 0))
-    quick, whole = (np.var(one - other) for one, other in zip(noisy, calm, strict=True))
+    quick, whole = (np.var(frames - other) for frames, other in zip(noisy, calm, strict=True))
     assert quick == pytest.approx(whole, rel=0.1)
 
 

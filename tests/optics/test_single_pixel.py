@@ -36,7 +36,7 @@ def test_sequency_order_is_scipys_hadamard_matrix_by_sign_changes():
 
 def test_cake_cutting_rises_in_pieces_and_zig_zag_in_sign_changes():
     cake = matrix(8, 64, "hadamard,order=cake-cutting").reshape(-1, 8, 8)
-    pieces = [ndimage.label(one > 0)[1] + ndimage.label(one < 0)[1] for one in cake]
+    pieces = [ndimage.label(pattern > 0)[1] + ndimage.label(pattern < 0)[1] for pattern in cake]
     assert pieces == sorted(pieces) and pieces[-1] == 64
     zig_zag = matrix(8, 10, "hadamard").reshape(-1, 8, 8)
     assert sign_changes(zig_zag[:, 0]).tolist() == [0, 1, 0, 0, 1, 2, 3, 2, 1, 0]
@@ -124,7 +124,7 @@ def test_own_masks_are_modulated_with_their_complements(tmp_path, noise):
     masks, scene = (noise(30, 6, 6) < 0.5).numpy(), noise(1, 1, 6, 6, seed=1)
     np.save(tmp_path / "masks.npy", masks)
     spec = f"single-pixel:size=6,patterns=20,file={tmp_path / 'masks.npy'}"
-    lit, rest = ((one[:20] * scene[0].numpy()).sum((1, 2)) for one in (masks, ~masks))
+    lit, rest = ((shown[:20] * scene[0].numpy()).sum((1, 2)) for shown in (masks, ~masks))
     np.testing.assert_allclose(create_optic(spec).transmit(scene)[0], (lit - rest) / 6, atol=1e-5)
     alone = create_optic(f"{spec},complementary=0").transmit(scene)[0]
     np.testing.assert_allclose(alone, lit / masks[0].sum() ** 0.5, atol=1e-5)
@@ -168,5 +168,5 @@ def test_simulate_writes_readings_with_their_basis_and_nothing_else(tmp_path, no
 @pytest.mark.parametrize("side", [12, 70])
 def test_cuda_has_the_same_patterns(basis, side, noise):
     optic, scene = camera(50, 300, basis), noise(2, 3, side, side)
-    here, there = (optic.adjoint(optic.transmit(one)).cpu() for one in (scene, scene.cuda()))
+    here, there = (optic.adjoint(optic.transmit(light)).cpu() for light in (scene, scene.cuda()))
     torch.testing.assert_close(there, here, atol=1e-4, rtol=1e-4)

@@ -101,6 +101,7 @@ def test_unmixing_an_optic_that_changes_recovers_the_scenes_outline(record):
     measured = linear(record(optic, [scene])[0]).mean(2).ravel()
     linearly_inverted = measured @ linear_inverse_matrix(optic, (12, 12), 12).cpu().numpy()
     errors = [
-        1 - np.corrcoef(one, scene[..., 0].ravel())[0, 1] for one in (linearly_inverted, measured)
+        1 - np.corrcoef(image, scene[..., 0].ravel())[0, 1]
+        for image in (linearly_inverted, measured)
     ]
     assert errors[0] < 0.7 * errors[1]

@@ -15,7 +15,7 @@ def random_kernel(channels=1, shape=(5, 3)):
 
 
 def matrix(operator, size=SIZE):
-    return np.stack([operator(one.reshape(size)).ravel() for one in np.eye(np.prod(size))], 1)
+    return np.stack([operator(unit.reshape(size)).ravel() for unit in np.eye(np.prod(size))], 1)
 
 
 def differences(size=SIZE):
@@ -46,12 +46,12 @@ def test_wiener_solves_its_normal_equations(channels, dark_outside):
     if not dark_outside:
         kernels = (kernels + kernels[:, ::-1] + kernels[..., ::-1] + kernels[:, ::-1, ::-1]) / 4
     mode = "constant" if dark_outside else "reflect"
-    blurs = [matrix(lambda x, one=one: ndimage.convolve(x, one, mode=mode)) for one in kernels]
+    blurs = [matrix(lambda x, psf=psf: ndimage.convolve(x, psf, mode=mode)) for psf in kernels]
     forward = sum(
-        np.kron(np.diag(one), blur) for one, blur in zip(np.eye(channels), blurs, strict=True)
+        np.kron(np.diag(unit), blur) for unit, blur in zip(np.eye(channels), blurs, strict=True)
     )
     colours = np.eye(channels) + 9 * (np.eye(channels) - 1 / channels)
-    prior = np.kron(colours, sum(one.T @ one for one in differences()))
+    prior = np.kron(colours, sum(step.T @ step for step in differences()))
     measured = np.random.default_rng(2).random((2, channels, *SIZE))
     expected = np.linalg.solve(
         forward.T @ forward + 0.01 * prior, forward.T @ measured.reshape(2, -1).T

@@ -16,7 +16,15 @@ _COLOUR_ERROR = 0.02
 
 
 def compare_profiles(old: str | Path, new: str | Path) -> Drift:
-    """Warns if `new` is clearer than `old`. Either may be a model trained with a profile."""
+    """Compare two profiles of a camera, and warn if it has become clearer.
+
+    Args:
+        old: The earlier profile, or the folder of a model that was trained with it.
+        new: The later profile, or such a model.
+
+    Returns:
+        The change in each measured figure, and whether it exceeds the error of measurement.
+    """
     before, after = _load(Path(old)), _load(Path(new))
     was, now = _readings(before), _readings(after)
     changes = {name: _change(was[name][0], *now[name]) for name in was}
@@ -26,7 +34,9 @@ def compare_profiles(old: str | Path, new: str | Path) -> Drift:
         else None
         for place in PLACES
     }
-    if lost := [name for name, one in changes.items() if one.new is None and one.old is not None]:
+    if lost := [
+        name for name, change in changes.items() if change.new is None and change.old is not None
+    ]:
         warn(f"lacks {', '.join(lost)}, so a change there would go unseen.", about=new)
     if clearer := [name for name, change in changes.items() if change.clearer]:
         warn(
@@ -81,16 +91,16 @@ def _change(old: Reading | None, new: Reading | None, clearer_sign: int) -> Chan
     )
 
 
-def _overlap(*spreads: PointSpread) -> float:
-    reach = max(spread.pitch * spread.side / 2 for spread in spreads)
+def _overlap(*psfs: PointSpread) -> float:
+    reach = max(psf.pitch * psf.side / 2 for psf in psfs)
     places = np.mgrid[-reach:reach:257j, -reach:reach:257j]
     old, new = (
         ndimage.map_coordinates(
-            np.tensordot(LUMINANCE, one.kernel, 1),
-            places / one.pitch + one.side // 2,
+            np.tensordot(LUMINANCE, psf.kernel, 1),
+            places / psf.pitch + psf.side // 2,
             order=1,
             mode="grid-constant",
         )
-        for one in spreads
+        for psf in psfs
     )
     return float(np.minimum(old / old.sum(), new / new.sum()).sum())

@@ -62,8 +62,8 @@ def measure_edge(shot: Shot) -> Edge:
 
     fold = (y[near] / length * 8 * _FOLDS).astype(int) % _FOLDS
     parts = (
-        _edge_spread(distance[fold == one], values[fold == one], sigma, pixel)
-        for one in np.unique(fold)
+        _edge_spread(distance[fold == number], values[fold == number], sigma, pixel)
+        for number in np.unique(fold)
     )
     repeats = [half_contrast(frequencies, _mtf(*part, frequencies, pixel)) for part in parts]
     error = math.hypot(_LEAST_ERROR * mtf50, 2 * stats.sem(repeats))
@@ -82,9 +82,9 @@ def _find(shot: Shot) -> tuple[bool, int, np.polynomial.Polynomial]:
     small = resize(shot.luminance, round(height * _COARSE_WIDTH_PX / width), _COARSE_WIDTH_PX)
     small = cv2.GaussianBlur(small, (0, 0), 1.5)
     candidates = []
-    for level, picture in ((False, small), (True, small.T)):
-        rows, columns = (np.arange(size // 5, size - size // 5) for size in picture.shape)
-        slopes = np.gradient(picture, axis=1)[np.ix_(rows, columns)]
+    for level, image in ((False, small), (True, small.T)):
+        rows, columns = (np.arange(size // 5, size - size // 5) for size in image.shape)
+        slopes = np.gradient(image, axis=1)[np.ix_(rows, columns)]
         for polarity in (1, -1):
             steepest = (polarity * slopes).argmax(1)
             slope, start, *_ = stats.theilslopes(steepest, rows, method="joint")

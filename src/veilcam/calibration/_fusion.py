@@ -1,4 +1,4 @@
-"""The captures of one target as one picture in linear light: averaged, less dark, HDR-fused."""
+"""The captures of one target as one image in linear light: averaged, less dark, HDR-fused."""
 
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
@@ -92,10 +92,10 @@ def _refuse_if_moved(dim: Shot, bright: Shot, ratio: float) -> None:
     clipped = cv2.dilate(either, np.ones(window), iterations=2)
     if clipped.all():
         return
-    one, other = (cv2.blur(light, window) for light in (dim.luminance, bright.luminance / ratio))
-    difference = (one - other)[clipped == 0]
+    first, other = (cv2.blur(light, window) for light in (dim.luminance, bright.luminance / ratio))
+    difference = (first - other)[clipped == 0]
     difference = np.abs(difference - np.median(difference))
-    if difference.max() > _MOVED * np.ptp(one) + 8 * np.median(difference):
+    if difference.max() > _MOVED * np.ptp(first) + 8 * np.median(difference):
         raise InputError(
             f"{bright.capture.path} and {dim.capture.path.name}: do not show the target in the "
             "same place. Keep one, or take them again without moving the camera."

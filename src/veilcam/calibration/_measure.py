@@ -25,7 +25,15 @@ _STAND_IN_MTF50 = 15.0  # to check the points even when the edge is unusable
 
 
 def calibrate(captures: str | Path, *, out: str | Path) -> CameraProfile:
-    """Measure a camera from its captures of the targets. Saves the profile, and plots beside it."""
+    """Measure a camera from its captures of the targets.
+
+    Args:
+        captures: A folder of images or videos, each named after the target that it shows.
+        out: The JSON file for the profile. Its plots are saved beside it.
+
+    Returns:
+        The profile, which the optic `profile:file=...` simulates.
+    """
     folder, out = Path(captures), Path(out)
     with noting_warnings() as said:
         found = find_captures(folder)
@@ -37,7 +45,7 @@ def calibrate(captures: str | Path, *, out: str | Path) -> CameraProfile:
             inputs=[capture.path for group in found.values() for capture in group],
             recognise=partial(_earlier_files, out, plots),
         )
-        profile = _measure(_Bench(folder, found))
+        profile = _measure(_CaptureReader(folder, found))
     # A profile travels with models, so it names targets and not files.
     targets = {str(capture.path): target for target in found for capture in found[target]}
     profile.warnings = [
@@ -56,7 +64,7 @@ def _earlier_files(profile: Path, plots: Path) -> list[str]:
     return [profile.name, plots.name] if is_profile_plot(plots) else [profile.name]
 
 
-class _Bench:
+class _CaptureReader:
     """Reads one target at a time, and collects every problem so that all are told at once."""
 
     def __init__(self, folder: Path, found: dict[str, list[Capture]]) -> None:
@@ -105,25 +113,25 @@ class _Bench:
             self.problems.append(str(error))
 
 
-def _measure(bench: _Bench) -> CameraProfile:
-    bench.problems += [
+def _measure(reader: _CaptureReader) -> CameraProfile:
+    reader.problems += [
         f"{target}: is missing. Capture {target}.png, from `veilcam calibrate targets`, and save "
         f"it here as {target}.jpg or in any other image or video format."
         for target in ("edge", "disc")
-        if target not in bench.found
+        if target not in reader.found
     ]
-    if "white-bare" in bench.found and "white" not in bench.found:
-        warn("has white-bare but no white, so transmittance is not measured.", about=bench.folder)
-    white = bench.fused("white")
-    edge = bench.attempt(measure_edge, less_shading(bench.fused("edge"), white))
-    glare = bench.attempt(measure_glare, less_shading(bench.fused("disc"), white))
-    passed = bench.attempt(measure_transmittance, white, bench.fused("white-bare"))
+    if "white-bare" in reader.found and "white" not in reader.found:
+        warn("has white-bare but no white, so transmittance is not measured.", about=reader.folder)
+    white = reader.fused("white")
+    edge = reader.attempt(measure_edge, less_shading(reader.fused("edge"), white))
+    glare = reader.attempt(measure_glare, less_shading(reader.fused("disc"), white))
+    passed = reader.attempt(measure_transmittance, white, reader.fused("white-bare"))
     find_spot = partial(points.find_spot, mtf50=edge.mtf50.value if edge else _STAND_IN_MTF50)
-    spots = {place: bench.attempt(find_spot, bench.fused(f"point-{place}")) for place in PLACES}
-    bench.raise_problems()
+    spots = {place: reader.attempt(find_spot, reader.fused(f"point-{place}")) for place in PLACES}
+    reader.raise_problems()
     assert edge and glare
 
-    width, height = next(iter(bench.sizes.values()))
+    width, height = next(iter(reader.sizes.values()))
     return CameraProfile(
         width=width,
         height=height,
@@ -134,11 +142,11 @@ def _measure(bench: _Bench) -> CameraProfile:
         transmittance=passed[0] if passed else None,
         transmittance_rgb=tuple(passed[1]) if passed else None,
         edge_psf=points.round_spread(edge),
-        psfs=_spreads({place: spot for place, spot in spots.items() if spot}, edge),
+        psfs=_psfs({place: spot for place, spot in spots.items() if spot}, edge),
     )
 
 
-def _spreads(spots: dict[str, points.Spot], edge: Edge) -> dict[str, PointSpread]:
+def _psfs(spots: dict[str, points.Spot], edge: Edge) -> dict[str, PointSpread]:
     centre = spots.get("centre")
     diameter = points.source_diameter(centre, edge) if centre else POINT_DIAMETER
     return {place: points.point_spread(spot, diameter, edge) for place, spot in spots.items()}

@@ -1,4 +1,4 @@
-"""One picture of a profile: its PSFs, its MTF and its figures."""
+"""One image of a profile: its PSFs, its MTF and its figures."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -22,8 +22,8 @@ _STYLE = {"font.size": 9, "axes.spines.right": False, "axes.spines.top": False}
 
 
 def is_profile_plot(path: Path) -> bool:
-    with suppress(OSError), Image.open(path) as picture:
-        return picture.info.get("Software") == _SIGNATURE
+    with suppress(OSError), Image.open(path) as image:
+        return image.info.get("Software") == _SIGNATURE
     return False
 
 
@@ -31,13 +31,13 @@ def save_plots(profile: CameraProfile, path: Path) -> None:
     with matplotlib.style.context(["default", _STYLE]):
         figure = Figure(figsize=(13, 6.4), dpi=100, layout="constrained")
         top, bottom = figure.subfigures(2, height_ratios=(5, 6), squeeze=False)[:, 0]
-        spreads = {"round, from the edge": profile.edge_psf} | {
+        psfs = {"round, from the edge": profile.edge_psf} | {
             place: profile.psfs.get(place) for place in PLACES
         }
-        panels = top.subplots(1, len(spreads))
+        panels = top.subplots(1, len(psfs))
         colours = ScalarMappable(LogNorm(_FAINTEST, 1), "magma")
-        for axes, (name, spread) in zip(panels, spreads.items(), strict=True):
-            _draw_psf(axes, name, spread, colours)
+        for axes, (name, psf) in zip(panels, psfs.items(), strict=True):
+            _draw_psf(axes, name, psf, colours)
         top.colorbar(colours, ax=panels, shrink=0.65, pad=0.01, label="share of the peak")
 
         curve, bars, text = bottom.subplots(1, 3, width_ratios=(4, 3, 5))
@@ -48,14 +48,14 @@ def save_plots(profile: CameraProfile, path: Path) -> None:
         figure.savefig(path, format="png", metadata={"Software": _SIGNATURE})
 
 
-def _draw_psf(axes: Axes, name: str, spread: PointSpread | None, colours: ScalarMappable) -> None:
+def _draw_psf(axes: Axes, name: str, psf: PointSpread | None, colours: ScalarMappable) -> None:
     axes.set(title=name, box_aspect=1)
-    if spread is None:
+    if psf is None:
         axes.set(xticks=[], yticks=[], frame_on=False)
         axes.text(0.5, 0.5, "not measured", ha="center")
         return
-    light = np.tensordot(LUMINANCE, spread.kernel, 1)
-    reach = 50 * spread.pitch * spread.side
+    light = np.tensordot(LUMINANCE, psf.kernel, 1)
+    reach = 50 * psf.pitch * psf.side
     shown = (light / light.max()).clip(min=_FAINTEST)
     axes.imshow(colours.to_rgba(shown), extent=(-reach, reach, reach, -reach))
     axes.set(xlabel="% of the frame's width", yticks=[])

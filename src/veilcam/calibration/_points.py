@@ -133,9 +133,9 @@ def point_spread(spot: Spot, diameter: float, edge: Edge) -> PointSpread:
         power = ndimage.mean(np.abs(surprise) ** 2, rings, np.arange(rings.max() + 1))[rings]
         gain = _above_noise(power, noise) * source / (source**2 + 0.02)
         # Again by place: noise in the faint tails would be clipped at zero, and so add light.
-        detail, variance = _picture(gain * surprise), noise * (gain**2).mean() / gain.size
+        detail, variance = _image(gain * surprise), noise * (gain**2).mean() / gain.size
         details.append(detail * _above_noise(ndimage.gaussian_filter(detail**2, 3), 2 * variance))
-    kernel = _trimmed(_picture(expected) + np.array(details), grid)
+    kernel = _trimmed(_image(expected) + np.array(details), grid)
     mtf50 = _mtf50(np.tensordot(LUMINANCE, kernel, 1), grid)
     reading = Reading(value=mtf50, error=_LEAST_ERROR * mtf50)
     return PointSpread.of(kernel, x=spot.x, y=spot.y, mtf50=reading, pitch=grid.pitch)
@@ -143,16 +143,16 @@ def point_spread(spot: Spot, diameter: float, edge: Edge) -> PointSpread:
 
 def round_spread(edge: Edge) -> PointSpread:
     grid = Grid(edge.mtf50.value, edge.width_px)
-    kernel = _trimmed(np.array([_picture(edge.round_transfer(grid.frequencies))] * 3), grid)
+    kernel = _trimmed(np.array([_image(edge.round_transfer(grid.frequencies))] * 3), grid)
     return PointSpread.of(kernel, x=0.5, y=0.5, mtf50=edge.mtf50, pitch=grid.pitch)
 
 
-def _binned(picture: np.ndarray, row: int, column: int, grid: Grid) -> np.ndarray:
+def _binned(image: np.ndarray, row: int, column: int, grid: Grid) -> np.ndarray:
     """The grid's samples around one pixel. Beyond the frame lies the patch's usual level."""
     side = len(grid.offsets)
     span = side * grid.binning
     top, left = row - span // 2, column - span // 2
-    inside = picture[max(top, 0) : top + span, max(left, 0) : left + span]
+    inside = image[max(top, 0) : top + span, max(left, 0) : left + span]
     patch = np.full((span, span), np.median(inside), float)
     patch[max(-top, 0) :, max(-left, 0) :][: inside.shape[0], : inside.shape[1]] = inside
     return np.asarray(patch.reshape(side, grid.binning, side, grid.binning).mean((1, 3)))
@@ -177,7 +177,7 @@ def _above_noise(power: np.ndarray, noise_power: float) -> np.ndarray:
     return np.asarray((1 - 1.5 * noise_power / (power + 1e-20)).clip(min=0))
 
 
-def _picture(transfer: np.ndarray) -> np.ndarray:
+def _image(transfer: np.ndarray) -> np.ndarray:
     return np.fft.fftshift(np.fft.ifft2(transfer).real)
 
 

@@ -17,8 +17,8 @@ def profile_lines(profile: CameraProfile) -> list[str]:
         "colour shift": "red {:.2f}, blue {:.2f} of green".format(*shift) if shift else _ABSENT,
     }
     for place in PLACES:
-        spread = profile.psfs.get(place)
-        rows[f"PSF {place}"] = f"MTF50 {spread.mtf50.value:.1f}" if spread else _ABSENT
+        psf = profile.psfs.get(place)
+        rows[f"PSF {place}"] = f"MTF50 {psf.mtf50.value:.1f}" if psf else _ABSENT
     return [f"{name:<18}{text}" for name, text in rows.items()]
 
 

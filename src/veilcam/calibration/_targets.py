@@ -1,4 +1,4 @@
-"""The pictures to show a camera. Lengths are in frame widths."""
+"""The images to show a camera. Lengths are in frame widths."""
 
 import math
 from collections.abc import Iterator
@@ -61,7 +61,16 @@ percent, which reads as glare, and a printed point is too faint for thick film: 
 
 
 def calibration_targets(directory: str | Path, *, width: int = 1920, height: int = 1080) -> Path:
-    """Write PNG targets for a screen of this size, a PDF to print, and instructions."""
+    """Write PNG targets for a screen, a PDF of them to print, and instructions.
+
+    Args:
+        directory: The folder to write.
+        width: The screen's width in pixels.
+        height: The screen's height in pixels.
+
+    Returns:
+        The folder.
+    """
     directory = Path(directory)
     if width not in _SIDES_PX or height not in _SIDES_PX or not 1 / 3 <= width / height <= 3:
         raise InputError(

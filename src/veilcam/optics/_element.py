@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -10,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor
 
-from veilcam.optics._fingerprint import fingerprint
+from veilcam.core.fingerprint import fingerprint
 from veilcam.optics._sensor import Sensor
 
 PACKED_PREFIX = "optic-"  # of an element's files, as copied into a model
@@ -38,7 +39,7 @@ class Origin(NamedTuple):
     """Where a user's optic came from. It is noted once, so that worker processes agree on it."""
 
     name: str  # in specs
-    code: str  # the fingerprint of its class and private attributes
+    code: str  # the fingerprint of its class, and of attributes that are no fields
     sources: tuple[str, ...]  # the digests of the files that define its class
 
 
@@ -147,8 +148,9 @@ class LinearOptic(Sensor, Element):
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """Copy the optic, and derive again whatever it derived from fields that may change."""
         copy = super().model_copy(update=update, deep=deep)
-        for cached in vars(copy).keys() - type(self).model_fields.keys():
-            del vars(copy)[cached]
+        for name in vars(self):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                del vars(copy)[name]
         if update:
             copy.model_post_init(None)
         return copy

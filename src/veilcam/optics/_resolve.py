@@ -8,9 +8,9 @@ import numpy as np
 from torch import Tensor
 
 from veilcam.core.errors import InputError
+from veilcam.core.fingerprint import fingerprint, source_digests
 from veilcam.formats import Measurement, spec_name, spec_settings, spec_values
 from veilcam.optics._element import Element, LinearOptic, Origin, settings_of
-from veilcam.optics._fingerprint import fingerprint, source_digests
 from veilcam.optics._optic import Optic
 from veilcam.optics._registry import OPTICS
 from veilcam.optics._storage import CLASS_KEY, link_spec, read_values, warn_if_edited
@@ -119,22 +119,36 @@ def _element(link: str, seed: int, spec: str, folder: Path) -> Element:
         registered = psf_optic(registered)
     values = read_values(registered, texts, folder, subject, packed=bool(stored_class))
     if isinstance(registered, type):
-        element = spec_settings(registered, name, {"seed": seed, **values}, subject)
+        element = _validated(registered, name, {"seed": seed, **values}, subject)
     else:
-        held = {key: getattr(registered, key) for key in registered.model_fields_set}
-        valid = spec_settings(type(registered), name, {"seed": seed, **held, **values}, subject)
-        # A copy keeps the object's private attributes.
-        update = {key: getattr(valid, key) for key in ("seed", *values)}
-        element = registered.model_copy(update=update)
+        held = {"seed": seed} | {
+            key: getattr(registered, key) for key in registered.model_fields_set
+        }
+        if values:
+            valid = _validated(type(registered), name, held | values, subject)
+            held |= {key: getattr(valid, key) for key in values}
+        element = registered.model_copy(update=held)  # which keeps its private attributes
     warn_if_edited(_checked(element, name), stored_class, folder)
     return element
+
+
+def _validated(kind: type[Element], name: str, values: dict[str, Any], subject: str) -> Element:
+    try:
+        return spec_settings(kind, name, values, subject)
+    except TypeError as error:
+        raise InputError(
+            f"{subject}: {error}. If {kind.__name__} has an __init__, let it take its fields as "
+            "keywords, or move its work into model_post_init."
+        ) from error
 
 
 def _checked(element: Element, name: str) -> Element:
     """Refuse an unusable element, and note which code a user's own optic has now."""
     if isinstance(element, LinearOptic) and not _is_built_in(element):
         element._origin = None
-        code = fingerprint([type(element), element.__pydantic_private__])
+        fields = type(element).model_fields
+        others = {key: value for key, value in vars(element).items() if key not in fields}
+        code = fingerprint([type(element), element.__pydantic_private__, others])
         element._origin = Origin(name, code, tuple(source_digests(type(element))))
     element.check()
     if isinstance(element, SinglePixel):

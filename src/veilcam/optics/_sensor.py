@@ -77,10 +77,10 @@ class Recording:
             frame.normal_(generator=self._random)
         sigma = sensor.noise_sigma(light, resizing.source[1] if resizing else light.shape[-1])
         noise = draws.to(light.device).mul_(sigma)
-        light = light.add(noise, alpha=resizing.noise_share if resizing else 1)
+        light.add_(noise, alpha=resizing.noise_share if resizing else 1)
         light = light if gains is None else light.mul_(gains)
-        if light.requires_grad:  # `to_srgb` clips as well, but stops the gradient there
-            light = _straight_through(light, light.clamp(0, 1))
+        if light.requires_grad:  # `to_srgb` clips as well, but has no gradient at 0 and 1
+            light = _straight_through(light, light.clamp(1e-12, 1 - 1e-6))
         coded = to_srgb(light)
         if resizing:  # a mean of many rounded pixels is not rounded itself
             return coded

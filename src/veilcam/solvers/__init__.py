@@ -1,6 +1,6 @@
-"""Measurement to picture, where the optic is known or estimated.
+"""Measurement to image, where the optic is known or estimated.
 
-Pictures are (frames, channels, height, width), in linear light.
+Images are (frames, channels, height, width), in linear light.
 """
 
 from veilcam.solvers._blind import blind_wiener, estimate_mtf, estimate_noise, estimate_veil

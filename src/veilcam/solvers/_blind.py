@@ -56,9 +56,9 @@ def blind_wiener(measured: Tensor, mtf: Tensor, ratio: Tensor, k: float) -> Tens
     return torch.fft.irfft2(spectrum, grid)[..., :height, :width]
 
 
-def estimate_veil(pictures: Tensor) -> Tensor:
+def estimate_veil(images: Tensor) -> Tensor:
     """The share of each colour that is spread evenly, given that scenes have nearly black parts."""
-    values = pictures.transpose(0, 1).flatten(1)
+    values = images.transpose(0, 1).flatten(1)
     darkest = values.kthvalue(1 + values.shape[1] // 200).values / values.mean(1).clamp_min(1e-12)
     return ((darkest - _DARKEST) / (1 - _DARKEST)).clamp(0, _MAX_VEIL).view(-1, 1, 1)
 

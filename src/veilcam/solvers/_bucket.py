@@ -1,4 +1,4 @@
-"""Single-pixel readings to pictures: Tikhonov and total variation (SP-VLM, eq. 21 and 23)."""
+"""Single-pixel readings to images: Tikhonov and total variation (SP-VLM, eq. 21 and 23)."""
 
 import math
 from collections.abc import Callable
@@ -23,7 +23,7 @@ _RELAXATION = 1.7
 
 
 class BucketSolver:
-    """Pictures are (frames, side, side), in linear light.
+    """Images are (frames, side, side), in linear light.
 
     Cosines scaled by their roughness turn |D x|^2 into |z|^2, and the patterns into a matrix B.
     Each fit then has one unknown for each pattern: z = B' (B B' + weight Sigma)^-1 y. That equals
@@ -40,7 +40,7 @@ class BucketSolver:
         along = 4 * torch.sin(torch.arange(side, device=device) * math.pi / (2 * side)) ** 2
         roughness = along[:, None] + along
         roughness[0, 0] = along[1]  # the mean is held as loosely as the slowest cosine
-        self._spread = spread = roughness.rsqrt()
+        self._prior_std = prior_std = roughness.rsqrt()
 
         variances, shared = (torch.from_numpy(part).to(device) for part in noise)
         mean = (variances + shared.square().sum(0)).mean()
@@ -51,14 +51,14 @@ class BucketSolver:
         self._back: Callable[[Tensor], Tensor]
         if fast:
             project, transpose = camera.library.in_basis(basis)
-            self._forward = lambda modes: project(modes * spread)
-            self._back = lambda readings: transpose(readings) * spread
+            self._forward = lambda modes: project(modes * prior_std)
+            self._back = lambda readings: transpose(readings) * prior_std
             probes = torch.randn(_PROBES, side, side, generator=torch.Generator().manual_seed(0))
             self._diagonal = self._forward(probes.to(device)).square().mean(0)
         else:
             matrix = sensing_matrix(optic.at_source_width(camera.size), side, side, device)
             for block in matrix.split(64):
-                block.copy_(basis @ block @ basis.T * spread)
+                block.copy_(basis @ block @ basis.T * prior_std)
             matrix = matrix.flatten(1)
             self._forward = lambda modes: modes.flatten(1) @ matrix.T
             self._back = lambda readings: (readings @ matrix).view(-1, side, side)
@@ -77,7 +77,7 @@ class BucketSolver:
 
     def tikhonov(self, readings: Tensor, weight: float) -> Tensor:
         """Minimise |Phi x - y|^2 + weight |D x|^2."""
-        return self._picture(self._fit(readings, self._grey(readings), weight))
+        return self._image(self._fit(readings, self._grey(readings), weight))
 
     def total_variation(self, readings: Tensor, weight: float, iterations: int) -> Tensor:
         """Minimise |Phi x - y|^2 / 2 + weight |D x|_1, by ADMM unless there is a fast transform."""
@@ -86,23 +86,23 @@ class BucketSolver:
             return primal_dual(self._patterns, readings, noise, iterations)
         penalty = weight / _EDGE_STEP
         modes = self._fit(readings, self._grey(readings), penalty)
-        edges = _gradient(self._picture(modes))  # the split variable plus its dual
+        edges = _gradient(self._image(modes))  # the split variable plus its dual
         for _ in range(iterations):
             shrunk = functional.softshrink(edges, _EDGE_STEP)
             pull = _gradient_adjoint(2 * shrunk - edges)
-            prior = self._cosines @ pull @ self._cosines.T * self._spread
+            prior = self._cosines @ pull @ self._cosines.T * self._prior_std
             prior[:, 0, 0] = modes[:, 0, 0]
             modes = self._fit(readings, prior, penalty)
-            edges += _RELAXATION * (_gradient(self._picture(modes)) - shrunk)
-        return self._picture(modes)
+            edges += _RELAXATION * (_gradient(self._image(modes)) - shrunk)
+        return self._image(modes)
 
     def _grey(self, readings: Tensor) -> Tensor:
         modes = readings.new_zeros(len(readings), self.side, self.side)
-        modes[:, 0, 0] = MID_GREY * self.side / self._spread[0, 0]
+        modes[:, 0, 0] = MID_GREY * self.side / self._prior_std[0, 0]
         return modes
 
-    def _picture(self, modes: Tensor) -> Tensor:
-        return self._cosines.T @ (modes * self._spread) @ self._cosines
+    def _image(self, modes: Tensor) -> Tensor:
+        return self._cosines.T @ (modes * self._prior_std) @ self._cosines
 
     def _fit(self, readings: Tensor, prior: Tensor, weight: float) -> Tensor:
         """The z that minimises |B z - y|^2 + weight |z - prior|^2."""

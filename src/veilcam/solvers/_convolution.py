@@ -55,33 +55,33 @@ class Convolution:
         """The measurement of a frame-sized scene, taken as mirrored where it is unknown."""
         return self.crop(self.filter(self.extend(scene), self.transfer))
 
-    def filter(self, pictures: Tensor, transfer: Tensor) -> Tensor:
-        """On the grid; smaller pictures are padded with zeros."""
-        return torch.fft.irfft2(torch.fft.rfft2(pictures, self.grid).mul_(transfer), self.grid)
+    def filter(self, images: Tensor, transfer: Tensor) -> Tensor:
+        """On the grid; smaller images are padded with zeros."""
+        return torch.fft.irfft2(torch.fft.rfft2(images, self.grid).mul_(transfer), self.grid)
 
-    def crop(self, pictures: Tensor) -> Tensor:
-        return pictures[..., : self.size[0], : self.size[1]]
+    def crop(self, images: Tensor) -> Tensor:
+        return images[..., : self.size[0], : self.size[1]]
 
-    def pad(self, pictures: Tensor) -> Tensor:
-        rows, columns = pictures.shape[-2:]
-        return functional.pad(pictures, (0, self.grid[1] - columns, 0, self.grid[0] - rows))
+    def pad(self, images: Tensor) -> Tensor:
+        rows, columns = images.shape[-2:]
+        return functional.pad(images, (0, self.grid[1] - columns, 0, self.grid[0] - rows))
 
-    def extend(self, pictures: Tensor) -> Tensor:
-        return self.pad(pictures) if self.dark_outside else mirrored(pictures, self.grid)
+    def extend(self, images: Tensor) -> Tensor:
+        return self.pad(images) if self.dark_outside else mirrored(images, self.grid)
 
 
-def mirrored(pictures: Tensor, grid: tuple[int, ...]) -> Tensor:
+def mirrored(images: Tensor, grid: tuple[int, ...]) -> Tensor:
     """Pad to a periodic grid. One border's mirror image fades into the other's: a seam rings."""
     for axis in (-1, -2):
-        side = pictures.shape[axis]
+        side = images.shape[axis]
         margin = grid[axis] - side
-        places = torch.from_numpy(np.pad(np.arange(side), margin, "symmetric")).to(pictures.device)
-        after = pictures.index_select(axis, places[margin + side :])
-        before = pictures.index_select(axis, places[:margin])
-        fade = (torch.linspace(-2, 2, margin).to(pictures) * 3).sigmoid()
+        places = torch.from_numpy(np.pad(np.arange(side), margin, "symmetric")).to(images.device)
+        after = images.index_select(axis, places[margin + side :])
+        before = images.index_select(axis, places[:margin])
+        fade = (torch.linspace(-2, 2, margin).to(images) * 3).sigmoid()
         joined = after.lerp(before, fade if axis == -1 else fade[:, None])
-        pictures = torch.cat([pictures, joined], axis)
-    return pictures
+        images = torch.cat([images, joined], axis)
+    return images
 
 
 def roughness(grid: tuple[int, ...], device: torch.device) -> Tensor:

@@ -1,4 +1,4 @@
-"""The cosine transform, in which a picture's roughness is a weighted sum of squares."""
+"""The cosine transform, in which an image's roughness is a weighted sum of squares."""
 
 import numpy as np
 import torch

@@ -1,4 +1,4 @@
-"""A generated picture with the statistics of a natural one, to tune a solver on."""
+"""A generated image with the statistics of a natural one, to tune a solver on."""
 
 import cv2
 import numpy as np
@@ -19,18 +19,16 @@ def dead_leaves(height: int, width: int) -> Tensor:
     scale = _CANVAS_SIDE / max(height, width)
     rows, columns = (max(1, round(side * scale)) for side in (height, width))
     canvas = np.full((rows, columns, 3), MID_GREY, np.float32)
-    # A density of 1 / radius^3 makes the picture look alike at every scale.
+    # A density of 1 / radius^3 makes the image look alike at every scale.
     radii = random.uniform(_RADII[1] ** -2, _RADII[0] ** -2, _LEAVES) ** -0.5 * _CANVAS_SIDE
     centres = random.random((_LEAVES, 2)) * (columns, rows)
     colours = random.uniform(0.15, 0.75, (_LEAVES, 1)) + random.uniform(-0.06, 0.06, (_LEAVES, 3))
     for (x, y), radius, colour in zip(centres, radii, colours**2.2, strict=True):
         cv2.circle(canvas, (int(x), int(y)), int(radius), colour.tolist(), cv2.FILLED)
-    picture = cv2.resize(
+    image = cv2.resize(
         canvas,
         (width, height),
         interpolation=cv2.INTER_AREA,
     )
-    picture = cv2.GaussianBlur(picture, (3, 3), _SOFTNESS)
-    return (
-        torch.from_numpy(picture * (MID_GREY / picture.mean())).permute(2, 0, 1)[None].contiguous()
-    )
+    image = cv2.GaussianBlur(image, (3, 3), _SOFTNESS)
+    return torch.from_numpy(image * (MID_GREY / image.mean())).permute(2, 0, 1)[None].contiguous()

@@ -30,7 +30,9 @@ def measure_glare(transmit: Transmit, blur: Convolution) -> Glare:
 
     def on_modes(operator: Transmit) -> Tensor:
         scenes = (torch.outer(y, x).expand(1, 3, -1, -1) for y in down.T for x in across.T)
-        return torch.stack([(down.T @ operator(one)[0] @ across).flatten(1) for one in scenes], 2)
+        return torch.stack(
+            [(down.T @ operator(scene)[0] @ across).flatten(1) for scene in scenes], 2
+        )
 
     whole, explained = on_modes(transmit), on_modes(blur)
     return Glare(down, across, (whole - explained) @ torch.linalg.pinv(whole, rtol=_WEAKEST_MODE))

@@ -25,7 +25,9 @@ def primal_dual(
     step, steps = _STEP_PER_CELL_SIDE * cell_side, round(iterations * max(2, cell_side / 2))
     trusted = _inverse(1 + noise[0] / step, noise[1] / step**0.5)
     count = len(readings) if readings.is_cuda else max(1, _CACHED_PIXELS // patterns.size**2)
-    return torch.cat([_solve(patterns, one, trusted, step, steps) for one in readings.split(count)])
+    return torch.cat(
+        [_solve(patterns, batch, trusted, step, steps) for batch in readings.split(count)]
+    )
 
 
 def _solve(
@@ -35,7 +37,7 @@ def _solve(
     step: float,
     steps: int,
 ) -> Tensor:
-    scene = patterns.spread(readings)
+    scene = patterns.backproject(readings)
     dual = scene.new_zeros(2, *scene.shape)  # times `step`, which is then its greatest length
     fitted, ahead, length = (torch.empty_like(scene) for _ in range(3))
     moved = torch.empty_like(dual)
@@ -44,7 +46,7 @@ def _solve(
         fitted[:, :, 1:].sub_(dual[0, :, :, :-1])
         fitted[:, 1:].sub_(dual[1, :, :-1])
         # Orthonormal patterns make the step towards the readings exact.
-        fitted += patterns.spread(trusted(readings - patterns.project(fitted)))
+        fitted += patterns.backproject(trusted(readings - patterns.project(fitted)))
         torch.lerp(scene, fitted, 2.0, out=ahead)
         torch.sub(dual, ahead, alpha=1 / 8, out=moved)
         moved[0, :, :, :-1].add_(ahead[:, :, 1:], alpha=1 / 8)

@@ -30,7 +30,7 @@ class Response:
     blur: Convolution  # its kernel sums to 1 in each channel
     gain: Tensor  # (3, 1, 1)
     glare: Glare | None
-    misfit: float  # what is left unexplained, as a share of a test picture's contrast
+    misfit: float  # what is left unexplained, as a share of a test image's contrast
 
     @property
     def exact(self) -> bool:
@@ -59,8 +59,8 @@ def resolved_size(
     """A smaller size for a large frame, if the optic passes next to nothing finer."""
     if max(size) <= _SMALL_SIDE:
         return size
-    spread = _impulse_response(transmit, size, size[0] // 2, size[1] // 2, device).mean(0)
-    power = torch.fft.rfft2(spread).abs().square()
+    psf = _impulse_response(transmit, size, size[0] // 2, size[1] // 2, device).mean(0)
+    power = torch.fft.rfft2(psf).abs().square()
     frequency = torch.maximum(
         torch.fft.fftfreq(size[0], device=device).abs()[:, None],
         torch.fft.rfftfreq(size[1], device=device),
@@ -86,7 +86,7 @@ def _fit(transmit: Transmit, kernel: Tensor, size: tuple[int, int], dark_outside
     if plain.exact:
         return plain
     glare = measure_glare(transmit, Convolution(kernel, size, dark_outside=dark_outside))
-    return min(plain, response(glare), key=lambda one: one.misfit)
+    return min(plain, response(glare), key=lambda candidate: candidate.misfit)
 
 
 def _impulse_response(
@@ -124,28 +124,26 @@ def _core(transmit: Transmit, size: tuple[int, int], device: torch.device) -> Te
     """The mean response to points near the centre, cut off where only smooth glare is left."""
     offsets = _IMPULSE_OFFSETS if min(size) >= 32 else range(1)
     down, across = ((side - 1) // 2 + offsets[0] for side in size)
-    spread = torch.zeros(3, 2 * down + 1, 2 * across + 1, device=device)
+    psf = torch.zeros(3, 2 * down + 1, 2 * across + 1, device=device)
     places = [(y, x) for y, x in product(offsets, offsets) if (y + x) % 2 == 0]
     for y, x in places:
         row, column = (size[0] - 1) // 2 + y, (size[1] - 1) // 2 + x
         response = _impulse_response(transmit, size, row, column, device)
-        spread += response[:, row - down : row + down + 1, column - across : column + across + 1]
-    spread /= len(places)
-    if spread[:, 0, 0].abs().max() < _ROUNDING * spread.max():
-        return _trimmed(spread)
+        psf += response[:, row - down : row + down + 1, column - across : column + across + 1]
+    psf /= len(places)
+    if psf[:, 0, 0].abs().max() < _ROUNDING * psf.max():
+        return _trimmed(psf)
 
     ring = torch.maximum(
         torch.arange(-down, down + 1, device=device).abs()[:, None],
         torch.arange(-across, across + 1, device=device).abs(),
     )
     # Smoothing first ignores the ripple that band-limited optics leave at the finest scale.
-    smooth = functional.avg_pool2d(spread.mean(0, keepdim=True), 2, 1, 1, count_include_pad=False)[
-        0
-    ]
+    smooth = functional.avg_pool2d(psf.mean(0, keepdim=True), 2, 1, 1, count_include_pad=False)[0]
     edges = smooth.diff(dim=0)[:, 1:] ** 2 + smooth.diff(dim=1)[1:] ** 2
     within = ring.flatten().cpu().bincount(edges.flatten().cpu().double()).cumsum(0)
     radius = int((within < (1 - _EDGE_ENERGY_LEFT_TO_GLARE) * within[-1]).sum()) + 1
     if radius <= ring.max():
-        spread = spread - spread[:, ring == radius].mean(1)[:, None, None]
+        psf = psf - psf[:, ring == radius].mean(1)[:, None, None]
     top, left = max(down - radius, 0), max(across - radius, 0)
-    return spread[:, top : 2 * down + 1 - top, left : 2 * across + 1 - left]
+    return psf[:, top : 2 * down + 1 - top, left : 2 * across + 1 - left]

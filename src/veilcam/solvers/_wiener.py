@@ -27,8 +27,8 @@ def wiener(measured: Tensor, blur: Convolution, k: float, steps: int | None = No
         spectrum += shared * (spectrum.sum(1, keepdim=True) / len(adjoint))
         return blur.crop(torch.fft.irfft2(spectrum, blur.grid))
 
-    def back(pictures: Tensor) -> Tensor:
-        return blur.crop(blur.filter(pictures, adjoint))
+    def back(images: Tensor) -> Tensor:
+        return blur.crop(blur.filter(images, adjoint))
 
     def normal(scene: Tensor) -> Tensor:
         penalised = scene + _CHROMA_PENALTY * (scene - scene.mean(1, keepdim=True))

@@ -21,7 +21,7 @@ from veilcam.outputs import Output, described_by
 
 _FIGURES, _PLOTS, _GRAM = "patterns.json", "patterns.png", "gram.npy"
 _MAX_PATTERNS = 8192
-_MAX_PICTURES = 400
+_MAX_IMAGES = 400
 _DIMENSIONS = (16, 64, 256)
 _BLOCK_VALUES = 30_000_000
 
@@ -29,9 +29,16 @@ _BLOCK_VALUES = 30_000_000
 def diagnose_patterns(
     optic: str, *, out: str | Path, pictures: str | Path | None = None, seed: int = 0
 ) -> PatternDiagnostics:
-    """Write the Gram matrix, singular values and isometry constants into the folder `out`.
+    """Write the Gram matrix, singular values and isometry constants of a single-pixel camera.
 
-    `pictures`, a folder or a video, adds the subspace of their principal components.
+    Args:
+        optic: A spec of `single-pixel` alone.
+        out: The folder to write.
+        pictures: A folder of images or a video. It adds the subspace of their principal components.
+        seed: Fixes the patterns, unless the spec has a seed.
+
+    Returns:
+        The figures that were written.
     """
     out, camera = Path(out), create_optic(optic, seed=seed)
     library, device = camera.bucket.library, pick_device()
@@ -84,8 +91,9 @@ def pattern_lines(found: PatternDiagnostics) -> list[str]:
         f"singular values  {values[-1]:.3g} to {values[0]:.3g}",
         f"coherence        {found.coherence:.3f}",
         *(
-            f"{one.subspace}, {one.dimension} dimensions: c1 {one.c1[-1]:.3g}, c2 {one.c2[-1]:.3g}"
-            for one in found.isometry
+            f"{bounds.subspace}, {bounds.dimension} dimensions: "
+            f"c1 {bounds.c1[-1]:.3g}, c2 {bounds.c2[-1]:.3g}"
+            for bounds in found.isometry
         ),
     ]
 
@@ -93,10 +101,10 @@ def pattern_lines(found: PatternDiagnostics) -> list[str]:
 def _isometry(name: str, readings: Tensor) -> list[Isometry]:
     """From the readings of an orthonormal basis: the extreme eigenvalues of their Gram matrix."""
     available, count = readings.shape
-    counts = sorted({round(one) for one in np.geomspace(min(10, count), count, 16).tolist()})
+    counts = sorted({round(step) for step in np.geomspace(min(10, count), count, 16).tolist()})
     found = []
-    for dimension in sorted({min(one, available) for one in _DIMENSIONS}):
-        parts = (readings[:dimension, :one] for one in counts)
+    for dimension in sorted({min(wanted, available) for wanted in _DIMENSIONS}):
+        parts = (readings[:dimension, :used] for used in counts)
         values = torch.stack([torch.linalg.eigvalsh(part @ part.T) for part in parts]).clamp_min(0)
         c1, c2 = values[:, 0].tolist(), values[:, -1].tolist()
         found.append(Isometry(subspace=name, dimension=dimension, patterns=counts, c1=c1, c2=c2))
@@ -112,11 +120,11 @@ def _smooth(size: int) -> Tensor:
 
 
 def _principal(source: Path, size: int) -> Tensor:
-    """The directions in which the pictures differ most."""
+    """The directions in which the images differ most."""
     files = _media_files(source) if source.is_dir() else [source]
-    files = files[:: 1 + (len(files) - 1) // _MAX_PICTURES or 1]
+    files = files[:: 1 + (len(files) - 1) // _MAX_IMAGES or 1]
     frames = (
-        frame for file in files for frame in islice(read_frames(file), _MAX_PICTURES // len(files))
+        frame for file in files for frame in islice(read_frames(file), _MAX_IMAGES // len(files))
     )
     lights = [
         resampled(to_linear(torch.tensor(frame.pixels)) @ torch.tensor(LUMINANCE), size, size)

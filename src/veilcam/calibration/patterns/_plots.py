@@ -1,4 +1,4 @@
-"""One picture of a single-pixel camera's diagnostics."""
+"""One image of a single-pixel camera's diagnostics."""
 
 from pathlib import Path
 
@@ -27,11 +27,11 @@ def save_pattern_plots(found: PatternDiagnostics, gram: np.ndarray, path: Path) 
         title = f"Singular values: effective rank {found.effective_rank:.0f} of {len(values)}"
         spectrum.set(title=title, xlabel="index", ylim=(0, 1.1 * values[0]))
 
-        for one in found.isometry:
-            ratios = np.divide(one.c1, np.maximum(one.c2, 1e-12))
-            line = "-" if one.subspace == "smooth" else "--"
-            label = f"{one.subspace}, {one.dimension} dimensions"
-            isometry.semilogx(one.patterns, ratios, line, label=label)
+        for bounds in found.isometry:
+            ratios = np.divide(bounds.c1, np.maximum(bounds.c2, 1e-12))
+            line = "-" if bounds.subspace == "smooth" else "--"
+            label = f"{bounds.subspace}, {bounds.dimension} dimensions"
+            isometry.semilogx(bounds.patterns, ratios, line, label=label)
         isometry.set(title="Isometry on subspaces", xlabel="patterns", ylabel="c1 / c2")
         isometry.set_ylim(0, 1.02)
         isometry.legend(frameon=False)

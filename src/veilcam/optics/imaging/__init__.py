@@ -1,1 +1,1 @@
-"""Optics that give a picture."""
+"""Optics that give an image."""

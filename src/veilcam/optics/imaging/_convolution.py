@@ -24,15 +24,15 @@ class Convolution(NamedTuple):
         return torch.fft.irfft2(spectrum, self.padded)[..., : light.shape[-2], : light.shape[-1]]
 
 
-def convolution(spread: np.ndarray, height: int, width: int, device: torch.device) -> Convolution:
+def convolution(psf: np.ndarray, height: int, width: int, device: torch.device) -> Convolution:
     """For frames of one size, with a kernel (..., rows, columns) whose centre is its middle."""
-    *others, rows, columns = spread.shape
+    *others, rows, columns = psf.shape
     padded = (
         next_fast_len(max(rows, height + rows // 2), real=True),
         next_fast_len(max(columns, width + columns // 2), real=True),
     )
     grid = np.zeros((*others, *padded), np.float32)
-    grid[..., :rows, :columns] = spread
+    grid[..., :rows, :columns] = psf
     centred = np.roll(grid, (-(rows // 2), -(columns // 2)), (-2, -1))
     return Convolution(torch.fft.rfft2(torch.from_numpy(centred).to(device)), padded)
 

@@ -56,5 +56,8 @@ def _pattern(seed: int) -> np.ndarray:
     # One surface for all colours: the shortest wave is delayed most, by up to pi either way.
     path = surface / np.abs(surface).max() * min(_WAVELENGTHS) / 2
     return np.dstack(
-        [point_source_pattern(np.exp(2j * math.pi / one * path), one) for one in _WAVELENGTHS]
+        [
+            point_source_pattern(np.exp(2j * math.pi / wavelength * path), wavelength)
+            for wavelength in _WAVELENGTHS
+        ]
     )

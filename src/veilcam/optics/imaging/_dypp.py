@@ -57,15 +57,15 @@ class Dypp(PhotonSensor, Element):
         )
         rows, columns = 2 * height + 1, 2 * width + 1
         counts = np.bincount((ys * columns + xs).ravel(), minlength=rows * columns)
-        spread = counts.reshape(rows, columns)[1:-1, 1:-1] / ys.size
-        transfer, padded = convolution(spread, height, width, device)
+        psf = counts.reshape(rows, columns)[1:-1, 1:-1] / ys.size
+        transfer, padded = convolution(psf, height, width, device)
         return Convolution(transfer * _airy(self.f_number / pitch_um, padded, device), padded)
 
 
 @lru_cache(maxsize=2)
 def _plan(lens: Dypp, frames: int, height: int, width: int, device: torch.device) -> Convolution:
     each = [lens._lens(0, frame, height, width, device) for frame in range(frames)]
-    return Convolution(torch.stack([one.transfer for one in each]), each[0].padded)
+    return Convolution(torch.stack([blur.transfer for blur in each]), each[0].padded)
 
 
 @lru_cache(maxsize=4)

@@ -48,8 +48,8 @@ def ray_spread(slopes_um: Tensor, width: int, f_number: float = F_NUMBER) -> Ten
     corner = places.detach().floor()
     (down, across), side = places - corner, 2 * reach + 1
     first = ((corner[0] + reach) * side + corner[1] + reach).long()
-    spread = places.new_zeros(side**2)
+    psf = places.new_zeros(side**2)
     for rows, row_share in ((0, 1 - down), (side, down)):
         for columns, column_share in ((0, 1 - across), (1, across)):
-            spread = spread.index_add(0, first + rows + columns, row_share * column_share)
-    return spread.view(side, side) / slopes_um.shape[1]
+            psf = psf.index_add(0, first + rows + columns, row_share * column_share)
+    return psf.view(side, side) / slopes_um.shape[1]

@@ -37,18 +37,18 @@ class Separable(Patterns):
         while torch.equal(self._coarse[:, ::2], self._coarse[:, 1::2]):
             self._coarse = self._coarse[:, ::2].contiguous()
 
-    def project(self, pictures: Tensor) -> Tensor:
-        count = len(pictures) if pictures.is_cuda else max(1, _CACHED_PIXELS // self.size**2)
-        return torch.cat([self._project(some) for some in pictures.split(count)])
+    def project(self, images: Tensor) -> Tensor:
+        count = len(images) if images.is_cuda else max(1, _CACHED_PIXELS // self.size**2)
+        return torch.cat([self._project(some) for some in images.split(count)])
 
-    def _project(self, pictures: Tensor) -> Tensor:
-        while pictures.shape[1] > self._coarse.shape[1]:
-            pictures = pictures[:, ::2] + pictures[:, 1::2]
-        coarse = self._coarse.to(pictures).expand(len(pictures), -1, -1)
-        table = coarse.bmm(pictures) @ self._functions.to(pictures).T
+    def _project(self, images: Tensor) -> Tensor:
+        while images.shape[1] > self._coarse.shape[1]:
+            images = images[:, ::2] + images[:, 1::2]
+        coarse = self._coarse.to(images).expand(len(images), -1, -1)
+        table = coarse.bmm(images) @ self._functions.to(images).T
         return table.flatten(1).gather(1, self._cells.to(table.device).expand(len(table), -1))
 
-    def spread(self, readings: Tensor) -> Tensor:
+    def backproject(self, readings: Tensor) -> Tensor:
         functions = self._functions.to(readings)
         table = readings.new_zeros(len(readings), len(functions) ** 2)
         table.scatter_(1, self._cells.to(table.device).expand(len(table), -1), readings)
@@ -56,13 +56,15 @@ class Separable(Patterns):
         return functions.T.expand(len(rows), -1, -1).bmm(rows)
 
     def rows(self, start: int, stop: int, device: torch.device) -> Tensor:
-        down, across = (self._functions[one[start:stop]] for one in (self._down, self._across))
+        down, across = (
+            self._functions[indices[start:stop]] for indices in (self._down, self._across)
+        )
         return down.to(device)[:, :, None] * across.to(device)[:, None]
 
     def in_basis(self, basis: Tensor) -> tuple[Map, Map]:
         turned = copy(self)
         turned._functions = turned._coarse = self._functions.to(basis) @ basis.T
-        return turned.project, turned.spread
+        return turned.project, turned.backproject
 
     def from_layout(self, coefficients: np.ndarray) -> np.ndarray | None:
         readings = coefficients[:, self._places[0], self._places[1]]
@@ -145,10 +147,10 @@ class Fourier(Patterns):
         self._places = torch.from_numpy(2 * frequency + (own > mirrored))[chosen]
         self._scales = torch.from_numpy(np.where(own == mirrored, 1, math.sqrt(2)))[chosen].float()
 
-    def project(self, pictures: Tensor) -> Tensor:
-        return self._picked(torch.fft.fft2(pictures, norm="ortho"))
+    def project(self, images: Tensor) -> Tensor:
+        return self._picked(torch.fft.fft2(images, norm="ortho"))
 
-    def spread(self, readings: Tensor) -> Tensor:
+    def backproject(self, readings: Tensor) -> Tensor:
         parts = readings.new_zeros(len(readings), 2 * self.size**2)
         parts[:, self._places] = readings * self._scales.to(readings)
         spectrum = torch.view_as_complex(parts.view(-1, self.size, self.size, 2))
@@ -156,7 +158,7 @@ class Fourier(Patterns):
 
     def rows(self, start: int, stop: int, device: torch.device) -> Tensor:
         units = torch.arange(start, stop)[:, None] == torch.arange(self.count)
-        return self.spread(units.float().to(device))
+        return self.backproject(units.float().to(device))
 
     def from_layout(self, coefficients: np.ndarray) -> np.ndarray | None:
         rest = np.abs(coefficients).reshape(len(coefficients), -1)
@@ -181,11 +183,11 @@ class Flipped(Patterns):
         bits = np.random.PCG64([seed, key]).random_raw(plain.count) % 2
         self._signs = torch.from_numpy(2 * bits.astype(np.float32) - 1)
 
-    def project(self, pictures: Tensor) -> Tensor:
-        return self._plain.project(pictures) * self._signs.to(pictures)
+    def project(self, images: Tensor) -> Tensor:
+        return self._plain.project(images) * self._signs.to(images)
 
-    def spread(self, readings: Tensor) -> Tensor:
-        return self._plain.spread(readings * self._signs.to(readings))
+    def backproject(self, readings: Tensor) -> Tensor:
+        return self._plain.backproject(readings * self._signs.to(readings))
 
     def rows(self, start: int, stop: int, device: torch.device) -> Tensor:
         return self._plain.rows(start, stop, device) * self._signs[start:stop, None, None].to(

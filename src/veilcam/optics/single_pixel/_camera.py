@@ -111,7 +111,7 @@ class SinglePixel(Element):
 
     @property
     def hides_detail(self) -> bool:
-        return False  # its readings are no picture, and one rebuilt from them may be clear
+        return False  # its readings are no image, and one rebuilt from them may be clear
 
     def transmit(self, light: Tensor) -> Tensor:
         """(frames, patterns)."""

@@ -17,7 +17,7 @@ def by_sequency(coefficients: np.ndarray, layout: str | None, path: Path) -> np.
     Args:
         coefficients: As stored.
         layout: "sequency"; or "natural", which is Sylvester's order, as in SciPy and deepinv.
-            With None, it is the one in which they make a clearly smoother picture.
+            With None, it is the one in which they make a clearly smoother image.
         path: Their file, for a warning.
     """
     size = coefficients.shape[-1]

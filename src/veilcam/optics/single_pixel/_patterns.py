@@ -26,11 +26,11 @@ class Patterns(ABC):
         self.count, self.size = count, size
 
     @abstractmethod
-    def project(self, pictures: Tensor) -> Tensor:
+    def project(self, images: Tensor) -> Tensor:
         """(frames, size, size) to (frames, count)."""
 
     @abstractmethod
-    def spread(self, readings: Tensor) -> Tensor:
+    def backproject(self, readings: Tensor) -> Tensor:
         """The transpose of `project`."""
 
     @abstractmethod
@@ -42,16 +42,18 @@ class Patterns(ABC):
         for start in range(0, self.count, step):
             yield self.rows(start, min(start + step, self.count), device)
 
-    def measure(self, pictures: Tensor) -> Tensor:
-        """As `project`, for pictures of any size, and differentiable."""
-        height, width = pictures.shape[1:]
+    def measure(self, images: Tensor) -> Tensor:
+        """As `project`, for images of any size, and differentiable."""
+        height, width = images.shape[1:]
         small = height * width <= self.size**2 and self.count * height * width <= _FOLDED_VALUES
         if small and not self.orthonormal:
-            return pictures.flatten(1) @ _kept(self, height, width, pictures.device).T
-        return _Linear.apply(resampled(pictures, self.size, self.size), self.project, self.spread)
+            return images.flatten(1) @ _kept(self, height, width, images.device).T
+        return _Linear.apply(
+            resampled(images, self.size, self.size), self.project, self.backproject
+        )
 
     def folded(self, height: int, width: int, device: torch.device) -> Tensor:
-        """(count, height, width): the patterns with the resampling of such a picture folded in."""
+        """(count, height, width): the patterns with the resampling of such an image folded in."""
         down, across = (_resampling(side, self.size).to(device) for side in (height, width))
         matrix, done = torch.empty(self.count, height, width, device=device), 0
         for block in self.blocks(device):
@@ -61,10 +63,10 @@ class Patterns(ABC):
         return matrix
 
     def in_basis(self, basis: Tensor) -> tuple[Map, Map]:
-        """`project` and `spread` for pictures given as `basis @ picture @ basis.T`."""
+        """`project` and `backproject` for images given as `basis @ image @ basis.T`."""
         return (
             lambda modes: self.project(basis.T @ modes @ basis),
-            lambda readings: basis @ self.spread(readings) @ basis.T,
+            lambda readings: basis @ self.backproject(readings) @ basis.T,
         )
 
     def from_layout(self, coefficients: np.ndarray) -> np.ndarray | None:
@@ -82,13 +84,13 @@ class Speckle(Patterns):
         bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
         self._values = torch.from_numpy((2 * bits.astype(np.float32) - 1) / size)
 
-    def project(self, pictures: Tensor) -> Tensor:
-        pixels, readings = pictures.flatten(1), pictures.new_zeros(len(pictures), self.count)
-        for rows, columns, block in self._tiles(pictures.device):
+    def project(self, images: Tensor) -> Tensor:
+        pixels, readings = images.flatten(1), images.new_zeros(len(images), self.count)
+        for rows, columns, block in self._tiles(images.device):
             readings[:, rows] += pixels[:, columns] @ block.T
         return readings
 
-    def spread(self, readings: Tensor) -> Tensor:
+    def backproject(self, readings: Tensor) -> Tensor:
         pixels = readings.new_zeros(len(readings), self.size**2)
         for rows, columns, block in self._tiles(readings.device):
             pixels[:, columns] += readings[:, rows] @ block
@@ -119,22 +121,22 @@ class Matrix(Patterns):
         super().__init__(*values.shape[:2])
         self._rows = torch.from_numpy(values)
 
-    def project(self, pictures: Tensor) -> Tensor:
-        return pictures.flatten(1) @ self._rows.to(pictures.device).flatten(1).T
+    def project(self, images: Tensor) -> Tensor:
+        return images.flatten(1) @ self._rows.to(images.device).flatten(1).T
 
-    def spread(self, readings: Tensor) -> Tensor:
+    def backproject(self, readings: Tensor) -> Tensor:
         return torch.tensordot(readings, self._rows.to(readings.device), 1)
 
     def rows(self, start: int, stop: int, device: torch.device) -> Tensor:
         return self._rows[start:stop].to(device)
 
 
-def resampled(pictures: Tensor, height: int, width: int) -> Tensor:
+def resampled(images: Tensor, height: int, width: int) -> Tensor:
     """Bilinear, with antialiasing, along the last two axes."""
-    if pictures.shape[-2:] == (height, width):
-        return pictures
-    down, across = map(_resampling, pictures.shape[-2:], (height, width))
-    return down.to(pictures) @ pictures @ across.to(pictures).T
+    if images.shape[-2:] == (height, width):
+        return images
+    down, across = map(_resampling, images.shape[-2:], (height, width))
+    return down.to(images) @ images @ across.to(images).T
 
 
 @lru_cache(16)

@@ -64,7 +64,9 @@ def same_patterns(origin: Measurement, camera: SinglePixel) -> bool:
     values = spec_values(f":{stated}", origin.output, "key=value")
     seeded = camera.basis == "speckle" or camera.key
     names = (*_PATTERN_KEYS, "seed") if seeded else _PATTERN_KEYS
-    return not stated or all(values.get(one, "None") == str(getattr(camera, one)) for one in names)
+    return not stated or all(
+        values.get(name, "None") == str(getattr(camera, name)) for name in names
+    )
 
 
 def check_calibration(camera: SinglePixel) -> None:

@@ -34,25 +34,25 @@ def looks_scrambled(camera: SinglePixel, readings: Tensor) -> bool:
     contrast = readings.float() - white * (readings.float() @ white) / (white @ white + 1e-6)
     random = torch.Generator().manual_seed(0)
     shuffled = [contrast[torch.randperm(len(contrast), generator=random)] for _ in range(_SHUFFLES)]
-    pictures = patterns.spread(torch.stack([contrast, *shuffled]))
+    images = patterns.backproject(torch.stack([contrast, *shuffled]))
     side = round(math.sqrt(patterns.count) / 4)
-    coarse = resampled(pictures, side, side).var((1, 2))
+    coarse = resampled(images, side, side).var((1, 2))
     if coarse[0] < _LEAST_GAIN * coarse[1:].median():
         return True
     if not patterns.orthonormal:
         return False
     # A basis in the wrong order may still get its first, strongest coefficients nearly right.
-    roughness = _roughness(pictures)
+    roughness = _roughness(images)
     if camera.order and not camera.key:
         libraries = (hadamard(patterns.count, patterns.size, order) for order in _ORDERS)
         if (
-            min(_roughness(other.spread(contrast[None])) for other in libraries)
+            min(_roughness(other.backproject(contrast[None])) for other in libraries)
             < _RIVAL * roughness[0]
         ):
             return True
     return bool(roughness[0] > _ROUGHEST * roughness[1:].median())
 
 
-def _roughness(pictures: Tensor) -> Tensor:
-    down, across = (pictures.diff(dim=axis).square().mean((1, 2)) for axis in (1, 2))
+def _roughness(images: Tensor) -> Tensor:
+    down, across = (images.diff(dim=axis).square().mean((1, 2)) for axis in (1, 2))
     return down + across

@@ -10,8 +10,8 @@ def sensing_matrix(optic: Optic, height: int, width: int, device: torch.device) 
     """(patterns, height, width), for a grey scene of that size."""
     matrix = optic.bucket.library.folded(height, width, device)
     # An element that changes with every frame has no one matrix, and is left out.
-    front = Optic(tuple(one for one in optic.elements[:-1] if one.fixed))
-    if front.simulated:
+    upstream = Optic(tuple(element for element in optic.elements[:-1] if element.fixed))
+    if upstream.simulated:
         for rows in matrix.split(16):
-            rows.copy_(front.adjoint(rows[:, None])[:, 0])
+            rows.copy_(upstream.adjoint(rows[:, None])[:, 0])
     return matrix

@@ -54,8 +54,8 @@ class Fit:
 def fit(profile: CameraProfile, key: int) -> Fit:
     """Points give the cores' shapes. The edge, with far more light, gives their common scale."""
     random = np.random.default_rng(key) if key else None
-    spreads = {"centre": profile.edge_psf} | profile.psfs
-    cores = tuple(_core(spread, random) for spread in spreads.values())
+    psfs = {"centre": profile.edge_psf} | profile.psfs
+    cores = tuple(_core(psf, random) for psf in psfs.values())
 
     at_centre, in_surround, rise = _halo_response(profile.height / profile.width)
     glare = np.array(profile.glare_rgb)
@@ -83,14 +83,14 @@ def blend(cores: tuple[Core, ...], ys: np.ndarray, xs: np.ndarray) -> np.ndarray
     return np.asarray(nearness / nearness.sum(0))
 
 
-def _core(spread: PointSpread, random: np.random.Generator | None) -> Core:
-    kernel = spread.kernel
+def _core(psf: PointSpread, random: np.random.Generator | None) -> Core:
+    kernel = psf.kernel
     if random is not None:
         margin = kernel.shape[-1] // 4 + 1  # room for the corners to turn in
         kernel = np.pad(kernel, ((0, 0), (margin, margin), (margin, margin)))
         kernel = ndimage.rotate(kernel, random.uniform(30, 330), (1, 2), reshape=False, order=1)
         kernel /= kernel.sum((1, 2), keepdims=True)
-    return Core(spread.x, spread.y, spread.pitch, kernel)
+    return Core(psf.x, psf.y, psf.pitch, kernel)
 
 
 def _halo_response(aspect: float) -> tuple[float, float, float]:

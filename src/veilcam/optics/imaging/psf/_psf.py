@@ -91,10 +91,10 @@ class Psf(Convolving, LinearOptic):
             return False
         # Width alone is not enough: a sharp spike on a faint, wide floor shows every detail.
         covering = self.model_copy(update={"span": 1.0}) if self.needs_source_width else self
-        spread = covering._kernel(128, 128).mean(0)
-        radii = np.hypot(*(np.indices(spread.shape).T - np.array(spread.shape) // 2).T)
-        brightest = np.sort(spread, axis=None)[-9:].sum()
-        return bool((spread * radii).sum() / 128 > _SPREAD_THAT_HIDES_DETAIL and brightest < 0.1)
+        weights = covering._kernel(128, 128).mean(0)
+        radii = np.hypot(*(np.indices(weights.shape).T - np.array(weights.shape) // 2).T)
+        brightest = np.sort(weights, axis=None)[-9:].sum()
+        return bool((weights * radii).sum() / 128 > _SPREAD_THAT_HIDES_DETAIL and brightest < 0.1)
 
     def _kernel(self, height: int, width: int) -> np.ndarray:
         psf, sized = self.measured.light, self.at_source_width(width)
@@ -140,11 +140,11 @@ def psf_optic(
     return spec_settings(Psf, Psf.name, {"file": FrozenArray(np.asarray(psf)), **given}, "the PSF")
 
 
-def _rearranged(spread: np.ndarray, key: int) -> np.ndarray:
+def _rearranged(weights: np.ndarray, key: int) -> np.ndarray:
     """Bands of rows, then of columns, in another order: the same grain in another pattern."""
     random = np.random.default_rng(key)
     for axis in (1, 2):
-        bands = np.array_split(np.arange(spread.shape[axis]), _KEY_BANDS)
+        bands = np.array_split(np.arange(weights.shape[axis]), _KEY_BANDS)
         order = np.concatenate([bands[index] for index in random.permutation(_KEY_BANDS)])
-        spread = spread.take(order, axis)
-    return spread
+        weights = weights.take(order, axis)
+    return weights
