@@ -11,6 +11,7 @@ from scipy import ndimage, signal
 
 import veilcam
 from veilcam import InputError, InputWarning
+from veilcam.core.registry import REGISTERED
 from veilcam.media import read_frames
 from veilcam.media.images._still import read_image
 
@@ -163,3 +164,26 @@ def test_transparency_does_not_make_a_picture_raw(tmp_path):
     cv2.imwrite(str(tmp_path / "shot.png"), pixels)
     veilcam.reconstruct(tmp_path / "shot.png", tmp_path / "out.npy", "film", "deglare")
     assert json.loads((tmp_path / "out.json").read_text())["coding"] == "srgb"
+
+
+@pytest.mark.parametrize("given", ["object", "array"])
+def test_an_object_or_an_array_gives_the_same_as_its_spec(given, clear, tmp_path, monkeypatch):
+    class Smear(veilcam.LinearOptic):
+        name = "smear"
+
+        def transmit(self, light):
+            return sum(light.roll(shift, -1) for shift in range(-2, 3)) / 5
+
+    monkeypatch.setitem(REGISTERED["veilcam.optics"], "smear", Smear)
+    monkeypatch.chdir(tmp_path)
+    np.save("psf.npy", psf := np.pad(np.ones((1, 5)), ((2, 2), (0, 0))))
+    optic, spec = (Smear(), "smear") if given == "object" else (psf, "psf:file=psf.npy")
+    veilcam.simulate("clear.npy", "smeared.npy", optic)
+    with warnings.catch_warnings(action="error", category=InputWarning):
+        veilcam.reconstruct("smeared.npy", "direct.npy", optic, "wiener")
+    with warnings.catch_warnings(action="ignore", category=InputWarning):
+        veilcam.reconstruct("smeared.npy", "named.npy", spec, "wiener")
+    smeared, direct, named = (np.load(f"{name}.npy") for name in ("smeared", "direct", "named"))
+    np.testing.assert_allclose(direct, named, atol=1e-4)
+    assert np.square(direct - clear).mean() < np.square(smeared - clear).mean()
+    assert json.loads((tmp_path / "direct.json").read_text())["spec"].startswith(spec[:5])

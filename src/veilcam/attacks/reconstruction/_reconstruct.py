@@ -18,27 +18,47 @@ from veilcam.media import (
     sidecar_path,
     write_frames,
 )
-from veilcam.optics import as_recorded, create_optic, read_readings, recorded_origin, split_variable
+from veilcam.optics import (
+    OpticLike,
+    as_recorded,
+    read_readings,
+    recorded_origin,
+    resolve_optic,
+    split_variable,
+)
 
 
 def reconstruct(
     measurement: str | Path,
     output: str | Path,
-    optic: str,
+    optic: OpticLike,
     method: str,
     *,
     seed: int = 0,
     coding: str | None = None,
 ) -> None:
-    """Write what `method` rebuilds from `measurement`, and a JSON file beside it.
+    """Rebuild the scene from a recording, as an attacker would, and write a JSON file beside it.
 
-    `output` is a video, an image, a folder for numbered frames, or `.npy`. `coding` is "srgb" or
-    "linear"; by default, pictures of more than 8 bits that veilcam did not write are linear.
+    Args:
+        measurement: A video, an image, a folder of frames, or a single-pixel camera's readings.
+        output: A video, an image, a folder for numbered frames, or a `.npy` file.
+        optic: What it was recorded through: a spec, a `LinearOptic` or a PSF array.
+        method: A spec such as "wiener:k=0.001", "tv" or "blind-wiener".
+        seed: The optic's seed, as given to `simulate`.
+        coding: "srgb" or "linear". By default, images of more than 8 bits that veilcam did not
+            write are linear.
+
+    >>> import numpy as np, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     np.save(f"{folder}/blurred.npy", np.random.default_rng(0).random((2, 24, 32, 3)))
+    ...     reconstruct(f"{folder}/blurred.npy", f"{folder}/sharp.npy", np.ones((3, 3)), "wiener")
+    ...     np.load(f"{folder}/sharp.npy").shape
+    (2, 24, 32, 3)
     """
     measurement, output = Path(measurement), Path(output)
     if coding not in (None, "srgb", "linear"):
         raise InputError(f"coding {coding!r} is unknown. Use srgb or linear.")
-    camera = create_optic(optic, seed=seed)
+    camera, spec = resolve_optic(optic, seed=seed)
     origin = recorded_origin(measurement)
     camera = as_recorded(camera, origin)
     if camera.imaging:
@@ -67,7 +87,7 @@ def reconstruct(
     ):
         warn(
             f"was recorded with --optic {shareable_spec(origin.spec)} --seed {origin.seed}, and "
-            f"this is --optic {shareable_spec(optic)} --seed {seed}. "
+            f"this is --optic {shareable_spec(spec)} --seed {seed}. "
             "Give the same to attack the same hardware.",
             about=measurement,
         )
@@ -81,7 +101,7 @@ def reconstruct(
         times = write_frames(draft / output.name, rebuilt, fps=fps, start=None)
         Rebuilt(
             output=printable(output.name),
-            spec=printable(shareable_spec(optic)),
+            spec=printable(shareable_spec(spec)),
             resolved_spec=resolved,
             seed=seed,
             fps=fps,

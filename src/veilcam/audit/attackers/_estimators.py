@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
-import cloudpickle
 import numpy as np
 import torch
 from sklearn.base import clone
@@ -17,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._enrolment import Enrolment, Guess
 from veilcam.core.errors import InputError
+from veilcam.core.fingerprint import fingerprint
 from veilcam.core.keys import file_digest, key
 
 _SCORING_METHODS = ("predict_proba", "decision_function")
@@ -32,7 +32,7 @@ def estimator_attacker(name: str, estimator: Any) -> Attacker:
     """Wrap an unfitted copy of `estimator`, or raise an `InputError` if it is no classifier."""
     with _blaming(name, "cannot be copied"):
         template, kind = clone(estimator, safe=False), _estimator_type(estimator)
-        settings = fingerprint(template)
+        settings = code_and_parameters(template)
     # Some classifiers have no `predict` until they are fitted, so a declared type comes first.
     usable = kind == "classifier" if kind else hasattr(template, "fit") and _predicts(template)
     if isinstance(template, type) or not usable:
@@ -63,15 +63,15 @@ def estimator_name(estimator: Any) -> str:
     return (estimator if isinstance(estimator, type) else type(estimator)).__name__
 
 
-def fingerprint(value: object) -> str:
-    """Hash an estimator or a function: its parameters, and the files that define its code."""
-    found: list[object] = []
-    for part in _parts(value):
-        has_code = inspect.isfunction(part) or isinstance(part, type)
-        found += map(_code_digest, [part] if has_code else type(part).__mro__)
-        children = _children(part)
-        found.append(cloudpickle.dumps(part) if children is None else list(children))
-    return key(found)
+def code_and_parameters(value: object) -> str:
+    """Return a digest of an estimator or a function, for the audit's key."""
+    # `fingerprint` knows installed code only by name, so the files of its modules are added.
+    modules = filter(None, map(inspect.getmodule, _parts(value)))
+    files = [
+        getattr(module, "__file__", None) for module in modules if module.__name__ != "__main__"
+    ]
+    paths = [Path(file) for file in files if file]
+    return key(fingerprint(value), [file_digest(path) for path in paths if path.is_file()])
 
 
 def _enrol(name: str, template: Any, enrolled: Enrolment) -> Guess:
@@ -148,23 +148,10 @@ def _without_path(match: re.Match[str]) -> str:
 def _parts(value: Any) -> Iterator[Any]:
     """Yield `value` and, depth first, all that its parameters hold."""
     yield value
-    for child in (_children(value) or {}).values():
-        yield from _parts(child)
-
-
-def _children(value: Any) -> dict[Any, Any] | None:
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        value = value.get_params(deep=False)
+    elif isinstance(value, partial):
+        value = [value.func, value.args, value.keywords]
     if isinstance(value, list | tuple | dict):
-        return value if isinstance(value, dict) else dict(enumerate(value))
-    if isinstance(value, partial):
-        return dict(enumerate([value.func, *value.args])) | value.keywords
-    is_estimator = hasattr(value, "get_params") and not isinstance(value, type)
-    return value.get_params(deep=False) if is_estimator else None
-
-
-def _code_digest(code: Any) -> object:
-    """A class or function of a notebook has no file, and a nested one has a closure too."""
-    with suppress(TypeError, OSError):
-        file = Path(inspect.getfile(code))
-        if file.is_file() and "<locals>" not in code.__qualname__:
-            return code.__qualname__, file_digest(file)
-    return cloudpickle.dumps(code)
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _parts(child)

@@ -13,9 +13,9 @@ from veilcam.audit.attackers import _screening as screening
 from veilcam.audit.attackers._attacker import Attacker, View
 from veilcam.audit.attackers._estimators import (
     Estimator,
+    code_and_parameters,
     estimator_attacker,
     estimator_name,
-    fingerprint,
 )
 from veilcam.audit.attackers._foreground import foreground
 from veilcam.audit.attackers._resnet import load_resnet
@@ -78,7 +78,7 @@ def _as_attacker(name: str, given: object) -> Attacker:
     if given.view not in get_args(View):  # it would silently attack nothing
         views = ", ".join(get_args(View))
         raise InputError(f"attacker {name!r}: has the view {given.view!r}. Use one of {views}.")
-    return replace(given, settings=given.settings + fingerprint(given.enrol))
+    return replace(given, settings=given.settings + code_and_parameters(given.enrol))
 
 
 ATTACKERS = Registry("attacker", lambda: _BUILT_IN, _as_attacker)
