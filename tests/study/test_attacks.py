@@ -16,9 +16,9 @@ from veilcam.audit import Audit, Surface, _plan, ladder
 from veilcam.data import rows_from_columns
 from veilcam.media import Frame
 from veilcam.optics import create_optic
+from veilcam.study._study_file import read_study_file
 from veilcam.study.reconstruction import _plan as _attack_plan
 from veilcam.study.reconstruction._measure import _worse
-from veilcam.tasks import _options
 
 STUDIES = Path(__file__).parents[2] / "studies"
 PEOPLE, PICTURES = 4, 4
@@ -161,9 +161,9 @@ def test_a_study_files_models_are_found_beside_it(tmp_path):
     (tmp_path / "face.onnx").touch()
     lines = ['optics = ["film"]', 'faces = "face.onnx"', 'attacks = ["restormer:weights=w.pth"]']
     (tmp_path / "study.toml").write_text("\n".join(lines))
-    assert _options.read_study_file(tmp_path / "study.toml")[2] == {
+    assert read_study_file(tmp_path / "study.toml", {})[2].model_dump(exclude_unset=True) == {
         "faces": str(tmp_path / "face.onnx"),
-        "attacks": [f"restormer:weights={tmp_path / 'w.pth'}"],
+        "attacks": (f"restormer:weights={tmp_path / 'w.pth'}",),
     }
 
 
@@ -257,7 +257,7 @@ def test_a_bad_request_is_refused_before_any_work(portraits, tmp_path, cli, argu
 
 @pytest.mark.parametrize("file", sorted(STUDIES.glob("*.toml")), ids=lambda file: file.name)
 def test_a_shipped_study_names_real_optics_and_no_data(file):
-    data, optics, _ = _options.read_study_file(file)
+    data, optics, _ = read_study_file(file, {})
     assert data is None
     assert len({create_optic(spec).key for spec in optics}) == len(optics)
 

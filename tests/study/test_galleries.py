@@ -20,9 +20,9 @@ from veilcam.media import Frame, probe
 from veilcam.optics import create_optic
 from veilcam.report import print_study
 from veilcam.study import _comparison, answer
+from veilcam.study._study_file import read_study_file
 from veilcam.study.reconstruction import _galleries
 from veilcam.study.reconstruction._plan import first_reconstruction
-from veilcam.tasks import _options
 from veilcam.tasks.base.artifacts import ArtifactCache
 from veilcam.tasks.base.footage import Footage
 from veilcam.tasks.identity.experiment import IdentitySensing
@@ -243,10 +243,8 @@ def test_bad_galleries_are_refused_before_any_work(faces, tmp_path, cli, flags, 
 
 
 def test_the_shipped_study_file_reads():
-    _, optics, options = _options.read_study_file(
-        Path(__file__).parents[2] / "studies/galleries.toml"
-    )
-    assert (len(optics), options["galleries"]) == (4, (100, 200, 300, 400))
+    _, optics, options = read_study_file(Path(__file__).parents[2] / "studies/galleries.toml", {})
+    assert (len(optics), options.galleries) == (4, (100, 200, 300, 400))
 
 
 @pytest.mark.parametrize("spec", [CAMERA, f"dypp+{CAMERA}", f"{CAMERA},basis=hadamard"])

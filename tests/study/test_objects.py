@@ -13,8 +13,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
 
 
 @pytest.fixture(autouse=True)
-def one_attacker(monkeypatch):
-    suite = {"nearest": _plan.ladder(False)["nearest"]}
+def two_attackers(monkeypatch):
+    suite = {name: _plan.ladder(False)[name] for name in ("nearest", "lookup")}
     monkeypatch.setattr(_plan, "ladder", lambda _: suite)
 
 
@@ -67,3 +67,8 @@ def test_train_takes_an_array_and_runs_the_analyses_asked_for(clips, tmp_path):
     assert "pca" in settings.leakage["sensor"]["subject"].analyses
     [prediction] = veilcam.predict(tmp_path / "model", tmp_path / "0.npy")
     assert set(prediction.scores) == {"a", "b"}
+
+
+def test_train_without_measuring_names_the_options_that_go_unused(clips, tmp_path):
+    with pytest.warns(veilcam.InputWarning, match=r"no use for analyses\."):
+        veilcam.train(clips, "clean", out=tmp_path / "m", measure=False, steps=1, analyses="pca")

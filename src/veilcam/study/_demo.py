@@ -8,11 +8,18 @@ from veilcam.synth import synth
 
 
 def demo(out: str | Path = "veilcam-demo") -> Results:
-    """Render mannequins into `out`/scenes and study them behind thin and thick film."""
+    """Render mannequins, and study them behind thin and thick film.
+
+    Args:
+        out: The folder that gets the rendered `scenes`, and what `run_study` writes.
+
+    Returns:
+        The study's results.
+    """
     scenes = Path(out) / "scenes"
     # Every time: scenes that are there may be another version's, or hold real footage by now.
     synth(scenes, people=16, actions=["walk", "sit", "wave", "fall", "fight"], rooms=2)
-    # The pictures are of mannequins, so there is nobody to hide.
+    # The images are of mannequins, so there is nobody to hide.
     return run_study(
         scenes,
         ["film:layers=1", "film:layers=10"],

@@ -15,7 +15,7 @@ from veilcam.core.keys import file_digest, key
 from veilcam.core.shareable import shareable_spec
 from veilcam.formats import spec_name, spec_settings, spec_values
 from veilcam.media import Frame, resize
-from veilcam.optics import Optic
+from veilcam.optics import Optic, settings_of
 from veilcam.tasks.base.sensing import Sensing
 
 _MORE_LAYERS, _MORE_DAYS = 2, 30
@@ -194,7 +194,7 @@ def _other_film(optic: Optic) -> Iterator[Optic]:
 def _as_typed(optic: Optic) -> str:
     links = []
     for element in optic.elements:
-        keys = element.model_dump(exclude_unset=True, exclude={"seed"})
-        pairs = (f"{name}={value}".removesuffix(".0") for name, value in keys.items())
+        stated, keys = element.model_fields_set - {"seed"}, settings_of(element)
+        pairs = (f"{name}={keys[name]}".removesuffix(".0") for name in keys if name in stated)
         links.append(f"{element.name}:{','.join(pairs)}".rstrip(":"))
     return shareable_spec("+".join(links))
