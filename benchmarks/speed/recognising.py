@@ -40,7 +40,7 @@ def model() -> Contest:
     def agreement() -> tuple[bool, str]:
         peer()
         error = np.abs(
-            live.shares(window) - trained.score(trained.embed(zip(*window, strict=True))[None])[0]
+            live.shares(window) - trained.window_scores(zip(*window, strict=True))[0]
         ).max()
         return bool(error < 1e-3), f"shares within {error:.0e} of torch's"
 

@@ -10,7 +10,7 @@ from veilcam.formats import Results
 from veilcam.media import Frame, resize
 from veilcam.media.images._still import read_image
 from veilcam.study._conclusions import readable_pictures
-from veilcam.tasks.describe._shots import spread_frames
+from veilcam.tasks.describe._recording import spread_frames
 from veilcam.tasks.describe.model import DescribeModel
 
 CAMERA = "single-pixel:patterns=256,basis=hadamard,size=64"
@@ -103,7 +103,7 @@ def test_readings_clips_predict_and_tap_agree_with_ask(model, planted, tmp_path)
     [found] = veilcam.predict(model, still, simulate=True)
     assert (found.label, found.score) == ("abnormal", share)
     (tmp_path / "one.csv").write_text(f"path\n{still}\n")
-    for surface in DescribeModel.SURFACES:
+    for surface in ("sensor", "reconstruction", "embedding", "scores", "text"):
         veilcam.tap(
             model, tmp_path / "one.csv", surface, out=tmp_path / f"{surface}.npy", simulate=True
         )

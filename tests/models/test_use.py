@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 
 import veilcam
 from veilcam.data import load_dataset
@@ -47,9 +48,9 @@ def test_tapped_surfaces_follow_from_one_another_row_by_row(trained, scenes, tmp
         tapped[surface] = np.load(out)
     assert tapped["sensor"].shape == (18, 8, 96, 128, 3)
     assert tapped["residual"].shape == (18, 8, 48, 64, 3)
-    np.testing.assert_allclose(
-        load_model(trained).score(tapped["embedding"]), tapped["scores"], atol=1e-4
-    )
+    head = load_model(trained).pipeline["embedding":]
+    scores = head.collect(torch.from_numpy(tapped["embedding"]), "scores")["scores"]
+    np.testing.assert_allclose(scores, tapped["scores"], atol=1e-4)
     labels = json.loads((tmp_path / "label.json").read_text())["labels"]
     predicted = veilcam.predict(
         trained, [row.path for row in load_dataset(scenes).rows], simulate=True

@@ -19,7 +19,6 @@ from veilcam.tasks.base.splits import mean_by_unit
 from veilcam.tasks.gaze._architectures import MODELS
 from veilcam.tasks.gaze._autoencoder import MaskedAutoencoder
 from veilcam.tasks.gaze.experiment import degrees_between
-from veilcam.tasks.gaze.model import GazeModel
 from veilcam.tasks.gaze.network import GazeSplit
 
 
@@ -63,7 +62,8 @@ def test_gaze_is_learnt_through_a_lensless_optic(studied):
 
 
 def test_every_surface_is_audited_and_the_measurement_leaks(studied):
-    assert list(studied.leakage) == list(GazeModel.SURFACES)
+    surfaces = "sensor embedding pca-8 bottleneck-8 gaze token gaze-residual separate-8"
+    assert list(studied.leakage) == surfaces.split()
     sensor = studied.leakage["sensor"]["subject"]
     assert sensor.value > 0.9
     assert sensor.ladder["informed"] > 0.9

@@ -13,9 +13,9 @@ from PIL import Image
 from torch import nn
 
 import veilcam
+from veilcam.audit import _plan
 from veilcam.core.registry import REGISTERED
 from veilcam.models import load_model
-from veilcam.tasks.action.networks._base import ActionNetwork
 
 pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
 
@@ -24,8 +24,11 @@ COLOURS = {"red": (204, 51, 51), "blue": (51, 51, 204)}
 # Flags are made when the command line is imported, so it needs a process of its own.
 COMMANDS = """
 import sys
+from veilcam.audit import _plan
 from veilcam.cli import main
 
+quick = {name: _plan.ladder(False)[name] for name in ("nearest", "lookup")}
+_plan.ladder = lambda _: quick
 for command in sys.argv[1:]:
     try:
         main(command.split())
@@ -49,7 +52,9 @@ def data(tmp_path, monkeypatch):
     return "labels.csv"
 
 
-def test_a_new_task_works_from_python(data):
+def test_a_new_task_works_from_python(data, monkeypatch):
+    quick = {name: _plan.ladder(False)[name] for name in ("nearest", "lookup")}
+    monkeypatch.setattr(_plan, "ladder", lambda _: quick)
     options = {"task": "colour", "steps": 30, "folds": 2, "pretrained": False, "gain": 2.0}
     results = veilcam.run_study(data, "clean", out="study", workers=1, show_clear=True, **options)
     [setting] = results.settings
@@ -87,11 +92,12 @@ def test_a_new_task_works_from_the_command_line(data):
     assert done.returncode == 0, done.stderr
     assert "--gain" in done.stdout and "Multiplies the mean colour." in done.stdout
     assert "c-blue-1.png\tblue\t" in done.stdout
-    assert veilcam.load_results("study").settings[0].utility.value == 1
+    [setting] = json.loads(Path("study/results.json").read_text())["settings"]
+    assert setting["utility"]["value"] == 1
     assert json.loads(Path("model/model.json").read_text())["task_settings"] == {"gain": 3}
 
 
-class MeanMotion(ActionNetwork):
+class MeanMotion(veilcam.ActionNetwork):
     def __init__(self, settings, architecture):
         super().__init__()
         self.head = nn.Linear(3, len(settings.labels))

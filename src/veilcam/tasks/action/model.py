@@ -117,10 +117,7 @@ class ActionModel(Model[ActionNetwork]):
         if self.settings.release:
             raise InputError("A release encoder serves only its own labels. Leave the labels out.")
         if not isinstance(self.network, TunedMSPNet):
-            raise InputError(
-                f"{self.settings.model} has no text encoder, and knows only "
-                f"{', '.join(self.settings.labels)}. Leave the labels out, or train an mspnet."
-            )
+            return super().relabelled(labels)
         self.network.relabel(labels)
         return replace(self, settings=self.settings.model_copy(update={"labels": list(labels)}))
 

@@ -10,7 +10,7 @@ from sklearn.metrics import confusion_matrix
 from veilcam.audit import Arrays, Audit, Tally, Views, attack, strongest
 from veilcam.core.errors import InputError, warn
 from veilcam.core.keys import key
-from veilcam.core.memmap import chunks, to_memmap
+from veilcam.core.memmap import to_memmap
 from veilcam.core.progress import track
 from veilcam.data import Dataset
 from veilcam.formats import Estimate, Utility
@@ -50,9 +50,9 @@ class Classification(Experiment[Kind]):
 
     def _controls(self, split: Split, audit: Audit, work: ArtifactCache) -> Arrays:
         def classify_stills() -> Arrays:
-            sensor = self.through(self.optic)
-            firsts = sensor[:, 0] if self.shape.frames > 1 else sensor
-            first_frames = Views(to_memmap(chunks(firsts)))
+            rows = self._tap("sensor", [self.optic] * len(self.rows), self.options.seed)
+            firsts = (row[:1] if self.shape.frames > 1 else row[None] for row in rows)
+            first_frames = Views(to_memmap(firsts))
             outcome = attack(first_frames, split.problem, audit.attackers, audit.seed)
             return {"ranks": strongest([outcome], split.problem)[0]}
 
@@ -110,7 +110,8 @@ class Classification(Experiment[Kind]):
         """For each of the numbered `rows`: whether the model that never saw it is right."""
 
         def predict() -> Arrays:
-            models, labels = folds(), []
+            models = folds()
+            labels: list[np.ndarray] = []
             for row in track(rows, f"{self.spec}: testing", len(rows)):
                 model = next(model for model, test in models if test[row])
                 labels += model.tap("label", [self.rows[row]], optic)

@@ -107,8 +107,9 @@ class Model(ABC, Generic[Network]):
 
     def relabelled(self, labels: Sequence[str]) -> Self:
         """Return a model that chooses among `labels`. This one must not be used afterwards."""
+        known = ", ".join(self.settings.labels) or "its own outputs"
         raise InputError(
-            f"{self.settings.model} has no text encoder, and so takes no other labels. "
+            f"{self.settings.model} has no text encoder, and knows only {known}. "
             "Leave the labels out, or train an mspnet."
         )
 

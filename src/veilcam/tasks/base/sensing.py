@@ -123,7 +123,8 @@ class Sensing:
 
     def record_first(self, optic: Optic) -> None:
         """Pass the first row through `optic`, even if the cache holds it."""
-        self.pipeline.collect(Scenes(self.rows[:1], [optic], self.options.seed, False), "sensor")
+        first = Scenes(self.rows[:1], [optic], self.options.seed, cached=False)
+        self.pipeline.collect(first, "sensor")
 
     def _restored(self) -> Load | None:
         """The sensor surface with the optic undone, where the task's own pipeline does that."""
@@ -168,8 +169,7 @@ class Sensing:
 
     def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
         """Return the sensor surface, with an optic for each row and `seed` for the noise."""
-        rows = track(self._tap("sensor", optics, seed), f"{self.spec}: recording", len(optics))
-        return to_memmap(row[None] for row in rows)
+        return to_memmap(row[None] for row in self._tap("sensor", optics, seed))
 
     def _tap(self, name: str, optics: Sequence[Optic], seed: int) -> Iterator[np.ndarray]:
         """Yield the output of a fixed stage for each row."""

@@ -1,11 +1,12 @@
 """The identity task: a pipeline with only the optic, and what its frames give away."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from veilcam.audit import Attacker
 from veilcam.core.errors import InputError, warn
+from veilcam.core.progress import track
 from veilcam.data import Dataset
 from veilcam.optics import Optic
 from veilcam.tasks.action.attacker import video_attackers
@@ -67,3 +68,6 @@ class IdentitySensing(Sensing):
             return super().recordings()
         seed = self.options.seed
         return [Footage(row, self.optic, self.shape, seed).sensor_stills for row in self.rows]
+
+    def _tap(self, name: str, optics: Sequence[Optic], seed: int) -> Iterator[np.ndarray]:
+        yield from track(super()._tap(name, optics, seed), f"{self.spec}: recording", len(optics))
