@@ -180,6 +180,7 @@ def test_it_needs_people_and_replaces_nothing_of_the_users(clips, tmp_path):
         )
 
 
+@pytest.mark.slow
 def test_a_psf_array_is_hardened_and_stored_with_the_model(clips, tmp_path):
     psf = np.random.default_rng(0).random((5, 5))
     options = QUICK | {"steps": 2, "encoders": "erasure", "design": "none"}
