@@ -41,4 +41,5 @@ from .synth import synth_stills as synth_stills
 from .tasks.action.architectures import register_model as register_model
 from .tasks.action.networks import CFSA as CFSA
 from .tasks.action.networks import IFNS as IFNS
+from .tasks.action.networks import ActionNetwork as ActionNetwork
 from .tasks.base.architectures import Architecture as Architecture
