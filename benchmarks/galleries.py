@@ -29,10 +29,10 @@ def main(file, data, out, *changes):
     _, listed, options = read_study_file(Path(file), stated)
     specs, dataset = specs or listed, load_dataset(Path(data), require=("subject",))
     recogniser = load_recogniser(options.faces) if options.faces else None
-    work, galleries, found = ArtifactCache(Path(out) / "work"), None, []
+    artifacts, galleries, found = ArtifactCache(Path(out) / "work"), None, []
     for spec in specs:
         optic = create_optic(spec, seed=options.seed)
-        sensing = IdentitySensing(dataset, spec, optic, options, work)
+        sensing = IdentitySensing(dataset, spec, optic, options, artifacts)
         study = ReconstructionStudy(sensing, plan_attacks(sensing), recogniser)
         galleries = galleries or plan_galleries(sensing, recogniser)
         unaudited = Setting(

@@ -18,7 +18,7 @@ from scipy.integrate import quad
 from scipy.optimize import brentq
 from scipy.stats import norm
 
-from veilcam.audit import Audit, Problem, Surface, Views, attack, ladder
+from veilcam.audit import Audit, Problem, Surface, Views, attack, attacker_suite
 from veilcam.data import rows_from_columns
 
 LIMIT = 0.15
@@ -115,7 +115,9 @@ if __name__ == "__main__":
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 200
     os.environ["OMP_NUM_THREADS"] = "1"  # in the workers, one to a core
     with multiprocessing.get_context("spawn").Pool() as pool:
-        trials = pool.map(partial(trial, attackers=ladder(pretrained=False)), range(count), 1)
+        trials = pool.map(
+            partial(trial, attackers=attacker_suite(pretrained=False)), range(count), 1
+        )
     for design in (*DESIGNS, "all"):
         chosen = [one for one in trials if design in (one.design, "all")]
         print(design, ", ".join(f"{name} {share:.1%}" for name, share in summary(chosen).items()))

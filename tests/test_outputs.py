@@ -15,8 +15,8 @@ from veilcam.data import load_dataset
 from veilcam.media import Frame, probe, write_frames
 from veilcam.models import load_model
 from veilcam.optics import create_optic, simulate
-from veilcam.study import claimed, data_summary
-from veilcam.study._output import audit_output
+from veilcam.study import data_summary
+from veilcam.study._output import audit_output, study_output
 from veilcam.study._study_file import read_study_file
 from veilcam.tasks.base.artifacts import ArtifactCache
 from veilcam.tasks.base.model import Model
@@ -125,11 +125,11 @@ def test_output_goes_through_a_link(model):
 
 
 def test_damaged_work_is_done_again(model):
-    loaded, work = load_model(model), ArtifactCache(Path("work"))
-    work.model(("fold",), type(loaded), lambda: loaded)
+    loaded, artifacts = load_model(model), ArtifactCache(Path("work"))
+    artifacts.model(("fold",), type(loaded), lambda: loaded)
     next(Path("work").glob("*/model.json")).write_text("{")
-    assert work.model(("fold",), type(loaded), lambda: loaded) is loaded
-    work.model(("fold",), type(loaded), pytest.fail)
+    assert artifacts.model(("fold",), type(loaded), lambda: loaded) is loaded
+    artifacts.model(("fold",), type(loaded), pytest.fail)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
@@ -204,7 +204,7 @@ def test_edited_labels_of_synth_are_kept():
 
 def test_a_study_removes_its_stale_models_and_nothing_of_the_user(model):
     for folders in (["models/a", "models/b"], ["models/a"]):
-        with claimed(Path("out"), folders) as output, output.writing() as draft:
+        with study_output(Path("out"), folders).writing() as draft:
             for folder in folders:
                 load_model(model).write(draft / folder)
         Path("out/models/notes.txt").touch()

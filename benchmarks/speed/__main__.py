@@ -29,7 +29,7 @@ def described(contest: Contest) -> list[str]:
     target = contest.target
     verdict = f"{target:.3g}x, {'met' if peer_s / ours_s >= target else 'missed'}" if target else ""
     times = [f"{1000 * one:,.{2 if one < 0.01 else 0}f} ms" for one in (ours_s, peer_s)]
-    return [contest.work, *times, f"{peer_s / ours_s:.3g}x", verdict]
+    return [contest.artifacts, *times, f"{peer_s / ours_s:.3g}x", verdict]
 
 
 def print_row(*cells: str) -> None:

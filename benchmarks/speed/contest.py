@@ -15,7 +15,7 @@ from veilcam.solvers import dead_leaves
 
 @dataclass(frozen=True)
 class Contest:
-    work: str
+    artifacts: str
     ours: Callable[[], object]
     peer: Callable[[], object]
     target: float | None  # the peer's time over ours

@@ -40,8 +40,10 @@ def decoding() -> Contest:
         found = psnr(clip.read(0, _FRAMES).pixels, np.stack(expected))
         return found >= 40, f"{len(clip.times)} frames each; {found:.0f} dB"
 
-    work = "1080p H.264 to a cached clip, a frame"
-    return Contest(work, ours, lambda: deque(frames(), 0), 1 / 1.3, agreement, _FRAMES, turns=9)
+    artifacts = "1080p H.264 to a cached clip, a frame"
+    return Contest(
+        artifacts, ours, lambda: deque(frames(), 0), 1 / 1.3, agreement, _FRAMES, turns=9
+    )
 
 
 def _write_video(file: Path) -> Path:

@@ -47,7 +47,7 @@ def tuned_probes() -> Contest:
     )
 
 
-def _contest(work: str, settings: dict, target: float | None) -> Contest:
+def _contest(artifacts: str, settings: dict, target: float | None) -> Contest:
     context = _embedding(seed=0)
 
     def peer() -> dict[str, float]:
@@ -62,7 +62,7 @@ def _contest(work: str, settings: dict, target: float | None) -> Contest:
         said = "; ".join(f"{name} {ours[name]:.1%} against {theirs[name]:.1%}" for name in theirs)
         return all(ours[name] >= theirs[name] - 2 * _SLACK for name in theirs), said
 
-    return Contest(work, partial(_ours, context), peer, target, agreement, turns=3)
+    return Contest(artifacts, partial(_ours, context), peer, target, agreement, turns=3)
 
 
 @cache

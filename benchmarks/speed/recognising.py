@@ -40,12 +40,12 @@ def model() -> Contest:
     def agreement() -> tuple[bool, str]:
         peer()
         error = np.abs(
-            live.shares(window) - trained.window_scores(zip(*window, strict=True))[0]
+            live.probabilities(window) - trained.window_scores(zip(*window, strict=True))[0]
         ).max()
         return bool(error < 1e-3), f"shares within {error:.0e} of torch's"
 
-    work = f"{trained.settings.model}, exported, {frames} frames"
-    return Contest(work, lambda: live.shares(window), peer, 200, agreement)
+    artifacts = f"{trained.settings.model}, exported, {frames} frames"
+    return Contest(artifacts, lambda: live.probabilities(window), peer, 200, agreement)
 
 
 def start_up() -> Contest:

@@ -92,8 +92,8 @@ def hadamard() -> Contest:
         found = psnr(optic.adjoint(optic.transmit(light)), camera.A_adjoint(peer()))
         return found >= 2 * _LEAST_DB, f"{found:.0f} dB"
 
-    work = "Hadamard, 256 x 256, 3,000 patterns"
-    return Contest(work, lambda: optic.transmit(light), peer, 8, agreement, len(light))
+    artifacts = "Hadamard, 256 x 256, 3,000 patterns"
+    return Contest(artifacts, lambda: optic.transmit(light), peer, 8, agreement, len(light))
 
 
 def grey_light(count: int) -> Tensor:
@@ -108,7 +108,9 @@ def peer_camera() -> SinglePixelCamera:
     return camera
 
 
-def _contest(work: str, ours: Simulation, peer: Simulation, target: float, items: int) -> Contest:
+def _contest(
+    artifacts: str, ours: Simulation, peer: Simulation, target: float, items: int
+) -> Contest:
     def agreement() -> tuple[bool, str]:
         clean = [side(False) for side in (ours, peer)]
         variances = [
@@ -118,7 +120,7 @@ def _contest(work: str, ours: Simulation, peer: Simulation, target: float, items
         same = found >= _LEAST_DB and abs(excess) <= _VARIANCE_SHARE
         return same, f"{found:.0f} dB; noise variance {excess:+.1%}"
 
-    return Contest(work, lambda: ours(True), lambda: peer(True), target, agreement, items)
+    return Contest(artifacts, lambda: ours(True), lambda: peer(True), target, agreement, items)
 
 
 def _film_core(width: int) -> Tensor:

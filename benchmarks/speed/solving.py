@@ -55,8 +55,8 @@ def total_variation() -> Contest:
         said = f"{found[0]:.2f} dB, against {found[1]:.2f} by {steps} steps of {name}"
         return found[0] >= found[1] - 2 * _SLACK_DB, said
 
-    work = "total variation, 64 such frames"
-    return Contest(work, partial(ours, readings, weight), peer, 5, agreement, turns=1)
+    artifacts = "total variation, 64 such frames"
+    return Contest(artifacts, partial(ours, readings, weight), peer, 5, agreement, turns=1)
 
 
 def _quickest(camera, readings: Tensor, truth: Tensor, wanted_db: float) -> tuple[str, Solver, int]:

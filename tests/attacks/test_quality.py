@@ -8,7 +8,7 @@ from huggingface_hub import constants
 from scipy.ndimage import gaussian_filter
 from torchvision.models import AlexNet_Weights, alexnet
 
-from veilcam.attacks import _quality, load_lpips, picture_quality
+from veilcam.attacks import _quality, image_quality, load_lpips
 from veilcam.attacks._lpips import _load
 from veilcam.core.errors import InputWarning
 
@@ -24,7 +24,7 @@ def test_it_agrees_with_scipy_on_memmaps_in_uneven_chunks(tmp_path, monkeypatch)
     monkeypatch.setattr(_quality, "_BATCH_PIXELS", 2 * 36 * 41)
     pictures, clear = pair()
     np.save(tmp_path / "pictures.npy", pictures)
-    found = picture_quality(np.load(tmp_path / "pictures.npy", mmap_mode="r"), clear, None)
+    found = image_quality(np.load(tmp_path / "pictures.npy", mmap_mode="r"), clear, None)
 
     def mean(values):
         return gaussian_filter(values, (0, 1.5, 1.5, 0), mode="mirror", truncate=3.5)
@@ -42,29 +42,29 @@ def test_it_agrees_with_scipy_on_memmaps_in_uneven_chunks(tmp_path, monkeypatch)
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 30), (5, 6), (16, 16)])
 def test_flat_pictures_of_any_size_meet_the_closed_forms(size):
-    found = picture_quality(np.full((2, *size, 3), 0.3), np.full((2, *size, 3), 0.2), None)
+    found = image_quality(np.full((2, *size, 3), 0.3), np.full((2, *size, 3), 0.2), None)
     assert found.ssim == pytest.approx((2 * 0.06 + 1e-4) / (0.09 + 0.04 + 1e-4), abs=1e-3)
     assert (found.psnr, found.mse) == pytest.approx((20, 25.5**2), rel=1e-5)
 
 
 def test_psnr_is_none_only_if_every_picture_is_the_same():
     clear = np.zeros((2, 8, 8, 3), np.float32)
-    same = picture_quality(clear, clear, None)
+    same = image_quality(clear, clear, None)
     assert (same.ssim, same.psnr, same.mse) == (pytest.approx(1), None, 0)
     pictures = clear.copy()
     pictures[1] = 0.1
-    assert picture_quality(pictures, clear, None).psnr == pytest.approx(20)
+    assert image_quality(pictures, clear, None).psnr == pytest.approx(20)
 
 
 def test_a_solver_that_diverged_still_gets_figures():
     pictures = np.broadcast_to(np.float32([np.nan, np.inf, -3]), (1, 8, 8, 3))
-    assert picture_quality(pictures, 0 * pair(1, 8, 8)[1], None).mse == pytest.approx(255**2 / 3)
+    assert image_quality(pictures, 0 * pair(1, 8, 8)[1], None).mse == pytest.approx(255**2 / 3)
 
 
 def test_stacks_must_be_alike():
     pictures, clear = pair()
     with pytest.raises(ValueError, match="alike"):
-        picture_quality(pictures, clear[:1], None)
+        image_quality(pictures, clear[:1], None)
 
 
 @pytest.fixture
@@ -121,7 +121,7 @@ def test_lpips_runs_on_the_cached_weights(weights, monkeypatch):
     lpips = load_lpips()
     assert torch.equal(state, torch.get_rng_state())
     expected = direct(*(torch.tensor(x).movedim(3, 1) for x in (pictures, clear)), normalize=True)
-    assert picture_quality(pictures, clear, lpips).lpips == pytest.approx(expected.item(), 1e-2)
-    assert picture_quality(clear, clear, lpips).lpips == 0
-    assert picture_quality(*pair(1, 4, 50), lpips).lpips > 0
+    assert image_quality(pictures, clear, lpips).lpips == pytest.approx(expected.item(), 1e-2)
+    assert image_quality(clear, clear, lpips).lpips == 0
+    assert image_quality(*pair(1, 4, 50), lpips).lpips > 0
     assert weights[1] == []

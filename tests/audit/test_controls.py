@@ -21,7 +21,7 @@ from veilcam.audit import (
     Audit,
     Surface,
     _attack,
-    ladder,
+    attacker_suite,
     layer_outputs,
     shuffled_control,
 )
@@ -39,7 +39,7 @@ SHUFFLE_FAILED = "Shuffled labels do not match the baseline"
 
 @pytest.fixture(autouse=True)
 def few_attackers(monkeypatch):
-    monkeypatch.setattr("veilcam.audit._plan.ladder", lambda _: FEW)
+    monkeypatch.setattr("veilcam.audit._plan.attacker_suite", lambda _: FEW)
 
 
 def finding(features, labels=LABELS, target="subject", **options):
@@ -216,7 +216,7 @@ def test_an_analysis_or_an_attacker_that_is_left_out_is_announced(monkeypatch):
         assert finding(PEOPLE, analyses="keys").analyses == {}
     monkeypatch.setattr(_suite, "load_resnet", lambda: None)
     with pytest.warns(InputWarning, match="runs without that attacker"):
-        assert "resnet" not in ladder(True)
+        assert "resnet" not in attacker_suite(True)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from torch import nn
 from torch.utils.data import DataLoader
 
 from veilcam import InputError, audit_features, audit_module
-from veilcam.audit import ATTACKERS, Audit, Surface, ladder
+from veilcam.audit import ATTACKERS, Audit, Surface, attacker_suite
 from veilcam.audit._targets import find_targets
 from veilcam.data import rows_from_columns
 
@@ -23,7 +23,9 @@ def noise(*shape, seed=0):
 
 def leak(values, labels=LABELS, target="subject", **options):
     """Without the attackers that train a network, which none of these cases needs."""
-    attackers = {name: ATTACKERS[name] for name in ladder(False) if name not in ("mlp", "cnn")}
+    attackers = {
+        name: ATTACKERS[name] for name in attacker_suite(False) if name not in ("mlp", "cnn")
+    }
     audit = Audit(rows_from_columns(labels).rows, attackers, **options)
     return audit.run([Surface("x", [lambda: values])])["x"][target]
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from veilcam import InputError, audit_features
-from veilcam.audit import ATTACKERS, Audit, ladder
+from veilcam.audit import ATTACKERS, Audit, attacker_suite
 
 MODULE = """
 from sklearn.tree import DecisionTreeClassifier
@@ -82,10 +82,10 @@ def test_it_comes_after_the_built_in_attackers_whose_order_settles_ties(install)
 
 def test_editing_its_module_changes_the_audits_key(install):
     module = install("fractions = acme_attacker:FRACTIONS")
-    before = Audit([], ladder(False)).key
-    assert Audit([], ladder(False)).key == before
+    before = Audit([], attacker_suite(False)).key
+    assert Audit([], attacker_suite(False)).key == before
     module.write_text(MODULE.replace("% 1", "% 10"))
-    assert Audit([], ladder(False)).key != before
+    assert Audit([], attacker_suite(False)).key != before
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from veilcam import audit_features, audit_module
-from veilcam.audit import ladder, layer_outputs
+from veilcam.audit import attacker_suite, layer_outputs
 
 pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
 
@@ -24,8 +24,8 @@ LABELS = {"subject": PEOPLE, "group": np.arange(ROWS)}
 def few_attackers(monkeypatch):
     """Fewer attackers make these tests quicker, and a leak no easier to find."""
     names = ("centroid", "lookup", "column", "columns", "weighted", "digits")
-    attackers = {name: ladder(False)[name] for name in names}
-    monkeypatch.setattr("veilcam.audit._plan.ladder", lambda _: attackers)
+    attackers = {name: attacker_suite(False)[name] for name in names}
+    monkeypatch.setattr("veilcam.audit._plan.attacker_suite", lambda _: attackers)
 
 
 def finding(features, labels=LABELS, target="subject", **options):

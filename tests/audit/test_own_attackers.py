@@ -38,7 +38,7 @@ FRACTIONS = np.round(1000 * NOISE[:, :2]) + 0.1 + PEOPLE[:, None] / 3
 @pytest.fixture(autouse=True)
 def few_attackers(monkeypatch):
     attackers = {name: ATTACKERS[name] for name in ("centroid", "lookup")}
-    monkeypatch.setattr("veilcam.audit._plan.ladder", lambda _: attackers)
+    monkeypatch.setattr("veilcam.audit._plan.attacker_suite", lambda _: attackers)
 
 
 def finding(features, attackers, labels=LABELS, **options):
@@ -191,7 +191,7 @@ def test_a_shuffling_splitter_is_seeded_too():
 
 def test_useless_estimators_change_no_built_in_figure(monkeypatch):
     voters = {name: ATTACKERS[name] for name in ("centroid", "gaussian", "nearest", "pca-lda")}
-    monkeypatch.setattr("veilcam.audit._plan.ladder", lambda _: voters)
+    monkeypatch.setattr("veilcam.audit._plan.attacker_suite", lambda _: voters)
     alone, joined = (finding(BLURRED, own) for own in ([], [DummyClassifier()] * 3))
     assert "committee" in alone.ladder
     assert alone.ladder.items() < joined.ladder.items()

@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from veilcam import InputWarning
-from veilcam.audit import ATTACKERS, Audit, Surface, Views, attack, ladder, people_units
+from veilcam.audit import ATTACKERS, Audit, Surface, Views, attack, attacker_suite, people_units
 from veilcam.audit._targets import find_targets
 from veilcam.audit.attackers._resnet import load_resnet
 from veilcam.data import Row
 
-QUICK = {name: ladder(False)[name] for name in ("linear", "nearest", "lookup")}
+QUICK = {name: attacker_suite(False)[name] for name in ("linear", "nearest", "lookup")}
 
 
 def table(people=6, groups=15, frames=1, labelled=False, attrs=lambda person: {}):

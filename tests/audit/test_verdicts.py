@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from veilcam.audit import ladder
+from veilcam.audit import attacker_suite
 
 benchmark = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "verdicts.py")
 
 
 @pytest.mark.slow
 def test_intervals_cover_the_truth_and_verdicts_at_the_limit_are_rare():
-    attackers = {name: ladder(False)[name] for name in ("centroid", "gaussian")}
+    attackers = {name: attacker_suite(False)[name] for name in ("centroid", "gaussian")}
     shares = benchmark["summary"]([benchmark["trial"](seed, attackers) for seed in range(60)])
     assert shares["covered"] >= 0.92
     assert shares["leaks at_attackers_limit"] <= 0.05

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import veilcam
-from veilcam.audit import _plan, ladder
+from veilcam.audit import _plan, attacker_suite
 from veilcam.formats import Results
 from veilcam.media import Frame, resize
 from veilcam.media.images._still import read_image
@@ -18,9 +18,9 @@ CAMERA = "single-pixel:patterns=256,basis=hadamard,size=64"
 
 @pytest.fixture(scope="module", autouse=True)
 def few_attackers():
-    few = {name: ladder(False)[name] for name in ("nearest", "bag")}
+    few = {name: attacker_suite(False)[name] for name in ("nearest", "bag")}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_plan, "ladder", lambda _: few)
+        patch.setattr(_plan, "attacker_suite", lambda _: few)
         yield
 
 

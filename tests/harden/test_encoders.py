@@ -10,8 +10,8 @@ from timm.layers import BatchNormAct2d
 
 from veilcam.formats import CodeSettings, ErasureSettings
 from veilcam.nn import Bdq, seeded, vector_release
-from veilcam.tasks.action.networks import only_jitter
-from veilcam.tasks.action.networks._motion_crop import Whole
+from veilcam.tasks.action.networks import eval_with_jitter
+from veilcam.tasks.action.networks._motion_crop import WholeFrame
 from veilcam.training.adversaries import NOBODY, Adversaries, vector_adversaries
 from veilcam.training.release_encoders import Examples, fit_release, least_squares_eraser
 
@@ -100,8 +100,8 @@ def test_bdq_is_a_blurred_difference_in_sixteen_levels(training):
 
 
 def test_views_are_jittered_and_the_embedding_stays_frozen():
-    view, norm = Whole((8, 8)), BatchNormAct2d(3)
-    only_jitter(torch.nn.ModuleList([view, norm]))
+    view, norm = WholeFrame((8, 8)), BatchNormAct2d(3)
+    eval_with_jitter(torch.nn.ModuleList([view, norm]))
     frames = torch.rand(2, 1, 3, 8, 8)
     norm(seen := view(frames)[0][:, 0])
     assert not torch.allclose(seen, frames[:, 0])

@@ -94,7 +94,7 @@ def search(tokens, tmp_path, **options):
         truth=tokens,
         fold_models=lambda _: [(model, split.problem.folds == 0)],
         outputs=lambda _: {"label": tokens},
-        fold_work=lambda *_: ArtifactCache(tmp_path),
+        fold_artifacts=lambda *_: ArtifactCache(tmp_path),
     )
     audit = Audit(dataset.rows, ATTACKERS)
     hardening = ActionHardening(HardenOptions(**options))

@@ -12,7 +12,7 @@ from scipy.ndimage import gaussian_filter
 
 import veilcam
 from veilcam.attacks import Paired, restore
-from veilcam.audit import Audit, Surface, _plan, ladder
+from veilcam.audit import Audit, Surface, _plan, attacker_suite
 from veilcam.data import rows_from_columns
 from veilcam.media import Frame
 from veilcam.optics import create_optic
@@ -25,11 +25,11 @@ PEOPLE, PICTURES = 4, 4
 
 
 @pytest.fixture(scope="module", autouse=True)
-def quick_ladder():
+def quick_attackers():
     """These tests are about what is attacked, not about how hard."""
-    attackers = {name: ladder(False)[name] for name in ("nearest", "linear", "lookup")}
+    attackers = {name: attacker_suite(False)[name] for name in ("nearest", "linear", "lookup")}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_plan, "ladder", lambda _: attackers)
+        patch.setattr(_plan, "attacker_suite", lambda _: attackers)
         yield attackers
 
 
@@ -180,13 +180,13 @@ def test_the_paired_attack_learns_to_sharpen_new_pictures():
     assert error(120) < 0.7 * error(1) < 0.7 * np.mean((veiled[32:] - clear[32:]) ** 2)
 
 
-def test_what_only_a_reconstruction_shows_counts_toward_the_sensor(quick_ladder):
+def test_what_only_a_reconstruction_shows_counts_toward_the_sensor(quick_attackers):
     people = np.arange(4).repeat(10)
     rows = rows_from_columns({"subject": people, "group": np.arange(40)}).rows
     noise = np.random.default_rng(0).normal(size=(40, 6))
     sensor = Surface("sensor", [lambda: noise])
     rebuilt = Surface("tv", [lambda: np.eye(4)[people]], "sensor")
-    audit = Audit(rows, quick_ladder)
+    audit = Audit(rows, quick_attackers)
     counted = audit.run([sensor, rebuilt])["sensor"]["subject"]
     assert (counted.value, counted.via) == (1, "tv")
     assert audit.run([sensor, replace(rebuilt, parent=None)])["sensor"]["subject"].value < 0.5

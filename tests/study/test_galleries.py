@@ -12,7 +12,7 @@ from sklearn.metrics import top_k_accuracy_score
 
 import veilcam
 from veilcam.attacks import Attempt, Face, draw, metric, nearest, outcome, overruling
-from veilcam.audit import Audit, _plan, ladder
+from veilcam.audit import Audit, _plan, attacker_suite
 from veilcam.data import Row, _dataset, load_dataset
 from veilcam.data.tables import _table
 from veilcam.formats import Results
@@ -69,9 +69,9 @@ class ColourBound:
 
 @pytest.fixture(scope="module", autouse=True)
 def quick():
-    attackers = {"nearest": ladder(False)["nearest"]}
+    attackers = {"nearest": attacker_suite(False)["nearest"]}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_plan, "ladder", lambda _: attackers)
+        patch.setattr(_plan, "attacker_suite", lambda _: attackers)
         patch.setattr(_comparison, "load_recogniser", lambda _: ColourBound())
         yield
 
@@ -220,8 +220,8 @@ def test_the_answer_follows_a_gallery_that_the_audit_missed(faces, tmp_path, mon
     def blind(enrolled):
         return lambda values: np.tile(np.arange(enrolled.class_count), (len(values), 1))
 
-    rung = replace(ladder(False)["nearest"], enrol=blind)
-    monkeypatch.setattr(_plan, "ladder", lambda _: {"nearest": rung})
+    rung = replace(attacker_suite(False)["nearest"], enrol=blind)
+    monkeypatch.setattr(_plan, "attacker_suite", lambda _: {"nearest": rung})
     with pytest.warns(veilcam.InputWarning, match="that of a gallery"):
         results = veilcam.run_study(faces, "blur:sigma=1", out=tmp_path, **OPTIONS)
     assert {attacker for _, attacker in first_guesses(results.settings[0])} == {"nearest", "metric"}

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from scipy.stats import ttest_1samp
 
 import veilcam
-from veilcam.audit import _plan, ladder
+from veilcam.audit import _plan, attacker_suite
 from veilcam.formats import ModelSettings
 from veilcam.media import Frame
 from veilcam.nn import seeded
@@ -36,9 +36,11 @@ def study(eyes, *analyses):
     lines = ['data = "eyes"', 'optics = ["psf:file=borrowed.npy"]', 'task = "gaze"', "folds = 2"]
     (eyes / "study.toml").write_text("\n".join(lines))
     options = {"steps": 120, "pretrained": False, "analyses": analyses}
-    few = {name: ladder(False)[name] for name in ("linear", "nearest", "lookup", "informed")}
+    few = {
+        name: attacker_suite(False)[name] for name in ("linear", "nearest", "lookup", "informed")
+    }
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_plan, "ladder", lambda _: few)
+        patch.setattr(_plan, "attacker_suite", lambda _: few)
         results = veilcam.run_study(eyes / "study.toml", out=eyes / "out", **options)
     (eyes / "borrowed.npy").unlink()
     return results.settings[0]

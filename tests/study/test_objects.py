@@ -14,8 +14,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
 
 @pytest.fixture(autouse=True)
 def two_attackers(monkeypatch):
-    suite = {name: _plan.ladder(False)[name] for name in ("nearest", "lookup")}
-    monkeypatch.setattr(_plan, "ladder", lambda _: suite)
+    suite = {name: _plan.attacker_suite(False)[name] for name in ("nearest", "lookup")}
+    monkeypatch.setattr(_plan, "attacker_suite", lambda _: suite)
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import veilcam
-from veilcam.audit import _plan, ladder
+from veilcam.audit import _plan, attacker_suite
 from veilcam.core import keys as _keys
 from veilcam.tasks.action import experiment as _action
 from veilcam.tasks.action.options import ActionOptions
@@ -123,8 +123,8 @@ class Inputs:
             table.writerows(self.rows)
         monkeypatch.setenv("VEILCAM_CACHE", str(cache))
         monkeypatch.chdir(self.folder)
-        quick = {name: ladder(False)[name] for name in ("nearest", "lookup")}
-        monkeypatch.setattr(_plan, "ladder", lambda _: quick)
+        quick = {name: attacker_suite(False)[name] for name in ("nearest", "lookup")}
+        monkeypatch.setattr(_plan, "attacker_suite", lambda _: quick)
         veilcam.run_study(".", "profile:file=camera.json", out=out, workers=1, **self.options)
         files = (path for path in out.rglob("[!.]*") if path.is_file())
         names = {path.relative_to(out): path for path in files}

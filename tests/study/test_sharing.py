@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import veilcam
-from veilcam.audit import Audit, _plan, ladder
+from veilcam.audit import Audit, _plan, attacker_suite
 from veilcam.report.plots._data import _ranked, _without_rare
 
 HEIGHT, WIDTH = 24, 32
@@ -20,11 +20,11 @@ MARKER = "zqxjkv"  # too long to occur in weights by chance
 
 
 @pytest.fixture(scope="module", autouse=True)
-def quick_ladder():
+def quick_attackers():
     """These tests are about what is written, not about how hard it was attacked."""
-    attackers = {name: ladder(False)[name] for name in ("nearest", "lookup")}
+    attackers = {name: attacker_suite(False)[name] for name in ("nearest", "lookup")}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_plan, "ladder", lambda _: attackers)
+        patch.setattr(_plan, "attacker_suite", lambda _: attackers)
         yield
 
 

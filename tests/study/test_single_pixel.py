@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 import veilcam
-from veilcam.audit import _plan, ladder
+from veilcam.audit import _plan, attacker_suite
 
 FEW, MANY = (f"single-pixel:basis=hadamard,size=64,patterns={count}" for count in (4, 1024))
 
 
 @pytest.fixture(scope="module", autouse=True)
-def quick_ladder():
-    attackers = {name: ladder(False)[name] for name in ("nearest", "linear", "lookup")}
+def quick_attackers():
+    attackers = {name: attacker_suite(False)[name] for name in ("nearest", "linear", "lookup")}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_plan, "ladder", lambda _: attackers)
+        patch.setattr(_plan, "attacker_suite", lambda _: attackers)
         yield
 
 
@@ -64,7 +64,7 @@ def test_the_tapped_sensor_is_the_readings(swept, scenes, tmp_path):
 def test_a_hundred_readings_identify_real_faces(real_data, tmp_path):
     optic = "single-pixel:patterns=100"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_plan, "ladder", ladder)
+        patch.setattr(_plan, "attacker_suite", attacker_suite)
         results = veilcam.run_study(
             real_data / "orl", optic, out=tmp_path, task="identity", pretrained=False
         )

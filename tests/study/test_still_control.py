@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
 @pytest.fixture(autouse=True)
 def few_attackers(monkeypatch):
     attackers = {name: ATTACKERS[name] for name in ("nearest", "lookup")}
-    monkeypatch.setattr("veilcam.audit._plan.ladder", lambda _: attackers)
+    monkeypatch.setattr("veilcam.audit._plan.attacker_suite", lambda _: attackers)
 
 
 def study(folder, footage, columns, **options):

@@ -48,15 +48,17 @@ def out(tmp_path_factory):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def small_ladder_and_model():
+def few_attackers_and_model():
     def build():
         layers = [torch.nn.Conv3d(3, 8, 4, 4), torch.nn.ReLU(), torch.nn.AdaptiveAvgPool3d(1)]
         return torch.nn.Sequential(*layers, torch.nn.Flatten())
 
-    ladder = _plan.ladder(False)
+    ladder = _plan.attacker_suite(False)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            _plan, "ladder", lambda _: {name: ladder[name] for name in ("nearest", "lookup")}
+            _plan,
+            "attacker_suite",
+            lambda _: {name: ladder[name] for name in ("nearest", "lookup")},
         )
         veilcam.register_model("mine", build)
         yield

@@ -22,7 +22,7 @@ def test_a_backbones_tokenizer_counts(scenes, tiny_backbone, tmp_path):
         experiment = ActionExperiment(
             dataset, "clean", create_optic("clean"), options, ArtifactCache(folder)
         )
-        return experiment.work.depends_on, video_attacker(options, 10)[1].settings
+        return experiment.artifacts.depends_on, video_attacker(options, 10)[1].settings
 
     before = keys()
     assert keys() == before

@@ -27,8 +27,8 @@ import sys
 from veilcam.audit import _plan
 from veilcam.cli import main
 
-quick = {name: _plan.ladder(False)[name] for name in ("nearest", "lookup")}
-_plan.ladder = lambda _: quick
+quick = {name: _plan.attacker_suite(False)[name] for name in ("nearest", "lookup")}
+_plan.attacker_suite = lambda _: quick
 for command in sys.argv[1:]:
     try:
         main(command.split())
@@ -53,8 +53,8 @@ def data(tmp_path, monkeypatch):
 
 
 def test_a_new_task_works_from_python(data, monkeypatch):
-    quick = {name: _plan.ladder(False)[name] for name in ("nearest", "lookup")}
-    monkeypatch.setattr(_plan, "ladder", lambda _: quick)
+    quick = {name: _plan.attacker_suite(False)[name] for name in ("nearest", "lookup")}
+    monkeypatch.setattr(_plan, "attacker_suite", lambda _: quick)
     options = {"task": "colour", "steps": 30, "folds": 2, "pretrained": False, "gain": 2.0}
     results = veilcam.run_study(data, "clean", out="study", workers=1, show_clear=True, **options)
     [setting] = results.settings

@@ -84,7 +84,7 @@ def test_an_export_is_calibrated_on_request_and_replaces_nothing_else(
     clip = Footage(load_dataset(scenes).rows[0], model.optic, model.architecture, 0).input
     window = next(windows(clip, settings.window_s, 1))
     expected = model.window_scores(clip)[0]
-    np.testing.assert_allclose(LiveModel(out).shares(window), expected, atol=1e-3)
+    np.testing.assert_allclose(LiveModel(out).probabilities(window), expected, atol=1e-3)
 
 
 def test_raw_readings_on_standard_input_give_what_the_model_gives(scenes, watching, tmp_path):

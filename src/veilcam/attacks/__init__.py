@@ -1,12 +1,12 @@
 """Reconstruction attacks, and how near their images come to the clear ones."""
 
 from veilcam.attacks._lpips import load_lpips
-from veilcam.attacks._quality import picture_quality
+from veilcam.attacks._quality import image_quality
 from veilcam.attacks.faces._interface import Face, Recogniser
 from veilcam.attacks.faces._loading import load_recogniser
 from veilcam.attacks.faces._verification import FaceMatcher, match_faces
 from veilcam.attacks.galleries._attackers import Faces, metric, nearest
-from veilcam.attacks.galleries._draw import Trial, draw
+from veilcam.attacks.galleries._draw import GallerySplit, draw
 from veilcam.attacks.galleries._findings import Attempt, outcome, overruling
 from veilcam.attacks.reconstruction._method import Method
 from veilcam.attacks.reconstruction._paired import Paired

@@ -14,7 +14,7 @@ _MIN_SSIM_SIDE = 6  # its window mirrors five pixels at each edge
 
 
 @torch.inference_mode()
-def picture_quality(images: np.ndarray, clear: np.ndarray, lpips: Lpips | None) -> Quality:
+def image_quality(images: np.ndarray, clear: np.ndarray, lpips: Lpips | None) -> Quality:
     """Means over two stacks (n, height, width, 3), clipped to 0..1 as a screen would.
 
     An image that equals its original has no finite PSNR, and is left out of that mean.

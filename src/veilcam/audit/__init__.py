@@ -20,4 +20,10 @@ from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._enrolment import Enrolment, Guess
 from veilcam.audit.attackers._estimators import Estimator
 from veilcam.audit.attackers._probes import class_means
-from veilcam.audit.attackers._suite import ATTACKERS, Estimators, describe, ladder, own_attackers
+from veilcam.audit.attackers._suite import (
+    ATTACKERS,
+    Estimators,
+    attacker_suite,
+    describe,
+    own_attackers,
+)

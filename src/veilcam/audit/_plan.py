@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from veilcam.audit._surfaces import Audit
 from veilcam.audit.analyses._registry import chosen_analyses
 from veilcam.audit.attackers._attacker import Attacker
-from veilcam.audit.attackers._suite import ladder
+from veilcam.audit.attackers._suite import attacker_suite
 from veilcam.data import Dataset, numeric_columns
 from veilcam.formats import AuditOptions
 
@@ -29,7 +29,7 @@ def plan_audit(
     """
     return Audit(
         dataset.rows,
-        {**ladder(options.pretrained and images), **(attackers or {})},
+        {**attacker_suite(options.pretrained and images), **(attackers or {})},
         options.max_advantage,
         options.seed,
         options.protocol,

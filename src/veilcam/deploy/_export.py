@@ -137,7 +137,7 @@ def write_live(model: Model[Any], settings: LiveSettings, folder: Path) -> LiveS
     for window in (moving, still):
         with torch.no_grad():
             expected = traced(*_fields(window, settings))[0].numpy()
-        if not (error := np.abs(exported.shares(window) - expected).max()) < _TOLERANCE:
+        if not (error := np.abs(exported.probabilities(window) - expected).max()) < _TOLERANCE:
             raise InputError(
                 f"{settings.model}: as ONNX, its scores differ from torch's by {error:.2g}. "
                 "Upgrade torch and onnxruntime, or use another model."

@@ -74,7 +74,7 @@ def fit(
     def next_loss() -> Tensor:
         indices, samples, answers = zip(*(source.draw(random) for source in sources), strict=True)
         acceptable = torch.from_numpy(np.stack(answers)).to(model.device)
-        images = _augment(model.pictures(samples))
+        images = _augment(model.network_input(samples))
         with mixed_precision(recipe.mixed_precision):
             log_softmax = model.network(images).float().log_softmax(1)
         losses = -log_softmax.masked_fill(~acceptable, -torch.inf).logsumexp(1)
@@ -102,7 +102,9 @@ def probabilities_over_time(model: ActionModel, labelled: LabelledClip) -> np.nd
     middles, ends, found = np.full(SHAPE.frames, 0.5), labelled.ends, []
     for first in range(0, len(ends), _WINDOWS_AT_ONCE):
         batch = ends[first : first + _WINDOWS_AT_ONCE]
-        images = model.pictures([sample(window(labelled, end), middles, STEP_S) for end in batch])
+        images = model.network_input(
+            [sample(window(labelled, end), middles, STEP_S) for end in batch]
+        )
         embeddings = model.network.embed(torch.cat([images, images.flip(-1)]))
         found.append(model.network.score(embeddings.unflatten(0, (2, -1)).mean(0)).softmax(1))
     return torch.cat(found).cpu().numpy()

@@ -104,7 +104,7 @@ def score_model(
 def _watch(model: LiveModel, rows: Sequence[Row], optic: Simulator | None) -> _WatchedFile:
     """Watch the whole file once, with an event detector for each threshold."""
     camera = Camera(CameraSettings(source=str(rows[0].path)), model, optic)
-    detectors: dict[float | None, EventDetector] = {None: camera.judge}
+    detectors: dict[float | None, EventDetector] = {None: camera.detector}
     for threshold in _THRESHOLDS:
         changes = {name: {"threshold": threshold} for name in model.settings.events}
         settings = CameraSettings.model_validate({"source": "-", "events": changes})

@@ -68,11 +68,11 @@ class Designer:
         return folds if self.split.supplied else [*folds, np.ones(len(problem.folds), bool)]
 
     def _behind(self, spec: str, optic: Optic) -> Experiment[Any]:
-        plain, artifacts = self.plain, ArtifactCache(self.plain.work_folder)
+        plain, artifacts = self.plain, ArtifactCache(self.plain.artifact_folder)
         return type(plain)(plain.dataset, spec, optic, plain.options, artifacts)
 
-    def _work(self, rows: np.ndarray) -> ArtifactCache:
-        return self.clear.work.also(self.kind, rows.tobytes())
+    def _artifacts(self, rows: np.ndarray) -> ArtifactCache:
+        return self.clear.artifacts.also(self.kind, rows.tobytes())
 
     def _design(self, rows: np.ndarray) -> Design:
         def job() -> Arrays:
@@ -80,7 +80,7 @@ class Designer:
             found = design(self.kind, self._clips(rows), self.clear.options.seed, steps, title)
             return {name: value.numpy() for name, value in found.state_dict().items()}
 
-        weights = self._work(rows).arrays(("design",), job)
+        weights = self._artifacts(rows).arrays(("design",), job)
         with seeded(0):
             optic = DESIGNS[self.kind]()
         for name, value in optic.state_dict().items():
@@ -88,8 +88,8 @@ class Designer:
         return optic
 
     def _optic(self, rows: np.ndarray) -> Optic:
-        work, found = self._work(rows), self._design(rows)
-        if not (folder := work.folder / key(work.depends_on, code_key())).is_dir():
+        artifacts, found = self._artifacts(rows), self._design(rows)
+        if not (folder := artifacts.folder / key(artifacts.depends_on, code_key())).is_dir():
             with staged(folder) as draft:
                 draft.mkdir()
                 found.write(draft)

@@ -10,7 +10,7 @@ import numpy as np
 from veilcam.audit import ATTACKERS, IDENTITY, Audit, Surface, runs_of_releases
 from veilcam.core.progress import track
 from veilcam.formats import Estimate, Metric, Policy
-from veilcam.outputs import truthful_share
+from veilcam.outputs import truthful_probability
 from veilcam.tasks.base.experiment import Experiment
 from veilcam.tasks.base.hardening import Hardening, Vocabulary
 from veilcam.tasks.base.model import Model
@@ -28,7 +28,7 @@ class _Candidate(NamedTuple):
     def probabilities(self, tokens: np.ndarray) -> np.ndarray:
         """Return (rows, labels): how likely each label is to be published for each token."""
         count = len(self.vocabulary.labels)
-        truthful = truthful_share(self.epsilon, count)
+        truthful = truthful_probability(self.epsilon, count)
         return np.where(self.vocabulary.membership[tokens], truthful, (1 - truthful) / (count - 1))
 
 
@@ -137,9 +137,9 @@ class PolicySearch:
             partial(vocabulary.publish, epsilon, tokens[order].copy, [audit.seed, draw, number])
             for number, (_, _, tokens) in enumerate(self._folds)
         ]
-        work = self.experiment.fold_work(self.split, audit)
-        work = work.also(tuple(vocabulary.merged.items()), epsilon, draw)
-        leakage = audit.run([Surface("tried", versions, seen=seen)], work.arrays, "")
+        artifacts = self.experiment.fold_artifacts(self.split, audit)
+        artifacts = artifacts.also(tuple(vocabulary.merged.items()), epsilon, draw)
+        leakage = audit.run([Surface("tried", versions, seen=seen)], artifacts.arrays, "")
         leak = leakage["tried"][IDENTITY]
         overall = Estimate(value=leak.value, interval=leak.interval)
         found = {1: _worst(overall, leak.unseen or overall)}

@@ -16,7 +16,7 @@ from veilcam.harden._options import design_kinds, release_encoders
 from veilcam.harden._policy import PolicySearch
 from veilcam.optics import OpticLike
 from veilcam.study import (
-    WORK,
+    ARTIFACTS,
     Comparison,
     Measured,
     Phase,
@@ -81,7 +81,7 @@ class _HardeningStudy(Comparison):
         optics = named_optics([optic, *hardening.options.beside], options.seed)
         kinds = design_kinds(hardening, options.task, next(iter(optics.values())))
         dataset = load_dataset(data, require=task.experiment_class.COLUMNS)
-        behind, artifacts = partial(task.experiment_class, dataset), ArtifactCache(out / WORK)
+        behind, artifacts = partial(task.experiment_class, dataset), ArtifactCache(out / ARTIFACTS)
         experiments = [behind(*camera, options, artifacts) for camera in optics.items()]
         super().__init__(dataset, experiments, out)
         if not any(target.name == IDENTITY for target in self.audit.targets):

@@ -24,7 +24,7 @@ from veilcam.media._read import TIME_SLACK_S, Throttle, fitted, probe, read_fram
 from veilcam.media._sharpness import SHARPNESS_SIDE, sharpness
 from veilcam.media._steady import Steadier, steadied
 from veilcam.media._windows import Clip, Sample, Windower, first_window_s, nearest, sample, windows
-from veilcam.media._write import _write_array, write_frames
+from veilcam.media._write import write_array, write_frames
 from veilcam.media.images._folder import frame_files
 from veilcam.media.images._still import read_stored_image
 from veilcam.media.video._encode import ENCODINGS

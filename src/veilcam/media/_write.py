@@ -70,7 +70,7 @@ def _writer(path: Path, fps: float) -> Callable[[Path, Iterator[Frame]], list[fl
     if suffix in _IMAGE_DEPTHS:
         return partial(_write_still, shown_as=path)
     if suffix == ".npy":
-        return _write_array
+        return write_array
     raise InputError(
         f"{path}: cannot write {suffix} files. Use {', '.join([*ENCODINGS, *_IMAGE_DEPTHS])} "
         "or .npy, or no suffix for a folder of PNGs."
@@ -127,7 +127,7 @@ def _write_folder(path: Path, frames: Iterator[Frame]) -> list[float]:
     return times
 
 
-def _write_array(path: Path, frames: Iterator[Frame]) -> list[float]:
+def write_array(path: Path, frames: Iterator[Frame]) -> list[float]:
     times: list[float] = []
     with path.open("wb") as file:
         for frame in frames:

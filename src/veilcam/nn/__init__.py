@@ -14,5 +14,5 @@ from veilcam.nn._device import fast_dtype, mixed_precision, pick_device, seeded
 from veilcam.nn._hub import fetching, pinned, public_name, settings_digests, torchvision_file
 from veilcam.nn._local_weights import locate_weights, located_settings, shareable_settings
 from veilcam.nn._pipeline import Pipeline, Stage, as_array
-from veilcam.nn._pretrained import load_whole
+from veilcam.nn._pretrained import IMAGENET, load_checkpoint_strictly
 from veilcam.nn._release import Bdq, Code, Erasure, VectorRelease, vector_release

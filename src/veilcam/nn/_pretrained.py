@@ -5,8 +5,10 @@ from typing import Any
 from veilcam.core.errors import InputError
 from veilcam.nn._hub import fetching, pinned
 
+IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))  # mean and standard deviation
 
-def load_whole(
+
+def load_checkpoint_strictly(
     loader: Any, name: str, revision: str, role: str, dtype: Any, new_layers: tuple[str, ...] = ()
 ) -> Any:
     """`loader.from_pretrained`, which on its own would draw every missing tensor at random.

@@ -9,12 +9,12 @@ from veilcam.core.progress import track
 from veilcam.core.shareable import shareable_spec
 from veilcam.formats import Measurement, Readings
 from veilcam.media import (
-    _write_array,
     check_pixels,
     footage_output,
     probe,
     read_frames,
     sidecar_path,
+    write_array,
     write_frames,
 )
 from veilcam.optics._optic import Optic
@@ -80,7 +80,7 @@ def simulate(
         keys = camera.bucket.model_dump(include={"patterns", "size", "basis"})
         stored = Readings(**dict(stored), **keys, order=camera.bucket.ordering)
     with destination.writing() as draft:
-        write = partial(write_frames, fps=info.fps, start=None) if camera.imaging else _write_array
+        write = partial(write_frames, fps=info.fps, start=None) if camera.imaging else write_array
         times = write(draft / output.name, frames)
         stored.times = times if output.suffix.lower() in ("", ".npy") else None
         stored.save(draft / sidecar_path(output).name)

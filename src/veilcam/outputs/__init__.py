@@ -6,7 +6,7 @@ from veilcam.outputs._publishing import (
     Publisher,
     required_policy,
     responded,
-    truthful_share,
+    truthful_probability,
     untimed,
 )
 from veilcam.outputs._recognise import described_by, not_newer_than

@@ -7,7 +7,7 @@ from veilcam.core.errors import InputError
 from veilcam.formats import Policy
 
 
-def truthful_share(epsilon: float, labels: int) -> float:
+def truthful_probability(epsilon: float, labels: int) -> float:
     """Randomised response: the true label is e^epsilon times as likely as any one other."""
     return 1 / (1 + (labels - 1) * math.exp(-epsilon))
 
@@ -38,7 +38,7 @@ class Publisher:
 
 
 def responded(label: str, labels: list[str], epsilon: float, random: Random) -> str:
-    if random.random() < truthful_share(epsilon, len(labels)):
+    if random.random() < truthful_probability(epsilon, len(labels)):
         return label
     return random.choice([other for other in labels if other != label])
 

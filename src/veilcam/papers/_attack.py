@@ -79,11 +79,13 @@ class TableAttack:
             }
 
         settings = [(label, attacker.settings) for label, attacker in attackers.items()]
-        work = self.experiment.work.also(self.audit.key, self.optic.key, self.on_sensor, settings)
+        artifacts = self.experiment.artifacts.also(
+            self.audit.key, self.optic.key, self.on_sensor, settings
+        )
         # No attacker is ever stored, so the results of a lone, slow one are kept fold by fold.
         parts = [problem.test_folds] if several else [(fold,) for fold in problem.test_folds]
         stored = [
-            work.arrays((*name, folds), partial(job, replace(problem, test_folds=folds)))
+            artifacts.arrays((*name, folds), partial(job, replace(problem, test_folds=folds)))
             for folds in parts
         ]
         return np.min([part["ranks"] for part in stored], 0), str(stored[0]["best"].item())

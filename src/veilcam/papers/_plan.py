@@ -11,7 +11,7 @@ from veilcam.data import Dataset
 from veilcam.optics import Optic, create_optic
 from veilcam.papers._configuration import Configuration
 from veilcam.papers._controls import shuffled_label_notes, still_frame_notes
-from veilcam.study import WORK, Comparison, Phase, audit_for, recording_phase
+from veilcam.study import ARTIFACTS, Comparison, Phase, audit_for, recording_phase
 from veilcam.tasks import goal_for
 from veilcam.tasks.action.experiment import ActionExperiment
 from veilcam.tasks.action.options import ActionOptions
@@ -36,7 +36,7 @@ class TablePlan:
 
     @property
     def artifacts(self) -> ArtifactCache:
-        return ArtifactCache(self.out / WORK)
+        return ArtifactCache(self.out / ARTIFACTS)
 
     def need_clear_footage(self) -> None:
         if self.optic.captured:
@@ -67,7 +67,7 @@ class TablePlan:
             yield from self.study.phases()
         every = self.configurations
         yield recording_phase([config.experiment for config in every])
-        tested = {config.experiment.work: config for config in every if config.tests}.values()
+        tested = {config.experiment.artifacts: config for config in every if config.tests}.values()
         jobs: list[Job] = [job for config in tested for job in config.training_jobs()]
         jobs += [attack.run for config in every for attack in config.attacks]
         jobs += [config.still_control for config in self._first_of_each_optic()]

@@ -18,7 +18,7 @@ from veilcam.study._conclusions import answer, frontier, giveaways
 from veilcam.study._demo import demo
 from veilcam.study._driver import Study, execute
 from veilcam.study._objects import audit_for, named_optics, split_estimators
-from veilcam.study._output import OPTIC_DESCRIPTION, OPTICS, WORK, data_summary
+from veilcam.study._output import ARTIFACTS, OPTIC_DESCRIPTION, OPTICS, data_summary
 from veilcam.study._phases import experiment_phases, recording_phase
 from veilcam.study._review import audit_features, audit_module
 from veilcam.study._run import run_study

@@ -78,7 +78,7 @@ class Comparison(Study[Results]):
         self.dataset, self.experiments, self.out = dataset, experiments, out
         self.options, self.light = first.options, first.light
         self.goal = goal_for(self.options)
-        self.artifacts = ArtifactCache(first.work_folder)
+        self.artifacts = ArtifactCache(first.artifact_folder)
         recogniser = load_recogniser(self.options.faces) if self.options.faces else None
         self._reconstructions = {
             experiment: ReconstructionStudy(experiment, plan_attacks(experiment), recogniser)

@@ -17,7 +17,7 @@ from veilcam.outputs import PRIVATE_WARNINGS, Output, described_by
 from veilcam.synth import is_rendered
 from veilcam.tasks.base.model import Model
 
-RESULTS, REPORT, WORK = "results.json", "report.html", "work"
+RESULTS, REPORT, ARTIFACTS = "results.json", "report.html", "work"
 OPTICS, OPTIC_DESCRIPTION = "optics", "optic.json"
 _FILES = (RESULTS, REPORT, PRIVATE_WARNINGS)
 _LONGEST_NAME = 80
@@ -63,15 +63,15 @@ def _earlier_study(out: Path, folders: Sequence[str]) -> list[str]:
 
 
 @contextmanager
-def locked(work: Path) -> Iterator[None]:
+def locked(artifacts: Path) -> Iterator[None]:
     """Hold an output's artifact cache. Only its owner may enter: it has results for each row."""
-    out = work.parent
+    out = artifacts.parent
     try:
-        work.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if (work / "lock").exists():  # version 0.1 left the folder open to all
+        artifacts.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if (artifacts / "lock").exists():  # version 0.1 left the folder open to all
             with suppress(PermissionError):
-                work.chmod(0o700)
-        lock = FileLock(work / ".veilcam-lock").acquire(blocking=False)
+                artifacts.chmod(0o700)
+        lock = FileLock(artifacts / ".veilcam-lock").acquire(blocking=False)
     except Timeout as error:
         raise InputError(
             f"{out}: another study is writing here. Wait, or choose another."
@@ -79,7 +79,7 @@ def locked(work: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"{out}: cannot write here ({error.strerror}). Choose another.") from error
     with lock:
-        for leftover in work.glob(f"{PARTIAL_PREFIX}*"):
+        for leftover in artifacts.glob(f"{PARTIAL_PREFIX}*"):
             shutil.rmtree(leftover)
         yield
 

@@ -29,7 +29,7 @@ def experiment_phases(
     """Record, train each fold's model, and attack every surface."""
     yield recording_phase(experiments)
     # Two spellings of one optic have the same artifacts.
-    distinct = {experiment.work: experiment for experiment in experiments}.values()
+    distinct = {experiment.artifacts: experiment for experiment in experiments}.values()
     jobs = [job for experiment in distinct for job in experiment.training_jobs(split, audit)]
     # The shorter ones come last, to fill the gaps.
     jobs += [job for experiment in distinct for job in experiment.attack_jobs(split, audit)]

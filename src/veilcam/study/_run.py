@@ -11,7 +11,7 @@ from veilcam.optics import OpticLike
 from veilcam.study._comparison import Comparison
 from veilcam.study._driver import execute
 from veilcam.study._objects import named_optics, split_estimators
-from veilcam.study._output import WORK
+from veilcam.study._output import ARTIFACTS
 from veilcam.study._study_file import read_study_file
 from veilcam.tasks import TASKS, option_fields, task_options
 from veilcam.tasks.base.artifacts import ArtifactCache
@@ -68,7 +68,7 @@ def run_study(
         raise InputError("No optic was given. Add one, such as --optic film:layers=10.")
 
     def plan() -> Comparison:
-        task, artifacts = TASKS[checked.task].experiment_class, ArtifactCache(out / WORK)
+        task, artifacts = TASKS[checked.task].experiment_class, ArtifactCache(out / ARTIFACTS)
         cameras = named_optics(specs, checked.seed, folder)
         table = load_dataset(data, require=task.COLUMNS)
         experiments = [task(table, *camera, checked, artifacts) for camera in cameras.items()]

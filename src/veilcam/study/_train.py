@@ -81,7 +81,7 @@ class _Training(Study[ModelSettings]):
         dataset = load_dataset(data, require=task.COLUMNS)
         # In the cache, where the same command finds them if this one is stopped.
         folder = made_cache_folder() / f"training-{key(self._out)}"
-        self.artifacts = ArtifactCache(folder, team=group)
+        self.artifacts = ArtifactCache(folder, process_group=group)
         experiment = cast(Experiment[Any], task(dataset, name, camera, options, self.artifacts))
         self._experiment, self._measure = experiment, measure
         self._trainable = np.array([row.split != "test" for row in dataset.rows])

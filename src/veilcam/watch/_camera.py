@@ -45,25 +45,25 @@ class Camera:
         gap_s = model.settings.window_s / _FEWEST_FRAMES
         health = Health(self.sharpest, settings.frozen_s, was=was, longest_gap_s=gap_s)
         self.observe = Observer(model, health)
-        self.judge = EventDetector(model.settings, settings, still_open)
+        self.detector = EventDetector(model.settings, settings, still_open)
 
     def run(self, tell: Callable[[Event | Scores], None], stop: threading.Event) -> None:
         scored_s = -float("inf")
         for item in self.source.frames(stop):
             if isinstance(item, Lost):
-                self._tell(tell, self.judge.lose(self._now_s, item.reason))
+                self._tell(tell, self.detector.lose(self._now_s, item.reason))
                 continue
             seen, self._time_s = self.observe(item), item.time
-            self._tell(tell, self.judge.see(seen))
+            self._tell(tell, self.detector.see(seen))
             if seen.probabilities is not None and abs(seen.time - scored_s) >= _SCORES_EVERY_S:
                 scored_s = seen.time
-                scores = {label: round(score, 3) for label, score in self.judge.scores.items()}
+                scores = {label: round(score, 3) for label, score in self.detector.scores.items()}
                 tell(Scores(camera=self.settings.name, time=self._shown(scored_s), scores=scores))
         if not stop.is_set():
-            self._tell(tell, self.judge.finish(self._time_s))
+            self._tell(tell, self.detector.finish(self._time_s))
 
     def clear(self, tell: Callable[[Event], None], label: str | None) -> None:
-        self._tell(tell, self.judge.clear(self._now_s, label))
+        self._tell(tell, self.detector.clear(self._now_s, label))
 
     def measure_sharpness(self) -> float:
         stop, frames = threading.Event(), list[Frame]()

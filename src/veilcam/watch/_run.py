@@ -50,7 +50,7 @@ def watch(settings: WatchSettings, cameras: Sequence[Camera]) -> Iterator[Event 
         outbox = _outbox(settings, stack)
         _resume(settings, cameras, outbox)
         notices = tuple(_notices(settings, cameras))
-        labels = {name: camera.judge.kinds for name, camera in by_name.items()}
+        labels = {name: camera.detector.kinds for name, camera in by_name.items()}
         site = Site(
             settings.name,
             labels,
@@ -154,7 +154,7 @@ def _notices(settings: WatchSettings, cameras: Sequence[Camera]) -> Iterator[str
         name, model = camera.settings.name, camera.model.settings
         if camera.settings.live and not (camera.sharpest or model.patterns):
             yield f"{name}: nothing would show that its film is removed. Run once with --set-up."
-        if "alarm" not in camera.judge.kinds.values():
+        if "alarm" not in camera.detector.kinds.values():
             yield f"{name}: none of its events is an alarm. To make one, set events.NAME.alarm."
         if not settings.scores:
             continue

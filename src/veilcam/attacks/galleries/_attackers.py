@@ -9,7 +9,7 @@ from sklearn.covariance import ledoit_wolf
 from sklearn.utils.extmath import randomized_svd
 
 from veilcam.attacks.faces._interface import Face, Recogniser, unit
-from veilcam.attacks.galleries._draw import Trial
+from veilcam.attacks.galleries._draw import GallerySplit
 from veilcam.audit import class_means
 from veilcam.core.progress import track
 
@@ -17,7 +17,7 @@ _COMPONENTS = 200
 _FITTED_ROWS = 4000
 
 
-def nearest(vectors: np.ndarray, split: Trial) -> np.ndarray:
+def nearest(vectors: np.ndarray, split: GallerySplit) -> np.ndarray:
     enrolled = vectors[split.enrolled].astype(np.float64)
     centre = enrolled.mean(0)
     enrolled -= centre
@@ -26,7 +26,7 @@ def nearest(vectors: np.ndarray, split: Trial) -> np.ndarray:
     )
 
 
-def metric(vectors: np.ndarray, split: Trial) -> np.ndarray:
+def metric(vectors: np.ndarray, split: GallerySplit) -> np.ndarray:
     """Cosines, after whitening what varies between the images of one person outside the gallery.
 
     The principal components also see the enrolled images, but no probe and none of their names.
@@ -88,7 +88,7 @@ class Faces:
 
 
 def _each_probe(
-    vectors: np.ndarray, split: Trial, score: Callable[[np.ndarray], np.ndarray]
+    vectors: np.ndarray, split: GallerySplit, score: Callable[[np.ndarray], np.ndarray]
 ) -> np.ndarray:
     parts = np.array_split(split.probes, 1 + len(split.probes) // 1000)
     return np.concatenate([score(vectors[part]) for part in parts])

@@ -10,7 +10,7 @@ from veilcam.data import Row
 
 
 @dataclass(frozen=True)
-class Trial:
+class GallerySplit:
     """One gallery, as numbers of rows."""
 
     enrolled: np.ndarray  # a row for each person
@@ -32,7 +32,7 @@ class Draw:
     groups: np.ndarray
     enrolled: np.ndarray  # a row for each usable person
 
-    def trial(self, size: int) -> Trial:
+    def trial(self, size: int) -> GallerySplit:
         enrolled = self.enrolled[:size]
         places = np.full(self.people.max() + 2, -1)  # the last stands for nobody
         places[self.people[enrolled]] = np.arange(size)
@@ -43,7 +43,7 @@ class Draw:
         counts = np.bincount(self.people[apart], minlength=len(places))
         outside = np.flatnonzero(apart & (counts[self.people] > 1))
         outsiders = np.unique(self.people[outside], return_inverse=True)[1]
-        return Trial(enrolled, probes, place[probes], outside, outsiders)
+        return GallerySplit(enrolled, probes, place[probes], outside, outsiders)
 
 
 def draw(rows: Sequence[Row], seed: int) -> Draw:

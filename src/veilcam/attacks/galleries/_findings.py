@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from veilcam.attacks.galleries._draw import Trial
+from veilcam.attacks.galleries._draw import GallerySplit
 from veilcam.audit import CONTROL_CONFIDENCE, Tally
 from veilcam.formats import SEVERITY, Control, Gallery, GalleryAttack, Leak, Spread
 
@@ -25,7 +25,7 @@ def hits(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.asarray(((np.arange(1, _MOST_GUESSES + 1) - better) / level).clip(0, 1))
 
 
-def outcome(scores: np.ndarray, split: Trial, seed: int) -> np.ndarray:
+def outcome(scores: np.ndarray, split: GallerySplit, seed: int) -> np.ndarray:
     """`hits`, and in a last column those of top-1 with the gallery's names shuffled."""
     shuffled = np.random.default_rng(seed).permutation(len(split.enrolled))[split.truth]
     return np.column_stack([hits(scores, split.truth), hits(scores, shuffled)[:, 0]])
@@ -43,7 +43,7 @@ class Attempt:
     detected: float | None
     outcomes: Sequence[np.ndarray]
 
-    def summary(self, splits: Sequence[Trial], max_advantage: float) -> GalleryAttack:
+    def summary(self, splits: Sequence[GallerySplit], max_advantage: float) -> GalleryAttack:
         galleries = [
             _gallery(found, split, max_advantage, self.learns)
             for found, split in zip(self.outcomes, splits, strict=True)
@@ -63,7 +63,7 @@ class Attempt:
 
 
 def overruling(
-    sensor: Leak, attempts: Sequence[Attempt], splits: Sequence[Trial], max_advantage: float
+    sensor: Leak, attempts: Sequence[Attempt], splits: Sequence[GallerySplit], max_advantage: float
 ) -> Leak | None:
     """The sensor's finding, if a gallery's verdict is worse than the audit's.
 
@@ -87,7 +87,7 @@ def _as_leak(
     sensor: Leak,
     attempt: Attempt,
     found: np.ndarray,
-    split: Trial,
+    split: GallerySplit,
     max_advantage: float,
     confidence: float,
 ) -> Leak:
@@ -128,7 +128,7 @@ def _as_leak(
     )
 
 
-def _gallery(found: np.ndarray, split: Trial, max_advantage: float, learns: bool) -> Gallery:
+def _gallery(found: np.ndarray, split: GallerySplit, max_advantage: float, learns: bool) -> Gallery:
     people = len(split.enrolled)
     guesses = range(1, 1 + min(_MOST_GUESSES, people - 1))
     return Gallery(
@@ -141,7 +141,7 @@ def _gallery(found: np.ndarray, split: Trial, max_advantage: float, learns: bool
     )
 
 
-def _tally(correct: np.ndarray, split: Trial) -> Tally:
+def _tally(correct: np.ndarray, split: GallerySplit) -> Tally:
     return Tally.of(correct, split.truth, split.truth)
 
 

@@ -120,7 +120,7 @@ def describe(attackers: Mapping[str, Attacker], leakages: Iterable[Leakage]) -> 
     return {name: line for name, line in lines.items() if name in used}
 
 
-def ladder(pretrained: bool) -> dict[str, Attacker]:
+def attacker_suite(pretrained: bool) -> dict[str, Attacker]:
     """Return the attackers of every audit: the built-in ones, then the registered ones.
 
     Args:

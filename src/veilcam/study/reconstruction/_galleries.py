@@ -10,8 +10,8 @@ from veilcam.attacks import (
     Attempt,
     Face,
     Faces,
+    GallerySplit,
     Recogniser,
-    Trial,
     draw,
     metric,
     nearest,
@@ -59,7 +59,7 @@ def plan_galleries(sensing: Sensing, recogniser: Recogniser | None) -> "Gallerie
 class Galleries:
     """The same people, images and clear enrolment behind every optic."""
 
-    splits: Sequence[Trial]
+    splits: Sequence[GallerySplit]
     first: Sensing  # any experiment gives the clear images
     recogniser: Recogniser | None
 
@@ -89,15 +89,15 @@ class Galleries:
         return setting.model_copy(update={"leakage": leakage, "galleries": table})
 
     def _attempts(self, sensing: Sensing, name: str, optic: Optic) -> Iterator[Attempt]:
-        work = shared_artifacts(sensing).also(optic.key, self._key)
+        artifacts = shared_artifacts(sensing).also(optic.key, self._key)
         load = cache(partial(_images, sensing, optic))
-        stored = work.arrays(("vectors",), lambda: self._on_vectors(load()))
+        stored = artifacts.arrays(("vectors",), lambda: self._on_vectors(load()))
         if self.recogniser and optic.imaging:
             faces = self._clear
             if sensing.optic.simulated and optic is not sensing.clear_optic:
                 faces = Faces(self.recogniser, load, f"{sensing.spec}, {name}")
             artifact = ("faces", fingerprint(self.recogniser))
-            stored |= work.arrays(artifact, partial(self._on_faces, faces))
+            stored |= artifacts.arrays(artifact, partial(self._on_faces, faces))
             if "detected" not in stored:
                 warn(
                     f"{self.recogniser.name} finds no face in the enrolled pictures, so it is left "
@@ -135,7 +135,7 @@ class Galleries:
         vectors = faces.vectors(np.unique(np.concatenate(needed)), self._usual_place)
         clear = self._clear.vectors(largest.enrolled, self._usual_place)
 
-        def cosines(enrolment: np.ndarray, split: Trial) -> np.ndarray:
+        def cosines(enrolment: np.ndarray, split: GallerySplit) -> np.ndarray:
             return np.asarray(vectors[split.probes] @ enrolment[split.enrolled].T)
 
         found = faces.found(np.concatenate([split.probes for split in self.splits]))
@@ -148,7 +148,7 @@ class Galleries:
             "detected": np.array([faces.found(largest.probes).mean()]),
         }
 
-    def _outcomes(self, score: Callable[[Trial], np.ndarray]) -> np.ndarray:
+    def _outcomes(self, score: Callable[[GallerySplit], np.ndarray]) -> np.ndarray:
         seed = self.first.options.seed
         return np.concatenate([outcome(score(split), split, seed) for split in self.splits])
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import BaseModel
 
-from veilcam.attacks import FaceMatcher, Recogniser, load_lpips, match_faces, picture_quality
+from veilcam.attacks import FaceMatcher, Recogniser, image_quality, load_lpips, match_faces
 from veilcam.audit import Arrays, Audit, Remember, Surface
 from veilcam.core.keys import file_digest
 from veilcam.core.memmap import to_memmap
@@ -55,14 +55,20 @@ class ReconstructionStudy:
     ) -> tuple[Model[Any] | None, Leakage, list[Reconstruction]]:
         """Return the model with its figures, each surface's leakage, and the table of attacks."""
         measured = self.sensing.measure(split, audit)
-        leakage, table = self._audit(audit, measured.surfaces, measured.work, measured.accuracy)
+        leakage, table = self._audit(
+            audit, measured.surfaces, measured.artifacts, measured.accuracy
+        )
         return measured.model and measured.model.with_leakage(leakage), leakage, table
 
     def _audit(
-        self, audit: Audit, surfaces: Sequence[Surface], work: ArtifactCache, accuracy: Accuracy
+        self,
+        audit: Audit,
+        surfaces: Sequence[Surface],
+        artifacts: ArtifactCache,
+        accuracy: Accuracy,
     ) -> tuple[Leakage, list[Reconstruction]]:
         sensing = self.sensing
-        plain = audit.run(surfaces, work.arrays, f"{sensing.spec}: attacking")
+        plain = audit.run(surfaces, artifacts.arrays, f"{sensing.spec}: attacking")
         if not self._rows:
             return plain, []
 
@@ -73,8 +79,8 @@ class ReconstructionStudy:
             for row in self._rows
             if row is not self._clear
         }
-        leakage, identities = self._attack_all(audit, surfaces, work, plain)
-        identities |= self._attack_held_out(audit, work, leakage)
+        leakage, identities = self._attack_all(audit, surfaces, artifacts, plain)
+        identities |= self._attack_held_out(audit, artifacts, leakage)
         table = [
             Reconstruction(
                 name=row.name,
@@ -125,17 +131,17 @@ class ReconstructionStudy:
         return [self._clear, self._sensor, *self.attacks] if wanted else []
 
     def _attack_all(
-        self, audit: Audit, surfaces: Sequence[Surface], work: ArtifactCache, plain: Leakage
+        self, audit: Audit, surfaces: Sequence[Surface], artifacts: ArtifactCache, plain: Leakage
     ) -> tuple[Leakage, dict[str, Leak | None]]:
         """Audit the pipeline once more, with the attackers of levels A and B at the sensor."""
         rows = [row for row in self._rows if row.among is None and row is not self._sensor]
         rebuilt = [self._surface(row, "sensor" if row.level else None) for row in rows]
         title = f"{self.sensing.spec}: attacking reconstructions"
-        caches = _cache_of_each(work, rows)
+        caches = _cache_of_each(artifacts, rows)
         # Clear images are the same behind every optic, so they are attacked once.
         shared = shared_artifacts(self.sensing)
         caches["clear"] = shared.also(self._clear.key, audit.key)
-        found = audit.run([*surfaces, *rebuilt], _remembering(work, caches), title)
+        found = audit.run([*surfaces, *rebuilt], _remembering(artifacts, caches), title)
         for leak in (leak for leaks in found.values() for leak in leaks.values()):
             leak.differences = {
                 name: gap for name, gap in leak.differences.items() if name in plain
@@ -150,7 +156,7 @@ class ReconstructionStudy:
         return {name: found[name] for name in plain}, identities
 
     def _attack_held_out(
-        self, audit: Audit, work: ArtifactCache, leakage: Leakage
+        self, audit: Audit, artifacts: ArtifactCache, leakage: Leakage
     ) -> dict[str, Leak | None]:
         """Level C, among the people it never saw. The sensor takes over a worse verdict."""
         rows = [row for row in self._rows if row.among is not None]
@@ -161,7 +167,7 @@ class ReconstructionStudy:
             return {}
         found = replace(audit, rows=people, analyses=()).run(
             [self._surface(row, None) for row in rows],
-            _remembering(work, _cache_of_each(work, rows)),
+            _remembering(artifacts, _cache_of_each(artifacts, rows)),
             f"{self.sensing.spec}: attacking level C",
         )
         identities = {row.name: found.get(row.name, {}).get("subject") for row in rows}
@@ -192,7 +198,7 @@ class ReconstructionStudy:
         def job() -> Arrays:
             return {"text": np.array([row.describe()])}
 
-        return str(self.sensing.work.arrays(("description", row.key), job)["text"].item())
+        return str(self.sensing.artifacts.arrays(("description", row.key), job)["text"].item())
 
     def _quality(self, row: Attack) -> Quality | None:
         if not row.optic.imaging:
@@ -205,7 +211,7 @@ class ReconstructionStudy:
                 clips = _as_clips(self._values(row, optic))
                 step = 1 + len(clips) * clips.shape[1] // _MOST_IMAGES
                 stacks.append(to_memmap(map(np.array, clips[::step])))
-            return picture_quality(stacks[0], stacks[1], lpips)
+            return image_quality(stacks[0], stacks[1], lpips)
 
         return self._remembered((row.key, bool(lpips)), Quality, measure)
 
@@ -236,8 +242,8 @@ class ReconstructionStudy:
             found = measure()
             return {"json": np.array([found.model_dump_json()])} if found else {}
 
-        work = shared_artifacts(self.sensing)  # `name` starts with the key of an optic
-        stored = work.arrays((kind.__name__, *name), job)
+        artifacts = shared_artifacts(self.sensing)  # `name` starts with the key of an optic
+        stored = artifacts.arrays((kind.__name__, *name), job)
         return kind.model_validate_json(stored["json"].item()) if stored else None
 
     def _strip(self, row: Attack) -> Preview:
@@ -262,7 +268,7 @@ def _evenly_spaced(indices: np.ndarray) -> np.ndarray:
 def shared_artifacts(sensing: Sensing) -> ArtifactCache:
     """A cache for artifacts that name their optic themselves, so that settings can share them."""
     options, sampling = sensing.options, sensing.sampling_key
-    return ArtifactCache(sensing.work.folder).also(
+    return ArtifactCache(sensing.artifacts.folder).also(
         options.task, sensing.data_key, sampling, options.seed
     )
 
@@ -276,12 +282,12 @@ def _as_clips(values: np.ndarray) -> np.ndarray:
     return values if values.ndim == 5 else values[:, None]
 
 
-def _cache_of_each(work: ArtifactCache, rows: Sequence[Attack]) -> dict[str, ArtifactCache]:
-    return {row.name: work.also(row.key) for row in rows}
+def _cache_of_each(artifacts: ArtifactCache, rows: Sequence[Attack]) -> dict[str, ArtifactCache]:
+    return {row.name: artifacts.also(row.key) for row in rows}
 
 
-def _remembering(work: ArtifactCache, by_surface: Mapping[str, ArtifactCache]) -> Remember:
-    return lambda name, job: by_surface.get(str(name[0]), work).arrays(name, job)
+def _remembering(artifacts: ArtifactCache, by_surface: Mapping[str, ArtifactCache]) -> Remember:
+    return lambda name, job: by_surface.get(str(name[0]), artifacts).arrays(name, job)
 
 
 def _worse(sensor: Leak, rebuilt: Leak) -> Leak:

@@ -24,7 +24,7 @@ class DesignedExperiment(ActionExperiment):
 
     def __init__(self, parts: dict[bytes, ActionExperiment]) -> None:
         *_, final = parts.values()
-        artifacts = ArtifactCache(final.work_folder)
+        artifacts = ArtifactCache(final.artifact_folder)
         super().__init__(final.dataset, final.spec, final.optic, final.options, artifacts)
         self._parts = parts
 
@@ -49,8 +49,8 @@ class DesignedExperiment(ActionExperiment):
                 surfaces[index] = replace(surface, versions=versions, seen=seen, variants={})
         return surfaces
 
-    def _work_key(self) -> object:
-        return super()._work_key(), [part.optic.key for part in self._parts.values()]
+    def _artifact_key(self) -> object:
+        return super()._artifact_key(), [part.optic.key for part in self._parts.values()]
 
 
 def _run_each(jobs: Sequence[Job]) -> None:

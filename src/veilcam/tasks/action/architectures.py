@@ -12,9 +12,9 @@ from veilcam.formats import Detector, Encoder, ModelSettings
 from veilcam.tasks.action.networks import (
     FRAMES,
     Baseline,
+    CustomModule,
     Library,
     LiveNetwork,
-    Own,
     SmallMSPNet,
     Timm,
     Torchvision,
@@ -74,7 +74,7 @@ def _own_model(name: str, build: object) -> Architecture:
         return build
     if isinstance(build, nn.Module) or not callable(build):
         raise InputError(f"model {name!r}: each fold needs a new module. Give a function for that.")
-    return _baseline(Own(build), name)
+    return _baseline(CustomModule(build), name)
 
 
 MODELS = Registry("model", lambda: _BUILT_IN, _own_model)

@@ -39,11 +39,16 @@ class ActionExperiment(Classification[ActionModel]):
     options: ActionOptions
 
     def __init__(
-        self, dataset: Dataset, spec: str, optic: Optic, options: ActionOptions, work: ArtifactCache
+        self,
+        dataset: Dataset,
+        spec: str,
+        optic: Optic,
+        options: ActionOptions,
+        artifacts: ArtifactCache,
     ) -> None:
         trainable = sum(row.split != "test" for row in dataset.rows)
-        self.plan = plan_action(options, trainable, work.team.num_processes)
-        super().__init__(dataset, spec, optic, options, work)
+        self.plan = plan_action(options, trainable, artifacts.process_group.num_processes)
+        super().__init__(dataset, spec, optic, options, artifacts)
         self.augment = [self.other_optic(spec) for spec in options.augment]
         self.test_on = {
             name: self.other_optic(spec) for name, spec in shareable_names(options.test_on).items()
@@ -94,7 +99,7 @@ class ActionExperiment(Classification[ActionModel]):
         shown = super().scene_previews()
         if "residual" in self.pipeline.surfaces:
             frames = to_input(self.scene_through(self.optic), self.shape, self.optic, [])
-            clip = cached(key(self.work.depends_on, "scene"), lambda: frames)
+            clip = cached(key(self.artifacts.depends_on, "scene"), lambda: frames)
             [residuals] = self.pipeline["frames":].tap([[clip]], "residual")
             shown["residual"] = preview(residuals, f"{OF_SCENE} {_COLOURS}", brighten=True)
         return shown
@@ -129,8 +134,8 @@ class ActionExperiment(Classification[ActionModel]):
             "augment": list(shareable_names(self.options.augment)),
         }
 
-    def _work_key(self) -> object:
-        return super()._work_key(), [optic.key for optic in self.augment]
+    def _artifact_key(self) -> object:
+        return super()._artifact_key(), [optic.key for optic in self.augment]
 
     def _recorded(self, footage: Sequence[Footage]) -> list[CachedClip]:
         return [row.input for row in track(footage, f"{self.spec}: recording", len(footage))]
@@ -140,7 +145,7 @@ class ActionExperiment(Classification[ActionModel]):
         for footage in map(self.footage_through, self.augment):
             clips += self._recorded([footage[index] for index in rows])
         classes = np.tile(self.truth[rows], 1 + len(self.augment))
-        progress = self.work.progress((rows.tobytes(), seed))
+        progress = self.artifacts.progress((rows.tobytes(), seed))
         fit_action(
             model,
             clips,
@@ -148,7 +153,7 @@ class ActionExperiment(Classification[ActionModel]):
             seed=seed,
             description=description,
             progress=progress,
-            process_group=self.work.team,
+            process_group=self.artifacts.process_group,
         )
 
     def inputs_through(self, optic: Optic) -> np.ndarray:

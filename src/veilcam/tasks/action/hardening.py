@@ -12,8 +12,8 @@ from veilcam.formats import BdqSettings, CodeSettings, ErasureSettings, Estimate
 from veilcam.nn import seeded
 from veilcam.tasks.action._designed import DesignedExperiment
 from veilcam.tasks.action.experiment import ActionExperiment
-from veilcam.tasks.action.networks import only_jitter
-from veilcam.tasks.action.training import draw_pictures
+from veilcam.tasks.action.networks import eval_with_jitter
+from veilcam.tasks.action.training import draw_inputs
 from veilcam.tasks.base.hardening import (
     VECTOR_ENCODERS,
     HardenedExperiment,
@@ -38,10 +38,10 @@ class _VectorExperiment(HardenedExperiment, ActionExperiment):
         body.load_state_dict(self._plain_weights(rows, seed))
         views = views_per_row(len(rows), _MAX_WINDOWS if self.plain.light else _MAX_COSTLY_WINDOWS)
         drawn = rows.repeat(views)
-        only_jitter(body)
+        eval_with_jitter(body)
         with torch.no_grad(), seeded(seed):
             embeddings = [
-                body.embed(draw_pictures(model, [self.footage[i].input for i in part], random))
+                body.embed(draw_inputs(model, [self.footage[i].input for i in part], random))
                 for part in np.array_split(drawn, 1 + len(drawn) // _CLIPS_PER_BATCH)
             ]
         body.eval()
@@ -67,7 +67,7 @@ class _BdqExperiment(HardenedExperiment, ActionExperiment):
         def next_loss() -> Tensor:
             batch = random.choice(len(rows), recipe.batch, replace=recipe.batch > len(rows))
             clips = [self.footage[row].input for row in rows[batch]]
-            released = network.release(draw_pictures(model, clips, random))
+            released = network.release(draw_inputs(model, clips, random))
             classes = torch.from_numpy(self.truth[rows[batch]]).to(model.device)
             loss = task_loss(network.score(network.embed_released(released)), classes)
             images = torch.cat([released[:, released.shape[1] // 2], released.abs().mean(1)], 1)

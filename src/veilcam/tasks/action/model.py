@@ -121,7 +121,7 @@ class ActionModel(Model[ActionNetwork]):
         self.network.relabel(labels)
         return replace(self, settings=self.settings.model_copy(update={"labels": list(labels)}))
 
-    def pictures(self, samples: Sequence[Sample]) -> Tensor:
+    def network_input(self, samples: Sequence[Sample]) -> Tensor:
         """Return the network's input for a batch of windows, as training needs it."""
         batch = Windows(lambda: [self._fields(samples)])
         [residuals] = self.pipeline["residual"].function([batch])
@@ -130,7 +130,7 @@ class ActionModel(Model[ActionNetwork]):
     @torch.inference_mode()
     def attention(self, clip: CachedClip) -> tuple[np.ndarray, np.ndarray] | None:
         """Return the frames and heat maps of `ActionNetwork.attention` for the first window."""
-        found = self.network.attention(self.pictures([next(self._samples(clip))]))
+        found = self.network.attention(self.network_input([next(self._samples(clip))]))
         return found and (as_array(found[0][0].movedim(1, -1)), as_array(found[1][0]))
 
     def cached_stems(

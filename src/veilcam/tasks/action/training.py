@@ -177,14 +177,14 @@ def _views(model: ActionModel, clip: CachedClip, count: int) -> CachedClip:
 
 
 def _stems(model: ActionModel, clips: Sequence[CachedClip], random: np.random.Generator) -> Tensor:
-    return model.network.stem(draw_pictures(model, clips, random))
+    return model.network.stem(draw_inputs(model, clips, random))
 
 
-def draw_pictures(
+def draw_inputs(
     model: ActionModel, clips: Sequence[CachedClip], random: np.random.Generator
 ) -> Tensor:
     """Return the network's input for a random window of each clip."""
-    images = model.pictures([_random_window(clip, model, random) for clip in clips])
+    images = model.network_input([_random_window(clip, model, random) for clip in clips])
     if model.settings.mirror:
         # Every other clip is mirrored, and a lone clip view random.
         mirrored = slice(0 if len(clips) > 1 else random.integers(2), None, 2)

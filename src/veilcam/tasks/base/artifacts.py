@@ -35,7 +35,7 @@ class ArtifactCache:
 
     folder: Path
     depends_on: tuple[object, ...] = ()
-    team: ProcessGroup = ALONE  # that trains the models
+    process_group: ProcessGroup = ALONE  # that trains the models
     borrowed: tuple[tuple[str, "ArtifactCache"], ...] = ()
 
     def also(self, *depends_on: object) -> "ArtifactCache":
@@ -69,7 +69,7 @@ class ArtifactCache:
             return kind.load(folder)
         except InputError:
             model = job()
-        if self.team.is_main_process:
+        if self.process_group.is_main_process:
             shutil.rmtree(folder, ignore_errors=True)  # a damaged one, which `save` would refuse
             model.save(folder)
         return model

@@ -28,9 +28,14 @@ class Classification(Experiment[Kind]):
     PREDICTED = ("label",)
 
     def __init__(
-        self, dataset: Dataset, spec: str, optic: Optic, options: ModelOptions, work: ArtifactCache
+        self,
+        dataset: Dataset,
+        spec: str,
+        optic: Optic,
+        options: ModelOptions,
+        artifacts: ArtifactCache,
     ) -> None:
-        super().__init__(dataset, spec, optic, options, work)
+        super().__init__(dataset, spec, optic, options, artifacts)
         self.labels = natsorted(dict.fromkeys(row.label or "" for row in self.rows))
         if len(self.labels) < 2:
             raise InputError(
@@ -48,7 +53,7 @@ class Classification(Experiment[Kind]):
             if len(folds) == 1 and folds <= set(split.problem.test_folds):
                 warn(f"The label {label!r} is never trained on when tested, so it counts as wrong.")
 
-    def _controls(self, split: Split, audit: Audit, work: ArtifactCache) -> Arrays:
+    def _controls(self, split: Split, audit: Audit, artifacts: ArtifactCache) -> Arrays:
         def classify_stills() -> Arrays:
             rows = self._tap("sensor", [self.optic] * len(self.rows), self.options.seed)
             firsts = (row[:1] if self.shape.frames > 1 else row[None] for row in rows)
@@ -56,11 +61,11 @@ class Classification(Experiment[Kind]):
             outcome = attack(first_frames, split.problem, audit.attackers, audit.seed)
             return {"ranks": strongest([outcome], split.problem)[0]}
 
-        return work.arrays(("still",), classify_stills)
+        return artifacts.arrays(("still",), classify_stills)
 
     def still_control(self, split: Split, audit: Audit) -> Tally:
         """Return the accuracy of a classifier that is given only each row's first frame."""
-        ranks = self._controls(split, audit, self.fold_work(split, audit))["ranks"]
+        ranks = self._controls(split, audit, self.fold_artifacts(split, audit))["ranks"]
         tested = split.problem.tested
         return Tally.of(ranks[tested] == 0, split.problem.units[tested])
 
@@ -70,7 +75,7 @@ class Classification(Experiment[Kind]):
         folds: Folds[Kind],
         held_out: Callable[[str], np.ndarray],
         audit: Audit,
-        work: ArtifactCache,
+        artifacts: ArtifactCache,
     ) -> Utility:
         problem, tested = split.problem, split.problem.tested
         truth, units, predicted = (
@@ -118,4 +123,4 @@ class Classification(Experiment[Kind]):
             return {"labels": np.array(labels)}
 
         name = ("accuracy", optic.key, key(split.problem.folds.tobytes(), rows.tobytes()))
-        return np.asarray(self.work.arrays(name, predict)["labels"] == self.truth[rows])
+        return np.asarray(self.artifacts.arrays(name, predict)["labels"] == self.truth[rows])

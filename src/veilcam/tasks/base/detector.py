@@ -11,8 +11,7 @@ from torch.nn import functional
 
 from veilcam.core.errors import InputError
 from veilcam.media import Frame
-from veilcam.nn import fetching, load_whole, pick_device, pinned
-from veilcam.tasks.action.networks import IMAGENET
+from veilcam.nn import IMAGENET, fetching, load_checkpoint_strictly, pick_device, pinned
 
 _EVERY_S = 0.5
 _CONFIDENCE = 0.5
@@ -86,5 +85,7 @@ def load_detector(name: str, revision: str) -> tuple[Any, int]:
     if config.model_type != "detr" or "person" not in numbers:
         raise InputError(f"detector {name}: is no DETR with a class `person`. Name one that is.")
     with torch.random.fork_rng(devices=[]):
-        model = load_whole(DetrForObjectDetection, name, revision, "detector", torch.float32)
+        model = load_checkpoint_strictly(
+            DetrForObjectDetection, name, revision, "detector", torch.float32
+        )
     return model.to(pick_device()).eval(), int(numbers["person"])

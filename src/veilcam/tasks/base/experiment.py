@@ -38,9 +38,14 @@ class Experiment(Sensing, Generic[Kind]):
     truth: np.ndarray = np.empty(0)  # what the model should say for each row
 
     def __init__(
-        self, dataset: Dataset, spec: str, optic: Optic, options: ModelOptions, work: ArtifactCache
+        self,
+        dataset: Dataset,
+        spec: str,
+        optic: Optic,
+        options: ModelOptions,
+        artifacts: ArtifactCache,
     ) -> None:
-        super().__init__(dataset, spec, optic, options, work)
+        super().__init__(dataset, spec, optic, options, artifacts)
         self.kind = cast(type[Kind], TASKS[options.task].model_class)
         self.model_name, self.shape = self._choose_model()
         self.strata = np.zeros(len(self.rows), np.int64)  # classes to share evenly among the folds
@@ -69,7 +74,7 @@ class Experiment(Sensing, Generic[Kind]):
         folds: Folds[Kind],
         held_out: Callable[[str], np.ndarray],
         audit: Audit,
-        work: ArtifactCache,
+        artifacts: ArtifactCache,
     ) -> Utility:
         """Grade the models. `held_out` gives a stage's rows, each from its test fold's model."""
 
@@ -131,7 +136,7 @@ class Experiment(Sensing, Generic[Kind]):
             self._train(model, np.flatnonzero(trained_on), seed, f"{self.spec}: training {name}")
             return model
 
-        return self.work.model((trained_on.tobytes(), repeat), self.kind, job)
+        return self.artifacts.model((trained_on.tobytes(), repeat), self.kind, job)
 
     def fold_models(self, split: Split) -> Folds[Kind]:
         firsts = self._folds(split)[: len(split.problem.test_folds)]
@@ -146,21 +151,21 @@ class Experiment(Sensing, Generic[Kind]):
         assert split
         models, final = self.models(split)
         outputs = [cache(partial(self.outputs, model)) for model in models]
-        work = self.fold_work(split, audit)
+        artifacts = self.fold_artifacts(split, audit)
         tests = [split.problem.folds == fold for fold in split.problem.test_folds]
 
         def held_out(name: str) -> np.ndarray:
-            found = np.array(self._predicted(0, outputs[0], work)[name])
+            found = np.array(self._predicted(0, outputs[0], artifacts)[name])
             for number, test in enumerate(tests):
-                found[test] = self._predicted(number, outputs[number], work)[name][test]
+                found[test] = self._predicted(number, outputs[number], artifacts)[name][test]
             return found
 
         folds = list(zip(models, tests, strict=False))
-        utility = self._utility(split, folds, held_out, audit, work)
+        utility = self._utility(split, folds, held_out, audit, artifacts)
         settings = self.settings.model_copy(update={"utility": utility})
         model = replace(final, settings=settings, optic=self.optic)
         accuracy = partial(self._accuracy, folds, split)
-        return Measurement(model, self._surfaces(split, outputs), work, accuracy)
+        return Measurement(model, self._surfaces(split, outputs), artifacts, accuracy)
 
     def training_jobs(self, split: Split | None, audit: Audit) -> list[Job]:
         assert split
@@ -172,9 +177,9 @@ class Experiment(Sensing, Generic[Kind]):
         assert split
         fixed = [surface.name for surface in self._surfaces(split, []) if not surface.seen]
         jobs: list[Job] = [partial(self._attack_fixed, split, audit, name) for name in fixed]
-        return [*jobs, partial(self._controls, split, audit, self.fold_work(split, audit))]
+        return [*jobs, partial(self._controls, split, audit, self.fold_artifacts(split, audit))]
 
-    def _controls(self, split: Split, audit: Audit, work: ArtifactCache) -> Arrays:
+    def _controls(self, split: Split, audit: Audit, artifacts: ArtifactCache) -> Arrays:
         """Return the results of the simple methods that `_utility` compares the models with."""
         return {}
 
@@ -193,14 +198,16 @@ class Experiment(Sensing, Generic[Kind]):
     def _fit_on_all_rows(self) -> Kind:
         return self.fit(np.ones(len(self.rows), bool), "on all rows")
 
-    def fold_work(self, split: Split, audit: Audit) -> ArtifactCache:
-        return self.audit_work(audit).also(key(split.problem.folds.tobytes()))
+    def fold_artifacts(self, split: Split, audit: Audit) -> ArtifactCache:
+        return self.audit_artifacts(audit).also(key(split.problem.folds.tobytes()))
 
-    def _predicted(self, number: int, outputs: Callable[[], Arrays], work: ArtifactCache) -> Arrays:
+    def _predicted(
+        self, number: int, outputs: Callable[[], Arrays], artifacts: ArtifactCache
+    ) -> Arrays:
         def job() -> Arrays:
             return {name: outputs()[name] for name in self._predicted_stages}
 
-        return work.arrays(("predicted", number), job)
+        return artifacts.arrays(("predicted", number), job)
 
     def _surfaces(self, split: Split, outputs: Sequence[Callable[[], Arrays]]) -> list[Surface]:
         units, folds = split.problem.units, self._folds(split)
@@ -217,20 +224,23 @@ class Experiment(Sensing, Generic[Kind]):
         return surfaces
 
     def _do_fold(self, split: Split, audit: Audit, number: int) -> None:
-        folds, work = self._folds(split), self.fold_work(split, audit)
+        folds, artifacts = self._folds(split), self.fold_artifacts(split, audit)
         model = self.fit(*folds[number])
         outputs = cache(partial(self.outputs, model))
         if number < len(split.problem.test_folds):
-            self._predicted(number, outputs, work)
+            self._predicted(number, outputs, artifacts)
             self._test(model, ~folds[number][0])
         surfaces = self._surfaces(split, [outputs] * len(folds))
         audit.run_part(
-            surfaces, [surface.name for surface in surfaces if surface.seen], number, work.arrays
+            surfaces,
+            [surface.name for surface in surfaces if surface.seen],
+            number,
+            artifacts.arrays,
         )
 
     def _attack_fixed(self, split: Split, audit: Audit, name: str) -> None:
         surfaces = [surface for surface in self._surfaces(split, []) if not surface.seen]
-        audit.run_part(surfaces, [name], 0, self.fold_work(split, audit).arrays)
+        audit.run_part(surfaces, [name], 0, self.fold_artifacts(split, audit).arrays)
 
     def _accuracy(
         self, folds: Folds[Kind], split: Split, optic: Optic, rows: np.ndarray
@@ -238,7 +248,7 @@ class Experiment(Sensing, Generic[Kind]):
         """Return the accuracy on the test rows among `rows`, seen through another optic."""
         return None
 
-    def _work_key(self) -> object:
+    def _artifact_key(self) -> object:
         settings = self.settings
         names = [part.backbone for part in (settings.encoder, settings.describing) if part]
         names += [settings.detector.name] if settings.detector else []

@@ -97,7 +97,7 @@ class HardenedExperiment(Experiment[Any]):
     BORROWED: ClassVar[tuple[str, ...]]  # the surfaces and controls that are `plain`'s
 
     def __init__(self, plain: Experiment[Any], encoder_spec: str, release: Release) -> None:
-        artifacts = ArtifactCache(plain.work_folder)
+        artifacts = ArtifactCache(plain.artifact_folder)
         super().__init__(plain.dataset, plain.spec, plain.optic, plain.options, artifacts)
         self.plain, self.encoder_spec, self.release = plain, encoder_spec, release
         self.policy: Policy | None = None
@@ -115,10 +115,10 @@ class HardenedExperiment(Experiment[Any]):
     def _task_settings(self) -> dict[str, Any]:
         return self.plain._task_settings() | {"release": self.release}
 
-    def fold_work(self, split: Split, audit: Audit) -> ArtifactCache:
-        own = super().fold_work(split, audit)
+    def fold_artifacts(self, split: Split, audit: Audit) -> ArtifactCache:
+        own = super().fold_artifacts(split, audit)
         own = own.borrowing(own.also(self.policy and self.policy.model_dump_json()), "published")
-        return own.borrowing(self.plain.fold_work(split, audit), *self.BORROWED)
+        return own.borrowing(self.plain.fold_artifacts(split, audit), *self.BORROWED)
 
     def _surfaces(self, split: Split, outputs: Sequence[Callable[[], Arrays]]) -> list[Surface]:
         surfaces = super()._surfaces(split, outputs)

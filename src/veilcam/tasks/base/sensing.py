@@ -41,7 +41,7 @@ class Measurement(NamedTuple):
 
     model: Model[Any] | None
     surfaces: list[Surface]
-    work: ArtifactCache
+    artifacts: ArtifactCache
     accuracy: Accuracy = lambda *_: None
 
 
@@ -58,11 +58,16 @@ class Sensing:
     options: StudyOptions
 
     def __init__(
-        self, dataset: Dataset, spec: str, optic: Optic, options: StudyOptions, work: ArtifactCache
+        self,
+        dataset: Dataset,
+        spec: str,
+        optic: Optic,
+        options: StudyOptions,
+        artifacts: ArtifactCache,
     ) -> None:
         self.rows, self.spec, self.options = dataset.rows, shareable_spec(spec), options
         self.dataset, self.optic = dataset, optic
-        self._all_work = work
+        self._all_artifacts = artifacts
 
     @property
     def pipeline(self) -> Pipeline:
@@ -75,7 +80,7 @@ class Sensing:
 
     def measure(self, split: Split | None, audit: Audit) -> Measurement:
         """Train and test any models, unless the jobs have done so already."""
-        return Measurement(None, [self.sensor_surface()], self.audit_work(audit))
+        return Measurement(None, [self.sensor_surface()], self.audit_artifacts(audit))
 
     @property
     def light(self) -> bool:
@@ -83,8 +88,8 @@ class Sensing:
         return False
 
     @property
-    def work_folder(self) -> Path:
-        return self._all_work.folder
+    def artifact_folder(self) -> Path:
+        return self._all_artifacts.folder
 
     @property
     def sampling_key(self) -> object:
@@ -116,10 +121,12 @@ class Sensing:
     def attack_jobs(self, split: Split | None, audit: Audit) -> list[Job]:
         """Return the jobs that need no trained model."""
         surfaces = [self.sensor_surface()]
-        return [partial(audit.run_part, surfaces, ["sensor"], 0, self.audit_work(audit).arrays)]
+        return [
+            partial(audit.run_part, surfaces, ["sensor"], 0, self.audit_artifacts(audit).arrays)
+        ]
 
-    def audit_work(self, audit: Audit) -> ArtifactCache:
-        return self.work.also(audit.key)
+    def audit_artifacts(self, audit: Audit) -> ArtifactCache:
+        return self.artifacts.also(audit.key)
 
     def record_first(self, optic: Optic) -> None:
         """Pass the first row through `optic`, even if the cache holds it."""
@@ -151,12 +158,12 @@ class Sensing:
         return key([media_key(row) for row in files.values()], cells)
 
     @cached_property
-    def work(self) -> ArtifactCache:
-        return self._all_work.also(
-            key(self.data_key, self.optic.key, self.options.seed, self._work_key()),
+    def artifacts(self) -> ArtifactCache:
+        return self._all_artifacts.also(
+            key(self.data_key, self.optic.key, self.options.seed, self._artifact_key()),
         )
 
-    def _work_key(self) -> object:
+    def _artifact_key(self) -> object:
         """Return whatever else the task's results depend on."""
         return self.shape
 

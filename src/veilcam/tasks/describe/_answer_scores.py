@@ -52,7 +52,7 @@ def describe_utility(
     split: Split,
     frames: Views,
     audit: Audit,
-    work: ArtifactCache,
+    artifacts: ArtifactCache,
 ) -> Utility:
     """The headline is the share of right answers to the first kind of question that is tested."""
     problem = split.problem
@@ -92,7 +92,7 @@ def describe_utility(
     baseline = max(max(Counter(truth).values()) / len(truth), float(guessed.mean()))
     asked = Counter(reply.truth.question for reply in first)
     for question, _ in asked.most_common(_CONTROLLED_QUESTIONS):
-        hits = _control(question, exchanges, split, frames, audit, work)
+        hits = _control(question, exchanges, split, frames, audit, artifacts)
         for place, reply in enumerate(first):
             if reply.truth.question == question:
                 guessed[place] = hits.get(reply.row, guessed[place])
@@ -146,7 +146,7 @@ def _control(
     split: Split,
     frames: Views,
     audit: Audit,
-    work: ArtifactCache,
+    artifacts: ArtifactCache,
 ) -> dict[int, bool]:
     """By row, whether six summary numbers of the first frame give the answer."""
     answers = [
@@ -171,5 +171,5 @@ def _control(
         attackers = {"statistics": ATTACKERS["statistics"]}
         return {"ranks": attack(frames, problem, attackers, audit.seed, nested=False).ranks[0]}
 
-    hits = work.arrays(("summary numbers", question), classify)["ranks"] == 0
+    hits = artifacts.arrays(("summary numbers", question), classify)["ranks"] == 0
     return dict(zip(rows.tolist(), hits.tolist(), strict=True))

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from veilcam.core.errors import InputError
-from veilcam.nn import fast_dtype, fetching, load_whole, pick_device, pinned
+from veilcam.nn import fast_dtype, fetching, load_checkpoint_strictly, pick_device, pinned
 
 LORA_RANK = 8
 SIZE_STEP = 64  # pixels that one image token spans, at most
@@ -188,7 +188,9 @@ def load_backbone(name: str, revision: str) -> Backbone:
         )
     if not processor.chat_template:
         raise InputError(f"backbone {name}: has no chat template. Use an instruction-tuned model.")
-    model = load_whole(AutoModelForImageTextToText, name, revision, "backbone", fast_dtype())
+    model = load_checkpoint_strictly(
+        AutoModelForImageTextToText, name, revision, "backbone", fast_dtype()
+    )
     model = model.to(pick_device())
     with torch.random.fork_rng(devices=[]):  # its LoRA is idle, and must draw no random numbers
         lora = peft.LoraConfig(r=LORA_RANK, lora_alpha=2 * LORA_RANK, target_modules=_LORA_TARGETS)

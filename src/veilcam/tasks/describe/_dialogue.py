@@ -17,7 +17,7 @@ _CHOICES = {"anomaly": ("No", "Yes"), "count": tuple(map(str, range(MOST_PEOPLE 
 _UNSCORED = -100
 
 
-class Said(NamedTuple):
+class GeneratedAnswer(NamedTuple):
     text: str
     probability: float | None = None  # of an anomaly
 
@@ -45,7 +45,7 @@ def answer_loss(
 @torch.no_grad()
 def answer(
     backbone: Backbone, tokens: Tensor, size: int, questions: Sequence[str], max_tokens: int
-) -> list[list[Said]]:
+) -> list[list[GeneratedAnswer]]:
     """For each question, an answer about each row.
 
     `tokens` is (rows, views, frames, levels, tokens, width). A row's views vote on every word.
@@ -74,7 +74,7 @@ class _Turn(NamedTuple):
     rows: int
     views: int
 
-    def choose(self, prompt: list[int], kind: str) -> list[Said]:
+    def choose(self, prompt: list[int], kind: str) -> list[GeneratedAnswer]:
         """Compare the allowed answers at the first token in which they differ."""
         replies = [self.backbone.reply(choice) for choice in _CHOICES[kind]]
         shared = _common_length(replies)
@@ -84,11 +84,16 @@ class _Turn(NamedTuple):
         words = self.backbone.model.lm_head.weight[[reply[shared] for reply in replies]]
         probabilities = self._mean_over_views(state.float() @ words.float().T)
         if kind == "anomaly":
-            return [Said("yes" if yes > 0.5 else "no", yes) for yes in probabilities[:, 1].tolist()]
+            return [
+                GeneratedAnswer("yes" if yes > 0.5 else "no", yes)
+                for yes in probabilities[:, 1].tolist()
+            ]
         # The median has the least absolute error.
-        return [Said(str(count)) for count in (probabilities.cumsum(1) < 0.5).sum(1).tolist()]
+        return [
+            GeneratedAnswer(str(count)) for count in (probabilities.cumsum(1) < 0.5).sum(1).tolist()
+        ]
 
-    def decode(self, prompt: list[int], max_tokens: int) -> list[Said]:
+    def decode(self, prompt: list[int], max_tokens: int) -> list[GeneratedAnswer]:
         """Greedy decoding."""
         stops = self.backbone.stop_tokens
         text = torch.tensor(prompt).expand(self.rows, -1)
@@ -102,7 +107,7 @@ class _Turn(NamedTuple):
             text = word[:, None]
         tokenizer = self.backbone.processor.tokenizer
         texts = tokenizer.batch_decode(torch.stack(generated, 1), skip_special_tokens=True)
-        return [Said(" ".join(text.split())) for text in texts]
+        return [GeneratedAnswer(" ".join(text.split())) for text in texts]
 
     def _last_state(self, text: Tensor) -> Tensor:
         output = self.backbone.run_language_model(

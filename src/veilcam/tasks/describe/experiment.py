@@ -44,9 +44,9 @@ class DescribeExperiment(Experiment[DescribeModel]):
         spec: str,
         optic: Optic,
         options: DescribeOptions,
-        work: ArtifactCache,
+        artifacts: ArtifactCache,
     ) -> None:
-        super().__init__(dataset, spec, optic, options, work)
+        super().__init__(dataset, spec, optic, options, artifacts)
         if any(row.sample for row in self.rows):
             raise InputError(f"{dataset.source}: holds gaze samples. Study it with --task gaze.")
         self.exchanges = read_exchanges(dataset, options.abnormal)
@@ -172,7 +172,7 @@ class DescribeExperiment(Experiment[DescribeModel]):
             parts = [rest.collect(batch, *rest.named_steps) for batch in model.batches(rows)]
             return {name: np.concatenate([p[name] for p in parts]).ravel() for name in parts[0]}
 
-        said = self.work.arrays(("answers", _digest(model.network)), answer)
+        said = self.artifacts.arrays(("answers", _digest(model.network)), answer)
         return {
             name: flat.reshape(len(embedding), -1)[self._recording] for name, flat in said.items()
         }
@@ -192,11 +192,11 @@ class DescribeExperiment(Experiment[DescribeModel]):
         folds: Folds[DescribeModel],
         held_out: Callable[[str], np.ndarray],
         audit: Audit,
-        work: ArtifactCache,
+        artifacts: ArtifactCache,
     ) -> Utility:
         graded = [grade for model, test in folds for grade in self._graded(model, test)]
         first_frames = Views(to_memmap(np.array(row[:1]) for row in self.through(self.optic)))
-        return describe_utility(graded, self.exchanges, split, first_frames, audit, work)
+        return describe_utility(graded, self.exchanges, split, first_frames, audit, artifacts)
 
     def _test(self, model: DescribeModel, test: np.ndarray) -> None:
         list(self._graded(model, test))
@@ -221,7 +221,7 @@ class DescribeExperiment(Experiment[DescribeModel]):
                 return {"text": np.array([reply.text for batch in said for reply in batch])}
 
             name = ("said", weights, question, rows, tuned)
-            return list(self.work.arrays(name, job)["text"])
+            return list(self.artifacts.arrays(name, job)["text"])
 
         for question, pairs in track(asked.items(), f"{self.spec}: grading", len(asked)):
             rows = [row for row, _ in pairs]

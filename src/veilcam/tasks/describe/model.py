@@ -22,7 +22,7 @@ from veilcam.tasks.base.architectures import Architecture
 from veilcam.tasks.base.model import Model, Prediction, Reply
 from veilcam.tasks.base.scenes import Scenes
 from veilcam.tasks.describe._architectures import MODELS
-from veilcam.tasks.describe._dialogue import Said, answer
+from veilcam.tasks.describe._dialogue import GeneratedAnswer, answer
 from veilcam.tasks.describe._network import DescribeNetwork, pooled
 from veilcam.tasks.describe._recording import record, spread_frames
 from veilcam.tasks.describe._restorer import restores, squared
@@ -103,7 +103,7 @@ class DescribeModel(Model[DescribeNetwork]):
     @torch.no_grad()
     def answer(
         self, embedding: np.ndarray, questions: Sequence[str], *, tuned: bool = True
-    ) -> list[list[Said]]:
+    ) -> list[list[GeneratedAnswer]]:
         """For each question, an answer about each row of `embedding`, (rows, views, values)."""
         network, describing = self.network, self.describing
         summary, tokens = self.unpack(embedding)
@@ -114,15 +114,15 @@ class DescribeModel(Model[DescribeNetwork]):
                 network.backbone, tokens, describing.size, questions, describing.answer_tokens
             )
 
-    def _answer_all(self, embedding: np.ndarray) -> list[list[Said]]:
+    def _answer_all(self, embedding: np.ndarray) -> list[list[GeneratedAnswer]]:
         return self.answer(embedding[:, None], self.describing.questions)
 
-    def _anomaly_scores(self, answers: list[list[Said]]) -> np.ndarray:
+    def _anomaly_scores(self, answers: list[list[GeneratedAnswer]]) -> np.ndarray:
         column = answers[self.describing.questions.index(QUESTIONS["anomaly"])]
         abnormal = np.array([said.probability for said in column], np.float32)
         return np.stack([1 - abnormal, abnormal], 1)
 
-    def _words(self, answers: list[list[Said]]) -> np.ndarray:
+    def _words(self, answers: list[list[GeneratedAnswer]]) -> np.ndarray:
         """Return each row's answers word by word, padded as an attacker would line them up."""
         most = self.describing.answer_tokens
         rows = [
@@ -177,7 +177,7 @@ class DescribeModel(Model[DescribeNetwork]):
         return next(record(Scenes.of_file(file, optic, self.settings.seed), describing))
 
 
-def _typed(kind: str, said: Said) -> bool | int | str:
+def _typed(kind: str, said: GeneratedAnswer) -> bool | int | str:
     if kind == "anomaly":
         return said.text == "yes"
     return int(said.text) if kind == "count" else said.text
@@ -192,6 +192,6 @@ def _channels_last(images: Tensor) -> np.ndarray:
     return as_array(images.movedim(2, -1).contiguous())
 
 
-def _texts(answers: list[list[Said]]) -> np.ndarray:
+def _texts(answers: list[list[GeneratedAnswer]]) -> np.ndarray:
     """Return (rows, questions) of text."""
     return np.array([[said.text for said in column] for column in answers]).T

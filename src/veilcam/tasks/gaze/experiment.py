@@ -34,9 +34,14 @@ class GazeExperiment(Experiment[GazeModel]):
     options: GazeOptions
 
     def __init__(
-        self, dataset: Dataset, spec: str, optic: Optic, options: GazeOptions, work: ArtifactCache
+        self,
+        dataset: Dataset,
+        spec: str,
+        optic: Optic,
+        options: GazeOptions,
+        artifacts: ArtifactCache,
     ) -> None:
-        super().__init__(dataset, spec, optic, options, work)
+        super().__init__(dataset, spec, optic, options, artifacts)
         if not optic.imaging:
             raise InputError(f"optic {spec!r}: the gaze models take pictures. Use another optic.")
         self.truth = np.array([(row.yaw, row.pitch) for row in self.rows], float)
@@ -100,7 +105,7 @@ class GazeExperiment(Experiment[GazeModel]):
         batches = (np.array(sensor[first : first + size]) for first in range(0, len(sensor), size))
         return model.pipeline["sensor":], batches
 
-    def _controls(self, split: Split, audit: Audit, work: ArtifactCache) -> Arrays:
+    def _controls(self, split: Split, audit: Audit, artifacts: ArtifactCache) -> Arrays:
         problem = split.problem
 
         def controls() -> Arrays:
@@ -112,7 +117,7 @@ class GazeExperiment(Experiment[GazeModel]):
                 mean[test] = self.truth[~test].mean(0)
             return {"mean": mean, "guessed": guessed}
 
-        return work.arrays(("controls",), controls)
+        return artifacts.arrays(("controls",), controls)
 
     def _utility(
         self,
@@ -120,7 +125,7 @@ class GazeExperiment(Experiment[GazeModel]):
         folds: Folds[GazeModel],
         held_out: Callable[[str], np.ndarray],
         audit: Audit,
-        work: ArtifactCache,
+        artifacts: ArtifactCache,
     ) -> Utility:
         problem, tested = split.problem, split.problem.tested
 
@@ -132,7 +137,7 @@ class GazeExperiment(Experiment[GazeModel]):
         by_surface = {
             name.removeprefix("from "): error(held_out(name)) for name in self._predicted_stages
         }
-        found = self._controls(split, audit, work)
+        found = self._controls(split, audit, artifacts)
         baseline, control = error(found["mean"]).value, error(found["guessed"])
         return Utility(
             metric="degrees",

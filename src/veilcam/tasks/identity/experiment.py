@@ -30,9 +30,9 @@ class IdentitySensing(Sensing):
         spec: str,
         optic: Optic,
         options: IdentityOptions,
-        work: ArtifactCache,
+        artifacts: ArtifactCache,
     ) -> None:
-        super().__init__(dataset, spec, optic, options, work)
+        super().__init__(dataset, spec, optic, options, artifacts)
         if any(row.sample for row in self.rows):
             raise InputError(f"{dataset.source}: holds gaze samples. Study it with --task gaze.")
         files = dataset.files

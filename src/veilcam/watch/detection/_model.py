@@ -42,7 +42,7 @@ class LiveModel:
             ) from error
         self._inputs = [node.name for node in self._session.get_inputs()]
 
-    def shares(self, window: Clip) -> np.ndarray:
+    def probabilities(self, window: Clip) -> np.ndarray:
         settings = self.settings
         fields = sample(window, np.full(settings.frames, 0.5), settings.step_s)._asdict()
         [probabilities] = self._session.run(

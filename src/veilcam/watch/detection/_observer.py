@@ -49,7 +49,9 @@ class Observer:
         window = self._windower.add(frame.time, steady if settings.steady else pixels)
         if window is None:
             return Observation(frame.time, faults, fresh=fresh)
-        return Observation(frame.time, faults, self._model.shares(window), _moved_at(window), fresh)
+        return Observation(
+            frame.time, faults, self._model.probabilities(window), _moved_at(window), fresh
+        )
 
     def _begin(self) -> None:
         self._prepare, self._steady = self._model.new_stream(), Steadier()

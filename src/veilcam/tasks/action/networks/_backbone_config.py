@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 FRAMES = 8  # of each window, as in the paper
-IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))  # mean and standard deviation
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,15 @@ from torch import Tensor
 
 from veilcam.core.errors import InputError, printable
 from veilcam.formats import Encoder, LayerShape, Towers
-from veilcam.nn import ACTIVATIONS, fetching, load_whole, locate_weights, pinned
-from veilcam.tasks.action.networks._backbone_config import FRAMES, IMAGENET, BackboneConfig
+from veilcam.nn import (
+    ACTIVATIONS,
+    IMAGENET,
+    fetching,
+    load_checkpoint_strictly,
+    locate_weights,
+    pinned,
+)
+from veilcam.tasks.action.networks._backbone_config import FRAMES, BackboneConfig
 
 _STATISTICS = {
     "clip": ((0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)),
@@ -104,7 +111,7 @@ def load_image_text(name: str, revision: str) -> tuple[Any, Any]:
 
     source = pinned(name, revision)
     with torch.random.fork_rng(devices=[]):
-        model = load_whole(AutoModel, name, revision, "backbone", torch.float32)
+        model = load_checkpoint_strictly(AutoModel, name, revision, "backbone", torch.float32)
     with fetching(name):
         return model.eval(), AutoTokenizer.from_pretrained(name, **source)
 

@@ -14,8 +14,16 @@ from torch import Tensor, nn
 from veilcam.core.errors import InputError
 from veilcam.core.keys import key
 from veilcam.formats import Encoder
-from veilcam.nn import fetching, load_whole, locate_weights, pinned, seeded, torchvision_file
-from veilcam.tasks.action.networks._backbone_config import FRAMES, IMAGENET, BackboneConfig
+from veilcam.nn import (
+    IMAGENET,
+    fetching,
+    load_checkpoint_strictly,
+    locate_weights,
+    pinned,
+    seeded,
+    torchvision_file,
+)
+from veilcam.tasks.action.networks._backbone_config import FRAMES, BackboneConfig
 from veilcam.tasks.action.networks._baseline import Library
 
 _LIGHT_SIDE, _PAPER_SIDE = 96, 224
@@ -186,7 +194,9 @@ class Transformers(Library):
 
         if pretrained:
             name, revision = encoder.backbone, encoder.revision
-            model = load_whole(Video, name, revision, "backbone", torch.float32, _HEAD)
+            model = load_checkpoint_strictly(
+                Video, name, revision, "backbone", torch.float32, _HEAD
+            )
         else:
             config = AutoConfig.for_model(**encoder.config)
             model = Video.from_config(config, dtype=torch.float32, trust_remote_code=False)
@@ -205,7 +215,7 @@ class _FramesFirst(nn.Module):
 
 
 @dataclass(frozen=True)
-class Own(Library):
+class CustomModule(Library):
     """The user's own module, which `build` makes anew at each call."""
 
     build: Callable[[], nn.Module]

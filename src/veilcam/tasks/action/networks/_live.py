@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from veilcam.formats import ModelSettings
 from veilcam.tasks.action.networks._base import ActionNetwork
-from veilcam.tasks.action.networks._motion_crop import MotionCrop, Whole
+from veilcam.tasks.action.networks._motion_crop import MotionCrop, WholeFrame
 from veilcam.tasks.action.networks._preprocessing import normalise_contrast
 
 _CROP = 32
@@ -46,7 +46,7 @@ class LiveNetwork(ActionNetwork):
         super().__init__()
         without = settings.without
         self.residuals = "ifns" not in without
-        self.framing = Whole(size) if "crop" in without else MotionCrop(_CROP, follows=False)
+        self.framing = WholeFrame(size) if "crop" in without else MotionCrop(_CROP, follows=False)
         widths = [4, *(layer[0] for layer in _LAYERS)]
         self.layers = nn.Sequential(*(_Layer(widths[n], *shape) for n, shape in enumerate(_LAYERS)))
         self.fusion = nn.Sequential(nn.Linear(widths[-1] * frames, _EMBEDDING), nn.ReLU())

@@ -42,7 +42,7 @@ class MotionCrop(nn.Module):
         return crops, drift
 
 
-class Whole(nn.Module):
+class WholeFrame(nn.Module):
     """In place of `MotionCrop`: whole images of one size, with the same jitter."""
 
     def __init__(self, size: tuple[int, int]) -> None:
@@ -61,10 +61,10 @@ class Whole(nn.Module):
         return planes.unflatten(1, (frames, -1)), images.new_zeros(clips, frames)
 
 
-def only_jitter(network: nn.Module) -> None:
+def eval_with_jitter(network: nn.Module) -> None:
     """Put the layers that shift, zoom and tilt in training mode, and all others in evaluation."""
     for layer in network.modules():
-        layer.training = isinstance(layer, MotionCrop | Whole)
+        layer.training = isinstance(layer, MotionCrop | WholeFrame)
 
 
 def _locate(motion: Tensor, follows: bool) -> tuple[Tensor, Tensor]:

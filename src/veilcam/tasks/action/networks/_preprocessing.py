@@ -5,7 +5,7 @@ from collections.abc import Collection
 import torch
 from torch import Tensor, nn
 
-from veilcam.tasks.action.networks._motion_crop import MotionCrop, Whole
+from veilcam.tasks.action.networks._motion_crop import MotionCrop, WholeFrame
 from veilcam.tasks.action.networks._residuals import CFSA
 
 _NOISE_FLOOR = 5e-4  # residuals below this are not amplified to full contrast
@@ -23,7 +23,7 @@ class Preprocessing(nn.Module):
     def __init__(self, size: tuple[int, int], without: Collection[str]) -> None:
         super().__init__()
         self.residuals = "ifns" not in without
-        self.framing = Whole(size) if "crop" in without else MotionCrop(size[0])
+        self.framing = WholeFrame(size) if "crop" in without else MotionCrop(size[0])
         self.cfsa = None if "cfsa" in without else CFSA()
 
     def preprocess(self, images: Tensor) -> tuple[Tensor, Tensor]:
