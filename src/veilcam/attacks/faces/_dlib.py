@@ -31,7 +31,7 @@ class DlibRecogniser:
             self._network = dlib.face_recognition_model_v1(str(folder / _NETWORK))
         except RuntimeError as error:
             raise InputError(
-                f"{folder}: dlib's models are missing or damaged. Put {_LANDMARKS} and {_NETARTIFACTS} "
+                f"{folder}: dlib's models are missing or damaged. Put {_LANDMARKS} and {_NETWORK} "
                 "there, unpacked, from http://dlib.net/files."
             ) from error
         self.files = [folder / _LANDMARKS, folder / _NETWORK]
@@ -60,6 +60,6 @@ def _packaged_models() -> Path:
     if package is None or package.origin is None:
         raise InputError(
             "dlib needs its model files. Run `pip install face_recognition_models`, or give "
-            f"dlib:FOLDER, where FOLDER holds {_LANDMARKS} and {_NETARTIFACTS}."
+            f"dlib:FOLDER, where FOLDER holds {_LANDMARKS} and {_NETWORK}."
         )
     return Path(package.origin).parent / "models"
