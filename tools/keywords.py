@@ -56,28 +56,38 @@ def spelled(annotation):
     return "None" if annotation is NoneType else annotation.__name__
 
 
+def shared(first, second):
+    return {option: field for option, field in first.items() if option in second}
+
+
 def source():
+    audit, train, table = AuditOptions.model_fields, option_fields("train"), option_fields("table")
+    harden = option_fields("harden") | HardenOptions.model_fields
+    # A class inherits from the earlier ones that it contains. The private ones are only bases.
     keywords = {
-        "Audit": AuditOptions.model_fields,
-        "Harden": option_fields("harden") | HardenOptions.model_fields,
-        "Train": option_fields("train"),
-        "Table": option_fields("table"),
+        "_Leakage": shared(audit, harden),
+        "_Training": shared(shared(train, table), harden),
+        "Audit": audit,
+        "_Model": shared(train, table),
+        "Harden": harden,
+        "Train": train,
+        "Table": table,
         "Study": option_fields("study"),
         "Watch": WATCH_FIELDS,
     }
     text, written = HEADER, {}
     for name, fields in keywords.items():
-        subsets = [other for other in written if written[other].keys() < fields.keys()]
-        base = max(subsets, key=lambda other: len(written[other]), default=None)
-        text += (
-            f"class {name}Keywords({f'{base}Keywords' if base else 'TypedDict'}, total=False):\n"
-        )
-        own = (option for option in fields if option not in written.get(base, {}))
-        for option in own:
-            text += (
-                f"    {option}: {PYTHON_ONLY.get(option) or spelled(fields[option].annotation)}\n"
-            )
-        written[name] = fields
+        subsets = {other: keys for other, keys in written.items() if keys < fields.keys()}
+        bases = [
+            f"{other}Keywords"
+            for other, keys in subsets.items()
+            if not any(keys < larger for larger in subsets.values())
+        ]
+        text += f"class {name}Keywords({', '.join(bases) or 'TypedDict'}, total=False):\n"
+        for option, field in fields.items():
+            if not any(option in keys for keys in subsets.values()):
+                text += f"    {option}: {PYTHON_ONLY.get(option) or spelled(field.annotation)}\n"
+        written[name] = fields.keys()
     formatter = [sys.executable, "-m", "ruff", "format", "--stdin-filename", TARGET]
     return subprocess.run(formatter, input=text, capture_output=True, text=True, check=True).stdout
 

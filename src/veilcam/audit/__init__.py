@@ -4,7 +4,7 @@
 forms (`_views`), trains the attackers on them (`_attack`), and draws the verdicts (`_findings`).
 """
 
-from veilcam.audit._attack import Outcome, attack, best_single, strongest, tally
+from veilcam.audit._attack import attack, best_single, strongest, tally
 from veilcam.audit._findings import CONTROL_CONFIDENCE, shuffled_control
 from veilcam.audit._folds import Problem, deal, numbered, people_units
 from veilcam.audit._hooks import layer_outputs
@@ -14,11 +14,9 @@ from veilcam.audit._surfaces import Arrays, Audit, Remember, Surface
 from veilcam.audit._targets import IDENTITY, Target
 from veilcam.audit._views import Views
 from veilcam.audit.analyses._context import Load, Variant
-from veilcam.audit.analyses._registry import chosen_analyses
 from veilcam.audit.analyses._repeated import runs_of_releases
 from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._enrolment import Enrolment, Guess
-from veilcam.audit.attackers._estimators import Estimator
 from veilcam.audit.attackers._probes import class_means
 from veilcam.audit.attackers._suite import (
     ATTACKERS,

@@ -12,11 +12,12 @@ from veilcam.calibration._captures import PLOTS_SUFFIX, Capture, find_captures
 from veilcam.calibration._disc import measure_glare
 from veilcam.calibration._edge import Edge, measure_edge
 from veilcam.calibration._fusion import Shot, fuse, read_shot
-from veilcam.calibration._plots import is_profile_plot, save_plots
+from veilcam.calibration._plots import PLOT_SOFTWARE, save_plots
 from veilcam.calibration._targets import PLACES, POINT_DIAMETER
 from veilcam.calibration._white import less_shading, measure_transmittance
 from veilcam.core.errors import InputError, noting_warnings, shareable, warn
 from veilcam.formats import CameraProfile, PointSpread
+from veilcam.media import is_made_by
 from veilcam.outputs import Output
 
 Result = TypeVar("Result")
@@ -61,7 +62,7 @@ def calibrate(captures: str | Path, *, out: str | Path) -> CameraProfile:
 def _earlier_files(profile: Path, plots: Path) -> list[str]:
     if profile.exists():
         CameraProfile.load(profile)
-    return [profile.name, plots.name] if is_profile_plot(plots) else [profile.name]
+    return [profile.name, plots.name] if is_made_by(plots, PLOT_SOFTWARE) else [profile.name]
 
 
 class _CaptureReader:

@@ -1,6 +1,5 @@
 """One image of a profile: its PSFs, its MTF and its figures."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import matplotlib.style
@@ -9,22 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from PIL import Image
 
 from veilcam.calibration._fusion import LUMINANCE
 from veilcam.calibration._summary import profile_lines
 from veilcam.calibration._targets import PLACES
 from veilcam.formats import CameraProfile, PointSpread
 
-_SIGNATURE = "veilcam calibrate"
+PLOT_SOFTWARE = "veilcam calibrate"
 _FAINTEST = 1e-3  # of a PSF's peak
 _STYLE = {"font.size": 9, "axes.spines.right": False, "axes.spines.top": False}
-
-
-def is_profile_plot(path: Path) -> bool:
-    with suppress(OSError), Image.open(path) as image:
-        return image.info.get("Software") == _SIGNATURE
-    return False
 
 
 def save_plots(profile: CameraProfile, path: Path) -> None:
@@ -45,7 +37,7 @@ def save_plots(profile: CameraProfile, path: Path) -> None:
         _draw_colours(bars, profile)
         text.axis("off")
         text.text(0, 0.5, "\n".join(profile_lines(profile)), family="monospace", va="center")
-        figure.savefig(path, format="png", metadata={"Software": _SIGNATURE})
+        figure.savefig(path, format="png", metadata={"Software": PLOT_SOFTWARE})
 
 
 def _draw_psf(axes: Axes, name: str, psf: PointSpread | None, colours: ScalarMappable) -> None:

@@ -21,8 +21,7 @@ from veilcam.cli._arguments import (
 
 Out = Annotated[Path, Option(metavar="DIR", help="Gets the model that watch runs.")]
 Labels = Annotated[
-    list[str] | None,
-    Option(metavar="EVENT=LABELS", help="Such as fight=kick,punch. Repeat it."),
+    list[str] | None, Option(metavar="EVENT=LABELS", help="Such as fight=kick,punch. Repeat it.")
 ]
 
 

@@ -1,4 +1,4 @@
-"""Commands that make or keep footage."""
+"""Commands that make, rebuild, summarise or keep footage."""
 
 import re
 from inspect import signature
@@ -8,7 +8,15 @@ from typing import Annotated
 from typer import Argument, Option
 
 import veilcam
-from veilcam.cli._arguments import Seed, Spec, given
+from veilcam.cli._arguments import Data, Json, Seed, Spec, given
+
+_METHODS = (
+    "Blind: blind-wiener, restormer:weights=FILE. With the optic known: deglare, average, "
+    "wiener:k=K, richardson-lucy:iterations=N, tv:weight=W,iterations=N. For single-pixel: "
+    "tikhonov:weight=W or tv. Every key is optional."
+)
+_INPUT = "A video, image, frame folder or .npy; readings as .npy, .csv, .mat or FILE.mat:VARIABLE."
+_CODING = "srgb or linear. [default: linear for a capture of more than 8 bits, otherwise srgb]"
 
 
 def simulate(
@@ -77,3 +85,37 @@ def cache(clear: Annotated[bool, Option("--clear", help="Remove every frame.")] 
     if clear:
         veilcam.clear_cache()
     print(f"{cache_folder()}\t{cache_size() / 1e6:.0f} MB")
+
+
+def reconstruct(
+    measurement: Annotated[Path, Argument(help=_INPUT)],
+    output: Annotated[Path, Argument(help="A video, image or .npy; no suffix makes a folder.")],
+    optic: Spec,
+    method: Annotated[str, Option(metavar="NAME", help=_METHODS)],
+    seed: Seed = None,
+    coding: Annotated[str | None, Option(help=_CODING)] = None,
+) -> None:
+    """Rebuild the scene from a recording, as an attacker would."""
+    veilcam.reconstruct(measurement, output, optic, method, **given(seed=seed, coding=coding))
+    print(output)
+
+
+def data(
+    data: Data,
+    split: Annotated[
+        str | None, Option(metavar="NAME", help="One of a public data set's splits, or none.")
+    ] = None,
+    table: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Gets the rows, as a label table.")
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Gets the summary and a plot.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Check and summarise a data set, or write one of its official splits as a table."""
+    from veilcam.report import print_overview
+
+    found = veilcam.summarise_data(data, split=split, table=table, out=out)
+    if as_json:
+        print(found.model_dump_json())
+    else:
+        print_overview(found)

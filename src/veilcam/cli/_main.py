@@ -9,18 +9,7 @@ from typing import Annotated
 
 import typer
 
-from veilcam.cli import (
-    _audit,
-    _calibrate,
-    _data,
-    _deploy,
-    _footage,
-    _models,
-    _reconstruct,
-    _replay,
-    _studies,
-    _watch,
-)
+from veilcam.cli import _audit, _calibrate, _deploy, _footage, _models, _replay, _studies, _watch
 from veilcam.cli._signals import unwinding_on_signals
 from veilcam.core.cache_folder import keep_library_caches_together
 from veilcam.core.errors import InputError, InputWarning
@@ -47,8 +36,8 @@ for command in (
     _deploy.tune,
     _deploy.starter,
     _footage.simulate,
-    _reconstruct.reconstruct,
-    _data.data,
+    _footage.reconstruct,
+    _footage.data,
     _footage.synth,
     _footage.cache,
 ):

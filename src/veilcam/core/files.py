@@ -46,6 +46,14 @@ def _place(target: Path) -> Path:
 
 
 @contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+
+
+@contextmanager
 def writing(target: Path) -> Iterator[None]:
     try:
         with needing_room(target):

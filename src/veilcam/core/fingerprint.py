@@ -54,7 +54,6 @@ def _content(value: object, seen: dict[int, tuple[object, str]]) -> object:
 
 
 def _parts(value: object) -> list[object]:
-    """Return the things that `value` consists of."""
     match value:
         case dict():
             return list(value.items())

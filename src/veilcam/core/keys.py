@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from importlib.metadata import distributions
 from pathlib import Path
 
-from veilcam.core.errors import InputError
+from veilcam.core.files import reading
 
 SOURCE = Path(__file__).parents[1]
 
@@ -52,8 +52,11 @@ def file_digest(path: Path) -> str:
 
 @lru_cache(maxsize=200_000)
 def _file_digest(path: Path, _version: tuple[int, ...]) -> str:
-    try:
-        with path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    with reading(path):
+        return checksum(path)
+
+
+def checksum(path: Path) -> str:
+    """Return the SHA-256 of a file, read afresh: damage need not change its time stamps."""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

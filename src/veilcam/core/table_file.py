@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from veilcam.core.errors import InputError
+from veilcam.core.files import reading
 
 Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
 
@@ -124,14 +125,12 @@ def read_lines(path: Path) -> Iterator[str]:
         )
     not_text = InputError(f"{path}: not UTF-8 text. Save the table as CSV UTF-8.")
     try:
-        with path.open(encoding="utf-8-sig", newline="") as stream:
+        with reading(path), path.open(encoding="utf-8-sig", newline="") as stream:
             first = stream.readline()
             if "\0" in first:
                 raise not_text
             yield from filter(None, [first])
             yield from stream
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     except UnicodeError as error:
         raise not_text from error
 

@@ -58,7 +58,6 @@ from veilcam.formats._overview import OVERVIEW_FILE, OVERVIEW_PLOT, DataOverview
 from veilcam.formats._patterns import Isometry, PatternDiagnostics
 from veilcam.formats._preview import Preview
 from veilcam.formats._profile import CameraProfile, Change, Drift, PointSpread, Reading
-from veilcam.formats._quality import FaceMatch, Quality
 from veilcam.formats._replay import CutClip, LeftOut, ReplayCut, ReplayManifest, ShownClip
 from veilcam.formats._results import (
     SEVERITY,
@@ -68,12 +67,14 @@ from veilcam.formats._results import (
     Control,
     DataSummary,
     Estimate,
+    FaceMatch,
     Gallery,
     GalleryAttack,
     Leak,
     Leakage,
     Method,
     Policy,
+    Quality,
     QuestionScore,
     Reconstruction,
     Results,

@@ -9,18 +9,7 @@ class Classifier(Protocol):
     def fit(self, *arguments: Any) -> Any: ...
 
 
-class AuditKeywords(TypedDict, total=False):
-    seed: int
-    max_advantage: float
-    protocol: Literal[
-        "groups", "blocks", "leave-one-block-out", "max-gap", "recordings", "cross-view"
-    ]
-    analyses: str | Sequence[str]
-    nuisance: str | Sequence[str]
-    pretrained: bool
-
-
-class HardenKeywords(TypedDict, total=False):
+class _LeakageKeywords(TypedDict, total=False):
     seed: int
     max_advantage: float
     protocol: Literal[
@@ -28,15 +17,48 @@ class HardenKeywords(TypedDict, total=False):
     ]
     analyses: str | Sequence[str]
     pretrained: bool
+
+
+class _TrainingKeywords(_LeakageKeywords, total=False):
     task: str
-    show_clear: bool
     model: str | None
     steps: int | None
     folds: int
     mirror: bool
-    min_accuracy: float
     window_s: float | None
     step_s: float
+
+
+class AuditKeywords(_LeakageKeywords, total=False):
+    nuisance: str | Sequence[str]
+
+
+class _ModelKeywords(_TrainingKeywords, AuditKeywords, total=False):
+    attacks: bool | str | Sequence[str]
+    encoder_seeds: int
+    backbone: str | None
+    recipe: Literal["light", "authors", "paper"]
+    batch: int | None
+    accumulate: int | None
+    mixed_precision: bool | None
+    attackers: str | Classifier | Sequence[str | Classifier] | Mapping[str, Classifier]
+    attacker_steps: int | None
+    without: (
+        Literal["ifns", "cfsa", "previous", "next", "mean", "crop"]
+        | Sequence[Literal["ifns", "cfsa", "previous", "next", "mean", "crop"]]
+    )
+    align: bool
+    detector: str | None
+    augment: str | Sequence[str]
+    test_on: str | Sequence[str]
+    resolution: int | None
+    frozen: int | None
+    learning_rate: float | None
+
+
+class HardenKeywords(_TrainingKeywords, total=False):
+    show_clear: bool
+    min_accuracy: float
     max_degrees: float
     encoders: str | Sequence[str]
     max_cost: float | None
@@ -51,74 +73,18 @@ class HardenKeywords(TypedDict, total=False):
     keep: str | Sequence[str]
 
 
-class TrainKeywords(AuditKeywords, total=False):
-    task: str
-    attacks: bool | str | Sequence[str]
-    model: str | None
-    steps: int | None
-    folds: int
-    encoder_seeds: int
-    mirror: bool
-    backbone: str | None
-    recipe: Literal["light", "authors", "paper"]
-    batch: int | None
-    accumulate: int | None
-    mixed_precision: bool | None
-    attackers: str | Classifier | Sequence[str | Classifier] | Mapping[str, Classifier]
-    attacker_steps: int | None
-    window_s: float | None
-    step_s: float
-    without: (
-        Literal["ifns", "cfsa", "previous", "next", "mean", "crop"]
-        | Sequence[Literal["ifns", "cfsa", "previous", "next", "mean", "crop"]]
-    )
-    align: bool
-    detector: str | None
-    augment: str | Sequence[str]
-    test_on: str | Sequence[str]
-    resolution: int | None
-    frozen: int | None
-    learning_rate: float | None
+class TrainKeywords(_ModelKeywords, total=False):
     size: int
     abnormal: str | Sequence[str]
 
 
-class TableKeywords(AuditKeywords, total=False):
-    task: str
+class TableKeywords(_ModelKeywords, total=False):
     show_clear: bool
-    attacks: bool | str | Sequence[str]
     faces: str | None
-    model: str | None
-    steps: int | None
-    folds: int
-    encoder_seeds: int
-    mirror: bool
     min_accuracy: float
-    backbone: str | None
-    recipe: Literal["light", "authors", "paper"]
-    batch: int | None
-    accumulate: int | None
-    mixed_precision: bool | None
-    attackers: str | Classifier | Sequence[str | Classifier] | Mapping[str, Classifier]
-    attacker_steps: int | None
-    window_s: float | None
-    step_s: float
-    without: (
-        Literal["ifns", "cfsa", "previous", "next", "mean", "crop"]
-        | Sequence[Literal["ifns", "cfsa", "previous", "next", "mean", "crop"]]
-    )
-    align: bool
-    detector: str | None
-    augment: str | Sequence[str]
-    test_on: str | Sequence[str]
-    resolution: int | None
-    frozen: int | None
-    learning_rate: float | None
 
 
-class StudyKeywords(TableKeywords, total=False):
-    size: int
-    abnormal: str | Sequence[str]
+class StudyKeywords(TrainKeywords, TableKeywords, total=False):
     max_degrees: float
     galleries: int | Sequence[int]
 

@@ -1,6 +1,5 @@
 """The record of which files a command wrote, and the checksums that show them unchanged."""
 
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path, PurePath
 from typing import Annotated
@@ -8,6 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from veilcam.core.errors import InputError
+from veilcam.core.keys import checksum
 from veilcam.formats._stored import Stored
 
 
@@ -29,11 +29,6 @@ Checksums = dict[Annotated[str, AfterValidator(_inside)], str]  # SHA-256, by re
 class Manifest(Stored):
     command: str
     files: Checksums  # names are percent-encoded, since JSON cannot hold every file name
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def verify_checksums(record: Path, checksums: Mapping[str, str]) -> None:

@@ -5,11 +5,30 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
 from veilcam.formats._metric import Goal
-from veilcam.formats._quality import FaceMatch, Quality
 from veilcam.formats._stored import Stored
 
 Verdict = Literal["leaks", "within-limit", "inconclusive"]
 SEVERITY: dict[Verdict, int] = {"within-limit": 0, "inconclusive": 1, "leaks": 2}
+
+
+class Quality(BaseModel):
+    """How near pictures are to the clear ones: means over pictures, on sRGB-coded values."""
+
+    ssim: float
+    psnr: float | None  # decibels; None where the pictures are the same
+    mse: float  # where white is 255
+    lpips: float | None = None  # None without its weights
+
+
+class FaceMatch(BaseModel):
+    """A stock face recogniser, asked whether a picture shows the person in the clear one."""
+
+    recogniser: str
+    faces: int  # clear pictures in which it found one
+    similarity: float  # mean, between a picture and its clear original
+    others: float | None  # the same against other people's originals: the level of chance
+    threshold: float  # the similarity from which the recogniser says "same person"
+    verified: float  # the share of pictures that reach it
 
 
 class Estimate(BaseModel):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from veilcam.core.errors import InputError
+from veilcam.core.files import reading
 
 # What web pages, word processors and Windows bring in, and TOML does not allow.
 _USUAL_CAUSES = {
@@ -18,10 +19,9 @@ _USUAL_CAUSES = {
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with reading(path):
+            text = path.read_text(encoding="utf-8-sig")
         return tomllib.loads(text)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     except UnicodeError as error:
         raise InputError(f"{path}: is not TOML in UTF-8. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:

@@ -26,5 +26,5 @@ from veilcam.media._steady import Steadier, steadied
 from veilcam.media._windows import Clip, Sample, Windower, first_window_s, nearest, sample, windows
 from veilcam.media._write import write_array, write_frames
 from veilcam.media.images._folder import frame_files
-from veilcam.media.images._still import read_stored_image
+from veilcam.media.images._still import is_made_by, read_stored_image
 from veilcam.media.video._encode import ENCODINGS

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from veilcam.core.errors import InputError
+from veilcam.core.files import reading
 from veilcam.media._frame import Frame, MediaInfo, Source, check_frames, refuse_camera_raw
 from veilcam.media._paths import CAMERA_RAW_SUFFIXES, IMAGE_SUFFIXES
 from veilcam.media.images._animation import open_image_file
@@ -59,7 +60,7 @@ def read_frames(
 
 
 def _open(path: Path) -> Source:
-    try:
+    with reading(path):
         if path.is_dir():
             return FrameFolder(path)
         if not path.is_file():
@@ -67,8 +68,6 @@ def _open(path: Path) -> Source:
         if path.stat().st_size == 0:
             raise InputError(f"{path}: the file is empty. Copy it again.")
         kind = brand(path)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     suffix = path.suffix.lower()
     if suffix in CAMERA_RAW_SUFFIXES or kind == _CANON_RAW_BRAND:
         refuse_camera_raw(path)
@@ -100,12 +99,7 @@ class Throttle:
 
 
 def _select(
-    path: Path,
-    source: Source,
-    start: float,
-    end: float,
-    size: tuple[int, int],
-    throttle: Throttle,
+    path: Path, source: Source, start: float, end: float, size: tuple[int, int], throttle: Throttle
 ) -> Iterator[Frame]:
     kept = 0
     if start < end:

@@ -8,8 +8,9 @@ from veilcam.core.errors import InputError, noting_warnings, shareable
 from veilcam.core.files import check_writable
 from veilcam.data import Dataset, load_dataset, overview, table_text
 from veilcam.formats import OVERVIEW_FILE, OVERVIEW_PLOT, DataOverview
+from veilcam.media import is_made_by
 from veilcam.outputs import Output
-from veilcam.report.plots._data import is_overview_plot, overview_png
+from veilcam.report.plots._data import PLOT_SOFTWARE, overview_png
 
 
 def summarise_data(
@@ -76,7 +77,7 @@ def _table_output(table: Path, rows: bytes, dataset: Dataset) -> Output:
 def _earlier_summary(out: Path) -> list[str]:
     if (out / OVERVIEW_FILE).exists():
         DataOverview.load(out / OVERVIEW_FILE)
-    plots = [OVERVIEW_PLOT] if is_overview_plot(out / OVERVIEW_PLOT) else []
+    plots = [OVERVIEW_PLOT] if is_made_by(out / OVERVIEW_PLOT, PLOT_SOFTWARE) else []
     return [OVERVIEW_FILE, *plots]
 
 

@@ -25,10 +25,6 @@ def dead_leaves(height: int, width: int) -> Tensor:
     colours = random.uniform(0.15, 0.75, (_LEAVES, 1)) + random.uniform(-0.06, 0.06, (_LEAVES, 3))
     for (x, y), radius, colour in zip(centres, radii, colours**2.2, strict=True):
         cv2.circle(canvas, (int(x), int(y)), int(radius), colour.tolist(), cv2.FILLED)
-    image = cv2.resize(
-        canvas,
-        (width, height),
-        interpolation=cv2.INTER_AREA,
-    )
+    image = cv2.resize(canvas, (width, height), interpolation=cv2.INTER_AREA)
     image = cv2.GaussianBlur(image, (3, 3), _SOFTNESS)
     return torch.from_numpy(image * (MID_GREY / image.mean())).permute(2, 0, 1)[None].contiguous()

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -178,3 +178,10 @@ def _deep_colour(path: Path, image: ImageFile.ImageFile) -> np.ndarray:
     samples = upright(samples, _orientation(image))
     order = cv2.COLOR_BGRA2RGBA if samples.shape[2] == 4 else cv2.COLOR_BGR2RGB
     return cv2.cvtColor(samples, order).astype(np.float32) / white
+
+
+def is_made_by(path: Path, software: str) -> bool:
+    """Whether an image's metadata names `software` as its maker."""
+    with suppress(OSError), Image.open(path) as image:
+        return image.info.get("Software") == software
+    return False

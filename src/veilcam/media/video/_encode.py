@@ -8,13 +8,7 @@ from typing import NamedTuple
 
 import av
 import numpy as np
-from av.video.reformatter import (
-    ColorPrimaries,
-    ColorRange,
-    Colorspace,
-    ColorTrc,
-    VideoReformatter,
-)
+from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
 
 from veilcam.core.errors import warn
 from veilcam.media._frame import Frame, to_samples

@@ -13,9 +13,8 @@ from veilcam.formats import AuditResults, Leak, Leakage, Preview, Results, Verdi
 from veilcam.report import _galleries, _questions, _warnings, _wording
 from veilcam.report._sweeps import sweeps_of
 from veilcam.report._task import goal_of, surface_descriptions, utilities_of, utility_scale
-from veilcam.report.html._attacks import attack_table
 from veilcam.report.html._grid import audit_grid, study_grids
-from veilcam.report.html._preview import draw
+from veilcam.report.html._preview import attack_table, draw
 from veilcam.report.plots._analyses import cards_of
 from veilcam.report.plots._confusion import confusion_of
 from veilcam.report.plots._frontier import frontier_panels

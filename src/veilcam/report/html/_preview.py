@@ -1,12 +1,14 @@
-"""One example row of a surface, turned into something to look at."""
+"""Something to look at: a surface's example row, or the images that attacks rebuilt."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 from matplotlib import colormaps
 from PIL import Image
 
-from veilcam.formats import Preview
+from veilcam.formats import Preview, Reconstruction, Setting
+from veilcam.report._wording import attacks_in_order
 from veilcam.report.plots._images import png_uri
 
 _MAX_FRAMES = 4
@@ -73,3 +75,23 @@ def _heat_strip(vector: np.ndarray) -> str:
     width = min(len(colours), _STRIP_CELLS)
     transparent_tail = ((0, -len(colours) % width), (0, 0))
     return png_uri(Image.fromarray(np.pad(colours, transparent_tail).reshape(-1, width, 4)))
+
+
+@dataclass(frozen=True)
+class AttackTable:
+    number: int  # of the setting
+    optic: str
+    rows: list[Reconstruction]
+    strip: dict[str, Drawing]
+    withheld: dict[str, list[str]]  # caption -> the rows that it stands in for
+
+
+def attack_table(number: int, setting: Setting, previews: Mapping[str, Preview]) -> AttackTable:
+    table = AttackTable(number, setting.name, attacks_in_order(setting), {}, {})
+    for name in (row.name for row in table.rows if row.name in previews):
+        drawing = draw(name, previews[name], [])
+        if drawing.frames:
+            table.strip[name] = drawing
+        else:
+            table.withheld.setdefault(drawing.caption, []).append(name)
+    return table

@@ -3,32 +3,23 @@
 import io
 import warnings
 from collections.abc import Mapping
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
-from PIL import Image
 
 from veilcam.formats import DataOverview, Part
 from veilcam.report._wording import data_headline
 from veilcam.report.plots._images import BLUE, MUTED, styled_figure
 
-_SIGNATURE = "veilcam data"
+PLOT_SOFTWARE = "veilcam data"
 _SIDE_COLOURS = {"train": BLUE, "val": "#8fb4e0", "test": "#d9822b"}
 _MOST_BARS, _MOST_SMALL_BARS, _MOST_SMALL_PANELS = 120, 20, 12
 _SMALL_PANELS_A_ROW = 3
 _LONGEST_NAME = 24
 _FEWEST_PEOPLE = 5  # who must share an attribute's value for the plot to name it
 _WIDTH_IN, _ROW_IN = 14, 3.0
-
-
-def is_overview_plot(path: Path) -> bool:
-    with suppress(OSError), Image.open(path) as image:
-        return image.info.get("Software") == _SIGNATURE
-    return False
 
 
 def overview_png(overview: DataOverview) -> bytes:
@@ -61,7 +52,7 @@ def overview_png(overview: DataOverview) -> bytes:
             key = [Patch(color=_SIDE_COLOURS[side], label=side) for side in overview.sides]
             figure.legend(handles=key, loc="upper right", ncols=len(key), frameon=False)
         image = io.BytesIO()
-        figure.savefig(image, format="png", dpi=100, metadata={"Software": _SIGNATURE})
+        figure.savefig(image, format="png", dpi=100, metadata={"Software": PLOT_SOFTWARE})
     return image.getvalue()
 
 

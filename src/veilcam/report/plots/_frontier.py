@@ -6,6 +6,7 @@ Points carry short names where those fit, else the settings' numbers; the page h
 from dataclasses import dataclass
 
 import numpy as np
+import textalloc
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -14,13 +15,13 @@ from veilcam.formats import Goal, Leak, Results, Utility
 from veilcam.report._sweeps import Sweep, short_names
 from veilcam.report._task import surfaces_of, utilities_of, utility_scale
 from veilcam.report._wording import IDENTITY, percent
-from veilcam.report.plots._images import BLUE, GREEN, draw_limit, styled_figure, svg_uri
-from veilcam.report.plots._labels import draw_labels
+from veilcam.report.plots._images import BLUE, GREEN, INK, draw_limit, styled_figure, svg_uri
 
 _OFF_FRONTIER = "#8b94a1"
 _LEFT, _TOP = -0.02, 1.03
 _MAX_POINTS_WHEN_SMALL = 6
 _MAX_NAMED_POINTS = 14
+_MARKER_RADIUS_PT = 3.5
 
 
 @dataclass(frozen=True)
@@ -118,3 +119,29 @@ def _draw_point(axes: Axes, point: _Point, bar_alpha: float) -> None:
     axes.plot([leakage] * 2, point.utility.interval, color=colour, linewidth=1.2, alpha=bar_alpha)
     fill = colour if point.on_frontier else "white"
     axes.plot(leakage, utility, "o", color=colour, markerfacecolor=fill, markersize=5.5, zorder=3)
+
+
+def draw_labels(axes: Axes, positions: list[tuple[float, float]], labels: list[str]) -> None:
+    """Put labels beside the points, clear of each other."""
+    x, y = np.transpose(positions)
+    textalloc.allocate(
+        axes,
+        x,
+        y,
+        labels,
+        x_scatter=x,
+        y_scatter=y,
+        scatter_sizes=[_MARKER_RADIUS_PT] * len(x),  # type: ignore[list-item]
+        min_distance=0.035,  # these two: as fractions of the chart's width
+        max_distance=0.45,
+        nbr_candidates=600,
+        avoid_crossing_label_lines=True,
+        linecolor=INK,
+        linewidth=0.45,
+        plot_kwargs={"zorder": 2.5},  # over the intervals, under the markers
+        textcolor=INK,
+        textsize=9,
+        fontweight="bold",
+        va="center",
+        bbox={"boxstyle": "round,pad=0.1", "facecolor": "white", "linewidth": 0, "alpha": 0.8},
+    )
