@@ -16,10 +16,9 @@ from veilcam.nn import seeded
 from veilcam.optics import create_optic, to_linear
 from veilcam.tasks.base.linear_inverse import linear_inverse_matrix
 from veilcam.tasks.base.splits import mean_by_unit
-from veilcam.tasks.gaze._architectures import MODELS
 from veilcam.tasks.gaze._autoencoder import MaskedAutoencoder
 from veilcam.tasks.gaze.experiment import degrees_between
-from veilcam.tasks.gaze.network import GazeSplit
+from veilcam.tasks.gaze.network import MODELS, GazeSplit
 
 
 @pytest.fixture(scope="module")

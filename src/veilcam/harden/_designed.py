@@ -68,8 +68,8 @@ class Designer:
         return folds if self.split.supplied else [*folds, np.ones(len(problem.folds), bool)]
 
     def _behind(self, spec: str, optic: Optic) -> Experiment[Any]:
-        plain, artifacts = self.plain, ArtifactCache(self.plain.artifact_folder)
-        return type(plain)(plain.dataset, spec, optic, plain.options, artifacts)
+        plain = self.plain
+        return type(plain)(plain.dataset, spec, optic, plain.options, plain.all_artifacts)
 
     def _artifacts(self, rows: np.ndarray) -> ArtifactCache:
         return self.clear.artifacts.also(self.kind, rows.tobytes())

@@ -5,6 +5,7 @@ from typing import get_args
 from veilcam.core.errors import InputError, printable
 from veilcam.formats import DesignKind, Release, spec_name, spec_settings, spec_values
 from veilcam.optics import Optic
+from veilcam.tasks import TASKS
 from veilcam.tasks.base.hardening import Hardening
 
 _ENCODERS = {settings.model_fields["name"].default: settings for settings in get_args(Release)}
@@ -12,7 +13,7 @@ _ENCODERS = {settings.model_fields["name"].default: settings for settings in get
 
 def release_encoders(hardening: Hardening, task: str) -> dict[Release, str]:
     """Return the settings of each distinct encoder, with its spec as it was typed."""
-    usable = [name for name, settings in _ENCODERS.items() if settings in hardening.EXPERIMENTS]
+    usable = TASKS[task].model_class.RELEASES
     encoders = {}
     for spec in hardening.options.encoders or hardening.DEFAULT_ENCODERS:
         name, subject = spec_name(spec), f"encoder {spec!r}"

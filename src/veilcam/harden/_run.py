@@ -93,7 +93,7 @@ class _HardeningStudy(Comparison):
         assert isinstance(plain, Experiment)
         self._hardening, self._vocabularies = hardening, hardening.vocabularies(plain)
         self._hardened = [
-            hardening.EXPERIMENTS[type(release)](plain, spec, release)
+            hardening.experiment_class(release)(plain, spec, release)
             for release, spec in encoders.items()
         ]
         self._designers = [Designer(kind, hardening, plain, self.split) for kind in kinds]

@@ -11,8 +11,15 @@ from veilcam.nn._blocks import (
     feed_forward,
 )
 from veilcam.nn._device import fast_dtype, mixed_precision, pick_device, seeded
-from veilcam.nn._hub import fetching, pinned, public_name, settings_digests, torchvision_file
+from veilcam.nn._hub import (
+    IMAGENET,
+    fetching,
+    load_checkpoint_strictly,
+    pinned,
+    public_name,
+    settings_digests,
+    torchvision_file,
+)
 from veilcam.nn._local_weights import locate_weights, located_settings, shareable_settings
 from veilcam.nn._pipeline import Pipeline, Stage, as_array
-from veilcam.nn._pretrained import IMAGENET, load_checkpoint_strictly
-from veilcam.nn._release import Bdq, Code, Erasure, VectorRelease, vector_release
+from veilcam.nn._release import Bdq, Code, Erasure, VectorRelease, release_stage, vector_release

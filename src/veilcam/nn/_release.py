@@ -1,10 +1,14 @@
 """Release encoders: what stands between the device and the task model."""
 
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from veilcam.formats import CodeSettings, ErasureSettings
+from veilcam.formats import CodeSettings, ErasureSettings, ModelSettings, Release
+from veilcam.nn._pipeline import Stage, as_array
 
 _HIDDEN = 64
 _BDQ_SIDE, _BDQ_SIGMA_PX, _BDQ_THRESHOLDS, _BDQ_HARDNESS = 5, 3.0, 15, 5.0
@@ -63,11 +67,10 @@ class Erasure(VectorRelease):
         return self.standardised(embedding) @ self.eraser
 
 
-def vector_release(
-    settings: CodeSettings | ErasureSettings, inputs: int, outputs: int
-) -> VectorRelease:
+def vector_release(settings: Release, inputs: int, outputs: int) -> VectorRelease:
     if isinstance(settings, CodeSettings):
         return Code(inputs, outputs, settings)
+    assert isinstance(settings, ErasureSettings)
     return Erasure(inputs, outputs)
 
 
@@ -114,3 +117,13 @@ def _straight_through(rounded: Tensor, smooth: Tensor) -> Tensor:
 
 def _perceptron(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, _HIDDEN), nn.GELU(), nn.Linear(_HIDDEN, outputs))
+
+
+def release_stage(settings: ModelSettings, network: Any) -> Stage:
+    """Return the stage that runs `network.release` on the embedding."""
+
+    def as_stored(released: Tensor) -> np.ndarray:
+        # Whole numbers are stored as such, which also brings the audit's attackers for tokens.
+        return as_array(released.long() if isinstance(settings.release, CodeSettings) else released)
+
+    return Stage("released", "embedding", lambda x: network.release(x), True, as_stored)

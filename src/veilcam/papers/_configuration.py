@@ -40,12 +40,8 @@ class Configuration:
 
     def training_jobs(self) -> list[Job]:
         """Return a job for each fold's model. They are those that a study trains."""
-        problem = self.split.problem
-        titles = f"fold {{}} of {len(problem.test_folds)}"
-        return [
-            partial(self.experiment.fit, problem.folds != fold, titles.format(number))
-            for number, fold in enumerate(problem.test_folds, 1)
-        ]
+        folds = self.experiment.training_sets(self.split)
+        return [partial(self.experiment.fit, *fold) for fold in folds]
 
     def accuracy(self, optic: Optic | None = None) -> Callable[[], Estimate]:
         """On held-out rows, through the model's own optic unless another is given."""

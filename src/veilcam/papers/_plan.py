@@ -1,16 +1,16 @@
-"""The data and options of a table, and the jobs that its figures take."""
+"""The data and options of a table, the jobs that its figures take, and its controls."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from veilcam.audit import IDENTITY, Attacker, Audit
-from veilcam.core.errors import InputError
+from veilcam.core.errors import InputError, warn
 from veilcam.data import Dataset
+from veilcam.formats import Control, Metric, Utility
 from veilcam.optics import Optic, create_optic
 from veilcam.papers._configuration import Configuration
-from veilcam.papers._controls import shuffled_label_notes, still_frame_notes
 from veilcam.study import ARTIFACTS, Comparison, Phase, audit_for, recording_phase
 from veilcam.tasks import goal_for
 from veilcam.tasks.action.experiment import ActionExperiment
@@ -93,7 +93,7 @@ class TablePlan:
             identities = filter(None, (attack.identity for attack in setting.attacks))
             shuffles += [(setting.optic, IDENTITY, leak.shuffled) for leak in identities]
         metric = goal_for(self.options).metric
-        return [*still_frame_notes(stills, metric), *shuffled_label_notes(shuffles)]
+        return [*_still_frame_notes(stills, metric), *_shuffled_label_notes(shuffles)]
 
     def _first_of_each_optic(self) -> list[Configuration]:
         """A still frame does not depend on the model, so each optic needs one such control."""
@@ -102,3 +102,31 @@ class TablePlan:
             if config.tests:
                 first.setdefault((config.experiment.dataset.source, config.experiment.spec), config)
         return list(first.values())
+
+
+def _still_frame_notes(controls: Iterable[tuple[str, Utility]], metric: Metric) -> Iterator[str]:
+    """Take each optic's name, with its accuracy from one still frame."""
+    for optic, utility in controls:
+        if utility.still_gives_label_away:
+            warn(metric.giveaway.format(optic=optic, utility=utility))
+        yield (
+            f"Control: with {optic}, one still frame gives {utility.static_control:.1%} of the "
+            f"actions, and the commonest label {utility.baseline:.1%}."
+        )
+
+
+def _shuffled_label_notes(controls: Iterable[tuple[str, str, Control]]) -> Iterator[str]:
+    """Take each attack's optic and target, with its accuracy on shuffled labels."""
+    values: dict[str, list[float]] = {}
+    for optic, target, control in controls:
+        name = "identity" if target == IDENTITY else target
+        values.setdefault(name, []).append(control.value)
+        if not control.passed:
+            warn(
+                f"With {optic}, an attacker gets {control.value:.0%} of {name} from shuffled "
+                "labels, which does not match guessing, so its figures cannot be trusted. Try "
+                "another seed; if it fails again, the folds favour some classes."
+            )
+    for name, found in values.items():
+        span = " to ".join(dict.fromkeys(f"{value:.1%}" for value in (min(found), max(found))))
+        yield f"Control: with shuffled labels, the attackers get {span} of {name}."

@@ -29,7 +29,6 @@ from veilcam.study.reconstruction._galleries import plan_galleries
 from veilcam.study.reconstruction._measure import ReconstructionStudy
 from veilcam.study.reconstruction._plan import plan_attacks
 from veilcam.tasks import goal_for
-from veilcam.tasks.base.artifacts import ArtifactCache
 from veilcam.tasks.base.model import Model
 from veilcam.tasks.base.sensing import Sensing
 from veilcam.tasks.base.splits import Split
@@ -78,7 +77,7 @@ class Comparison(Study[Results]):
         self.dataset, self.experiments, self.out = dataset, experiments, out
         self.options, self.light = first.options, first.light
         self.goal = goal_for(self.options)
-        self.artifacts = ArtifactCache(first.artifact_folder)
+        self.artifacts = first.all_artifacts
         recogniser = load_recogniser(self.options.faces) if self.options.faces else None
         self._reconstructions = {
             experiment: ReconstructionStudy(experiment, plan_attacks(experiment), recogniser)

@@ -1,12 +1,12 @@
 """The jobs that studies have in common: record every row, then train and attack."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, zip_longest
 
 from veilcam.audit import Audit
 from veilcam.study.executors._executor import Phase
-from veilcam.tasks.base.artifacts import Job
+from veilcam.tasks.base.artifacts import run_each
 from veilcam.tasks.base.sensing import Sensing
 from veilcam.tasks.base.splits import Split
 
@@ -17,7 +17,7 @@ def recording_phase(experiments: Sequence[Sensing]) -> Phase:
     """Fill the frame cache. A row passes every optic in one job, so that it is decoded once."""
     rows = list(zip_longest(*(experiment.recordings() for experiment in experiments)))
     jobs = [
-        partial(_run_each, list(filter(None, chain(*rows[first : first + _ROWS_PER_JOB]))))
+        partial(run_each, list(filter(None, chain(*rows[first : first + _ROWS_PER_JOB]))))
         for first in range(0, len(rows), _ROWS_PER_JOB)
     ]
     return Phase("Recording", jobs, "recording")
@@ -34,8 +34,3 @@ def experiment_phases(
     # The shorter ones come last, to fill the gaps.
     jobs += [job for experiment in distinct for job in experiment.attack_jobs(split, audit)]
     yield Phase("Training and attacking" if split else "Attacking", jobs, "training")
-
-
-def _run_each(jobs: Iterable[Job]) -> None:
-    for job in jobs:
-        job()

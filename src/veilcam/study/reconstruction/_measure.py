@@ -26,7 +26,7 @@ from veilcam.study.reconstruction._plan import Attack
 from veilcam.tasks.base.artifacts import ArtifactCache
 from veilcam.tasks.base.model import Model
 from veilcam.tasks.base.previews import CAPTURED, FITTED, OF_DATA, OF_SCENE, preview, stacked
-from veilcam.tasks.base.sensing import Accuracy, Sensing
+from veilcam.tasks.base.sensing import Sensing
 from veilcam.tasks.base.splits import Split
 
 Found = TypeVar("Found", bound=BaseModel)
@@ -54,23 +54,10 @@ class ReconstructionStudy:
         self, split: Split | None, audit: Audit
     ) -> tuple[Model[Any] | None, Leakage, list[Reconstruction]]:
         """Return the model with its figures, each surface's leakage, and the table of attacks."""
-        measured = self.sensing.measure(split, audit)
-        leakage, table = self._audit(
-            audit, measured.surfaces, measured.artifacts, measured.accuracy
-        )
-        return measured.model and measured.model.with_leakage(leakage), leakage, table
-
-    def _audit(
-        self,
-        audit: Audit,
-        surfaces: Sequence[Surface],
-        artifacts: ArtifactCache,
-        accuracy: Accuracy,
-    ) -> tuple[Leakage, list[Reconstruction]]:
-        sensing = self.sensing
-        plain = audit.run(surfaces, artifacts.arrays, f"{sensing.spec}: attacking")
+        model, surfaces, artifacts, accuracy = self.sensing.measure(split, audit)
+        plain = audit.run(surfaces, artifacts.arrays, f"{self.sensing.spec}: attacking")
         if not self._rows:
-            return plain, []
+            return model and model.with_leakage(plain), plain, []
 
         # The models need every frame, and leave the audit's few in the cache, so they go first.
         descriptions = {row.name: self._description(row) for row in self._rows}
@@ -94,7 +81,7 @@ class ReconstructionStudy:
             )
             for row in self._rows
         ]
-        return leakage, table
+        return model and model.with_leakage(leakage), leakage, table
 
     def previews(self, model: Model[Any] | None) -> dict[str, Preview]:
         """An example of each surface: of the built-in scene, or with `show_clear` of one row."""

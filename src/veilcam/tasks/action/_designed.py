@@ -9,7 +9,7 @@ import numpy as np
 from veilcam.audit import Arrays, Surface
 from veilcam.tasks.action.experiment import ActionExperiment
 from veilcam.tasks.action.model import ActionModel
-from veilcam.tasks.base.artifacts import ArtifactCache, Job
+from veilcam.tasks.base.artifacts import Job, run_each
 from veilcam.tasks.base.splits import Split
 
 
@@ -24,13 +24,12 @@ class DesignedExperiment(ActionExperiment):
 
     def __init__(self, parts: dict[bytes, ActionExperiment]) -> None:
         *_, final = parts.values()
-        artifacts = ArtifactCache(final.artifact_folder)
-        super().__init__(final.dataset, final.spec, final.optic, final.options, artifacts)
+        super().__init__(final.dataset, final.spec, final.optic, final.options, final.all_artifacts)
         self._parts = parts
 
     def recordings(self) -> list[Job]:
         rows = zip(*(part.recordings() for part in self._parts.values()), strict=True)
-        return [partial(_run_each, jobs) for jobs in rows]
+        return [partial(run_each, jobs) for jobs in rows]
 
     def fit(self, trained_on: np.ndarray, name: str, repeat: int = 0) -> ActionModel:
         return self._parts[trained_on.tobytes()].fit(trained_on, name, repeat)
@@ -40,7 +39,7 @@ class DesignedExperiment(ActionExperiment):
         return parts[model.optic.key].outputs(model)
 
     def _surfaces(self, split: Split, outputs: Sequence[Callable[[], Arrays]]) -> list[Surface]:
-        parts = [self._parts[mask.tobytes()] for mask, _, _ in self._folds(split)]
+        parts = [self._parts[mask.tobytes()] for mask, _, _ in self.training_sets(split)]
         by_fold = [part._surfaces(split, outputs) for part in parts]
         surfaces, seen = list(by_fold[0]), by_fold[0][-1].seen
         for index, surface in enumerate(surfaces):
@@ -51,8 +50,3 @@ class DesignedExperiment(ActionExperiment):
 
     def _artifact_key(self) -> object:
         return super()._artifact_key(), [part.optic.key for part in self._parts.values()]
-
-
-def _run_each(jobs: Sequence[Job]) -> None:
-    for job in jobs:
-        job()

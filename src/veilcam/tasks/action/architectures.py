@@ -1,14 +1,14 @@
 """The action models that can be named. The first is the default."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 from torch import nn
 
 from veilcam.core.errors import InputError
 from veilcam.core.registry import Registry
-from veilcam.formats import Detector, Encoder, ModelSettings
+from veilcam.formats import ModelSettings
 from veilcam.tasks.action.networks import (
     FRAMES,
     Baseline,
@@ -25,12 +25,7 @@ from veilcam.tasks.action.networks import (
 from veilcam.tasks.base.architectures import Architecture
 
 _WORKING_HEIGHT, _DETECTOR_HEIGHT = 96, 192  # at least
-
-
-def _action(
-    build: Callable[[ModelSettings, Architecture], nn.Module], **details: Any
-) -> Architecture:
-    return Architecture(build, frames=FRAMES, **details)
+_action = partial(Architecture, frames=FRAMES)
 
 
 def _baseline(library: Library, backbone: str) -> Architecture:
@@ -96,14 +91,9 @@ def register_model(name: str, build: Callable[[], nn.Module] | Architecture) -> 
     MODELS.register(name, build)
 
 
-def action_shape(
-    model: str,
-    encoder: Encoder | None,
-    without: Collection[str],
-    align: bool,
-    detector: Detector | None,
-) -> Architecture:
-    shape = MODELS[model]
+def action_shape(settings: ModelSettings) -> Architecture:
+    shape, without = MODELS[settings.model], settings.without
+    encoder, detector = settings.encoder, settings.detector
     side = encoder.resolution if encoder else 0
     height = max(side, _DETECTOR_HEIGHT if detector else _WORKING_HEIGHT)
     working_size = (height, round(4 * height / 3))
@@ -114,7 +104,7 @@ def action_shape(
         shape,
         working_size=working_size,
         colour="ifns" in without,
-        align=align,
+        align=settings.align,
         steady=shape.steady and "ifns" not in without,
         detector=(detector.name, detector.revision) if detector else None,
     )

@@ -11,7 +11,7 @@ from veilcam.core.errors import InputError, warn
 from veilcam.core.keys import key
 from veilcam.core.progress import track
 from veilcam.core.setting_names import shareable_names
-from veilcam.data import CachedClip, Dataset, cached
+from veilcam.data import CachedClip, cached
 from veilcam.formats import Estimate, Preview
 from veilcam.optics import Optic, create_optic
 from veilcam.tasks.action.attacker import video_attackers
@@ -20,7 +20,7 @@ from veilcam.tasks.action.options import ActionOptions
 from veilcam.tasks.action.plan import backbone_in_words, check_labels, plan_action, variant_in_words
 from veilcam.tasks.action.training import default_window_s, fit_action
 from veilcam.tasks.base.architectures import Architecture
-from veilcam.tasks.base.artifacts import ArtifactCache, Job
+from veilcam.tasks.base.artifacts import Job
 from veilcam.tasks.base.classification import Classification
 from veilcam.tasks.base.experiment import Folds
 from veilcam.tasks.base.footage import Footage, to_input
@@ -38,21 +38,14 @@ class ActionExperiment(Classification[ActionModel]):
     DISTRIBUTED = True
     options: ActionOptions
 
-    def __init__(
-        self,
-        dataset: Dataset,
-        spec: str,
-        optic: Optic,
-        options: ActionOptions,
-        artifacts: ArtifactCache,
-    ) -> None:
-        trainable = sum(row.split != "test" for row in dataset.rows)
-        self.plan = plan_action(options, trainable, artifacts.process_group.num_processes)
-        super().__init__(dataset, spec, optic, options, artifacts)
-        self.augment = [self.other_optic(spec) for spec in options.augment]
-        self.test_on = {
-            name: self.other_optic(spec) for name, spec in shareable_names(options.test_on).items()
-        }
+    def _set_up(self) -> None:
+        trainable = sum(row.split != "test" for row in self.rows)
+        processes = self.all_artifacts.process_group.num_processes
+        self.plan = plan_action(self.options, trainable, processes)
+        super()._set_up()
+        self.augment = [self.other_optic(spec) for spec in self.options.augment]
+        tested = shareable_names(self.options.test_on)
+        self.test_on = {name: self.other_optic(spec) for name, spec in tested.items()}
         check_labels(self.plan, self.labels)
         self.footage = self.footage_through(self.optic)
 
@@ -155,10 +148,6 @@ class ActionExperiment(Classification[ActionModel]):
             progress=progress,
             process_group=self.artifacts.process_group,
         )
-
-    def inputs_through(self, optic: Optic) -> np.ndarray:
-        """Return what the network is given: residuals, or without IFNS the frames."""
-        return self.values_at("residual", optic)
 
     def _utility_details(self, split: Split, folds: Folds[ActionModel]) -> dict[str, Any]:
         elsewhere = {

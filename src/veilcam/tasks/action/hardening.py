@@ -1,6 +1,6 @@
 """Hardening for actions: a code or an erasure after the embedding, or BDQ in place of IFNS."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,7 +8,7 @@ from torch import Tensor
 
 from veilcam.audit import Tally
 from veilcam.core.errors import InputError
-from veilcam.formats import BdqSettings, CodeSettings, ErasureSettings, Estimate, HardenOptions
+from veilcam.formats import BdqSettings, Estimate, HardenOptions, Release
 from veilcam.nn import seeded
 from veilcam.tasks.action._designed import DesignedExperiment
 from veilcam.tasks.action.experiment import ActionExperiment
@@ -86,11 +86,6 @@ class _BdqExperiment(HardenedExperiment, ActionExperiment):
 
 
 class ActionHardening(Hardening):
-    EXPERIMENTS: ClassVar = {
-        CodeSettings: _VectorExperiment,
-        ErasureSettings: _VectorExperiment,
-        BdqSettings: _BdqExperiment,
-    }
     DEFAULT_ENCODERS = (*VECTOR_ENCODERS, "bdq")
     DEFAULT_COST = 0.05
     DESIGNED = DesignedExperiment
@@ -100,6 +95,9 @@ class ActionHardening(Hardening):
         super().__init__(options)
         if self.max_cost >= 1:
             raise InputError(f"max_cost is {self.max_cost:g}. Give a share of clips, such as 0.05.")
+
+    def experiment_class(self, release: Release) -> type[HardenedExperiment]:
+        return _BdqExperiment if isinstance(release, BdqSettings) else _VectorExperiment
 
     def vocabularies(self, experiment: ActionExperiment) -> list[Vocabulary]:
         labels = experiment.labels

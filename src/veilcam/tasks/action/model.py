@@ -76,9 +76,7 @@ class ActionModel(Model[ActionNetwork]):
 
     @classmethod
     def architecture_for(cls, settings: ModelSettings) -> Architecture:
-        return action_shape(
-            settings.model, settings.encoder, settings.without, settings.align, settings.detector
-        )
+        return action_shape(settings)
 
     @classmethod
     def build(cls, settings: ModelSettings, shape: Architecture) -> nn.Module:

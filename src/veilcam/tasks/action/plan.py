@@ -11,7 +11,7 @@ from veilcam.formats import RESIDUALS, Ablation, Detector, Encoder, ModelSetting
 from veilcam.nn import locate_weights, public_name
 from veilcam.tasks.action._recipes import default_action_steps, named_recipe
 from veilcam.tasks.action.architectures import MODELS, action_shape
-from veilcam.tasks.action.networks._backbone_config import BackboneConfig
+from veilcam.tasks.action.networks._base import BackboneConfig
 from veilcam.tasks.action.networks._image_text import label_vectors
 from veilcam.tasks.action.options import ActionOptions
 from veilcam.tasks.base.architectures import Architecture
@@ -32,7 +32,7 @@ class ActionPlan:
 
     @property
     def shape(self) -> Architecture:
-        return action_shape(self.model, self.encoder, self.without, self.align, self.detector)
+        return action_shape(ModelSettings.model_construct(**vars(self)))
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -7,11 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from veilcam.formats import BdqSettings, ModelSettings
-from veilcam.nn import Bdq, Pipeline, Stage, VectorRelease
+from veilcam.nn import Bdq, Pipeline, Stage, VectorRelease, release_stage, vector_release
 from veilcam.tasks.action.networks._base import ActionNetwork
 from veilcam.tasks.action.windows import each_window, stills
 from veilcam.tasks.base.architectures import Architecture
-from veilcam.tasks.base.released import release_encoder, release_stage
 
 
 def hardened_pipeline(plain: Pipeline, settings: ModelSettings, network: Any) -> Pipeline:
@@ -40,7 +39,7 @@ def hardened_network(
         return BdqNetwork(body)
     with torch.no_grad():
         width = body.eval().embed(torch.zeros(1, shape.frames, 3, *shape.input_size)).shape[1]
-    return ReleasingNetwork(body, release_encoder(settings, width, len(settings.labels)))
+    return ReleasingNetwork(body, vector_release(settings.release, width, len(settings.labels)))
 
 
 def _differences(fields: Sequence[Tensor]) -> Tensor:

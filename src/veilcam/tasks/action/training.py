@@ -124,7 +124,7 @@ def fit_network(
             losses = functional.cross_entropy(
                 scores.float(), targets, label_smoothing=0.1, reduction="none"
             )
-            # Not view every step, since reading a value makes a GPU wait.
+            # Not at every step, since reading a value makes a GPU wait.
             if next(parts_done) % _PARTS_BETWEEN_CHECKS == 0:
                 refuse_divergence([losses])
             yield losses @ weights[targets] / total
@@ -186,7 +186,7 @@ def draw_inputs(
     """Return the network's input for a random window of each clip."""
     images = model.network_input([_random_window(clip, model, random) for clip in clips])
     if model.settings.mirror:
-        # Every other clip is mirrored, and a lone clip view random.
+        # Every other clip is mirrored, and a lone clip at random.
         mirrored = slice(0 if len(clips) > 1 else random.integers(2), None, 2)
         images[mirrored] = images[mirrored].flip(-1)
     return images

@@ -1,7 +1,7 @@
 """A study's finished artifacts, kept so that a killed study resumes where it was."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -76,6 +76,11 @@ class ArtifactCache:
 
     def _key(self, name: tuple[object, ...]) -> str:
         return key(self.depends_on, name, code_key())
+
+
+def run_each(jobs: Iterable[Job]) -> None:
+    for job in jobs:
+        job()
 
 
 def _encode(name: str, array: np.ndarray) -> tuple[str, np.ndarray]:

@@ -12,12 +12,10 @@ from veilcam.core.errors import InputError, warn
 from veilcam.core.keys import key
 from veilcam.core.memmap import to_memmap
 from veilcam.core.progress import track
-from veilcam.data import Dataset
 from veilcam.formats import Estimate, Utility
 from veilcam.optics import Optic
-from veilcam.tasks import ModelOptions
-from veilcam.tasks.base.artifacts import ArtifactCache, Kind
-from veilcam.tasks.base.experiment import Experiment, Folds
+from veilcam.tasks.base.artifacts import Kind
+from veilcam.tasks.base.experiment import Experiment, Folds, HeldOut
 from veilcam.tasks.base.splits import Split, accuracy_utility, breakdown
 
 
@@ -27,19 +25,13 @@ class Classification(Experiment[Kind]):
     COLUMNS = ("label",)
     PREDICTED = ("label",)
 
-    def __init__(
-        self,
-        dataset: Dataset,
-        spec: str,
-        optic: Optic,
-        options: ModelOptions,
-        artifacts: ArtifactCache,
-    ) -> None:
-        super().__init__(dataset, spec, optic, options, artifacts)
+    def _set_up(self) -> None:
+        super()._set_up()
         self.labels = natsorted(dict.fromkeys(row.label or "" for row in self.rows))
         if len(self.labels) < 2:
             raise InputError(
-                f"{dataset.source}: every row has the label {self.labels[0]!r}. Give at least two."
+                f"{self.dataset.source}: every row has the label {self.labels[0]!r}. "
+                "Give at least two."
             )
         index = {label: number for number, label in enumerate(self.labels)}
         self.truth = self.strata = np.array([index[row.label or ""] for row in self.rows])
@@ -53,7 +45,7 @@ class Classification(Experiment[Kind]):
             if len(folds) == 1 and folds <= set(split.problem.test_folds):
                 warn(f"The label {label!r} is never trained on when tested, so it counts as wrong.")
 
-    def _controls(self, split: Split, audit: Audit, artifacts: ArtifactCache) -> Arrays:
+    def _controls(self, split: Split, audit: Audit) -> Arrays:
         def classify_stills() -> Arrays:
             rows = self._tap("sensor", [self.optic] * len(self.rows), self.options.seed)
             firsts = (row[:1] if self.shape.frames > 1 else row[None] for row in rows)
@@ -61,28 +53,20 @@ class Classification(Experiment[Kind]):
             outcome = attack(first_frames, split.problem, audit.attackers, audit.seed)
             return {"ranks": strongest([outcome], split.problem)[0]}
 
-        return artifacts.arrays(("still",), classify_stills)
+        return self.fold_artifacts(split, audit).arrays(("still",), classify_stills)
 
     def still_control(self, split: Split, audit: Audit) -> Tally:
         """Return the accuracy of a classifier that is given only each row's first frame."""
-        ranks = self._controls(split, audit, self.fold_artifacts(split, audit))["ranks"]
+        ranks = self._controls(split, audit)["ranks"]
         tested = split.problem.tested
         return Tally.of(ranks[tested] == 0, split.problem.units[tested])
 
     def _utility(
-        self,
-        split: Split,
-        folds: Folds[Kind],
-        held_out: Callable[[str], np.ndarray],
-        audit: Audit,
-        artifacts: ArtifactCache,
+        self, split: Split, folds: Folds[Kind], held_out: HeldOut, audit: Audit
     ) -> Utility:
-        problem, tested = split.problem, split.problem.tested
-        truth, units, predicted = (
-            self.truth[tested],
-            problem.units[tested],
-            held_out("label")[tested],
-        )
+        tested = split.problem.tested
+        truth, units = self.truth[tested], split.problem.units[tested]
+        predicted = held_out("label")[tested]
         accuracy = Tally.of(predicted == truth, units)
         baseline = float(np.bincount(truth).max() / len(truth))
         return accuracy_utility(

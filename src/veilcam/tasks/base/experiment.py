@@ -13,7 +13,6 @@ from veilcam.audit import Arrays, Audit, Surface
 from veilcam.core.keys import key
 from veilcam.core.memmap import chunks, to_memmap
 from veilcam.core.progress import track
-from veilcam.data import Dataset
 from veilcam.formats import Estimate, ModelSettings, Utility
 from veilcam.nn import Pipeline, settings_digests
 from veilcam.optics import Optic
@@ -25,6 +24,7 @@ from veilcam.tasks.base.sensing import Measurement, Sensing
 from veilcam.tasks.base.splits import Split, split_for_utility
 
 Folds = Sequence[tuple[Kind, np.ndarray]]  # each fold's model, and a mask of its test rows
+HeldOut = Callable[[str], np.ndarray]  # from a stage's name to its output for every row
 
 _DEFAULT_STEPS = 200
 
@@ -37,16 +37,8 @@ class Experiment(Sensing, Generic[Kind]):
     options: ModelOptions
     truth: np.ndarray = np.empty(0)  # what the model should say for each row
 
-    def __init__(
-        self,
-        dataset: Dataset,
-        spec: str,
-        optic: Optic,
-        options: ModelOptions,
-        artifacts: ArtifactCache,
-    ) -> None:
-        super().__init__(dataset, spec, optic, options, artifacts)
-        self.kind = cast(type[Kind], TASKS[options.task].model_class)
+    def _set_up(self) -> None:
+        self.kind = cast(type[Kind], TASKS[self.options.task].model_class)
         self.model_name, self.shape = self._choose_model()
         self.strata = np.zeros(len(self.rows), np.int64)  # classes to share evenly among the folds
 
@@ -69,12 +61,7 @@ class Experiment(Sensing, Generic[Kind]):
 
     @abstractmethod
     def _utility(
-        self,
-        split: Split,
-        folds: Folds[Kind],
-        held_out: Callable[[str], np.ndarray],
-        audit: Audit,
-        artifacts: ArtifactCache,
+        self, split: Split, folds: Folds[Kind], held_out: HeldOut, audit: Audit
     ) -> Utility:
         """Grade the models. `held_out` gives a stage's rows, each from its test fold's model."""
 
@@ -139,12 +126,12 @@ class Experiment(Sensing, Generic[Kind]):
         return self.artifacts.model((trained_on.tobytes(), repeat), self.kind, job)
 
     def fold_models(self, split: Split) -> Folds[Kind]:
-        firsts = self._folds(split)[: len(split.problem.test_folds)]
+        firsts = self.training_sets(split)[: len(split.problem.test_folds)]
         return [(self.fit(*fold), ~fold[0]) for fold in firsts]
 
     def models(self, split: Split) -> tuple[list[Kind], Kind]:
         """Each fold's model for each encoder seed, and the one to use."""
-        models = [self.fit(*fold) for fold in self._folds(split)]
+        models = [self.fit(*fold) for fold in self.training_sets(split)]
         return models, models[0] if split.supplied else self._fit_on_all_rows()
 
     def measure(self, split: Split | None, audit: Audit) -> Measurement:
@@ -161,7 +148,7 @@ class Experiment(Sensing, Generic[Kind]):
             return found
 
         folds = list(zip(models, tests, strict=False))
-        utility = self._utility(split, folds, held_out, audit, artifacts)
+        utility = self._utility(split, folds, held_out, audit)
         settings = self.settings.model_copy(update={"utility": utility})
         model = replace(final, settings=settings, optic=self.optic)
         accuracy = partial(self._accuracy, folds, split)
@@ -169,7 +156,7 @@ class Experiment(Sensing, Generic[Kind]):
 
     def training_jobs(self, split: Split | None, audit: Audit) -> list[Job]:
         assert split
-        numbers = range(len(self._folds(split)))
+        numbers = range(len(self.training_sets(split)))
         jobs: list[Job] = [partial(self._do_fold, split, audit, number) for number in numbers]
         return jobs if split.supplied else [*jobs, self._fit_on_all_rows]
 
@@ -177,16 +164,16 @@ class Experiment(Sensing, Generic[Kind]):
         assert split
         fixed = [surface.name for surface in self._surfaces(split, []) if not surface.seen]
         jobs: list[Job] = [partial(self._attack_fixed, split, audit, name) for name in fixed]
-        return [*jobs, partial(self._controls, split, audit, self.fold_artifacts(split, audit))]
+        return [*jobs, partial(self._controls, split, audit)]
 
-    def _controls(self, split: Split, audit: Audit, artifacts: ArtifactCache) -> Arrays:
+    def _controls(self, split: Split, audit: Audit) -> Arrays:
         """Return the results of the simple methods that `_utility` compares the models with."""
         return {}
 
     def _test(self, model: Kind, test: np.ndarray) -> None:
         """Cache whatever `_utility` needs of a fold's model, beside `PREDICTED`."""
 
-    def _folds(self, split: Split) -> list[tuple[np.ndarray, str, int]]:
+    def training_sets(self, split: Split) -> list[tuple[np.ndarray, str, int]]:
         """Return the training mask, name and repeat number of each fold's model."""
         sides = [split.problem.folds != fold for fold in split.problem.test_folds]
         return [
@@ -210,7 +197,7 @@ class Experiment(Sensing, Generic[Kind]):
         return artifacts.arrays(("predicted", number), job)
 
     def _surfaces(self, split: Split, outputs: Sequence[Callable[[], Arrays]]) -> list[Surface]:
-        units, folds = split.problem.units, self._folds(split)
+        units, folds = split.problem.units, self.training_sets(split)
         seen = [np.isin(units, units[side]) for side, _, _ in folds]
         seeds = [self.options.seed + repeat for _, _, repeat in folds]
         pipeline, surfaces = self.pipeline, [self.sensor_surface()]
@@ -224,19 +211,15 @@ class Experiment(Sensing, Generic[Kind]):
         return surfaces
 
     def _do_fold(self, split: Split, audit: Audit, number: int) -> None:
-        folds, artifacts = self._folds(split), self.fold_artifacts(split, audit)
+        folds, artifacts = self.training_sets(split), self.fold_artifacts(split, audit)
         model = self.fit(*folds[number])
         outputs = cache(partial(self.outputs, model))
         if number < len(split.problem.test_folds):
             self._predicted(number, outputs, artifacts)
             self._test(model, ~folds[number][0])
         surfaces = self._surfaces(split, [outputs] * len(folds))
-        audit.run_part(
-            surfaces,
-            [surface.name for surface in surfaces if surface.seen],
-            number,
-            artifacts.arrays,
-        )
+        learned = [surface.name for surface in surfaces if surface.seen]
+        audit.run_part(surfaces, learned, number, artifacts.arrays)
 
     def _attack_fixed(self, split: Split, audit: Audit, name: str) -> None:
         surfaces = [surface for surface in self._surfaces(split, []) if not surface.seen]

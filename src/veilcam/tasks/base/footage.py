@@ -45,6 +45,11 @@ def _estimates(frames: Iterable[Frame], size: tuple[int, int], optic: Optic) -> 
         yield from map(Frame, times, estimate(np.stack(readings)))
 
 
+def stacked_at(frames: Iterable[Frame], size: tuple[int, int]) -> np.ndarray:
+    """Stack images at one size. A single pixel's readings stay as they are."""
+    return np.stack([row if row.ndim == 1 else resize(row, *size) for _, row in frames])
+
+
 def source_width(row: Row) -> int:
     """The width of the row's frames before they are shrunk."""
     assert row.path is not None
@@ -111,7 +116,8 @@ class Footage:
 
         For a single pixel, readings: (frames, patterns).
         """
-        return self._stack(cached(f"{self.key}-stills", lambda: self._stills(self.record())))
+        stills = cached(f"{self.key}-stills", lambda: self._stills(self.record()))
+        return stacked_at(stills, self.sampling.working_size)
 
     def record(self) -> Iterator[Frame]:
         """Every frame in colour, simulated afresh."""
@@ -156,7 +162,3 @@ class Footage:
     def _stills(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         # A clip with few frames repeats them.
         return (frame for frame in frames for _ in range(self._still_times.count(frame.time)))
-
-    def _stack(self, frames: Iterable[Frame]) -> np.ndarray:
-        size = self.sampling.working_size
-        return np.stack([row if row.ndim == 1 else resize(row, *size) for _, row in frames])

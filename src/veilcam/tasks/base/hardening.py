@@ -58,8 +58,6 @@ class Vocabulary:
 class Hardening(ABC):
     """How one task is hardened. A subclass refuses unsuitable options in `__init__`."""
 
-    # For the settings of each release encoder that the task has, the experiment that trains it.
-    EXPERIMENTS: ClassVar[Mapping[type[Release], type["HardenedExperiment"]]]
     DEFAULT_ENCODERS: ClassVar[Sequence[str]] = VECTOR_ENCODERS
     DEFAULT_COST: ClassVar[float]  # in the units of the task's metric
     # Takes an experiment for each fold's designed optic. None if no optic can be designed.
@@ -70,6 +68,10 @@ class Hardening(ABC):
     def __init__(self, options: HardenOptions) -> None:
         self.options = options
         self.max_cost = self.DEFAULT_COST if options.max_cost is None else options.max_cost
+
+    @abstractmethod
+    def experiment_class(self, release: Release) -> type["HardenedExperiment"]:
+        """Return the experiment that trains `release`, one of the model's `RELEASES`."""
 
     @abstractmethod
     def vocabularies(self, experiment: Any) -> list[Vocabulary]:
@@ -97,8 +99,7 @@ class HardenedExperiment(Experiment[Any]):
     BORROWED: ClassVar[tuple[str, ...]]  # the surfaces and controls that are `plain`'s
 
     def __init__(self, plain: Experiment[Any], encoder_spec: str, release: Release) -> None:
-        artifacts = ArtifactCache(plain.artifact_folder)
-        super().__init__(plain.dataset, plain.spec, plain.optic, plain.options, artifacts)
+        super().__init__(plain.dataset, plain.spec, plain.optic, plain.options, plain.all_artifacts)
         self.plain, self.encoder_spec, self.release = plain, encoder_spec, release
         self.policy: Policy | None = None
 

@@ -13,7 +13,7 @@ from veilcam.media import Frame, read_frames
 from veilcam.nn import Stage
 from veilcam.optics import Optic, read_readings
 from veilcam.tasks.base.architectures import Sampling
-from veilcam.tasks.base.footage import Footage, to_input
+from veilcam.tasks.base.footage import Footage, stacked_at, to_input
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class _Uncached(Footage):
         return to_input(self.record(), self.sampling, self.built_for, [])
 
     def sensor_stills(self) -> np.ndarray:
-        return self._stack(self._stills(self.record()))
+        return stacked_at(self._stills(self.record()), self.sampling.working_size)
 
     def record(self) -> Iterator[Frame]:
         if self._holds_readings:

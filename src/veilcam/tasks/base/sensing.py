@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
-from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -67,7 +66,11 @@ class Sensing:
     ) -> None:
         self.rows, self.spec, self.options = dataset.rows, shareable_spec(spec), options
         self.dataset, self.optic = dataset, optic
-        self._all_artifacts = artifacts
+        self.all_artifacts = artifacts  # the whole study's; `artifacts` is this setting's part
+        self._set_up()
+
+    def _set_up(self) -> None:
+        """Check the data and options, and set `shape`. The constructor calls this last."""
 
     @property
     def pipeline(self) -> Pipeline:
@@ -86,10 +89,6 @@ class Sensing:
     def light(self) -> bool:
         """Whether its networks are so small that a process for each core suits them best."""
         return False
-
-    @property
-    def artifact_folder(self) -> Path:
-        return self._all_artifacts.folder
 
     @property
     def sampling_key(self) -> object:
@@ -159,7 +158,7 @@ class Sensing:
 
     @cached_property
     def artifacts(self) -> ArtifactCache:
-        return self._all_artifacts.also(
+        return self.all_artifacts.also(
             key(self.data_key, self.optic.key, self.options.seed, self._artifact_key()),
         )
 

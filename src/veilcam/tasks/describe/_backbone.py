@@ -80,7 +80,7 @@ class Backbone:
             images=[[image] for image in images.cpu()], **self._unresized(images.shape[-1])
         ).to(self.model.device)
         grid = {"image_grid_thw": inputs["image_grid_thw"]} if "image_grid_thw" in inputs else {}
-        # Idefics3 would drop a image that is all mid-grey, taking it for padding.
+        # Idefics3 would drop an image that is all mid-grey, taking it for padding.
         pixels = inputs["pixel_values"].masked_fill(inputs["pixel_values"] == 0, 1e-6)
         found = self.model.get_image_features(pixels, **grid, output_hidden_states=True)
         levels = [found.pooler_output, *getattr(found, "deepstack_features", ())]

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from veilcam.formats import Describing, ModelSettings
+from veilcam.formats import ModelSettings
+from veilcam.tasks.base.architectures import Architecture
 from veilcam.tasks.describe._backbone import Backbone, load_backbone
 from veilcam.tasks.describe._restorer import Restorer
 
@@ -57,8 +58,10 @@ class Shortcut(nn.Module):
 class DescribeNetwork(nn.Module):
     """The backbone is no part of it: it is shared, and stays out of the model's folder."""
 
-    def __init__(self, settings: Describing) -> None:
+    def __init__(self, model: ModelSettings, _: Architecture) -> None:
         super().__init__()
+        settings = model.describing
+        assert settings
         self.backbone: Backbone = load_backbone(settings.backbone, settings.revision)
         self.restorer = Restorer(settings.restores == "pictures") if settings.restores else None
         summary = self.backbone.tower_width * (4 if settings.frames == 1 else 6)
@@ -77,6 +80,17 @@ class DescribeNetwork(nn.Module):
             yield
 
 
-def describe_network(settings: ModelSettings) -> DescribeNetwork:
-    assert settings.describing
-    return DescribeNetwork(settings.describing)
+MODELS = {  # the first is the default
+    "smolvlm-256m": Architecture(
+        DescribeNetwork,
+        input_size=(128, 128),
+        working_size=(128, 128),
+        backbone="HuggingFaceTB/SmolVLM-256M-Instruct",
+    ),
+    "qwen3-vl-8b": Architecture(
+        DescribeNetwork,
+        input_size=(320, 320),
+        working_size=(320, 320),
+        backbone="Qwen/Qwen3-VL-8B-Instruct",
+    ),
+}

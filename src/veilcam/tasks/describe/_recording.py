@@ -9,7 +9,7 @@ import numpy as np
 from veilcam.data import Row
 from veilcam.formats import Describing
 from veilcam.media import Frame, nearest, read_frames, resize
-from veilcam.tasks.base.footage import camera_for
+from veilcam.tasks.base.footage import camera_for, stacked_at
 from veilcam.tasks.base.scenes import Scenes
 
 _STILLS_AT_ONCE = 64
@@ -29,17 +29,17 @@ def record(scenes: Scenes, wanted: Describing) -> Iterator[np.ndarray]:
 
     What an optic does depends on the image's shape, so images become square only after it.
     """
-    frames, size, seed = wanted.frames, wanted.size, scenes.seed
+    frames, size, seed = wanted.frames, (wanted.size, wanted.size), scenes.seed
     cameras = ((row, camera_for(row, optic)) for row, optic in scenes)
     for _, run in groupby(cameras, lambda pair: pair[1].key):
         while batch := list(islice(run, _STILLS_AT_ONCE if frames == 1 else 1)):
             camera, clips = batch[0][1], [_scene(row, wanted) for row, _ in batch]
             if frames == 1:
                 stills = camera.record_stills([(name, clip[0]) for name, clip in clips], seed=seed)
-                yield from (_stacked([still], size) for still in stills)
+                yield from (stacked_at([still], size) for still in stills)
             else:
                 [(name, scene)] = clips
-                yield _stacked(camera.record(scene, seed=seed, clip=name), size)
+                yield stacked_at(camera.record(scene, seed=seed, clip=name), size)
 
 
 def _scene(row: Row, wanted: Describing) -> tuple[str, list[Frame]]:
@@ -51,7 +51,3 @@ def _scene(row: Row, wanted: Describing) -> tuple[str, list[Frame]]:
     return row.path.name, [
         Frame(time, resize(pixels, *wanted.picture_size)) for time, pixels in frames
     ]
-
-
-def _stacked(frames: Iterable[Frame], size: int) -> np.ndarray:
-    return np.stack([row if row.ndim == 1 else resize(row, size, size) for _, row in frames])

@@ -14,7 +14,7 @@ from veilcam.tasks.base.linear_inverse import linearly_inverted
 RESTORED_SIDE = 128
 INVERSE_SIDE = 48
 _ESTIMATED_SIDE = 64
-_CELL = 4  # pixels along the side of layer position of the network
+_CELL = 4  # pixels along the side of one position of the network
 _WIDTH, _BLOCKS = 48, 3
 
 

@@ -1,7 +1,7 @@
 """The describe task: four fixed questions and the user's own, beside the untuned model."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -15,14 +15,13 @@ from veilcam.core.errors import InputError, warn
 from veilcam.core.keys import key
 from veilcam.core.memmap import to_memmap
 from veilcam.core.progress import track
-from veilcam.data import FREE, QUESTIONS, Dataset, Exchange, read_exchanges, recognised
+from veilcam.data import FREE, QUESTIONS, Exchange, read_exchanges, recognised
 from veilcam.formats import Preview, Utility
 from veilcam.media import Frame
 from veilcam.nn import public_name, settings_digests
 from veilcam.optics import LUMINANCE, Optic, to_linear, to_srgb
 from veilcam.synth.examples import example_room
-from veilcam.tasks.base.artifacts import ArtifactCache
-from veilcam.tasks.base.experiment import Experiment, Folds
+from veilcam.tasks.base.experiment import Experiment, Folds, HeldOut
 from veilcam.tasks.base.linear_inverse import linear_inverse_matrix
 from veilcam.tasks.base.splits import Split
 from veilcam.tasks.describe._answer_scores import Graded, describe_utility
@@ -38,15 +37,9 @@ _RECORDED_BY = {"size", "picture_size", "frames"}
 class DescribeExperiment(Experiment[DescribeModel]):
     options: DescribeOptions
 
-    def __init__(
-        self,
-        dataset: Dataset,
-        spec: str,
-        optic: Optic,
-        options: DescribeOptions,
-        artifacts: ArtifactCache,
-    ) -> None:
-        super().__init__(dataset, spec, optic, options, artifacts)
+    def _set_up(self) -> None:
+        super()._set_up()
+        dataset, options = self.dataset, self.options
         if any(row.sample for row in self.rows):
             raise InputError(f"{dataset.source}: holds gaze samples. Study it with --task gaze.")
         self.exchanges = read_exchanges(dataset, options.abnormal)
@@ -54,7 +47,7 @@ class DescribeExperiment(Experiment[DescribeModel]):
         self.strata = numbered(
             row[0].answer if row[0].kind != FREE else "" for row in self.exchanges
         )
-        self.describing = plan_describing(dataset, self.exchanges, optic, self.shape, options)
+        self.describing = plan_describing(dataset, self.exchanges, self.optic, self.shape, options)
         self.shape = sized(self.shape, self.describing)
         # A table of questions names each image several times, and it is seen only once.
         self._recording = numbered((row.path, row.start, row.end) for row in self.rows)
@@ -187,15 +180,11 @@ class DescribeExperiment(Experiment[DescribeModel]):
         return self._said(model, embedding) | seen
 
     def _utility(
-        self,
-        split: Split,
-        folds: Folds[DescribeModel],
-        held_out: Callable[[str], np.ndarray],
-        audit: Audit,
-        artifacts: ArtifactCache,
+        self, split: Split, folds: Folds[DescribeModel], held_out: HeldOut, audit: Audit
     ) -> Utility:
         graded = [grade for model, test in folds for grade in self._graded(model, test)]
         first_frames = Views(to_memmap(np.array(row[:1]) for row in self.through(self.optic)))
+        artifacts = self.fold_artifacts(split, audit)
         return describe_utility(graded, self.exchanges, split, first_frames, audit, artifacts)
 
     def _test(self, model: DescribeModel, test: np.ndarray) -> None:

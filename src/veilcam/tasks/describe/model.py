@@ -21,9 +21,8 @@ from veilcam.optics import Optic, read_readings
 from veilcam.tasks.base.architectures import Architecture
 from veilcam.tasks.base.model import Model, Prediction, Reply
 from veilcam.tasks.base.scenes import Scenes
-from veilcam.tasks.describe._architectures import MODELS
 from veilcam.tasks.describe._dialogue import GeneratedAnswer, answer
-from veilcam.tasks.describe._network import DescribeNetwork, pooled
+from veilcam.tasks.describe._network import MODELS, DescribeNetwork, pooled
 from veilcam.tasks.describe._recording import record, spread_frames
 from veilcam.tasks.describe._restorer import restores, squared
 

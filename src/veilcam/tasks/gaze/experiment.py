@@ -1,6 +1,6 @@
 """The gaze task: angular error on unseen people, for each surface that could be released."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,14 +11,13 @@ from sklearn.ensemble import ExtraTreesRegressor
 from veilcam.audit import Arrays, Audit, Load, Views
 from veilcam.core.errors import InputError, warn
 from veilcam.core.memmap import chunks, to_memmap
-from veilcam.data import Dataset, read_stills
+from veilcam.data import read_stills
 from veilcam.formats import Estimate, Preview, Utility
 from veilcam.media import Frame
 from veilcam.nn import Pipeline
 from veilcam.optics import Optic
 from veilcam.synth.examples import example_eye
-from veilcam.tasks.base.artifacts import ArtifactCache
-from veilcam.tasks.base.experiment import Experiment, Folds
+from veilcam.tasks.base.experiment import Experiment, Folds, HeldOut
 from veilcam.tasks.base.linear_inverse import linear_inverse_matrix, linearly_inverted
 from veilcam.tasks.base.splits import GIVEAWAY_ADVANTAGE, Split, mean_by_unit
 from veilcam.tasks.gaze.model import GazeModel
@@ -33,25 +32,21 @@ class GazeExperiment(Experiment[GazeModel]):
     )
     options: GazeOptions
 
-    def __init__(
-        self,
-        dataset: Dataset,
-        spec: str,
-        optic: Optic,
-        options: GazeOptions,
-        artifacts: ArtifactCache,
-    ) -> None:
-        super().__init__(dataset, spec, optic, options, artifacts)
-        if not optic.imaging:
-            raise InputError(f"optic {spec!r}: the gaze models take pictures. Use another optic.")
+    def _set_up(self) -> None:
+        super()._set_up()
+        if not self.optic.imaging:
+            raise InputError(
+                f"optic {self.spec!r}: the gaze models take pictures. Use another optic."
+            )
         self.truth = np.array([(row.yaw, row.pitch) for row in self.rows], float)
         if np.abs(self.truth).max() < np.pi:
             warn(
-                "all angles are small. They are read as degrees, not radians.", about=dataset.source
+                "all angles are small. They are read as degrees, not radians.",
+                about=self.dataset.source,
             )
         self._inverts = self.optic.simulated and self.shape.inverts_optic
         # A coded measurement cannot be mirrored or turned as an image of the eye can.
-        self.upright = self._inverts or all(part.name == "clean" for part in optic.elements)
+        self.upright = self._inverts or all(part.name == "clean" for part in self.optic.elements)
 
     def scene(self) -> Sequence[Frame]:
         assert self.settings.picture_size
@@ -105,7 +100,7 @@ class GazeExperiment(Experiment[GazeModel]):
         batches = (np.array(sensor[first : first + size]) for first in range(0, len(sensor), size))
         return model.pipeline["sensor":], batches
 
-    def _controls(self, split: Split, audit: Audit, artifacts: ArtifactCache) -> Arrays:
+    def _controls(self, split: Split, audit: Audit) -> Arrays:
         problem = split.problem
 
         def controls() -> Arrays:
@@ -117,15 +112,10 @@ class GazeExperiment(Experiment[GazeModel]):
                 mean[test] = self.truth[~test].mean(0)
             return {"mean": mean, "guessed": guessed}
 
-        return artifacts.arrays(("controls",), controls)
+        return self.fold_artifacts(split, audit).arrays(("controls",), controls)
 
     def _utility(
-        self,
-        split: Split,
-        folds: Folds[GazeModel],
-        held_out: Callable[[str], np.ndarray],
-        audit: Audit,
-        artifacts: ArtifactCache,
+        self, split: Split, folds: Folds[GazeModel], held_out: HeldOut, audit: Audit
     ) -> Utility:
         problem, tested = split.problem, split.problem.tested
 
@@ -137,7 +127,7 @@ class GazeExperiment(Experiment[GazeModel]):
         by_surface = {
             name.removeprefix("from "): error(held_out(name)) for name in self._predicted_stages
         }
-        found = self._controls(split, audit, artifacts)
+        found = self._controls(split, audit)
         baseline, control = error(found["mean"]).value, error(found["guessed"])
         return Utility(
             metric="degrees",

@@ -1,13 +1,13 @@
 """Hardening for gaze: a code or an erasure after the embedding, and coarser gaze tokens."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
 
 from veilcam.core.errors import InputError
-from veilcam.formats import CodeSettings, ErasureSettings, Estimate, HardenOptions
+from veilcam.formats import Estimate, HardenOptions, Release
 from veilcam.nn import seeded
 from veilcam.tasks.base.hardening import HardenedExperiment, Hardening, Vocabulary, views_per_row
 from veilcam.tasks.base.splits import mean_by_unit
@@ -42,7 +42,6 @@ class _VectorExperiment(HardenedExperiment, GazeExperiment):
 
 
 class GazeHardening(Hardening):
-    EXPERIMENTS: ClassVar = {CodeSettings: _VectorExperiment, ErasureSettings: _VectorExperiment}
     DEFAULT_COST = 1.0
     TOKEN_NOUN, UTILITY_SENTENCE = "tokens", "It is off by {}."
 
@@ -50,6 +49,9 @@ class GazeHardening(Hardening):
         super().__init__(options)
         if self.options.keep:
             raise InputError("The setting keep names labels, and gaze has none. Leave it out.")
+
+    def experiment_class(self, release: Release) -> type[HardenedExperiment]:
+        return _VectorExperiment
 
     def vocabularies(self, experiment: GazeExperiment) -> list[Vocabulary]:
         pitch, yaw = np.divmod(np.arange(math.prod(GAZE_GRID)), GAZE_GRID[0])

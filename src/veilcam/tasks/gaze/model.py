@@ -11,18 +11,16 @@ from torch import Tensor, nn
 
 from veilcam.core.errors import warn
 from veilcam.data import Row, read_stills
-from veilcam.formats import ModelSettings
+from veilcam.formats import ModelSettings, Release
 from veilcam.media import Frame, probe, resize
-from veilcam.nn import Pipeline, Stage
+from veilcam.nn import Pipeline, Stage, release_stage, vector_release
 from veilcam.optics import Optic
 from veilcam.tasks.base.architectures import Architecture
 from veilcam.tasks.base.footage import source_width
 from veilcam.tasks.base.linear_inverse import resized
 from veilcam.tasks.base.model import Model, Prediction
 from veilcam.tasks.base.scenes import Scenes
-from veilcam.tasks.gaze._architectures import MODELS
-from veilcam.tasks.gaze.network import GazeNetwork, normalise
-from veilcam.tasks.gaze.released import ReleasingNetwork, hardened_pipeline
+from veilcam.tasks.gaze.network import DEGREES_PER_UNIT, MODELS, GazeNetwork, normalise
 
 
 def measurements(
@@ -75,12 +73,20 @@ class GazeModel(Model[GazeNetwork]):
             inner("from token", "gaze", lambda gaze: gaze - self.body.split(gaze)[1]),
             inner("from separate-8", "separate-8", lambda x: self.body.separate.head(x)),
         ]
-        return hardened_pipeline(Pipeline(stages), self.settings, self.network)
+        if not self.settings.release:
+            return Pipeline(stages)
+        network = cast(ReleasingNetwork, self.network)
+        return (
+            Pipeline(stages)
+            .without("pca-8", "bottleneck-8", "separate-8")
+            .insert(release_stage(self.settings, network))
+            .replace("gaze", function=lambda x: DEGREES_PER_UNIT * network.release.decode(x))
+        )
 
     @classmethod
     def build(cls, settings: ModelSettings, shape: Architecture) -> nn.Module:
         body = cast(GazeNetwork, super().build(settings, shape))
-        return ReleasingNetwork(body, settings) if settings.release else body
+        return ReleasingNetwork(body, settings.release) if settings.release else body
 
     @property
     def body(self) -> GazeNetwork:
@@ -101,3 +107,11 @@ class GazeModel(Model[GazeNetwork]):
     def _prepare(self, sensor: np.ndarray) -> Tensor:
         images = torch.from_numpy(sensor).to(self.device).permute(0, 3, 1, 2)
         return self.body.prepare(resized(images, self.architecture.input_size))
+
+
+class ReleasingNetwork(nn.Module):
+    """A plain network as far as its embedding, and the release encoder that replaces its heads."""
+
+    def __init__(self, body: GazeNetwork, release: Release) -> None:
+        super().__init__()
+        self.body, self.release = body, vector_release(release, body.embedding_width, 2)

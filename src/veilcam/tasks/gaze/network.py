@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from veilcam.formats import ModelSettings
 from veilcam.nn import convolution
 from veilcam.optics import to_linear, to_srgb
+from veilcam.tasks.base.architectures import Architecture
 from veilcam.tasks.gaze._autoencoder import Encoder
 
 BOTTLENECK = 8
@@ -146,11 +147,20 @@ class _Mean(nn.Module):
         return maps.mean((2, 3))
 
 
-def gaze_small(settings: ModelSettings, size: int) -> GazeNetwork:
+def _small(settings: ModelSettings, shape: Architecture) -> GazeNetwork:
+    size = shape.input_size[0]
     encoder = Encoder(_stem(1, 64), size, patch=8, width=64, heads=4, depth=1, expansion=2)
     return GazeNetwork(encoder, 1, inverse_size=size**2 * settings.unmix, mirrored=settings.mirror)
 
 
-def gaze_vit_tiny(size: int) -> GazeNetwork:
-    stem = nn.Conv2d(3, 192, 16, 16)
+def _vit_tiny(_: ModelSettings, shape: Architecture) -> GazeNetwork:
+    stem, size = nn.Conv2d(3, 192, 16, 16), shape.input_size[0]
     return GazeNetwork(Encoder(stem, size, patch=16, width=192, heads=3, depth=12, expansion=4), 3)
+
+
+MODELS = {  # the first is the default
+    "gaze-small": Architecture(
+        _small, input_size=(48, 48), working_size=(64, 64), inverts_optic=True
+    ),
+    "gaze-vit-tiny": Architecture(_vit_tiny, input_size=(224, 224), working_size=(224, 224)),
+}

@@ -7,11 +7,10 @@ import numpy as np
 from veilcam.audit import Attacker
 from veilcam.core.errors import InputError, warn
 from veilcam.core.progress import track
-from veilcam.data import Dataset
 from veilcam.optics import Optic
 from veilcam.tasks.action.attacker import video_attackers
 from veilcam.tasks.base.architectures import Sampling
-from veilcam.tasks.base.artifacts import ArtifactCache, Job
+from veilcam.tasks.base.artifacts import Job
 from veilcam.tasks.base.footage import Footage
 from veilcam.tasks.base.sensing import Sensing
 from veilcam.tasks.identity.options import IdentityOptions
@@ -24,15 +23,8 @@ class IdentitySensing(Sensing):
     COLUMNS = ("subject",)
     options: IdentityOptions
 
-    def __init__(
-        self,
-        dataset: Dataset,
-        spec: str,
-        optic: Optic,
-        options: IdentityOptions,
-        artifacts: ArtifactCache,
-    ) -> None:
-        super().__init__(dataset, spec, optic, options, artifacts)
+    def _set_up(self) -> None:
+        dataset, options = self.dataset, self.options
         if any(row.sample for row in self.rows):
             raise InputError(f"{dataset.source}: holds gaze samples. Study it with --task gaze.")
         files = dataset.files

@@ -1,7 +1,6 @@
 """The networks that recognise actions."""
 
-from veilcam.tasks.action.networks._backbone_config import FRAMES, BackboneConfig
-from veilcam.tasks.action.networks._base import ActionNetwork
+from veilcam.tasks.action.networks._base import FRAMES, ActionNetwork, BackboneConfig
 from veilcam.tasks.action.networks._baseline import Baseline, Library
 from veilcam.tasks.action.networks._image_text import plan_image_text
 from veilcam.tasks.action.networks._libraries import CustomModule, Timm, Torchvision, Transformers

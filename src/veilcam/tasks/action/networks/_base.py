@@ -1,8 +1,11 @@
-"""What every network of the action task offers."""
+"""What every network of the action task offers, and what may be asked of its backbone."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 
 from torch import Tensor, nn
+
+FRAMES = 8  # of each window, as in the paper
 
 
 class ActionNetwork(nn.Module, ABC):
@@ -58,3 +61,13 @@ class ActionNetwork(nn.Module, ABC):
     def attention(self, images: Tensor) -> tuple[Tensor, Tensor] | None:
         """Return the encoder's input in 0..1 and its attention (clips, frames, h, w): Figure 9."""
         return None
+
+
+@dataclass(frozen=True)
+class BackboneConfig:
+    """What a user asks of a backbone, before it is known what the backbone allows."""
+
+    light: bool = True  # whether to choose a size that suits a CPU, in place of the paper's
+    pretrained: bool = True  # whether weights may be downloaded
+    resolution: int | None = None  # the side of its input, in pixels
+    frozen: int | None = None  # how many of its layers are not trained

@@ -7,8 +7,7 @@ from torch import Tensor, nn
 
 from veilcam.core.errors import InputError
 from veilcam.formats import Encoder, ModelSettings
-from veilcam.tasks.action.networks._backbone_config import BackboneConfig
-from veilcam.tasks.action.networks._base import ActionNetwork
+from veilcam.tasks.action.networks._base import ActionNetwork, BackboneConfig
 from veilcam.tasks.action.networks._preprocessing import Preprocessing
 
 

@@ -18,7 +18,7 @@ from veilcam.nn import (
     locate_weights,
     pinned,
 )
-from veilcam.tasks.action.networks._backbone_config import FRAMES, BackboneConfig
+from veilcam.tasks.action.networks._base import FRAMES, BackboneConfig
 
 _STATISTICS = {
     "clip": ((0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)),

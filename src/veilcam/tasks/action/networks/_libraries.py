@@ -23,7 +23,7 @@ from veilcam.nn import (
     seeded,
     torchvision_file,
 )
-from veilcam.tasks.action.networks._backbone_config import FRAMES, BackboneConfig
+from veilcam.tasks.action.networks._base import FRAMES, BackboneConfig
 from veilcam.tasks.action.networks._baseline import Library
 
 _LIGHT_SIDE, _PAPER_SIDE = 96, 224
