@@ -1,5 +1,6 @@
 """The public names, their documentation, and the options that they take."""
 
+import doctest
 import inspect
 import re
 import runpy
@@ -95,3 +96,11 @@ def test_flags_reach_python_as_the_keywords_of_the_same_options(cli, monkeypatch
         "attacks": ["tv", "wiener"],
         "galleries": [5],
     }
+
+
+@pytest.mark.slow
+def test_the_example_of_a_study_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = veilcam.run_study.__doc__.replace("# doctest: +SKIP", "")
+    example = doctest.DocTestParser().get_doctest(text, {}, "run_study", None, 0)
+    assert doctest.DocTestRunner().run(example) == (0, 4)

@@ -9,7 +9,7 @@ from veilcam.audit import _plan, attacker_suite
 from veilcam.formats import Results
 from veilcam.media import Frame, resize
 from veilcam.media.images._still import read_image
-from veilcam.study._conclusions import readable_pictures
+from veilcam.study._conclusions import readable_image_warnings
 from veilcam.tasks.describe._recording import spread_frames
 from veilcam.tasks.describe.model import DescribeModel
 
@@ -75,7 +75,9 @@ def test_every_surface_is_audited_and_reported(setting, out):
 def test_a_reconstruction_never_passes_without_a_warning(setting, verdict):
     leak = setting.leakage["reconstruction"]["subject"]
     judged = {"subject": leak.model_copy(update={"verdict": verdict, "value": leak.baseline})}
-    found = readable_pictures([setting.model_copy(update={"leakage": {"reconstruction": judged}})])
+    found = readable_image_warnings(
+        [setting.model_copy(update={"leakage": {"reconstruction": judged}})]
+    )
     assert [CAMERA in text for text in found] == [True] * (verdict == "within-limit")
 
 

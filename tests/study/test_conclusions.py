@@ -4,7 +4,7 @@ import pytest
 from veilcam.core.errors import InputError
 from veilcam.formats import Estimate, Goal, Leak, Metric, Setting, Utility
 from veilcam.optics import LinearOptic, Optic, create_optic
-from veilcam.study import answer, frontier, giveaways
+from veilcam.study import answer, control_warnings, frontier
 from veilcam.study._conclusions import safe_intervals
 from veilcam.tasks import ACCURACY, goal_for, task_options
 
@@ -148,4 +148,4 @@ def test_each_task_words_its_own_conclusions(options, value, reason, warning):
     film.utility.metric, film.utility.still_gives_label_away = goal.metric.key, True
     film.utility.questions = {"scene": None}
     assert answer([film], goal).reason.startswith(f"With film, {reason}")
-    assert warning in giveaways([film], goal)[0]
+    assert warning in control_warnings([film], goal)[0]

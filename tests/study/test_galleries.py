@@ -270,7 +270,7 @@ def test_a_study_rebuilds_stills_together_as_it_would_alone(faces, tmp_path):
         ArtifactCache(tmp_path),
     )
     [attack] = first_reconstruction(sensing)
-    together = sensing.through(attack.optic)
+    together = sensing.sensor_through(attack.optic)
     for row in (0, 1, 35):
         [alone] = Footage(sensing.rows[row], attack.optic, sensing.shape, 5).record()
         assert together[row] == pytest.approx(alone.pixels, abs=1e-3)

@@ -98,7 +98,7 @@ class Designer:
     def _clips(self, rows: np.ndarray) -> DesignClips:
         random = np.random.default_rng(self.clear.options.seed)
         chosen = np.sort(random.permutation(np.flatnonzero(rows))[:_MAX_CLIPS])
-        clips = self.clear.through(self.clear.optic)
+        clips = self.clear.sensor_through(self.clear.optic)
         stills = (torch.tensor(clips[row]).movedim(3, 1) for row in chosen)
         light = torch.stack([resampled(to_linear(clip), *SIZE) for clip in stills])
         records = [self.clear.rows[index] for index in chosen]

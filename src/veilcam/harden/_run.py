@@ -20,9 +20,9 @@ from veilcam.study import (
     Comparison,
     Measured,
     Phase,
+    control_warnings,
     execute,
     experiment_phases,
-    giveaways,
     named_optics,
     recording_phase,
 )
@@ -146,7 +146,7 @@ class _HardeningStudy(Comparison):
         return {
             "answer": hardened_answer(settings, unhardened[0], self._hardening.max_cost, self.goal),
             "safe_intervals": [],
-            "warnings": giveaways(unhardened, self.goal),
+            "warnings": control_warnings(unhardened, self.goal),
         }
 
     def write(self, result: Results, draft: Path, notices: Sequence[Notice]) -> None:

@@ -46,7 +46,7 @@ class TableAttack:
     def findings(self) -> dict[str, tuple[Estimate, Control]]:
         """For each target, the balanced accuracy with true labels and with shuffled ones."""
         inputs = partial(self.experiment.values_at, "residual")  # without IFNS, the frames
-        load = self.experiment.through if self.on_sensor else inputs
+        load = self.experiment.sensor_through if self.on_sensor else inputs
         labels = numbered(row.label for row in self.audit.rows)
         views = cache(lambda: Views(load(self.optic), labels))
         findings = {}

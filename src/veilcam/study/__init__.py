@@ -14,7 +14,7 @@ A frame goes from its file to a verdict through these modules:
 """
 
 from veilcam.study._comparison import Comparison, Measured
-from veilcam.study._conclusions import answer, frontier, giveaways
+from veilcam.study._conclusions import answer, control_warnings, frontier
 from veilcam.study._demo import demo
 from veilcam.study._driver import Study, execute
 from veilcam.study._objects import audit_for, named_optics, split_estimators

@@ -10,14 +10,14 @@ from veilcam.attacks import load_recogniser
 from veilcam.audit import Attacker, Audit, describe
 from veilcam.core.errors import InputError, Notice, shareable
 from veilcam.data import Dataset
-from veilcam.formats import Method, Preview, Results, Setting
+from veilcam.formats import Leakage, Method, Preview, Reconstruction, Results, Setting
 from veilcam.outputs import PRIVATE_WARNINGS, write_private_warnings
 from veilcam.report import write_study_report
 from veilcam.study._conclusions import (
     answer,
+    control_warnings,
     frontier,
-    giveaways,
-    readable_pictures,
+    readable_image_warnings,
     safe_intervals,
 )
 from veilcam.study._driver import Study
@@ -56,6 +56,17 @@ def plan_folds_and_audit(
             "appear in two groups."
         )
     return split, audit
+
+
+def audit_experiment(
+    reconstructions: ReconstructionStudy, split: Split | None, audit: Audit
+) -> tuple[Model[Any] | None, Leakage, list[Reconstruction]]:
+    """Return the model with its figures, each surface's verdicts, and the table of attacks."""
+    experiment = reconstructions.sensing
+    model, surfaces, artifacts, _ = measurement = experiment.measure(split, audit)
+    leakage = audit.run(surfaces, artifacts.arrays, f"{experiment.spec}: attacking")
+    leakage, attacks = reconstructions.attack(measurement, audit, leakage)
+    return model and model.with_leakage(leakage), leakage, attacks
 
 
 class Comparison(Study[Results]):
@@ -111,7 +122,7 @@ class Comparison(Study[Results]):
     def measure(self, experiment: Sensing, folder: str) -> Measured:
         """Turn what the jobs have stored into figures, and run any reconstruction attacks."""
         study = self._reconstructions.get(experiment) or ReconstructionStudy(experiment, [], None)
-        model, leakage, attacks = study.measure(self.split, self.audit)
+        model, leakage, attacks = audit_experiment(study, self.split, self.audit)
         setting = Setting(
             optic=experiment.spec,
             model=folder if model else None,
@@ -133,7 +144,7 @@ class Comparison(Study[Results]):
         return {
             "answer": answer(settings, self.goal),
             "safe_intervals": safe_intervals(settings, optics, self.goal),
-            "warnings": giveaways(settings, self.goal) + readable_pictures(settings),
+            "warnings": control_warnings(settings, self.goal) + readable_image_warnings(settings),
         }
 
     def conclude(self, notices: Sequence[Notice], device: str) -> Results:

@@ -132,7 +132,7 @@ def answer(settings: Sequence[Setting], goal: Goal) -> Answer:
     )
 
 
-def giveaways(settings: Sequence[Setting], goal: Goal) -> list[str]:
+def control_warnings(settings: Sequence[Setting], goal: Goal) -> list[str]:
     """Warnings that the task can be done without looking at what it is about."""
     return [
         _filled(goal.metric.giveaway, setting.optic, setting.utility, goal)
@@ -141,7 +141,7 @@ def giveaways(settings: Sequence[Setting], goal: Goal) -> list[str]:
     ]
 
 
-def readable_pictures(settings: Sequence[Setting]) -> list[str]:
+def readable_image_warnings(settings: Sequence[Setting]) -> list[str]:
     """A verdict on identity says nothing of what a person can see in a picture."""
     passed = [
         setting.optic

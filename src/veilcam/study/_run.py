@@ -46,9 +46,13 @@ def run_study(
     Returns:
         What results.json holds: each optic's utility and leakage, the frontier and the answer.
 
-    >>> results = run_study("clips/", ["clean", "film:layers=10"], out="out/")  # doctest: +SKIP
-    >>> results.answer.recommended  # doctest: +SKIP
-    'film:layers=10'
+    This example renders its own clips, and takes about a minute.
+
+    >>> import veilcam
+    >>> clips = veilcam.synth("clips", people=4, actions=["walk", "wave"])  # doctest: +SKIP
+    >>> results = veilcam.run_study(clips, "film:layers=10", out="out", steps=20)  # doctest: +SKIP
+    >>> list(results.settings[0].leakage)  # doctest: +SKIP
+    ['sensor', 'residual', 'embedding', 'scores', 'label']
     """
     data, out = Path(data), Path(out)
     specs = [optics] if isinstance(optics, OpticLike) else list(optics)

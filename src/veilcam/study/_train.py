@@ -18,7 +18,7 @@ from veilcam.core.progress import console
 from veilcam.data import load_dataset
 from veilcam.formats import ModelSettings, TrainKeywords, documented
 from veilcam.optics import OpticLike
-from veilcam.study._comparison import plan_folds_and_audit
+from veilcam.study._comparison import audit_experiment, plan_folds_and_audit
 from veilcam.study._driver import Study, execute
 from veilcam.study._objects import named_optics, split_estimators
 from veilcam.study._phases import experiment_phases, recording_phase
@@ -116,7 +116,7 @@ class _Training(Study[ModelSettings]):
         if not self._measure:
             self._model = self._experiment.fit(self._trainable, "the model")
         elif self._group.is_main_process:
-            self._model, _, _ = self._reconstructions.measure(self._split, self._audit)
+            self._model, _, _ = audit_experiment(self._reconstructions, self._split, self._audit)
         elif self._split:  # the others only help to train
             self._experiment.models(self._split)
 

@@ -131,6 +131,6 @@ def task_options(values: Mapping[str, Any], command: str, source: str = "options
         if others := _tasks_taking(option, command):
             raise InputError(
                 f"The setting {option} is for the task {' or '.join(others)}, not {name!r}. "
-                f"Add --task {others[0]}, or leave it out."
+                f"Leave it out, or add --task {others[0]}."
             )
     return task.options.checked(values, command, source)

@@ -177,5 +177,5 @@ def _rebuilt(study: ReconstructionStudy) -> list[Attack]:
 
 def _images(sensing: Sensing, optic: Optic) -> np.ndarray:
     """Return an image for each row: of a clip, the middle frame."""
-    values = sensing.through(optic)
+    values = sensing.sensor_through(optic)
     return values if sensing.shape.frames == 1 else values[:, values.shape[1] // 2]

@@ -26,8 +26,7 @@ from veilcam.study.reconstruction._plan import Attack
 from veilcam.tasks.base.artifacts import ArtifactCache
 from veilcam.tasks.base.model import Model
 from veilcam.tasks.base.previews import CAPTURED, FITTED, OF_DATA, OF_SCENE, preview, stacked
-from veilcam.tasks.base.sensing import Sensing
-from veilcam.tasks.base.splits import Split
+from veilcam.tasks.base.sensing import Measurement, Sensing
 
 Found = TypeVar("Found", bound=BaseModel)
 
@@ -37,7 +36,7 @@ _STRIP_IMAGES = 3
 
 @dataclass(frozen=True)
 class ReconstructionStudy:
-    """One experiment's audit, with the reconstruction attacks and image quality beside it."""
+    """One experiment's reconstruction attacks, image quality and previews."""
 
     sensing: Sensing
     attacks: Sequence[Attack]
@@ -50,14 +49,13 @@ class ReconstructionStudy:
             return None
         return self._quality(self._sensor)
 
-    def measure(
-        self, split: Split | None, audit: Audit
-    ) -> tuple[Model[Any] | None, Leakage, list[Reconstruction]]:
-        """Return the model with its figures, each surface's leakage, and the table of attacks."""
-        model, surfaces, artifacts, accuracy = self.sensing.measure(split, audit)
-        plain = audit.run(surfaces, artifacts.arrays, f"{self.sensing.spec}: attacking")
+    def attack(
+        self, measurement: Measurement, audit: Audit, plain: Leakage
+    ) -> tuple[Leakage, list[Reconstruction]]:
+        """Return the audit's `plain` leakage, with what the attacks add; and a row for each."""
+        _, surfaces, artifacts, accuracy = measurement
         if not self._rows:
-            return model and model.with_leakage(plain), plain, []
+            return plain, []
 
         # The models need every frame, and leave the audit's few in the cache, so they go first.
         descriptions = {row.name: self._description(row) for row in self._rows}
@@ -81,7 +79,7 @@ class ReconstructionStudy:
             )
             for row in self._rows
         ]
-        return model and model.with_leakage(leakage), leakage, table
+        return leakage, table
 
     def previews(self, model: Model[Any] | None) -> dict[str, Preview]:
         """An example of each surface: of the built-in scene, or with `show_clear` of one row."""
@@ -177,7 +175,7 @@ class ReconstructionStudy:
     def _values(self, row: Attack, optic: Optic) -> np.ndarray:
         """The rows that count for `row`, through `optic`."""
         if row.among is None:
-            return self.sensing.through(optic)
+            return self.sensing.sensor_through(optic)
         values = self.sensing.through_some(optic, row.among)
         return to_memmap(np.array(values[index])[None] for index in self._counted(row))
 

@@ -151,7 +151,7 @@ def _paired(spec: str, sensing: Sensing) -> list[Attack]:
     def trained() -> tuple[nn.Module, Sequence[int]]:
         measured, clear = (
             images.reshape(-1, *images.shape[-3:])
-            for images in map(sensing.through, (sensing.optic, sensing.clear_optic))
+            for images in map(sensing.sensor_through, (sensing.optic, sensing.clear_optic))
         )
         among = np.flatnonzero(trained_on.repeat(len(clear) // len(trained_on)))
         title = f"{sensing.spec}: training the attack {spec}"

@@ -13,6 +13,7 @@ from veilcam.core.progress import track
 from veilcam.core.setting_names import shareable_names
 from veilcam.data import CachedClip, cached
 from veilcam.formats import Estimate, Preview
+from veilcam.nn import settings_digests
 from veilcam.optics import Optic, create_optic
 from veilcam.tasks.action.attacker import video_attackers
 from veilcam.tasks.action.model import ActionModel
@@ -128,7 +129,10 @@ class ActionExperiment(Classification[ActionModel]):
         }
 
     def _artifact_key(self) -> object:
-        return super()._artifact_key(), [optic.key for optic in self.augment]
+        encoder, detector = self.plan.encoder, self.plan.detector
+        pretrained = filter(None, [encoder and encoder.backbone, detector and detector.name])
+        digests = [settings_digests(str(name)) for name in pretrained]
+        return super()._artifact_key(), [optic.key for optic in self.augment], digests
 
     def _recorded(self, footage: Sequence[Footage]) -> list[CachedClip]:
         return [row.input for row in track(footage, f"{self.spec}: recording", len(footage))]

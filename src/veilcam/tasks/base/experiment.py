@@ -14,7 +14,7 @@ from veilcam.core.keys import key
 from veilcam.core.memmap import chunks, to_memmap
 from veilcam.core.progress import track
 from veilcam.formats import Estimate, ModelSettings, Utility
-from veilcam.nn import Pipeline, settings_digests
+from veilcam.nn import Pipeline
 from veilcam.optics import Optic
 from veilcam.tasks import TASKS, ModelOptions
 from veilcam.tasks.base.architectures import Architecture
@@ -232,11 +232,8 @@ class Experiment(Sensing, Generic[Kind]):
         return None
 
     def _artifact_key(self) -> object:
-        settings = self.settings
-        names = [part.backbone for part in (settings.encoder, settings.describing) if part]
-        names += [settings.detector.name] if settings.detector else []
-        stated = settings.model_dump_json(exclude={"optic", "resolved_optic"})
-        return self.truth.tobytes(), stated, [settings_digests(name) for name in names]
+        stated = self.settings.model_dump_json(exclude={"optic", "resolved_optic"})
+        return self.truth.tobytes(), stated
 
 
 def _pick(outputs: Callable[[], Arrays], name: str) -> np.ndarray:

@@ -111,7 +111,7 @@ class Sensing:
 
     def recordings(self) -> list[Job]:
         """Jobs that fill the frame cache: one for each row, where the task keeps rows apart."""
-        return [partial(self.through, self.optic)]
+        return [partial(self.sensor_through, self.optic)]
 
     def training_jobs(self, split: Split | None, audit: Audit) -> list[Job]:
         """Return a job for each model. A fold's job also tests it and attacks its surfaces."""
@@ -166,7 +166,7 @@ class Sensing:
         """Return whatever else the task's results depend on."""
         return self.shape
 
-    def through(self, optic: Optic, noise: int = 0) -> np.ndarray:
+    def sensor_through(self, optic: Optic, noise: int = 0) -> np.ndarray:
         """Images (rows, height, width, 3), or clips (rows, frames, height, width, 3).
 
         A single pixel has (patterns,) in place of each image.
@@ -237,7 +237,7 @@ class Sensing:
         return {}
 
     def sensor_surface(self) -> Surface:
-        own = [partial(self.through, self.optic)]
+        own = [partial(self.sensor_through, self.optic)]
         if not self.optic.simulated:
             return Surface("sensor", own)
         groups = numbered(row.group for row in self.rows).tolist()
@@ -248,8 +248,8 @@ class Sensing:
             "a new key for every group": (changing, changing),
         }
         for noise in range(1, 1 + _RESIMULATIONS):
-            again = partial(self.through, self.optic, noise)
+            again = partial(self.sensor_through, self.optic, noise)
             variants[f"same key, simulated again ({noise})"] = (again, again)
         has_clear = self.optic.imaging and not self.optic.captured
-        clear = partial(self.through, self.clear_optic) if has_clear else None
+        clear = partial(self.sensor_through, self.clear_optic) if has_clear else None
         return Surface("sensor", own, clear=clear, restored=self._restored(), variants=variants)

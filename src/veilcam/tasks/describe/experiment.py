@@ -56,6 +56,9 @@ class DescribeExperiment(Experiment[DescribeModel]):
     def method_details(self) -> dict[str, Any]:
         return super().method_details() | {"backbone": public_name(self.describing.backbone)}
 
+    def _artifact_key(self) -> object:
+        return super()._artifact_key(), settings_digests(self.describing.backbone)
+
     def check(self, split: Split) -> None:
         test_rows = compress(self.exchanges, split.problem.tested)
         tested = {exchange.kind for row in test_rows for exchange in row}
@@ -183,7 +186,9 @@ class DescribeExperiment(Experiment[DescribeModel]):
         self, split: Split, folds: Folds[DescribeModel], held_out: HeldOut, audit: Audit
     ) -> Utility:
         graded = [grade for model, test in folds for grade in self._graded(model, test)]
-        first_frames = Views(to_memmap(np.array(row[:1]) for row in self.through(self.optic)))
+        first_frames = Views(
+            to_memmap(np.array(row[:1]) for row in self.sensor_through(self.optic))
+        )
         artifacts = self.fold_artifacts(split, audit)
         return describe_utility(graded, self.exchanges, split, first_frames, audit, artifacts)
 
@@ -226,7 +231,7 @@ class DescribeExperiment(Experiment[DescribeModel]):
         yield from model.pipeline["sensor":].tap(self._sensor_batches(model, self.optic), name)
 
     def _sensor_batches(self, model: DescribeModel, optic: Optic) -> Iterator[np.ndarray]:
-        sensor = self.through(optic)
+        sensor = self.sensor_through(optic)
         return model.batches(sensor[first] for first in self._firsts)
 
 

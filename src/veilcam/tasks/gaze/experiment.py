@@ -63,7 +63,7 @@ class GazeExperiment(Experiment[GazeModel]):
         def load() -> np.ndarray:
             return to_memmap(
                 linearly_inverted(part, self._linear_inverse)
-                for part in chunks(self.through(self.optic))
+                for part in chunks(self.sensor_through(self.optic))
             )
 
         return load if self._inverts else None
@@ -96,7 +96,7 @@ class GazeExperiment(Experiment[GazeModel]):
         return self._cached(name, "recording", clips, len(self.rows))[:, 0]
 
     def _batches(self, model: GazeModel) -> tuple[Pipeline, Iterator[np.ndarray]]:
-        sensor, size = self.through(self.optic), self.shape.rows_per_batch
+        sensor, size = self.sensor_through(self.optic), self.shape.rows_per_batch
         batches = (np.array(sensor[first : first + size]) for first in range(0, len(sensor), size))
         return model.pipeline["sensor":], batches
 
@@ -104,7 +104,7 @@ class GazeExperiment(Experiment[GazeModel]):
         problem = split.problem
 
         def controls() -> Arrays:
-            summary = np.array(Views(self.through(self.optic))["statistics"])
+            summary = np.array(Views(self.sensor_through(self.optic))["statistics"])
             mean, guessed = np.zeros((2, *self.truth.shape))
             for test in (problem.folds == fold for fold in problem.test_folds):
                 trees = ExtraTreesRegressor(min_samples_leaf=20, random_state=audit.seed)
