@@ -16,6 +16,7 @@ import veilcam
 from veilcam import InputError, InputWarning
 from veilcam.core.registry import REGISTERED
 from veilcam.optics import OPTICS, create_optic, resolve_optic
+from veilcam.optics._resolve import GIVEN_CLASSES
 
 CELL = """
 import numpy as np, torch, veilcam
@@ -149,6 +150,10 @@ def test_a_stored_object_names_its_class_and_is_rebuilt_from_data(noise, tmp_pat
     given = Mixed(mask=noise(5, 7).numpy(), gains=noise(3, 1, 1), shifts=(1, 2), limit=None)
     optic = resolve_optic(given, seed=4)[0]
     spec = optic.pack(tmp_path)
+    assert create_optic(spec, folder=tmp_path) == optic  # this process has met the class
+    with pytest.raises(InputError, match="register_optic"):
+        create_optic(f"{spec}0", folder=tmp_path)  # but none with this fingerprint
+    GIVEN_CLASSES.clear()
     with pytest.raises(InputError, match=r"register_optic\('Mixed', Mixed\)"):
         create_optic(spec, folder=tmp_path)
     for registered in (Mixed, Mixed(mask=np.ones(1), limit=3)):

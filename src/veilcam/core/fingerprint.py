@@ -5,9 +5,10 @@ import hashlib
 import inspect
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 
@@ -24,7 +25,8 @@ def fingerprint(value: object) -> str:
     """Return a digest of data or code that is the same in every run of an unchanged program.
 
     Arrays count by content. Functions and classes count by their bytecode and by the globals that
-    they read, since a notebook has no source file. What a library defines counts by name.
+    they read, since a notebook has no source file, and by the files that they import. What a
+    library defines counts by name.
     """
     return key(_content(value, {}))
 
@@ -63,7 +65,8 @@ def _parts(value: object) -> list[object]:
             return [value.co_code, value.co_names, value.co_consts]
         case ModuleType():
             own = not _in_library(getattr(value, "__file__", None))
-            files = _source_files(value.__name__.partition(".")[0]) if own else []
+            package = value.__name__.partition(".")[0]
+            files = {*_source_files(package), *_imported_files([package])} if own else set()
             return [value.__name__, sorted(map(file_digest, files))]
         case FunctionType() if not _in_library(value.__code__.co_filename):
             names = sorted(set(_globals_read(value.__code__)) & value.__globals__.keys())
@@ -71,6 +74,8 @@ def _parts(value: object) -> list[object]:
             for cell in value.__closure__ or ():
                 with suppress(ValueError):  # not assigned yet
                     read.append(cell.cell_contents)
+            imported = _imports(value.__code__, value.__globals__.get("__package__") or "")
+            read += sorted(map(file_digest, _imported_files(imported)))
             return [value.__code__, value.__defaults__, value.__kwdefaults__, read]
         case type():
             module = sys.modules.get(value.__module__)
@@ -102,6 +107,35 @@ def _globals_read(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _globals_read(constant)
+
+
+def _imports(code: CodeType, package: str = "") -> Iterator[str]:
+    """Yield the top-level names that code imports. A relative import stands for `package`."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    for place, step in enumerate(steps):
+        if step.opname == "IMPORT_NAME":
+            is_relative = steps[place - 2].argval  # the import's number of leading dots
+            yield (package if is_relative else step.argval).partition(".")[0]
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _imports(constant, package)
+
+
+def _imported_files(names: Iterable[str]) -> set[Path]:
+    """Find the user's own packages and modules, and what those modules import, running none."""
+    files: set[Path] = set()
+    pending = list(names)
+    while pending:
+        with suppress(ImportError, ValueError, OSError, SyntaxError):  # the import itself will say
+            if not (spec := find_spec(pending.pop())):
+                continue
+            for folder in spec.submodule_search_locations or ():
+                files.update(() if _in_library(folder) else Path(folder).rglob("*.py"))
+            own = spec.has_location and not _in_library(spec.origin)
+            if own and (file := Path(str(spec.origin))) not in files:
+                files.add(file)
+                pending += _imports(compile(file.read_bytes(), file, "exec"))
+    return files
 
 
 def _in_library(file: str | None) -> bool:

@@ -8,10 +8,11 @@ from torch import Tensor, nn
 from veilcam.core.errors import InputError
 from veilcam.optics._colour import to_linear
 from veilcam.optics._conditions import Condition
-from veilcam.optics._element import on_device_of, values_of
-from veilcam.optics._optic import outside_inference_mode
+from veilcam.optics._element import ready_for, values_of
+from veilcam.optics._optic import Optic, outside_inference_mode
 from veilcam.optics._resolve import OpticLike, resolve_optic
 from veilcam.optics._sensor import Recording
+from veilcam.optics._transmit_checks import check_transmitted
 from veilcam.optics.single_pixel._patterns import resampled
 
 _SEEDS, _SEED_STRIDE = 2**32, 0x9E3779B9  # the stride keeps the clips of nearby seeds apart
@@ -41,12 +42,30 @@ class CameraModel(nn.Module):
         super().__init__()
         if not fps > 0:
             raise InputError(f"fps is {fps}. Give a frame rate above 0.")
-        self.optic, self.name = resolve_optic(optic, seed=seed)
+        if isinstance(optic, Tensor) and optic.requires_grad:
+            raise InputError(
+                "A PSF array is copied, so it cannot be learned. Make it a field of a subclass of "
+                "veilcam.LinearOptic whose transmit convolves with it, or pass psf.detach()."
+            )
+        self._optic, self.name = resolve_optic(optic, seed=seed)
         self.fps = fps
-        for place, element in enumerate(self.optic.elements):
+        self._learned: list[tuple[int, str]] = []  # each element's place, and the field's name
+        for place, element in enumerate(self._optic.elements):
             for name, value in values_of(element).items():
                 if isinstance(value, nn.Parameter | nn.Module):
                     setattr(self, f"{name}_{place}", value)
+                    self._learned.append((place, name))
+
+    @property
+    def optic(self) -> Optic:
+        """The optic with the module's present parameters, which torch may have replaced."""
+        if not self._learned:
+            return self._optic
+        elements = list(self._optic.elements)
+        for place, name in self._learned:
+            update = {name: getattr(self, f"{name}_{place}")}
+            elements[place] = elements[place].model_copy(update=update)
+        return Optic(tuple(elements))
 
     def extra_repr(self) -> str:
         return self.name
@@ -64,7 +83,7 @@ class CameraModel(nn.Module):
             of shape (..., patterns).
         """
         _check(frames)
-        if not self.optic.simulated:
+        if not self._optic.simulated:
             return frames
         clips = frames.float().reshape(-1, *frames[None].shape[-4:]).unbind()
         first = int(torch.randint(_SEEDS, (), device="cpu")) if seed is None else seed
@@ -111,8 +130,10 @@ class CameraModel(nn.Module):
             if isinstance(element, Condition):
                 light = element.stage(light, times_s, recording.seed)
             if element.imaging:
-                placed = on_device_of(light, element)
-                light = placed.transmit_clip(light, recording.seed, recording.frames_done).float()
+                ready = ready_for(light, element)
+                passed = ready.transmit_clip(light, recording.seed, recording.frames_done)
+                check_transmitted(element, light, passed)
+                light = passed.float()
         return light
 
     def _ideal_readings(self, lights: list[Tensor]) -> Sequence[Tensor]:

@@ -5,18 +5,21 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
-from torch import Tensor
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from torch import Tensor, nn
 
+from veilcam.core.errors import InputError
 from veilcam.core.fingerprint import fingerprint
 from veilcam.optics._sensor import Sensor
 
 PACKED_PREFIX = "optic-"  # of an element's files, as copied into a model
 
 PLAIN = None | int | float | str | Path  # the values that a spec shows as they are
+
+Own = TypeVar("Own", bound="LinearOptic")
 
 
 class FrozenArray:
@@ -149,11 +152,9 @@ class LinearOptic(Sensor, Element):
         """Copy the optic, and derive again whatever it derived from fields that may change."""
         copy = super().model_copy(update=update, deep=deep)
         for name in vars(self):
-            if isinstance(getattr(type(self), name, None), cached_property):
+            if _is_cached(self, name):
                 del vars(copy)[name]
-        if update:
-            copy.model_post_init(None)
-        return copy
+        return _rebuilt(copy) if update and private_state(copy) else copy
 
     @abstractmethod
     def transmit(self, light: Tensor) -> Tensor:
@@ -207,11 +208,65 @@ def abbreviated(value: object) -> object:
     return f"{type(value).__name__}-{fingerprint(value)[:10]}"
 
 
-def on_device_of(light: Tensor, element: Element) -> Element:
-    """Return the element with its tensor fields where `light` is. Gradients still reach them."""
-    moved = {
-        name: value.to(light.device)
+def is_learnable(value: object) -> bool:
+    """Whether a field's value can change in place, as it does in training."""
+    return isinstance(value, nn.Parameter | nn.Module) or getattr(value, "requires_grad", False)
+
+
+def ready_for(light: Tensor, element: Element) -> Element:
+    """Return the element with its tensor fields where `light` is. Gradients still reach them.
+
+    An element that can learn is always copied, so that nothing derived from it outlives one call.
+    """
+    update = {
+        name: value.to(light.device) if isinstance(value, Tensor) else value
         for name, value in values_of(element).items()
-        if isinstance(value, Tensor) and value.device != light.device
+        if is_learnable(value) or (isinstance(value, Tensor) and value.device != light.device)
     }
-    return element.model_copy(update=moved) if moved else element
+    return element.model_copy(update=update) if update else element
+
+
+def private_state(optic: LinearOptic) -> dict[str, Any]:
+    """Return the attributes of an optic that are neither fields nor cached properties."""
+    ignored = {"_origin", *type(optic).model_fields}
+    return {
+        name: value
+        for name, value in (vars(optic) | (optic.__pydantic_private__ or {})).items()
+        if name not in ignored and not _is_cached(optic, name)
+    }
+
+
+def check_follows_from_fields(optic: LinearOptic) -> None:
+    """Refuse an object that its copies, which are built from its fields, would not equal."""
+    if not private_state(optic):
+        return
+    held, fresh = (values_of(each) | private_state(each) for each in (optic, _rebuilt(optic)))
+    for name, value in held.items():
+        if value is not fresh.get(name) and fingerprint(value) != fingerprint(fresh.get(name)):
+            raise InputError(
+                f"optic {optic.name!r}: its {name} differs when the optic is built again from its "
+                "fields, so another optic would be simulated. Pass it in as a field, or compute "
+                "it in a cached_property from the fields and self.seed alone."
+            )
+
+
+def _rebuilt(optic: Own) -> Own:
+    """Build an optic through its constructor, which derives its private state afresh."""
+    values = {
+        name: getattr(optic, name)
+        for name, field in type(optic).model_fields.items()
+        if name in optic.model_fields_set or field.default_factory
+    }
+    try:
+        rebuilt = type(optic)(**values)
+    except (TypeError, ValidationError) as error:
+        raise InputError(
+            f"optic {optic.name!r} cannot be built again from its fields: {error}. Let its "
+            "__init__ take them all as keywords, or move its work into a cached_property."
+        ) from error
+    rebuilt._origin = optic._origin
+    return rebuilt
+
+
+def _is_cached(optic: LinearOptic, name: str) -> bool:
+    return isinstance(getattr(type(optic), name, None), cached_property)

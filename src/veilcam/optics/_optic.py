@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -18,10 +18,11 @@ from veilcam.media import Frame, resize
 from veilcam.nn import pick_device
 from veilcam.optics._colour import LUMINANCE
 from veilcam.optics._conditions import Condition
-from veilcam.optics._element import Captured, Element, on_device_of, origin_of, settings_of
+from veilcam.optics._element import Captured, Element, origin_of, ready_for, settings_of
 from veilcam.optics._resizing import Resizing, Size
 from veilcam.optics._sensor import Recording, Sensor
 from veilcam.optics._storage import link_spec, packed_spec
+from veilcam.optics._transmit_checks import warn_if_nonlinear
 from veilcam.optics.single_pixel._camera import SinglePixel
 
 _BATCH_PIXELS = {"cpu": 70_000, "cuda": 2_000_000}
@@ -35,6 +36,7 @@ class Optic:
     """Light passes the elements in order; the last one's sensor records it."""
 
     elements: tuple[Element, ...]
+    _probed: set[int] = field(default_factory=set, init=False, repr=False, compare=False)
 
     @property
     def spec(self) -> str:
@@ -130,8 +132,11 @@ class Optic:
         alone = len(self.elements) == 1 and not self.imaging  # it needs no colours
         passed = light if alone else light.expand(-1, 3, -1, -1)
         with outside_inference_mode():
-            for element in self.elements:
-                passed = on_device_of(light, element).transmit(passed).to(light.dtype)
+            for place, element in enumerate(self.elements):
+                if place not in self._probed:  # callers invert the optic, and so need it linear
+                    warn_if_nonlinear(element, passed)
+                    self._probed.add(place)
+                passed = ready_for(light, element).transmit(passed).to(light.dtype)
         if light.shape[1] == 3 or not self.imaging:
             return passed
         return (passed * passed.new_tensor(LUMINANCE).view(3, 1, 1)).sum(1, keepdim=True)

@@ -10,15 +10,24 @@ from torch import Tensor
 from veilcam.core.errors import InputError
 from veilcam.core.fingerprint import fingerprint, source_digests
 from veilcam.formats import Measurement, spec_name, spec_settings, spec_values
-from veilcam.optics._element import Element, LinearOptic, Origin, settings_of
+from veilcam.optics._element import (
+    Element,
+    LinearOptic,
+    Origin,
+    check_follows_from_fields,
+    settings_of,
+)
 from veilcam.optics._optic import Optic
 from veilcam.optics._registry import OPTICS
-from veilcam.optics._storage import CLASS_KEY, link_spec, read_values, warn_if_edited
+from veilcam.optics._storage import CLASS_KEY, class_stamp, link_spec, read_values, warn_if_edited
 from veilcam.optics.imaging.psf._psf import Psf, psf_optic
 from veilcam.optics.single_pixel._camera import SinglePixel
 from veilcam.optics.single_pixel._readings import check_calibration
 
 OpticLike: TypeAlias = str | LinearOptic | np.ndarray | Tensor | Optic
+
+# The classes of the objects given so far, by name and stamp, so that their models can be loaded.
+GIVEN_CLASSES: dict[tuple[str, str], type[Element]] = {}
 
 
 def resolve_optic(optic: OpticLike, *, seed: int = 0, folder: Path = Path()) -> tuple[Optic, str]:
@@ -50,12 +59,15 @@ def resolve_optic(optic: OpticLike, *, seed: int = 0, folder: Path = Path()) -> 
             f"{type(optic).__name__} cannot be named {optic.name!r}. Leave `name` out, or give it "
             "letters, digits, dots and dashes that name no built-in optic."
         )
+    check_follows_from_fields(optic)
     stated = {
         key: value for key, value in settings_of(optic).items() if key in optic.model_fields_set
     }
     paths = {key: value.absolute() for key, value in stated.items() if isinstance(value, Path)}
     element = optic.model_copy(update=paths if "seed" in stated else {"seed": seed, **paths})
-    return Optic((_checked(element, optic.name),)), link_spec(optic, stated).rstrip(":")
+    _checked(element, optic.name)
+    GIVEN_CLASSES[optic.name, class_stamp(element)] = type(element)
+    return Optic((element,)), link_spec(optic, stated).rstrip(":")
 
 
 def create_optic(spec: str, *, seed: int = 0, folder: Path = Path()) -> Optic:
@@ -107,27 +119,29 @@ def _element(link: str, seed: int, spec: str, folder: Path) -> Element:
     name, subject = spec_name(link), f"optic {spec!r}"
     texts = spec_values(link, subject, "film:layers=10,seed=1")
     stored_class = texts.pop(CLASS_KEY, "")
-    if stored_class and name not in OPTICS:
+    unregistered = stored_class and name not in OPTICS
+    registered: Any = GIVEN_CLASSES.get((name, stored_class)) if unregistered else OPTICS[name]
+    if registered is None:
         class_name = stored_class.partition("@")[0]
         raise InputError(
             f"{folder}: its optic {name!r} is unknown, and needs the class {class_name}. Call "
             f"veilcam.register_optic({name!r}, {class_name}) first, or install the package that "
             "provides it."
         )
-    registered: Any = OPTICS[name]
     if isinstance(registered, np.ndarray | Tensor):
         registered = psf_optic(registered)
     values = read_values(registered, texts, folder, subject, packed=bool(stored_class))
     if isinstance(registered, type):
         element = _validated(registered, name, {"seed": seed, **values}, subject)
     else:
+        check_follows_from_fields(registered)
         held = {"seed": seed} | {
             key: getattr(registered, key) for key in registered.model_fields_set
         }
         if values:
             valid = _validated(type(registered), name, held | values, subject)
             held |= {key: getattr(valid, key) for key in values}
-        element = registered.model_copy(update=held)  # which keeps its private attributes
+        element = registered.model_copy(update=held)
     warn_if_edited(_checked(element, name), stored_class, folder)
     return element
 

@@ -51,8 +51,14 @@ def packed_spec(element: Element, place: int, folder: Path) -> str:
         ):
             values[name] = _write(value, folder / f"{PACKED_PREFIX}{place}-{name}")
     if origin:
-        values[CLASS_KEY] = f"{type(element).__name__}{_PYTHON}{origin.code}"
+        values[CLASS_KEY] = class_stamp(element)
     return link_spec(element, values)
+
+
+def class_stamp(element: Element) -> str:
+    """Return what a stored spec notes of a user's class, or nothing for a built-in optic."""
+    origin = origin_of(element)
+    return f"{type(element).__name__}{_PYTHON}{origin.code}" if origin else ""
 
 
 def _write(value: object, stem: Path) -> str:
