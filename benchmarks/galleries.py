@@ -1,4 +1,4 @@
-"""Table 1 of the SP-VLM paper: the galleries of a study file, without the audit's ladder.
+"""Table 1 of the SP-VLM paper: the galleries of a study file, without the rest of the audit.
 
     python benchmarks/galleries.py studies/galleries.toml DATA OUT [KEY=JSON ...]
 
@@ -14,7 +14,8 @@ from veilcam.attacks import load_recogniser
 from veilcam.data import load_dataset
 from veilcam.formats import Setting
 from veilcam.optics import create_optic
-from veilcam.report.terminal._galleries import gallery_lines
+from veilcam.report.terminal._galleries import print_galleries
+from veilcam.report.terminal._printer import Printer
 from veilcam.study._study_file import read_study_file
 from veilcam.study.reconstruction._galleries import plan_galleries
 from veilcam.study.reconstruction._measure import ReconstructionStudy
@@ -44,7 +45,7 @@ def main(file, data, out, *changes):
             identity="not measured",
         )
         setting = galleries.added_to(unaudited, study)
-        print("\n".join(line for line, _ in gallery_lines(setting)), flush=True)
+        print_galleries(Printer(), setting)
         found.append(setting.model_dump(include={"optic", "galleries"}))
         (Path(out) / "galleries.json").write_text(json.dumps(found, indent=1))
 

@@ -159,7 +159,7 @@ def test_bad_questions_are_refused(model, planted, cli, question, flags, message
     [
         ({"size": 100}, "multiple of 64"),
         ({"backbone": "nobody/nothing"}, "downloads are off"),
-        ({"task": "action"}, "mspnet-small has one size and no backbone"),
+        ({"task": "action"}, "size is for the task describe or identity"),
         ({"model": "gaze-small"}, "smolvlm-256m, qwen3-vl-8b"),
     ],
 )

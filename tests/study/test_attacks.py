@@ -244,7 +244,7 @@ def test_every_attack_means_those_that_can_run(portraits, tmp_path, monkeypatch)
         (["--attack", "paired:size=huge"], "size"),
         (["--attack", "wiener:k=-1"], "k:"),
         (["--faces", "nobody.onnx"], "no such face recogniser"),
-        (["--model", "mspnet-small"], "trains no model"),
+        (["--model", "mspnet-small"], "model is for the task action"),
         (["--dataset", "other"], "no study file"),
     ],
 )

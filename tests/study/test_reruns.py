@@ -46,9 +46,9 @@ OPTIONS = {
     "mixed_precision": True,
     "task": "identity",
 }
-# These need downloads, another task, or a second option to act on.
+# These need downloads, or a second option to act on.
 UNTRIED = {"pretrained", "faces", "backbone", "detector", "resolution", "frozen", "recipe"}
-UNTRIED |= {"max_degrees", "size", "galleries", "abnormal", "attacker_steps"}
+UNTRIED |= {"attacker_steps"}
 COLUMNS = {
     "label": lambda number, cell: "ab"[number // 2 % 2],
     "subject": lambda number, cell: f"p{(number + 1) // 4 % 4}",

@@ -119,7 +119,7 @@ def test_no_model_is_tested_on_a_person_it_was_trained_on(people, tmp_path, monk
     monkeypatch.setattr(_experiment.Experiment, "fit", spy)
     monkeypatch.setattr(Audit, "run", lambda *_: {})
     settings = veilcam.train(people, "clean", out=tmp_path / "model", steps=1, pretrained=False)
-    *folds, everybody = trained_on
+    *folds, everybody = dict.fromkeys(map(frozenset, trained_on))  # a model is asked for twice
     assert sorted(name for fold in folds for name in everybody - fold) == sorted(everybody)
     assert np.sum(settings.utility.confusion) == 18
 

@@ -57,7 +57,7 @@ class Element(BaseModel):
     name: ClassVar[str]
     fixed: ClassVar[bool] = True  # False if it changes between frames: see `transmit_clip`
     imaging: ClassVar[bool] = True  # False if it ends the chain with readings, not an image
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
 
     @property
     def files(self) -> list[Path]:
@@ -129,8 +129,8 @@ class LinearOptic(Sensor, Element):
 
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
-    noise: float = Field(0.0, ge=0)
-    bits: int = Field(16, ge=1, le=16)
+    noise: float = Field(default=0.0, ge=0)
+    bits: int = Field(default=16, ge=1, le=16)
     auto_exposure: bool = False
 
     _origin: Origin | None = None

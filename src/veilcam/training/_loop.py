@@ -50,7 +50,8 @@ def optimise(
     scheduler = _scheduler(optimiser, recipe, steps)
     distributed = process_group.num_processes > 1
     network.train()
-    with seeded(seed), warnings.catch_warnings():
+    # A trained attack is fitted on first use, inside a pipeline that runs without gradients.
+    with torch.enable_grad(), seeded(seed), warnings.catch_warnings():
         warnings.filterwarnings("ignore", _SCHEDULER_WARNINGS)
         done = checkpoint.resume(network, optimiser) if checkpoint else 0
         for _ in range(done):  # the rate follows from the step alone, so it is not stored

@@ -83,7 +83,8 @@ class _Uncached(Footage):
     @property
     def _holds_readings(self) -> bool:
         """Whether the file comes from a real single pixel, and so holds no images."""
-        return not (self.built_for.imaging or self.optic.simulated)
+        as_captured = all(element.name == "captured" for element in self.optic.elements)
+        return as_captured and not self.built_for.imaging
 
     def _read(self) -> Iterator[Frame]:
         row, side, fps = self.row, max(self.sampling.working_size), self.sampling.max_fps
