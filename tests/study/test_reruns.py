@@ -57,7 +57,7 @@ COLUMNS = {
     "recording": lambda number, cell: f"r{number % 3}",
     "time": lambda number, cell: -number,
     "start": lambda number, cell: 0.1,
-    "end": lambda number, cell: 0.15,
+    "end": lambda number, cell: 0.08,
     "split": lambda number, cell: "test" if number < 4 else "train",
     "attr_height": lambda number, cell: "tall" if number // 4 % 2 else "short",
     "lux": lambda number, cell: number % 5,
@@ -96,6 +96,8 @@ class Inputs:
         elif kind == "option":
             self.options[name] = OPTIONS[name]
             self.options |= {"attacker_steps": 2} if name == "attackers" else {}
+            if name == "task":
+                del self.options["steps"], self.options["folds"]
         elif kind == "recording":
             for file in self.folder.glob("*.npy"):
                 before = file.stat()
