@@ -82,11 +82,14 @@ def test_a_killed_study_resumes_to_the_same_result(studied, people, tmp_path, cl
             time.sleep(0.05)
         process.kill()
     assert not (tmp_path / "results.json").exists()
-    finished = {file: file.stat().st_mtime_ns for file in tmp_path.glob("work/[!.]*.safetensors")}
+    models = list(tmp_path.glob("work/[!.]*/weights.safetensors"))
+    attacks = list(tmp_path.glob("work/[!.]*.safetensors"))
+    assert models and attacks
+    finished = {file: file.stat().st_mtime_ns for file in (*models, *attacks)}
 
     status, _, err = cli(*arguments)
     assert status == 0
-    assert "training" not in err
+    assert err.count(": training ") <= 4 - len(models)  # three folds, and all rows
     assert finished == {file: file.stat().st_mtime_ns for file in finished}
     resumed, whole = (json.loads((one / "results.json").read_text()) for one in (tmp_path, studied))
     assert resumed["settings"] == whole["settings"][1:]
