@@ -5,15 +5,16 @@ forms (`_views`), trains the attackers on them (`_attack`), and draws the verdic
 """
 
 from veilcam.audit._attack import attack, best_single, strongest, tally
+from veilcam.audit._audit import Arrays, Audit, Remember
 from veilcam.audit._findings import CONTROL_CONFIDENCE, shuffled_control
 from veilcam.audit._folds import Problem, deal, numbered, people_units
 from veilcam.audit._hooks import layer_outputs
 from veilcam.audit._intervals import Tally
+from veilcam.audit._limit import Limit
 from veilcam.audit._plan import plan_audit
-from veilcam.audit._surfaces import Arrays, Audit, Remember, Surface
+from veilcam.audit._surface import Load, Surface, Variant
 from veilcam.audit._targets import IDENTITY, Target
 from veilcam.audit._views import Views
-from veilcam.audit.analyses._context import Load, Variant
 from veilcam.audit.analyses._repeated import runs_of_releases
 from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._enrolment import Enrolment, Guess

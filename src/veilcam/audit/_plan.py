@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from veilcam.audit._surfaces import Audit
+from veilcam.audit._audit import Audit
 from veilcam.audit.analyses._registry import chosen_analyses
 from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._suite import attacker_suite

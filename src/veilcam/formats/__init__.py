@@ -10,6 +10,20 @@ from veilcam.formats._action import (
     Towers,
 )
 from veilcam.formats._event import Event, Kind, References, Scores
+from veilcam.formats._findings import (
+    SEVERITY,
+    Analysis,
+    Control,
+    Estimate,
+    Leak,
+    Leakage,
+    MeasuredRisk,
+    PositiveControl,
+    Risk,
+    RiskName,
+    Risks,
+    Verdict,
+)
 from veilcam.formats._hardening import (
     BdqSettings,
     CodeSettings,
@@ -60,18 +74,12 @@ from veilcam.formats._preview import Preview
 from veilcam.formats._profile import CameraProfile, Change, Drift, PointSpread, Reading
 from veilcam.formats._replay import CutClip, LeftOut, ReplayCut, ReplayManifest, ShownClip
 from veilcam.formats._results import (
-    SEVERITY,
-    Analysis,
     Answer,
     AuditResults,
-    Control,
     DataSummary,
-    Estimate,
     FaceMatch,
     Gallery,
     GalleryAttack,
-    Leak,
-    Leakage,
     Method,
     Policy,
     Quality,
@@ -82,7 +90,6 @@ from veilcam.formats._results import (
     Setting,
     Spread,
     Utility,
-    Verdict,
     setting_name,
 )
 from veilcam.formats._spec import spec_name, spec_settings, spec_values

@@ -12,6 +12,8 @@ class Classifier(Protocol):
 class _LeakageKeywords(TypedDict, total=False):
     seed: int
     max_advantage: float
+    max_times_chance: float
+    releases: int
     protocol: Literal[
         "groups", "blocks", "leave-one-block-out", "max-gap", "recordings", "cross-view"
     ]
@@ -68,7 +70,6 @@ class HardenKeywords(_TrainingKeywords, total=False):
         | Sequence[Literal["mask", "patterns", "film"] | Literal["none"]]
     )
     beside: str | Sequence[str]
-    releases: int
     visit_s: float
     keep: str | Sequence[str]
 

@@ -4,8 +4,9 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
+from veilcam.formats._findings import Estimate, Leakage
 from veilcam.formats._manifest import Checksums
-from veilcam.formats._results import Estimate, Leakage, Policy
+from veilcam.formats._results import Policy
 from veilcam.formats._stored import Stored
 
 LIVE_SETTINGS, LIVE_NETWORK, LIVE_READINGS = "watch.json", "model.onnx", "readings.safetensors"

@@ -5,9 +5,10 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, PositiveInt
 
 from veilcam.formats._action import Ablation, Detector, Encoder, Recipe
+from veilcam.formats._findings import Leakage
 from veilcam.formats._hardening import Release
 from veilcam.formats._manifest import Checksums
-from veilcam.formats._results import Leakage, Policy, Utility
+from veilcam.formats._results import Policy, Utility
 from veilcam.formats._stored import Stored
 
 

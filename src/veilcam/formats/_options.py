@@ -122,6 +122,18 @@ class AuditOptions(Options):
         lt=1,
         not_for=["no-measure"],
     )
+    max_times_chance: float = option(
+        10.0,
+        "A second limit, as a multiple of guessing. It is the stricter one among many people.",
+        gt=1,
+        not_for=["no-measure"],
+    )
+    releases: int = option(
+        25,
+        "How many outputs of one person an attacker sees, as in one visit.",
+        ge=1,
+        not_for=["no-measure"],
+    )
     protocol: Protocol = option(
         "groups",
         "How each person's rows are split into enrolment and test: groups, blocks, "
@@ -158,7 +170,6 @@ class HardenOptions(Options):
         metavar="KIND",
     )
     beside: Several[str] = option((), "Other optics to compare.", metavar="SPEC")
-    releases: int = option(25, "How many labels or tokens are wanted from one visit.", ge=1)
     visit_s: float = option(300.0, "The seconds that one person stays in view.", gt=0)
     keep: Several[str] = option(
         (), 'Publish these labels, and the rest as "other".', metavar="LABEL"

@@ -4,11 +4,9 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
+from veilcam.formats._findings import Estimate, Leak, Leakage, Risks
 from veilcam.formats._metric import Goal
 from veilcam.formats._stored import Stored
-
-Verdict = Literal["leaks", "within-limit", "inconclusive"]
-SEVERITY: dict[Verdict, int] = {"within-limit": 0, "inconclusive": 1, "leaks": 2}
 
 
 class Quality(BaseModel):
@@ -29,66 +27,6 @@ class FaceMatch(BaseModel):
     others: float | None  # the same against other people's originals: the level of chance
     threshold: float  # the similarity from which the recogniser says "same person"
     verified: float  # the share of pictures that reach it
-
-
-class Estimate(BaseModel):
-    """A figure with its 95% interval."""
-
-    value: float
-    interval: tuple[float, float]
-
-
-class Control(Estimate):
-    """The best single attacker, on labels shuffled by group. It should match the baseline."""
-
-    passed: bool
-
-
-class Analysis(BaseModel):
-    """A further question about one surface, answered by a few named figures."""
-
-    title: str
-    summary: str  # the method and what came of it, in plain words
-    figures: dict[str, Estimate]
-    # Lines of (x, y) to draw, by name: leakage against releases, or a ROC curve.
-    curves: dict[str, list[tuple[float, float]]] = {}
-    axes: tuple[str, str] | None = None  # what x and y are
-    releases_to_limit: int | None = None  # the fewest tested at which the figure is over the limit
-
-
-class Leak(Estimate):
-    """Balanced accuracy of the attacker chosen on enrolment rows, for one surface and target."""
-
-    baseline: float  # 1 / classes
-    attacker: str
-    via: str  # the surface that the attacker read: this one, or one computed from it
-    verdict: Verdict
-    advantage: float
-    limit: float  # the balanced accuracy at which the advantage reaches its limit
-    accuracy: float  # plain, to be read against `commonest`
-    commonest: float  # fraction of the commonest class
-    classes: int
-    rows: int
-    units: int  # what the interval counts
-    unit: str  # "groups" or "people"
-    protocol: str  # how the folds were made, in words
-    # The attacker suite: each attacker on this surface alone. Shown, but never selected from.
-    ladder: dict[str, float]
-    shuffled: Control
-    units_to_settle: int | None = None  # if inconclusive: the units in all that would decide it
-    seen: Estimate | None = None  # people that the model behind the surface was trained on
-    unseen: Estimate | None = None  # people that it never saw
-    # A pretrained ResNet-18, enrolled on clear pictures and shown degraded ones, if it ran.
-    off_the_shelf: Estimate | None = None
-    top_k: dict[int, Estimate] = {}  # the true class is among the attacker's k best guesses
-    differences: dict[str, Estimate] = {}  # this surface minus another, paired by unit; in -1..1
-    # Those asked for, of: protocols, probes, residualised, pca, repeated, linking, keys.
-    analyses: dict[str, Analysis] = {}
-    notes: list[str] = []
-
-
-# surface -> "subject" or "attr_..." -> finding; surfaces run from the sensor to the output.
-Leakage = dict[str, dict[str, Leak]]
 
 
 class QuestionScore(BaseModel):
@@ -269,6 +207,7 @@ class Method(BaseModel):
     min_accuracy: float = 0.65  # these two: the options, for tasks that have them
     max_degrees: float = 10.0
     max_advantage: float
+    max_times_chance: float | None = None  # None in results from before there was such a limit
     attackers: dict[str, str]  # name -> one line on what it is
     device: str
 
@@ -290,6 +229,14 @@ class AuditResults(Stored):
     source: str
     leakage: Leakage
     max_advantage: float
+    max_times_chance: float | None = None  # None in results from before there was such a limit
     attackers: dict[str, str]
     warnings: list[str]
     not_measured: list[str] = Field(default_factory=list)  # columns with too few rows to attack
+    # By surface, where there is no identity finding to hold them, as with one row for each person.
+    record_risks: dict[str, Risks] = {}
+
+    def risks(self, surface: str) -> Risks:
+        """Return the risks that were measured on `surface`, by name."""
+        identity = self.leakage.get(surface, {}).get("subject")
+        return identity.risks if identity else self.record_risks.get(surface, {})

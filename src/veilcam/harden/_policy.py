@@ -49,9 +49,9 @@ class PolicySearch:
         no_policy = _Candidate(unmerged, math.inf)
         tested, limit = self._identity(no_policy, _REPORTED_DRAWS[0])
         # Only some numbers are tested, and a larger one stands for those below it.
-        counts = list(tested)[: 1 + sum(count < options.releases for count in tested)]
+        counts = list(tested)[: 1 + sum(count < self.audit.releases for count in tested)]
         chosen, count = self._search(vocabularies, counts, limit)
-        releases = min(count, options.releases)
+        releases = min(count, self.audit.releases)
         policy = Policy(
             labels=chosen.vocabulary.labels,
             merged=dict(chosen.vocabulary.merged),
@@ -150,7 +150,7 @@ class PolicySearch:
         return found, leak.limit
 
     def _summary(self, policy: Policy, limit: float, most_tested: int) -> str:
-        wanted, (low, high) = self.hardening.options.releases, policy.identity.interval
+        wanted, (low, high) = self.audit.releases, policy.identity.interval
         sentences = [
             f"The output policy publishes one of {len(policy.labels)} {self.hardening.TOKEN_NOUN}, "
             f"at most every {policy.visit_s / policy.releases:g} s, with an epsilon of "

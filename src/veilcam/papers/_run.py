@@ -37,7 +37,7 @@ _TABLES: dict[str, tuple[Callable[[TablePlan], TableDraft], set[str]]] = {
 }
 # Only Table VII runs a whole study, with verdicts and a report.
 _OF_A_STUDY = {"attacks", "faces", "show_clear", "min_accuracy", "max_advantage"}
-_OF_A_STUDY |= {"analyses", "nuisance", "encoder_seeds"}
+_OF_A_STUDY |= {"max_times_chance", "releases", "analyses", "nuisance", "encoder_seeds"}
 _ARABIC = dict(zip(map(str, range(3, 13)), _TABLES, strict=True))
 _OF_MODELS, _WITH_CLEAR = ("III", "IV", "VI"), ("III", "V", "VI")
 

@@ -127,11 +127,11 @@ def pca(context: Context) -> Analysis | None:
 
 
 def keys(context: Context) -> Analysis | None:
-    if not context.variants:
+    if not context.surface.variants:
         return None
     figures = {"as it is": context.figure(Views.of_vectors(context.views.plain))}
-    for name, loads in context.variants.items():
-        sides = [(load or context.load)() for load in loads]
+    for name, loads in context.surface.variants.items():
+        sides = [(load or context.surface.versions[0])() for load in loads]
         # Viewed together, so that a token or a gap means the same on both sides.
         kind = np.result_type(*sides)
         both = to_memmap(chunk.astype(kind) for side in sides for chunk in chunks(side))

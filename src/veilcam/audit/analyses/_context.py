@@ -7,15 +7,12 @@ import numpy as np
 
 from veilcam.audit._attack import attack, strongest, tally
 from veilcam.audit._folds import Problem
+from veilcam.audit._surface import Surface
 from veilcam.audit._views import Views
 from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._suite import ATTACKERS
 from veilcam.data import Row
 from veilcam.formats import Estimate
-
-Load = Callable[[], np.ndarray]
-# Other values for the same rows, to enrol on and to test on. None stands for the surface itself.
-Variant = tuple[Load | None, Load | None]
 
 # Analyses run many attacks, so they use only the quickest attackers.
 QUICK = {
@@ -30,8 +27,7 @@ class Context:
     problem: Problem  # identity, under the audit's own protocol
     seed: int
     nuisance: Callable[[], np.ndarray | None]  # a row of numbers for each row
-    load: Load
-    variants: Mapping[str, Variant]
+    surface: Surface
 
     def figure(
         self,

@@ -1,7 +1,7 @@
 """Attack a chain of surfaces, and turn the outcomes into findings."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
 import numpy as np
@@ -10,9 +10,10 @@ from veilcam.audit._attack import Outcome, attack, best_single, tally
 from veilcam.audit._coverage import familiar_fraction, unfamiliar_tokens
 from veilcam.audit._findings import Evidence, Finding, difference, finding, inherit
 from veilcam.audit._folds import numbered
+from veilcam.audit._surface import Surface
 from veilcam.audit._targets import IDENTITY, Target, find_targets, target_names
 from veilcam.audit._views import Views
-from veilcam.audit.analyses._context import Context, Load, Variant
+from veilcam.audit.analyses._context import Context
 from veilcam.audit.analyses._registry import ANALYSES, averaged
 from veilcam.audit.analyses._repeated import conclude
 from veilcam.audit.attackers._attacker import Attacker
@@ -32,27 +33,6 @@ _NO_RECOGNISER = "The off-the-shelf recogniser is not measured: it needs pretrai
 
 
 @dataclass(frozen=True)
-class Surface:
-    name: str
-    # The values, loaded when needed: one version, or one for each model behind the surface.
-    versions: Sequence[Load]
-    parent: str | None = None
-    # For each version: whether its model was trained on the row's person, and that model's seed.
-    seen: Sequence[np.ndarray] = ()
-    seeds: Sequence[int] = ()
-    # The same rows before the optic, to enrol an off-the-shelf recogniser on.
-    clear: Load | None = None
-    # The same images with the optic undone, as by an attacker who knows it.
-    restored: Load | None = None
-    variants: Mapping[str, Variant] = field(default_factory=dict)
-    analysed: bool = True  # whether it gets the further analyses
-    any_encoding: bool = False  # it is another system's, so its numbers may be packed in any way
-    # (rows, columns) of numbers for the text that the values were decoded from, by a guess.
-    tokens: np.ndarray | None = None
-    doubts: Sequence[str] = ()  # why a failed attack would show nothing
-
-
-@dataclass(frozen=True)
 class Audit:
     """The rows, and how they are attacked; the rules are those of docs/audit.md."""
 
@@ -63,6 +43,7 @@ class Audit:
     protocol: Protocol = "groups"
     analyses: Sequence[str] = ()
     nuisance: np.ndarray | None = None  # by default, six numbers from the first images
+    releases: int = 25
 
     @cached_property
     def targets(self) -> list[Target]:
@@ -199,8 +180,7 @@ class Audit:
             target.problem,
             self.seed,
             nuisance,
-            surface.versions[0],
-            surface.variants,
+            surface,
         )
         found = ANALYSES[name][0](context)
         return {"analysis": np.array([found.model_dump_json()])} if found else {}

@@ -1,0 +1,36 @@
+"""A surface as the audit is given it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+Load = Callable[[], np.ndarray]
+# Other values for the same rows, to enrol on and to test on. None stands for the surface itself.
+Variant = tuple[Load | None, Load | None]
+
+
+@dataclass(frozen=True)
+class Surface:
+    name: str
+    # The values, loaded when needed: one version, or one for each model behind the surface.
+    versions: Sequence[Load]
+    parent: str | None = None
+    # For each version: whether its model was trained on the row's person, and that model's seed.
+    seen: Sequence[np.ndarray] = ()
+    seeds: Sequence[int] = ()
+    # The same rows before the optic, to enrol an off-the-shelf recogniser on.
+    clear: Load | None = None
+    # The same images with the optic undone, as by an attacker who knows it.
+    restored: Load | None = None
+    variants: Mapping[str, Variant] = field(default_factory=dict)
+    # The rows under one other key, then under this one, in the same encoding.
+    two_keys: Variant | None = None
+    inputs: Load | None = None  # what each row was computed from, for inversion
+    # The values for inputs that are similar to the rows' own, then the surface, in one encoding.
+    similar: Variant | None = None
+    analysed: bool = True  # whether it gets the further risks and analyses
+    any_encoding: bool = False  # it is another system's, so its numbers may be packed in any way
+    # (rows, columns) of numbers for the text that the values were decoded from, by a guess.
+    tokens: np.ndarray | None = None
+    doubts: Sequence[str] = ()  # why a failed attack would show nothing

@@ -1,0 +1,118 @@
+"""What an audit finds on one surface. Fractions are in 0..1."""
+
+from typing import Literal
+
+from pydantic import BaseModel, computed_field
+
+Verdict = Literal["leaks", "within-limit", "inconclusive"]
+SEVERITY: dict[Verdict, int] = {"within-limit": 0, "inconclusive": 1, "leaks": 2}
+
+
+class Estimate(BaseModel):
+    """A figure with its 95% interval."""
+
+    value: float
+    interval: tuple[float, float]
+
+
+class Control(Estimate):
+    """An attack that cannot succeed, as on shuffled labels. It should match the baseline."""
+
+    passed: bool
+
+
+class Analysis(BaseModel):
+    """A further question about one surface, answered by a few named figures."""
+
+    title: str
+    summary: str  # the method and what came of it, in plain words
+    figures: dict[str, Estimate]
+    # Lines of (x, y) to draw, by name: leakage against releases, or a ROC curve.
+    curves: dict[str, list[tuple[float, float]]] = {}
+    axes: tuple[str, str] | None = None  # what x and y are
+    releases_to_limit: int | None = None  # the fewest tested at which the figure is over the limit
+
+
+class PositiveControl(Estimate):
+    """The attack on the same surface with a signal planted in it, which it must not let pass."""
+
+    ideal: float  # the balanced accuracy that the best possible attacker would reach on the signal
+    planted_in: int  # how many of the surface's values carry it
+    passed: bool
+
+
+class MeasuredRisk(Estimate):
+    """How often an attack other than naming a person from one row succeeds."""
+
+    baseline: float  # by guessing
+    control: Control  # the same attack where it cannot succeed, so that it should match `baseline`
+    method: str  # what was done with this data, in plain words
+    figures: dict[str, Estimate] = {}
+    curves: dict[str, list[tuple[float, float]]] = {}
+    axes: tuple[str, str] | None = None
+    doubts: list[str] = []  # why a failed attack would show nothing
+    releases: int | None = None  # repeated: how many rows of one person the attacker sees
+    psnr: float | None = (
+        None  # inversion, in decibels: of the rebuilt inputs, and of the mean input
+    )
+    baseline_psnr: float | None = None
+    assumed: bool = False  # singling out: the records of similar inputs were not given, but assumed
+
+
+class Risk(MeasuredRisk):
+    """A measured risk, set against its limit."""
+
+    limit: float
+    verdict: Verdict | None  # None for singling out, which nearly any useful embedding allows
+    via: str  # the surface that the attacker read: this one, or one computed from it
+    people_to_settle: int | None = None  # if inconclusive: the people in all that would decide it
+
+
+RiskName = Literal["repeated", "linkability", "inversion", "keys", "singling-out"]
+Risks = dict[RiskName, Risk]
+
+
+class Leak(Estimate):
+    """Balanced accuracy of the attacker chosen on enrolment rows, for one surface and target."""
+
+    baseline: float  # 1 / classes
+    attacker: str
+    via: str  # the surface that the attacker read: this one, or one computed from it
+    verdict: Verdict
+    decided_by: RiskName | None = None  # the risk that made the verdict worse than `value` alone
+    advantage: float
+    limit: float  # the balanced accuracy at the limit on advantage, or on `times_chance` if lower
+    accuracy: float  # plain, to be read against `commonest`
+    commonest: float  # fraction of the commonest class
+    classes: int
+    rows: int
+    units: int  # what the interval counts
+    unit: str  # "groups" or "people"
+    protocol: str  # how the folds were made, in words
+    # The attacker suite: each attacker on this surface alone. Shown, but never selected from.
+    ladder: dict[str, float]
+    shuffled: Control
+    planted: PositiveControl | None = None  # it runs only before a `within-limit`
+    reliably_named: int | None = None  # identity: the people who are named in most of their groups
+    risks: Risks = {}  # identity: the further risks of the surface
+    units_to_settle: int | None = None  # if inconclusive: the units in all that would decide it
+    people_to_settle: int | None = None  # as many people, each with today's number of units
+    seen: Estimate | None = None  # people that the model behind the surface was trained on
+    unseen: Estimate | None = None  # people that it never saw
+    # A pretrained ResNet-18, enrolled on clear pictures and shown degraded ones, if it ran.
+    off_the_shelf: Estimate | None = None
+    top_k: dict[int, Estimate] = {}  # the true class is among the attacker's k best guesses
+    differences: dict[str, Estimate] = {}  # this surface minus another, paired by unit; in -1..1
+    # Those asked for, of: protocols, probes, residualised, pca, repeated, linking, keys.
+    analyses: dict[str, Analysis] = {}
+    notes: list[str] = []
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def times_chance(self) -> float:
+        """The figure as a multiple of the baseline."""
+        return self.value / self.baseline
+
+
+# surface -> "subject" or "attr_..." -> finding; surfaces run from the sensor to the output.
+Leakage = dict[str, dict[str, Leak]]
