@@ -4,9 +4,10 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
-from veilcam.formats._findings import Estimate, Leak, Leakage, Risks
+from veilcam.formats._findings import Estimate, Leak, Leakage, Risks, Verdict
 from veilcam.formats._metric import Goal
 from veilcam.formats._stored import Stored
+from veilcam.formats._verdicts import Standing, Unsettled, worst_verdict
 
 
 class Quality(BaseModel):
@@ -147,6 +148,15 @@ class Setting(BaseModel):
     release: str | None = None  # these three: from `harden`. The release encoder, as typed
     designed: bool = False  # the figures are then of each fold's own design
     policy: Policy | None = None
+    not_measured: list[str] = []  # columns with too few rows to attack
+
+    @property
+    def standings(self) -> dict[str, Standing]:
+        """How each surface stands."""
+        return {
+            surface: Standing.of(leaks, not_measured=self.not_measured)
+            for surface, leaks in self.leakage.items()
+        }
 
     @property
     def name(self) -> str:
@@ -159,15 +169,16 @@ def setting_name(optic: str, release: str | None = None, designed: bool = False)
 
 
 class SafeInterval(BaseModel):
-    """The tested values of one swept parameter that are both useful and within the limit."""
+    """The tested values of one swept parameter that are useful, and let a surface leave."""
 
     family: str  # the optic without the swept parameter, e.g. "film" or "film:age_days=30"
     parameter: str
     surface: str
     tested: list[float]
     safe: list[float]  # empty: there is none
+    unsettled: list[float] = []  # useful, and no leak was found, but the surface may not leave yet
     # For a sweep of patterns, equation 28 of the SP-VLM paper: as fractions of the pixels, the
-    # lowest tested rate that is useful and the highest at which the surface may leave, if any.
+    # lowest tested rate that is useful and the highest at which no leak was found, if any.
     critical_rates: dict[Literal["behaviour", "identity"], float | None] = {}
 
 
@@ -180,6 +191,8 @@ class Answer(BaseModel):
     may_leave: list[str]
     must_not_leave: list[str]
     undecided: list[str]
+    # The undecided surfaces in which no leak was found, each with what keeps it from leaving.
+    unsettled: dict[str, list[Unsettled]] = {}
 
 
 class DataSummary(BaseModel):
@@ -207,7 +220,8 @@ class Method(BaseModel):
     min_accuracy: float = 0.65  # these two: the options, for tasks that have them
     max_degrees: float = 10.0
     max_advantage: float
-    max_times_chance: float | None = None  # None in results from before there was such a limit
+    max_times_chance: float | None = None  # these two: None in results from before the options
+    releases: int | None = None  # as asked for; each risk says how many were tested
     attackers: dict[str, str]  # name -> one line on what it is
     device: str
 
@@ -229,7 +243,8 @@ class AuditResults(Stored):
     source: str
     leakage: Leakage
     max_advantage: float
-    max_times_chance: float | None = None  # None in results from before there was such a limit
+    max_times_chance: float | None = None  # these two: None in results from before the options
+    releases: int | None = None  # as asked for; each risk says how many were tested
     attackers: dict[str, str]
     warnings: list[str]
     not_measured: list[str] = Field(default_factory=list)  # columns with too few rows to attack
@@ -240,3 +255,16 @@ class AuditResults(Stored):
         """Return the risks that were measured on `surface`, by name."""
         identity = self.leakage.get(surface, {}).get("subject")
         return identity.risks if identity else self.record_risks.get(surface, {})
+
+    @property
+    def standings(self) -> dict[str, Standing]:
+        """How each surface stands."""
+        return {
+            name: Standing.of(self.leakage.get(name, {}), self.risks(name), self.not_measured)
+            for name in dict.fromkeys([*self.leakage, *self.record_risks])
+        }
+
+    @property
+    def verdict(self) -> Verdict:
+        """The worst verdict of any surface, which the headline and `--fail-on` follow."""
+        return worst_verdict(standing.verdict for standing in self.standings.values())

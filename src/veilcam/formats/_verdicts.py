@@ -1,0 +1,92 @@
+"""How a surface stands when all its findings are taken together."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from pydantic import BaseModel
+
+from veilcam.formats._findings import SEVERITY, Leak, Risks, Verdict
+
+_IDENTITY = "subject"
+
+
+class Unsettled(BaseModel):
+    """A question about a surface that the data did not decide."""
+
+    name: str  # "subject", "attr_..." or a risk's name
+    people_to_settle: int | None = None  # in all; None if there is no estimate
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The one judgement of a surface, which answers, headlines and exit codes all follow.
+
+    Attributes:
+        verdict: The worst over its targets and its deciding risks. A column that could not be
+            measured counts as inconclusive. A risk that was not tested does not count.
+        no_leak_found: See `NO_LEAK_FOUND`. It is enough to recommend a setting.
+        unsettled: The targets and risks that are inconclusive, and the columns not measured.
+    """
+
+    NO_LEAK_FOUND: ClassVar = "identity is within the limit and no figure is over its own limit"
+    MAY_LEAVE: ClassVar = "identity, every attribute and every tested risk are within their limits"
+
+    verdict: Verdict
+    no_leak_found: bool
+    unsettled: list[Unsettled]
+
+    @property
+    def may_leave(self) -> bool:
+        """See `MAY_LEAVE`."""
+        return self.no_leak_found and self.verdict == "within-limit"
+
+    @classmethod
+    def of(
+        cls, leaks: Mapping[str, Leak], risks: Risks = {}, not_measured: Sequence[str] = ()
+    ) -> Self:
+        """Judge one surface.
+
+        Args:
+            leaks: Its findings, by target.
+            risks: Its risks, where there is no identity finding to hold them.
+            not_measured: The columns that had too few rows to attack.
+        """
+        identity = leaks.get(_IDENTITY)
+        risks = identity.risks if identity else risks
+        deciding = {name: risk for name, risk in risks.items() if risk.verdict}
+        judged: list[tuple[str, Verdict, int | None]] = [
+            *((name, _verdict(leak), leak.people_to_settle) for name, leak in leaks.items()),
+            *((name, r.verdict, r.people_to_settle) for name, r in risks.items() if r.verdict),
+            *((name, "inconclusive", None) for name in not_measured),
+        ]
+        verdict = worst_verdict(verdict for _, verdict, _ in judged)
+        over = any(map(over_its_limit, leaks.values())) or any(
+            risk.value > risk.limit for risk in deciding.values()
+        )
+        passed = identity is not None and identity.verdict == "within-limit"
+        return cls(
+            verdict=verdict,
+            no_leak_found=passed and not over and verdict != "leaks",
+            unsettled=[
+                Unsettled(name=name, people_to_settle=people)
+                for name, found, people in judged
+                if found == "inconclusive"
+            ],
+        )
+
+
+def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
+    """Return the worst of `verdicts`. Where nothing was judged, nothing has passed."""
+    return max(verdicts, key=SEVERITY.__getitem__, default="inconclusive")
+
+
+def over_its_limit(leak: Leak) -> bool:
+    """Whether the figure is over its limit: overall, on unseen people, or in a further analysis."""
+    repeated = any(analysis.releases_to_limit for analysis in leak.analyses.values())
+    return max(leak.value, (leak.unseen or leak).value) > leak.limit or repeated
+
+
+def _verdict(leak: Leak) -> Verdict:
+    doubted = leak.verdict == "within-limit" and over_its_limit(leak)
+    return "inconclusive" if doubted else leak.verdict
