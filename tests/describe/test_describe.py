@@ -74,7 +74,8 @@ def test_every_surface_is_audited_and_reported(setting, out):
 @pytest.mark.parametrize("verdict", ["within-limit", "leaks"])
 def test_a_reconstruction_never_passes_without_a_warning(setting, verdict):
     leak = setting.leakage["reconstruction"]["subject"]
-    judged = {"subject": leak.model_copy(update={"verdict": verdict, "value": leak.baseline})}
+    update = {"verdict": verdict, "value": leak.baseline, "risks": {}}
+    judged = {"subject": leak.model_copy(update=update)}
     found = readable_image_warnings(
         [setting.model_copy(update={"leakage": {"reconstruction": judged}})]
     )

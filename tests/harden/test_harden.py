@@ -136,7 +136,7 @@ def test_if_only_the_policy_may_leave_it_has_to_be_useful_itself(accuracy, recom
         utility.value, utility.interval = 0.95, (0.9, 1)
     for surface, leaks in best.leakage.items():
         leak = leaks["subject"]
-        leak.value, leak.unseen = leak.baseline, None
+        leak.value, leak.unseen, leak.risks = leak.baseline, None, {}
         leak.interval = (0, 1)
         leak.verdict = "within-limit" if surface == "published" else "inconclusive"
     best.policy.utility = Estimate(value=accuracy, interval=(accuracy - 0.05, accuracy + 0.05))

@@ -13,10 +13,12 @@ from veilcam.formats import (
     FaceMatch,
     Leak,
     Method,
+    PositiveControl,
     Preview,
     Quality,
     Reconstruction,
     Results,
+    Risk,
     SafeInterval,
     Setting,
     Utility,
@@ -369,6 +371,59 @@ def audit():
         attackers=ATTACKERS,
         warnings=["Rows are taken as independent."],
     )
+
+
+def risk(value, baseline, limit, reach=0.005, **more):
+    low, high = value - reach, value + reach
+    verdict = "leaks" if low > limit else "within-limit" if high < limit else "inconclusive"
+    fields = {"verdict": verdict, "via": "features", "method": "Pairs were compared."} | more
+    control = Control(**around(baseline, 0.002).model_dump(), passed=True)
+    return Risk(
+        value=value, interval=(low, high), baseline=baseline, limit=limit, control=control, **fields
+    )
+
+
+def audit_with_risks():
+    """400 people, and every risk within its limit."""
+    identity = leak(0.004, "features", classes=400)
+    identity.interval, identity.limit, identity.reliably_named = (0.0021, 0.0074), 0.025, 0
+    identity.shuffled.interval = (0.001, 0.005)
+    identity.planted = PositiveControl(
+        **around(0.04, 0.01).model_dump(), ideal=0.05, planted_in=3, passed=True
+    )
+    identity.risks = {
+        "repeated": risk(
+            0.012, 0.0025, 0.025, releases=4, curves={"mean": [(1, 0.004), (2, 0.007), (4, 0.012)]}
+        ),
+        "linkability": risk(
+            0.53,
+            0.5,
+            0.575,
+            figures={"EER": around(0.47), "D-sys": around(0.06)},
+            curves={"cosine": [(x, 1 - x**0.8) for x in (0, *np.geomspace(0.001, 1, 40))]},
+        ),
+        "singling-out": risk(0.01, 0.01, 0.16, verdict=None),
+        "inversion": risk(0.02, 0.01, 0.16, psnr=14.2, baseline_psnr=14.1),
+    }
+    return AuditResults(
+        source="features",
+        leakage={"features": {"subject": identity, "attr_glasses": leak(0.45, "features", 2)}},
+        max_advantage=0.15,
+        max_times_chance=10,
+        releases=25,
+        attackers=ATTACKERS,
+        warnings=[],
+    )
+
+
+@pytest.fixture
+def risky():
+    return audit_with_risks()
+
+
+@pytest.fixture
+def make_risk():
+    return risk
 
 
 @pytest.fixture

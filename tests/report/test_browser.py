@@ -11,6 +11,7 @@ def test_the_page_is_offline_whole_and_fits(
     if kind == "audit":
         audit_results.source = "features" * 20
         audit_results.leakage["layer" * 30] = audit_results.leakage["tokens"]
+        audit_results.leakage |= request.getfixturevalue("risky").leakage
         write_audit_report(audit_results, path)
     else:
         results = make_study() if kind == "typical" else request.getfixturevalue(kind)
@@ -28,12 +29,12 @@ def test_the_page_is_offline_whole_and_fits(
             assert page.evaluate("document.documentElement.scrollWidth") <= width
         page.set_viewport_size({"width": 1280, "height": 800})
         overflows = "boxes => boxes.some(box => box.scrollWidth > box.clientWidth)"
-        assert not page.locator(":is(#leakage, #attacks) .scroll").evaluate_all(overflows)
+        assert not page.locator(":is(#leakage, #risks, #attacks) .scroll").evaluate_all(overflows)
         widths = page.evaluate(
             "Promise.all([...document.images].map(i => i.decode().then(() => i.naturalWidth)))"
         )
         assert all(widths)
-        assert bool(widths) == (kind != "audit")
+        assert widths
         assert page.locator("script").count() == 0
     assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
     assert complaints == []

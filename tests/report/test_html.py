@@ -42,14 +42,14 @@ def test_the_answer_comes_first_and_the_rest_in_order(render, make_study):
     results.warnings = ["A still frame gives the label away."]
     page = render(results)
     assert re.findall(r'<(?:section|aside) id="(\w+)"', page) == [
-        *("answer", "warnings", "frontier", "leakage"),
+        *("answer", "warnings", "frontier", "leakage", "risks", "scope"),
         *("surfaces", "confusion", "controls", "method"),
     ]
     answer = words(page, "answer")
     assert f"Use film:layers=10 {results.answer.reason}" in answer
     assert re.search("May leave the device label .* Must not leave the device sensor", answer)
     assert re.search("Undecided.* embedding .* scores", answer)
-    assert "gives away: glasses" in answer
+    assert "glasses: it is inferred 87% of the time (guessing 50%, limit 57%)" in answer
     assert "optics are simulated" in answer
     assert "rendered" not in answer
     assert results.warnings[0] in words(page, "warnings")
@@ -185,7 +185,7 @@ def test_an_audit_opens_with_its_worst_verdict(audit_results, tmp_path, verdicts
     }
     write_audit_report(audit_results, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert headline in re.search("<h1>(.*)</h1>", page)[1]
+    assert headline in re.search("<h1.*?>(.*)</h1>", page)[1]
     assert "<script" not in page
     assert "private" not in page.lower()
 
@@ -232,7 +232,7 @@ def test_further_findings_appear_only_when_present(render, gaze, make_study):
     assert "Top 3: 45% 40\N{EN DASH}50% Top 5: 65%" in leakage
     assert "Minus gaze, paired: -28.0 points (-33.0 to -23.0)" in leakage
     assert "+1.2 points (-3.8 to +6.2)" in leakage
-    assert "identity is over the limit at 10 releases Must not" in words(page, "answer")
+    assert "identity: it is over the limit at 10 releases Must not" in words(page, "answer")
     analyses = words(page, "analyses")
     assert "2 diffuser Repeated releases token , identity" in analyses
     assert "Over the limit at 10 releases" in analyses
@@ -297,12 +297,14 @@ def sections(page):
 
 def test_an_identity_study_has_no_empty_parts(render, identity):
     page = render(identity)
-    assert sections(page) == "answer settings leakage attacks quality surfaces controls method"
+    assert sections(page) == (
+        "answer settings leakage risks scope attacks quality surfaces controls method"
+    )
     assert not re.search("Action accuracy|May leave|still frame|useful", page)
     assert "dypp simulated 57%" in words(page, "settings")
     for setting in identity.settings:
         setting.leakage, setting.attacks, setting.quality = {}, [], None
-    assert sections(render(identity, {})) == "answer leakage method"
+    assert sections(render(identity, {})) == "answer leakage scope method"
 
 
 def test_odd_names_in_attacks_stay_text(render, identity):

@@ -1,6 +1,6 @@
 import pytest
 
-from veilcam.report import print_leakage, print_study, print_utility
+from veilcam.report import print_audit, print_leakage, print_study, print_utility
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ def test_names_are_neither_markup_nor_escape_codes(printed, audit_results):
 
 def test_almost_all_is_not_rounded_to_all(printed, audit_results):
     audit_results.leakage["layer 12"]["subject"].interval = (0.002, 0.997)
-    print_leakage(audit_results.leakage)
+    print_audit(audit_results)
     assert "0.2\N{EN DASH}99.7%" in printed()
 
 
@@ -91,7 +91,7 @@ def test_a_gaze_study_is_in_degrees_and_prints_its_analyses(printed, gaze):
 
 def test_an_audit_prints_analyses_but_not_top_k(printed, audit_results, add_analyses):
     add_analyses(audit_results.leakage["tokens"]["attr_glasses"])
-    print_leakage(audit_results.leakage)
+    print_audit(audit_results)
     out = printed()
     assert "tokens, glasses: Other splits random 20% (15\N{EN DASH}25%) Random rows flatter." in out
     assert "65%" not in out
@@ -135,3 +135,20 @@ def test_an_identity_study_says_nothing_of_a_task(printed, identity):
     assert "PSNR identity" in out
     assert "useful" not in out
     assert out.endswith("(not a recommendation): Must not leave the device: sensor")
+
+
+def test_an_audit_lists_its_risks_and_scope_and_ends_with_the_headline(printed, risky, make_risk):
+    identity = risky.leakage["features"]["subject"]
+    identity.risks["linkability"] = make_risk(0.7, 0.5, 0.575)
+    identity.risks["keys"] = make_risk(0.0075, 0.0025, 0.025, reach=0.0001)
+    identity.verdict, identity.decided_by = "leaks", "linkability"
+    print_audit(risky)
+    out = printed().replace("\N{EN DASH}", "-")
+    assert "baseline 0.25%, limit 2.5%" in out
+    assert "0.4% (0.21-0.74%) 0.25% 2.5% 0.25% see" in out
+    assert "1.6 times chance; 0 of 400 people reliably named; positive control: caught" in out
+    assert "more than 4 releases, of the 25 asked for" in out
+    assert out.endswith(
+        "features, linkability: two rows of one person are linked with an AUC of 70% "
+        "(guessing 50%, limit 57%). These features link the rows of one person"
+    )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from veilcam.core.errors import InputError
-from veilcam.formats import Estimate, Goal, Leak, Metric, Setting, Utility
+from veilcam.formats import Estimate, Goal, Leak, Metric, Risk, Setting, Utility
 from veilcam.optics import LinearOptic, Optic, create_optic
 from veilcam.study import answer, control_warnings, frontier
 from veilcam.study._conclusions import safe_intervals
@@ -97,6 +97,61 @@ def test_a_leaking_attribute_keeps_a_surface_on_the_device():
     film = setting("film", 0.9, sensor=0.9, scores=0.1)
     film.leakage["scores"]["attr_glasses"] = film.leakage["sensor"]["subject"]
     assert answer([film], GOAL).must_not_leave == ["sensor", "scores"]
+
+
+def with_risk(film, name, value, verdict, **more):
+    film.leakage["scores"]["subject"].risks = {
+        name: Risk.model_construct(
+            value=value, interval=(value - 0.05, value + 0.05), limit=0.6, verdict=verdict, **more
+        )
+    }
+    return film
+
+
+def test_what_is_unsettled_is_recommended_but_may_not_leave():
+    film = setting("film", 0.9, sensor=0.9, scores=0.1)
+    film.leakage["scores"]["attr_glasses"] = (
+        SWEEP[1].leakage["scores"]["subject"].model_copy(update={"people_to_settle": 30})
+    )
+    found = answer(
+        [with_risk(film, "linkability", 0.58, "inconclusive", people_to_settle=80)], GOAL
+    )
+    assert (found.recommended, found.may_leave, found.undecided) == ("film", [], ["scores"])
+    assert {question.name: question.people_to_settle for question in found.unsettled["scores"]} == {
+        "attr_glasses": 30,
+        "linkability": 80,
+    }
+    assert "No leak was found in scores" in found.reason
+    assert "Unsettled: glasses, linkability. About 80 people in all would" in found.reason
+
+    sweep = [film, setting("film:layers=8", 0.9, sensor=0.9, scores=0.1)]
+    [_, scores] = safe_intervals(sweep, [create_optic(tested.optic) for tested in sweep], GOAL)
+    assert (scores.safe, scores.unsettled) == ([8], [10])
+
+
+def test_a_column_that_was_not_measured_keeps_a_surface_on_the_device():
+    film = setting("film", 0.9, sensor=0.9, scores=0.1)
+    film.not_measured = ["attr_age"]
+    found = answer([film], GOAL)
+    assert (found.recommended, found.may_leave) == ("film", [])
+    assert found.reason.endswith("Unsettled: age.")
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "verdict", "place", "recommended"),
+    [
+        ("inversion", 0.9, "leaks", "must_not_leave", None),
+        ("inversion", 0.62, "inconclusive", "undecided", None),
+        ("inversion", 0.1, "within-limit", "may_leave", "film"),
+        ("singling-out", 0.9, None, "may_leave", "film"),
+    ],
+)
+def test_risks_place_a_surface(name, value, verdict, place, recommended):
+    film = with_risk(setting("film", 0.9, sensor=0.9, scores=0.1), name, value, verdict)
+    found = answer([film], GOAL)
+    assert "scores" in getattr(found, place)
+    assert (found.recommended, found.unsettled) == (recommended, {})
+    assert ("not anonymous" in found.reason) == (name == "singling-out")
 
 
 def with_error(optic, error, key, sensor=0.9):

@@ -97,4 +97,4 @@ from veilcam.formats._stored import Stored, explain
 from veilcam.formats._synth import SynthSettings
 from veilcam.formats._table import Figure, Table, TableRow
 from veilcam.formats._toml import read_toml
-from veilcam.formats._verdicts import Standing, Unsettled, over_its_limit, worst_verdict
+from veilcam.formats._verdicts import Standing, Unsettled

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 from pydantic import BaseModel
 
-from veilcam.formats._findings import SEVERITY, Leak, Risks, Verdict
+from veilcam.formats._findings import SEVERITY, Leak, Risk, Risks, Verdict
 
 _IDENTITY = "subject"
 
@@ -27,6 +27,7 @@ class Standing:
             measured counts as inconclusive. A risk that was not tested does not count.
         no_leak_found: See `NO_LEAK_FOUND`. It is enough to recommend a setting.
         unsettled: The targets and risks that are inconclusive, and the columns not measured.
+        singled_out: The risk of singling out, if it is clearly over its limit. It decides nothing.
     """
 
     NO_LEAK_FOUND: ClassVar = "identity is within the limit and no figure is over its own limit"
@@ -35,6 +36,7 @@ class Standing:
     verdict: Verdict
     no_leak_found: bool
     unsettled: list[Unsettled]
+    singled_out: Risk | None
 
     @property
     def may_leave(self) -> bool:
@@ -43,7 +45,7 @@ class Standing:
 
     @classmethod
     def of(
-        cls, leaks: Mapping[str, Leak], risks: Risks = {}, not_measured: Sequence[str] = ()
+        cls, leaks: Mapping[str, Leak], risks: Risks | None = None, not_measured: Sequence[str] = ()
     ) -> Self:
         """Judge one surface.
 
@@ -53,18 +55,18 @@ class Standing:
             not_measured: The columns that had too few rows to attack.
         """
         identity = leaks.get(_IDENTITY)
-        risks = identity.risks if identity else risks
-        deciding = {name: risk for name, risk in risks.items() if risk.verdict}
+        risks = identity.risks if identity else risks or {}
         judged: list[tuple[str, Verdict, int | None]] = [
             *((name, _verdict(leak), leak.people_to_settle) for name, leak in leaks.items()),
             *((name, r.verdict, r.people_to_settle) for name, r in risks.items() if r.verdict),
             *((name, "inconclusive", None) for name in not_measured),
         ]
         verdict = worst_verdict(verdict for _, verdict, _ in judged)
-        over = any(map(over_its_limit, leaks.values())) or any(
-            risk.value > risk.limit for risk in deciding.values()
+        over = any(map(_over_its_limit, leaks.values())) or any(
+            risk.value > risk.limit for risk in risks.values() if risk.verdict
         )
         passed = identity is not None and identity.verdict == "within-limit"
+        singling = risks.get("singling-out")
         return cls(
             verdict=verdict,
             no_leak_found=passed and not over and verdict != "leaks",
@@ -73,6 +75,7 @@ class Standing:
                 for name, found, people in judged
                 if found == "inconclusive"
             ],
+            singled_out=singling if singling and singling.interval[0] > singling.limit else None,
         )
 
 
@@ -81,12 +84,12 @@ def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
     return max(verdicts, key=SEVERITY.__getitem__, default="inconclusive")
 
 
-def over_its_limit(leak: Leak) -> bool:
+def _over_its_limit(leak: Leak) -> bool:
     """Whether the figure is over its limit: overall, on unseen people, or in a further analysis."""
     repeated = any(analysis.releases_to_limit for analysis in leak.analyses.values())
     return max(leak.value, (leak.unseen or leak).value) > leak.limit or repeated
 
 
 def _verdict(leak: Leak) -> Verdict:
-    doubted = leak.verdict == "within-limit" and over_its_limit(leak)
+    doubted = leak.verdict == "within-limit" and _over_its_limit(leak)
     return "inconclusive" if doubted else leak.verdict

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from veilcam.audit import IDENTITY
 from veilcam.formats import Answer, Goal, Leak, Metric, Setting
+from veilcam.report import percent
 from veilcam.study import answer
 
 
@@ -27,26 +28,32 @@ def hardened_answer(
     """Return the answer about the first of `settings`, set against the `plain` model."""
     best = settings[0]
     found, leak = answer([best], goal), _leak(best, "released")
-    unseen = f", and {leak.unseen.value:.0%} among people it never saw" if leak.unseen else ""
+    unseen = f", and {percent(leak.unseen.value)} among people it never saw" if leak.unseen else ""
     cost = _cost(best, plain, goal.metric)
     sentences = [
         found.reason,
         "The encoder is software, and does nothing for that stream.",
-        f"From what it releases, an attacker tells who it is {leak.value:.0%} of the time{unseen}; "
-        f"from the plain model's embedding, {_from_embedding(best, plain):.0%}.",
+        f"From what it releases, an attacker tells who it is {percent(leak.value)} of the time"
+        f"{unseen}; from the plain model's embedding, {percent(_from_embedding(best, plain))}.",
     ]
     too_costly = round(cost - max_cost, 9) > 0
     if cost > 0:
         excess = ", which is more than was allowed" if too_costly else ""
         sentences.append(f"It costs {goal.metric.number(cost)}{excess}.")
     leaks_unseen_people = (leak.unseen or leak).interval[0] > leak.limit
-    refused = too_costly or leaks_unseen_people or "released" in found.must_not_leave
-    if found.may_leave == ["published"]:
+    leaks = leaks_unseen_people or "released" in found.must_not_leave
+    refused = too_costly or leaks
+    if leaks:
+        sentences.append("What it releases leaks, so it is not recommended.")
+    if [*found.may_leave, *found.unsettled] == ["published"]:
         works = _policy_works(best, goal)
         refused |= not works
         fails = "but it is not shown to be both useful and within the limit for a whole visit"
+        only = "may leave" if found.may_leave else "shows no leak"
         advice = "so use --policy" if works else fails
-        sentences.append(f"Only the policy's output may leave, {advice}.")
+        sentences.append(f"Only the policy's output {only}, {advice}.")
+    elif found.may_leave == ["published"] and not _policy_works(best, goal):
+        sentences.append("The policy is not shown to be both useful and within the limit.")
     sentences += [_design_sentence(setting, plain) for setting in settings if setting.designed]
     update = {"reason": " ".join(sentences), "recommended": None if refused else found.recommended}
     return found.model_copy(update=update)
@@ -74,7 +81,7 @@ def _design_sentence(setting: Setting, plain: Setting) -> str:
     less = own.interval[1] < given.interval[0]
     return (
         f"The sensor behind the designed {setting.optic.rpartition('+')[2].partition(':')[0]} "
-        f"optic gives {own.value:.0%}, which is {'' if less else 'not '}measurably less."
+        f"optic gives {percent(own.value)}, which is {'' if less else 'not '}measurably less."
     )
 
 

@@ -1,8 +1,12 @@
 """Results as one offline HTML file, and as tables in the terminal."""
 
 from veilcam.report._data import summarise_data
+from veilcam.report._headline import not_anonymous
+from veilcam.report._risks import unsettled_sentence
 from veilcam.report._tables import EXPORTS, as_markdown
+from veilcam.report._wording import percent
 from veilcam.report.html._page import write_audit_report, write_study_report
+from veilcam.report.terminal._audit import print_audit
 from veilcam.report.terminal._data import print_overview
 from veilcam.report.terminal._leakage import print_leakage
 from veilcam.report.terminal._live import print_live_scores

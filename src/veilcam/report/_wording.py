@@ -41,7 +41,25 @@ VERDICTS: dict[Verdict, str] = {
     "within-limit": "within limit",
 }
 
-percent, span = ACCURACY.number, ACCURACY.span
+
+def percent(fraction: float) -> str:
+    """Return a fraction in per cent. Among many people the limit is small, so two digits are kept.
+
+    Args:
+        fraction: In 0..1.
+
+    >>> [percent(fraction) for fraction in (0.61, 0.025, 0.0025, 0.07, 0.997)]
+    ['61%', '2.5%', '0.25%', '7%', '99.7%']
+    """
+    if 0 < fraction < 0.1:
+        return f"{100 * fraction:.2g}%" if fraction >= 1e-5 else "<0.001%"
+    return ACCURACY.number(fraction)
+
+
+def span(interval: tuple[float, float]) -> str:
+    low, high = map(percent, interval)
+    joint = " to " if interval[0] < 0 else "\N{EN DASH}"  # a dash would read as another minus
+    return f"{low.removesuffix('%')}{joint}{high}"
 
 
 def signed(difference: float) -> str:
@@ -71,7 +89,9 @@ def bounds(leak: Leak) -> str:
 
 
 def remarks(leak: Leak) -> list[str]:
-    settle = f"About {leak.units_to_settle} {leak.unit} in all would settle it."
+    people = leak.people_to_settle if leak.unit != "people" else None
+    from_people = f", from {people:,} people," if people else ""
+    settle = f"About {leak.units_to_settle} {leak.unit} in all{from_people} would settle it."
     return [settle, *leak.notes] if leak.units_to_settle else leak.notes
 
 
@@ -125,12 +145,19 @@ def safe_values(interval: SafeInterval) -> str:
     return f"{interval.parameter} = {listed(interval.safe)}" if interval.safe else "there is none"
 
 
+def unsettled_values(interval: SafeInterval) -> str:
+    if not interval.unsettled:
+        return ""
+    values = f"{interval.parameter} = {listed(interval.unsettled)}"
+    return f"No leak was found at {values}, but not all is settled."
+
+
 def critical_rates(interval: SafeInterval, has_goal: bool) -> str:
     """Equation 28 of the SP-VLM paper in words; empty unless patterns were swept."""
     if not interval.critical_rates:
         return ""
     useful, within = (interval.critical_rates[name] for name in ("behaviour", "identity"))
-    said = [f"within the limit up to {100 * within:.2g}%" if within else "never within the limit"]
+    said = [f"no leak found up to {100 * within:.2g}%" if within else "never shown free of leaks"]
     if has_goal:
         said.insert(0, f"useful from {100 * useful:.2g}%" if useful else "never useful")
     return f"Sampling rates tested: {', '.join(said)}."
@@ -139,10 +166,16 @@ def critical_rates(interval: SafeInterval, has_goal: bool) -> str:
 def release_lists(results: Results) -> list[tuple[Verdict, str, list[str]]]:
     """The answer's surfaces under their headings, each with the verdict it stands for."""
     answer, has_model = results.answer, results.settings[0].utility is not None
+    in_doubt = [surface for surface in answer.undecided if surface not in answer.unsettled]
     lists: list[tuple[Verdict, str, list[str]]] = [
         ("within-limit", "May leave the device", answer.may_leave),
+        (
+            "inconclusive",
+            "No leak found, but keep on the device until settled",
+            [*answer.unsettled],
+        ),
         ("leaks", "Must not leave the device", answer.must_not_leave),
-        ("inconclusive", "Undecided, so keep on the device", answer.undecided),
+        ("inconclusive", "Undecided, so keep on the device", in_doubt),
     ]
     # Without a model there is one surface, so an empty list would say nothing.
     return [entry for entry in lists if entry[2] or (has_model and entry[0] != "inconclusive")]

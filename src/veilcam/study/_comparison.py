@@ -133,6 +133,7 @@ class Comparison(Study[Results]):
             identity="measured" if "subject" in leakage.get("sensor", {}) else "not measured",
             quality=study.quality(),
             attacks=attacks,
+            not_measured=self.audit.not_measured,
         )
         if self._galleries:
             setting = self._galleries.added_to(setting, study)
@@ -181,6 +182,8 @@ class Comparison(Study[Results]):
             seed=options.seed,
             working_size=first.shape.working_size,
             max_advantage=options.max_advantage,
+            max_times_chance=options.max_times_chance,
+            releases=options.releases,
             attackers=describe(self.audit.attackers, [setting.leakage for setting in settings]),
             device=device,
             **details,

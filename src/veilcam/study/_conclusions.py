@@ -1,14 +1,15 @@
 """What the measured settings add up to: frontier, safe intervals and the answer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
 
 from veilcam.core.errors import InputError
 from veilcam.core.shareable import shareable_spec
-from veilcam.formats import Answer, Goal, Leak, SafeInterval, Setting, Utility
+from veilcam.formats import Answer, Goal, Leak, SafeInterval, Setting, Standing, Utility
 from veilcam.optics import Optic, settings_of
+from veilcam.report import not_anonymous, percent, unsettled_sentence
 
 
 def frontier(settings: Sequence[Setting], goal: Goal) -> dict[str, list[str]]:
@@ -33,7 +34,10 @@ def _undominated(points: Mapping[str, tuple[float, float]]) -> list[str]:
 def safe_intervals(
     settings: Sequence[Setting], optics: Sequence[Optic], goal: Goal
 ) -> list[SafeInterval]:
-    """Equation 31 of the SP-VLM paper, on interval bounds, for every parameter that was swept."""
+    """Equation 31 of the SP-VLM paper, on interval bounds, for every parameter that was swept.
+
+    "Safe" is a permission, so it takes a surface that may leave, with everything settled.
+    """
     sweeps: dict[tuple[str, str, str], dict[float, Setting]] = {}
     rates: dict[str, float] = {}
     for setting, optic in zip(settings, optics, strict=True):
@@ -52,11 +56,8 @@ def safe_intervals(
             parameter=parameter,
             surface=surface,
             tested=sorted(tested),
-            safe=sorted(
-                value
-                for value, setting in tested.items()
-                if _useful(setting, goal) and surface in _sort_surfaces(setting)["may_leave"]
-            ),
+            safe=_useful_values(tested, surface, goal, _may_leave),
+            unsettled=_useful_values(tested, surface, goal, _unsettled),
             critical_rates=(
                 _critical_rates(list(tested.values()), rates, surface, goal)
                 if parameter == "patterns" and rates
@@ -69,20 +70,35 @@ def safe_intervals(
     ]
 
 
+def _useful_values(
+    tested: Mapping[float, Setting],
+    surface: str,
+    goal: Goal,
+    surfaces_of: Callable[[Setting], Collection[str]],
+) -> list[float]:
+    return sorted(
+        value
+        for value, setting in tested.items()
+        if _useful(setting, goal) and surface in surfaces_of(setting)
+    )
+
+
 def _critical_rates(
     swept: Sequence[Setting], rates: Mapping[str, float], surface: str, goal: Goal
 ) -> dict[Literal["behaviour", "identity"], float | None]:
+    """The paper's rates are about identity alone, so an unsettled attribute does not move them."""
     measured = [(rates[setting.optic], setting) for setting in swept if setting.optic in rates]
     useful = [rate for rate, setting in measured if setting.utility and _useful(setting, goal)]
-    within = [rate for rate, setting in measured if surface in _sort_surfaces(setting)["may_leave"]]
+    within = [rate for rate, setting in measured if surface in _no_leak_found(setting)]
     return {"behaviour": min(useful, default=None), "identity": max(within, default=None)}
 
 
 def answer(settings: Sequence[Setting], goal: Goal) -> Answer:
     """Choose the setting to recommend, and sort its surfaces by whether they may leave.
 
-    It prefers, in turn: a useful setting, more surfaces that may leave, a sensor that leaks
-    measurably less, images that the eye cannot read, and utility.
+    A recommended setting is useful, and has a surface in which no leak was found. It prefers, in
+    turn: a useful setting, more such surfaces, a sensor that leaks measurably less, images that
+    the eye cannot read, and utility.
     """
     if (utility := settings[0].utility) and utility.metric != goal.metric.key:
         # Judged by another metric's direction, a large error would pass for a high accuracy.
@@ -112,23 +128,25 @@ def answer(settings: Sequence[Setting], goal: Goal) -> Answer:
         return (
             useful,
             0 if useful else _merit(setting, goal)[1],
-            len(_sort_surfaces(setting)["may_leave"]),
+            len(_no_leak_found(setting)),
             _identity(setting, "sensor").interval[0] <= least_leaky,
             setting.hides_detail or not setting.utility,
             _merit(setting, goal)[0],
         )
 
     best = max(settings, key=preference)
-    surfaces = _sort_surfaces(best)
-    works = _useful(best, goal) and bool(surfaces["may_leave"])
-    sentences = [_on_utility(best, goal), _on_the_sensor(best, settings)]
-    if not surfaces["may_leave"]:
-        sentences.append("No surface is shown to stay within the limit.")
+    works = _useful(best, goal) and bool(_no_leak_found(best))
+    sentences = [_on_utility(best, goal), _on_the_sensor(best, settings), *_on_the_surfaces(best)]
+    may_leave, standings = _may_leave(best), best.standings
+    leaking = [surface for surface, standing in standings.items() if standing.verdict == "leaks"]
     return Answer(
         recommended=best.name if works else None,
         reason=" ".join(sentences).strip(),
         about=best.name,
-        **surfaces,
+        may_leave=may_leave,
+        must_not_leave=leaking,
+        undecided=[surface for surface in standings if surface not in may_leave + leaking],
+        unsettled={surface: standings[surface].unsettled for surface in _unsettled(best)},
     )
 
 
@@ -142,17 +160,15 @@ def control_warnings(settings: Sequence[Setting], goal: Goal) -> list[str]:
 
 
 def readable_image_warnings(settings: Sequence[Setting]) -> list[str]:
-    """A verdict on identity says nothing of what a person can see in a picture."""
-    passed = [
-        setting.optic
-        for setting in settings
-        if "subject" in setting.leakage.get("reconstruction", {})
-        and "reconstruction" in _sort_surfaces(setting)["may_leave"]
-    ]
+    """No verdict says what a person can see in an image.
+
+    Not even inversion does: where inputs look alike, a readable image may not pick its source.
+    """
+    passed = [setting.optic for setting in settings if "reconstruction" in _no_leak_found(setting)]
     if not passed:
         return []
     return [
-        f"With {', '.join(passed)}, the reconstruction is within the limit, yet it is a picture of "
+        f"With {', '.join(passed)}, no leak was found in the reconstruction, yet it is an image of "
         "the room, and anyone with the sensor's stream can make it. A person or a face recogniser "
         "may see more in it than these attackers did. Look at it with --show-clear."
     ]
@@ -191,8 +207,8 @@ def _on_the_sensor(setting: Setting, settings: Sequence[Setting]) -> str:
     leak = _identity(setting, "sensor")
     opening = "From the sensor's stream" if setting.utility else f"With {setting.optic}"
     said = (
-        f"{opening}, an attacker tells who it is {leak.value:.0%} of the time "
-        f"(guessing: {leak.baseline:.0%})."
+        f"{opening}, an attacker tells who it is {percent(leak.value)} of the time "
+        f"(guessing: {percent(leak.baseline)})."
     )
     others = [_identity(other, "sensor") for other in settings if other is not setting]
     if others and all(other.interval[0] <= leak.interval[1] for other in others):
@@ -214,23 +230,38 @@ def _on_the_galleries(setting: Setting) -> str:
     )
 
 
-def _sort_surfaces(setting: Setting) -> dict[str, list[str]]:
-    """A surface may leave if identity is within the limit and no other figure is over its own."""
-    lists: dict[str, list[str]] = {"may_leave": [], "must_not_leave": [], "undecided": []}
-    for surface, leaks in setting.leakage.items():
-        if any(leak.verdict == "leaks" for leak in leaks.values()):
-            lists["must_not_leave"].append(surface)
-        elif leaks["subject"].verdict == "within-limit" and not any(map(_over, leaks.values())):
-            lists["may_leave"].append(surface)
-        else:
-            lists["undecided"].append(surface)
-    return lists
+def _on_the_surfaces(setting: Setting) -> list[str]:
+    standings, passing = setting.standings, _no_leak_found(setting)
+    if not passing:
+        return ["No surface is shown to stay within the limit."]
+    sentences = []
+    if unsettled := _unsettled(setting):
+        questions = [question for name in unsettled for question in standings[name].unsettled]
+        sentences += [
+            f"No leak was found in {', '.join(unsettled)}, which may not leave the device yet.",
+            unsettled_sentence(questions),
+        ]
+    if singled := [name for name in passing if standings[name].singled_out]:
+        warning = not_anonymous(standings[name] for name in singled)
+        sentences.append(f"For {', '.join(singled)}, {warning}: they can be singled out.")
+    return sentences
 
 
-def _over(leak: Leak) -> bool:
-    worst = max(leak.value, (leak.unseen or leak).value)
-    repeated = any(analysis.releases_to_limit for analysis in leak.analyses.values())
-    return worst > leak.limit or repeated
+def _no_leak_found(setting: Setting) -> list[str]:
+    """Return the surfaces on which `setting` can be recommended, settled or not."""
+    return _surfaces(setting, lambda standing: standing.no_leak_found)
+
+
+def _may_leave(setting: Setting) -> list[str]:
+    return _surfaces(setting, lambda standing: standing.may_leave)
+
+
+def _unsettled(setting: Setting) -> list[str]:
+    return _surfaces(setting, lambda standing: standing.no_leak_found and not standing.may_leave)
+
+
+def _surfaces(setting: Setting, test: Callable[[Standing], bool]) -> list[str]:
+    return [surface for surface, standing in setting.standings.items() if test(standing)]
 
 
 def _merit(setting: Setting, goal: Goal) -> tuple[float, float]:

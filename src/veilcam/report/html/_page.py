@@ -9,12 +9,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from veilcam.core.files import write_text
-from veilcam.formats import AuditResults, Leak, Leakage, Preview, Results, Verdict
-from veilcam.report import _galleries, _questions, _warnings, _wording
+from veilcam.formats import AuditResults, Preview, Results, Standing
+from veilcam.report import _galleries, _headline, _questions, _risks, _warnings, _wording
+from veilcam.report._scope import Scope
 from veilcam.report._sweeps import sweeps_of
 from veilcam.report._task import goal_of, surface_descriptions, utilities_of, utility_scale
 from veilcam.report.html._grid import audit_grid, study_grids
 from veilcam.report.html._preview import attack_table, draw
+from veilcam.report.html._risks import audit_sheets, study_sheets
 from veilcam.report.plots._analyses import cards_of
 from veilcam.report.plots._confusion import confusion_of
 from veilcam.report.plots._frontier import frontier_panels
@@ -61,6 +63,9 @@ def write_study_report(
             if setting.attacks
         ],
         grids=study_grids(results),
+        sheets=study_sheets(results),
+        scope=Scope.of_study(results),
+        rules=Standing,
         drawings=drawings,
         cards=[
             (number, setting.name, cards)
@@ -72,35 +77,25 @@ def write_study_report(
     write_text(path, page)
 
 
-def write_audit_report(results: AuditResults, path: Path) -> None:
-    """Write an audit of feature arrays as one offline page."""
+def write_audit_report(
+    results: AuditResults, path: Path, *, rebuilt: Mapping[str, Preview] = {}
+) -> None:
+    """Write an audit of feature arrays as one offline page.
+
+    Args:
+        results: What the audit found.
+        path: The file to write.
+        rebuilt: A surface -> up to eight images of the user's data, to show what inversion rebuilt.
+    """
     page = _render(
         "audit.html",
         results=results,
-        headline=_audit_headline(results.leakage),
-        verdicts={name: _worst(leaks) for name, leaks in results.leakage.items() if leaks},
+        sheets=audit_sheets(results, rebuilt),
+        scope=Scope.of_audit(results),
         grids=[audit_grid(results.leakage)],
         cards=cards_of(results.leakage),
     )
     write_text(path, page)
-
-
-def _worst(leaks: dict[str, Leak]) -> Verdict:
-    return min((leak.verdict for leak in leaks.values()), key=list(_wording.VERDICTS).index)
-
-
-def _audit_headline(leakage: Leakage) -> str:
-    verdicts = [(target, leak.verdict) for _, target, leak in _wording.findings_of(leakage)]
-    leaking = dict.fromkeys(target for target, verdict in verdicts if verdict == "leaks")
-    if _wording.IDENTITY in leaking:
-        return "These features identify people"
-    if leaking:
-        return f"These features give away: {', '.join(map(_wording.target_name, leaking))}"
-    if any(verdict == "inconclusive" for _, verdict in verdicts):
-        return "The audit is inconclusive"
-    if (_wording.IDENTITY, "within-limit") in verdicts:
-        return "Every attack stayed within the limit"
-    return "Identity leakage was not measured"
 
 
 def _breakable(spec: str) -> Markup:
@@ -118,7 +113,7 @@ def _render(template: str, **context: object) -> str:
     )
     environment.filters["breakable"] = _breakable
     # What the page shares with the terminal: constants by name, and functions as filters.
-    for module in (_wording, _galleries, _questions, _warnings):
+    for module in (_wording, _galleries, _headline, _questions, _risks, _warnings):
         environment.globals |= {name: text for name, text in vars(module).items() if name.isupper()}
         environment.filters.update(inspect.getmembers(module, inspect.isroutine))
     return environment.get_template(template).render(context)

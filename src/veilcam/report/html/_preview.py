@@ -34,12 +34,12 @@ class Drawing:
     bars: list[Bar] = field(default_factory=list)
 
 
-def draw(surface: str, preview: Preview, labels: list[str]) -> Drawing:
+def draw(surface: str, preview: Preview, labels: list[str], most: int = _MAX_FRAMES) -> Drawing:
     values = preview.values
     if values is None or values.size == 0:
         return Drawing(preview.caption)
     if values.ndim == 4 and values.shape[-1] == 3 and values.dtype == np.uint8:
-        return Drawing(preview.caption, frames=_frames(values))
+        return Drawing(preview.caption, frames=_frames(values, most))
     if values.ndim != 1:
         raise ValueError(
             f"The preview of {surface} must be uint8 (frames, height, width, 3) or a vector, "
@@ -53,8 +53,8 @@ def draw(surface: str, preview: Preview, labels: list[str]) -> Drawing:
     return Drawing(preview.caption, heat_strip=_heat_strip(vector))
 
 
-def _frames(clip: np.ndarray) -> list[str]:
-    chosen = np.linspace(0, len(clip) - 1, min(len(clip), _MAX_FRAMES)).round().astype(int)
+def _frames(clip: np.ndarray, most: int) -> list[str]:
+    chosen = np.linspace(0, len(clip) - 1, min(len(clip), most)).round().astype(int)
     images = [Image.fromarray(clip[index]) for index in chosen]
     for image in images:
         image.thumbnail((_MAX_SIDE_PX, _MAX_SIDE_PX))

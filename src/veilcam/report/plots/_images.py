@@ -9,7 +9,7 @@ import matplotlib.style
 from matplotlib.figure import Figure
 from PIL import Image
 
-from veilcam.formats import Leak
+from veilcam.formats import Leak, Risk
 
 INK = "#1c2430"
 MUTED = "#5a6472"
@@ -42,7 +42,7 @@ def styled_figure(width_in: float, height_in: float) -> Iterator[Figure]:
         yield Figure(figsize=(width_in, height_in), dpi=72)
 
 
-def draw_limit(rule: Callable[..., object], leak: Leak) -> None:
+def draw_limit(rule: Callable[..., object], leak: Leak | Risk) -> None:
     """The baseline and the limit, alike in every chart. `rule` is `axhline` or `axvline`."""
     rule(leak.baseline, color=MUTED, linewidth=0.8, linestyle=(0, (1, 2)))
     rule(leak.limit, color=RED, linewidth=0.8, linestyle=(0, (4, 2.5)))

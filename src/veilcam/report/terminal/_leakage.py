@@ -6,6 +6,7 @@ from rich.text import Text
 
 from veilcam.formats import Leak, Leakage, Reconstruction, Verdict
 from veilcam.report import _wording
+from veilcam.report._risks import hidden_reason
 from veilcam.report._wording import findings_of, percent, target_name
 from veilcam.report.terminal._printer import Printer, figure_text, literal, table
 
@@ -15,13 +16,17 @@ _COLUMNS = ("surface", "leakage", "verdict", "plain", "attacker")
 
 
 def print_leakage(leakage: Leakage) -> None:
-    """Print one row per surface and target, with further analyses and notes below."""
+    """Print a model's findings: a row for each surface and target, with notes below."""
     out = Printer()
     print_findings(out, leakage)
+    print_remarks(out, leakage)
+    out.lines(LEAKAGE_KEY)
+
+
+def print_remarks(out: Printer, leakage: Leakage) -> None:
     for surface, target, leak in findings_of(leakage):
         if remarks := _wording.remarks(leak):
             out.lines(f"{surface}, {target_name(target)}: {' '.join(remarks)}")
-    out.lines(LEAKAGE_KEY)
 
 
 def print_findings(out: Printer, leakage: Leakage, attacks: Sequence[Reconstruction] = ()) -> None:
@@ -38,6 +43,13 @@ def print_findings(out: Printer, leakage: Leakage, attacks: Sequence[Reconstruct
         for title, rows in titled.items():
             out.lines(title)
             out.print(table(_COLUMNS, rows, no_wrap=_COLUMNS[1:4]), "")
+    out.paragraph(
+        *(
+            f"{surface}, {target_name(target)}: {said}."
+            for surface, target, leak in findings
+            if (said := hidden_reason(leak))
+        )
+    )
     for surface, target, leak in findings:
         for analysis in leak.analyses.values():
             out.heading(f"{surface}, {target_name(target)}: {analysis.title}")

@@ -7,6 +7,7 @@ from rich.text import Text
 from veilcam.formats import Results
 from veilcam.report import _wording
 from veilcam.report._galleries import gallery_key
+from veilcam.report._scope import Scope
 from veilcam.report._task import goal_of
 from veilcam.report._warnings import MOST_WARNINGS, files_key, grouped_warnings
 from veilcam.report._wording import QUALITY_COLUMNS, quality_figures
@@ -36,7 +37,9 @@ def print_study(results: Results) -> None:
     if attacks := [attack for setting in settings for attack in setting.attacks]:
         print_attack_keys(out, attacks)
     if any(setting.leakage for setting in settings):
+        untested = "; ".join(gap.what for gap in Scope.of_study(results).gaps)
         out.paragraph(LEAKAGE_KEY)
+        out.paragraph(f"Not tested: {untested}. The report says how to test each.")
     _print_safe_intervals(out, results, has_goal=bool(goal))
     _print_warnings(out, results.warnings)
     _print_answer(out, results)
@@ -45,8 +48,9 @@ def print_study(results: Results) -> None:
 def _print_safe_intervals(out: Printer, results: Results, has_goal: bool) -> None:
     rows = []
     for interval in results.safe_intervals:
-        said = _wording.safe_values(interval), _wording.critical_rates(interval, has_goal)
-        rows.append((interval.family, interval.surface, " ".join(filter(None, said))))
+        more = _wording.unsettled_values(interval), _wording.critical_rates(interval, has_goal)
+        said = _wording.safe_values(interval), " ".join(filter(None, more))
+        rows.append((interval.family, interval.surface, ". ".join(filter(None, said))))
     if rows:
         out.print(table(["optic", "surface", "safe tested values"], rows), "")
 

@@ -1,0 +1,57 @@
+"""An audit of features on stdout, whole at 80 columns."""
+
+from rich.text import Text
+
+from veilcam.formats import AuditResults
+from veilcam.report._headline import audit_headline, what_is_unsettled
+from veilcam.report._risks import RiskRow, reasons, risk_rows
+from veilcam.report._scope import Scope
+from veilcam.report._wording import percent
+from veilcam.report.terminal._leakage import COLOURS, LEAKAGE_KEY, print_findings, print_remarks
+from veilcam.report.terminal._printer import Printer, figure_text, literal, table
+
+_COLUMNS = ("risk", "figure", "guess", "limit", "control", "verdict")
+
+
+def print_audit(results: AuditResults) -> None:
+    """Print the findings, a row for each risk and the scope, and last the headline.
+
+    Args:
+        results: What the audit found.
+    """
+    out, scope = Printer(), Scope.of_audit(results)
+    print_findings(out, results.leakage)
+    for surface, leaks, risks in scope.surfaces:
+        if risks or any(leak.planted for leak in leaks.values()):
+            _print_risks(out, surface, risk_rows(surface, leaks, risks))
+    print_remarks(out, results.leakage)
+    out.paragraph(LEAKAGE_KEY)
+    out.paragraph(" ".join(scope.knowledge))
+    out.heading("Not tested")
+    out.paragraph(*(f"- {gap.what}: {gap.how}" for gap in scope.gaps))
+    out.paragraph(
+        *(
+            f"{surface}, {said}."
+            for surface, leaks, risks in scope.surfaces
+            for _, said in reasons(leaks, risks)
+        ),
+        what_is_unsettled(results),
+    )
+    out.lines(audit_headline(results), style=f"bold {COLOURS[results.verdict]}")
+
+
+def _print_risks(out: Printer, surface: str, rows: list[RiskRow]) -> None:
+    cells: list[list[str | Text]] = [
+        [
+            row.name,
+            figure_text(row.found),
+            percent(row.found.baseline),
+            percent(row.found.limit),
+            percent(row.control.value) if row.control.passed else literal("failed", "bold red"),
+            literal(row.verdict_words, COLOURS[row.verdict] if row.verdict else ""),
+        ]
+        for row in rows
+    ]
+    out.heading(f"Risks of {surface}")
+    out.print(table(_COLUMNS, cells, no_wrap=_COLUMNS[1:5]), "")
+    out.paragraph(*(f"{row.name}: {'; '.join(row.facts)}." for row in rows if row.facts))
