@@ -133,4 +133,5 @@ def test_enrolling_under_another_key():
     labels = design(4, 10, 1)
     values = np.eye(4)[labels["subject"]] + 0.01 * noise(40, 4)
     found = figures("keys", values, labels, enrol_on=np.roll(values, 1, axis=1))
-    assert found == pytest.approx({"as it is": 1, "enrolled on the other features": 0})
+    assert found["as it is"] == pytest.approx(1)
+    assert found["enrolled on the other features"] == pytest.approx(0)

@@ -9,9 +9,11 @@ import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 
-from veilcam.audit._attack import attack, tally
-from veilcam.audit._folds import Problem, deal
+from veilcam.audit._attack import attack, strongest, tally
+from veilcam.audit._folds import Problem, deal, numbered
+from veilcam.audit._gaps import finite
 from veilcam.audit._protocols import PROTOCOLS
+from veilcam.audit._surface import Variant
 from veilcam.audit._targets import Unmeasurable, identity
 from veilcam.audit._views import Views
 from veilcam.audit.analyses._context import QUICK, Context
@@ -19,8 +21,10 @@ from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._enrolment import Enrolment, Guess
 from veilcam.audit.attackers._networks import perceptrons
 from veilcam.audit.attackers._suite import ATTACKERS
+from veilcam.audit.risks._keys import NO_ROWS_KNOWN, key_attacks
+from veilcam.audit.risks._records import load_both, viewed_together
 from veilcam.core.memmap import chunks, to_memmap
-from veilcam.formats import Analysis
+from veilcam.formats import Analysis, Estimate
 
 Transform = Callable[[np.ndarray], np.ndarray]
 
@@ -127,21 +131,44 @@ def pca(context: Context) -> Analysis | None:
 
 
 def keys(context: Context) -> Analysis | None:
-    if not context.surface.variants:
+    surface = context.surface
+    if not surface.variants and not surface.two_keys:
         return None
     figures = {"as it is": context.figure(Views.of_vectors(context.views.plain))}
-    for name, loads in context.surface.variants.items():
-        sides = [(load or context.surface.versions[0])() for load in loads]
-        # Viewed together, so that a token or a gap means the same on both sides.
-        kind = np.result_type(*sides)
-        both = to_memmap(chunk.astype(kind) for side in sides for chunk in chunks(side))
-        enrolled, tested = map(Views.of_vectors, np.split(context.views.of_other(both).plain, 2))
+    for name, variant in surface.variants.items():
+        enrolled, tested = map(Views.of_vectors, _both_sides(context, variant))
         figures[name] = context.figure(enrolled, tested_on=tested)
-    return Analysis(
-        title="Another key or simulation",
-        summary="The same rows, enrolled or tested through other optics or with other noise.",
-        figures=figures,
-    )
+    summary = "The same rows, enrolled or tested through other optics or with other noise."
+    if surface.two_keys and (informed := _with_known_rows(context, surface.two_keys)):
+        figures |= informed
+        summary += (
+            " An attacker who knows some rows under both keys, or makes them with a stolen key, "
+            "maps one key to the other, and is tested on rows of other groups."
+        )
+    return Analysis(title="Another key or simulation", summary=summary, figures=figures)
+
+
+def _both_sides(context: Context, variant: Variant) -> list[np.ndarray]:
+    return np.split(viewed_together(context.views, load_both(context.surface, variant)).plain, 2)
+
+
+def _with_known_rows(context: Context, two_keys: Variant) -> dict[str, Estimate]:
+    problem, groups = context.problem, numbered(row.group for row in context.rows)
+    other, this = _both_sides(context, two_keys)
+    figures = {}
+    for name, alignment, used, linked in key_attacks(other, this, groups, context.seed):
+        unknown = ~np.isin(groups, groups[used])[problem.rows]
+        # With no rows known, naming people is what the variants measure.
+        if name != NO_ROWS_KNOWN and (unknown & problem.tested).any():
+            enrolled, tested = (
+                Views.of_vectors(to_memmap(finite(transform(chunk)) for chunk in chunks(side)))
+                for transform, side in ((alignment.other, other), (alignment.this, this))
+            )
+            outcome = attack(enrolled, problem, QUICK, context.seed, tested_on=tested)
+            named = strongest([outcome], problem)[0] == 0
+            figures[f"{name}: people named"] = tally(named, problem, unknown).estimate()
+        figures[f"{name}: records linked"] = linked.tally.estimate()
+    return figures
 
 
 def _after(fit: Callable[[np.ndarray], Transform]) -> dict[str, Attacker]:
