@@ -49,7 +49,7 @@ def test_the_answer_comes_first_and_the_rest_in_order(render, make_study):
     assert f"Use film:layers=10 {results.answer.reason}" in answer
     assert re.search("May leave the device label .* Must not leave the device sensor", answer)
     assert re.search("Undecided.* embedding .* scores", answer)
-    assert "glasses: it is inferred 87% of the time (guessing 50%, limit 57%)" in answer
+    assert "glasses: it is inferred 87% of the time (guessing 50%, limit 57.5%)" in answer
     assert "optics are simulated" in answer
     assert "rendered" not in answer
     assert results.warnings[0] in words(page, "warnings")

@@ -46,8 +46,10 @@ def test_the_headline_follows_the_worst_risk(
     assert risky.verdict == verdict
     assert re.match(headline, audit_headline(risky))
     write_audit_report(risky, page := tmp_path / "report.html")
-    assert ("(guessing 50%, limit 60%)" in section(page, "answer")) == (verdict != "within-limit")
-    assert ("(guessing 50%, limit 60%)" in section(page, "leakage")) == bool(leak.decided_by)
+    for part in ("answer", "leakage"):
+        assert ("(guessing 50%, limit 60%)" in section(page, part)) == bool(leak.decided_by)
+    unsettled = "interval across the limit: linking across keys 59-60%"
+    assert (unsettled in section(page, "answer")) == (value == 0.598)
 
 
 @pytest.mark.parametrize(
@@ -89,8 +91,8 @@ def test_each_risk_has_a_row_and_rebuilt_images_need_asking_for(risky, tmp_path)
         "1.6 times chance; 0 of 400 people reliably named; positive control: caught",
         "0.4% 0.21-0.74% 0.25% 2.5% 0.25% pass within limit",
         "repeated release (4) 1.2% 0.7-1.7% 0.25% 2.5%",
-        "linkability (AUC) EER 47%; D-sys 0.06 53%",
-        "inversion PSNR 14.2 dB (mean input: 14.1 dB)",
+        "linkability (AUC) EER: 47%; D-sys: 0.06 53%",
+        "inversion PSNR: 14.2 dB (mean input: 14.1 dB)",
         "inference: glasses 45%",
         "DET curve",
     ):

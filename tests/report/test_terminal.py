@@ -150,5 +150,5 @@ def test_an_audit_lists_its_risks_and_scope_and_ends_with_the_headline(printed, 
     assert "more than 4 releases, of the 25 asked for" in out
     assert out.endswith(
         "features, linkability: two rows of one person are linked with an AUC of 70% "
-        "(guessing 50%, limit 57%). These features link the rows of one person"
+        "(guessing 50%, limit 57.5%). These features link the rows of one person"
     )

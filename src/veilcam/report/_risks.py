@@ -4,7 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from veilcam.formats import Control, Estimate, Leak, Risk, RiskName, Risks, Unsettled, Verdict
-from veilcam.report._wording import IDENTITY, VERDICTS, counted, percent, span, target_name
+from veilcam.report._wording import (
+    IDENTITY,
+    VERDICTS,
+    counted,
+    limit_of,
+    percent,
+    span,
+    target_name,
+)
 
 RISK_NAMES: dict[RiskName, str] = {
     "repeated": "repeated release",
@@ -67,12 +75,12 @@ def _risk_row(surface: str, name: RiskName, risk: Risk) -> RiskRow:
     title += f" ({risk.releases})" if risk.releases else " (assumed)" * risk.assumed
     # D-sys runs from 0 to 1 like the rates, but is no fraction of anything.
     facts = [
-        f"{label} {figure.value:.2f}" if "sys" in label else f"{label} {percent(figure.value)}"
+        f"{label}: {figure.value:.2f}" if "sys" in label else f"{label}: {percent(figure.value)}"
         for label, figure in risk.figures.items()
     ]
     if risk.psnr is not None:
         mean = "" if risk.baseline_psnr is None else f" (mean input: {risk.baseline_psnr:z.1f} dB)"
-        facts.append(f"PSNR {risk.psnr:z.1f} dB{mean}")
+        facts.append(f"PSNR: {risk.psnr:z.1f} dB{mean}")
     if risk.via != surface:
         facts.append(f"via {risk.via}")
     words = VERDICTS[risk.verdict] if risk.verdict else "does not decide"
@@ -97,7 +105,7 @@ def outcome(name: RiskName, risk: Risk) -> str:
     """Return what the attack achieved, against guessing and the limit, as a clause."""
     releases = counted(risk.releases or 1, "release")
     said = _OUTCOMES[name].format(value=percent(risk.value), releases=releases)
-    return f"{said} (guessing {percent(risk.baseline)}, limit {percent(risk.limit)})"
+    return f"{said} (guessing {percent(risk.baseline)}, limit {limit_of(risk)})"
 
 
 def hidden_reason(leak: Leak) -> str:
@@ -118,43 +126,52 @@ def hidden_reason(leak: Leak) -> str:
     for analysis in leak.analyses.values():
         if analysis.releases_to_limit:
             return f"it is over the limit at {counted(analysis.releases_to_limit, 'release')}"
-    if leak.verdict == "inconclusive" and leak.interval[1] < leak.limit:
-        return "the figure is under the limit, but is in doubt: see the notes"
+    if leak.verdict == "inconclusive" and not leak.interval[0] <= leak.limit <= leak.interval[1]:
+        return "the figure is clear of the limit, but is in doubt: see the notes"
     return ""
 
 
-def reason(target: str, leak: Leak) -> str:
-    """Return the figure that decided a verdict, as a clause."""
-    if hidden := hidden_reason(leak):
-        return hidden
-    limit = percent(leak.limit)
-    if leak.verdict == "inconclusive":
-        return f"the interval, {span(leak.interval)}, reaches across the limit of {limit}"
+def reasons(leaks: Mapping[str, Leak], risks: Risks) -> list[tuple[Verdict, str]]:
+    """Return what keeps a surface from passing: all that leaks, or else all that is in doubt.
+
+    Figures whose only fault is a wide interval share the last line, since few people give many.
+    """
+    leaking, doubted, wide = [], [], []
+    for target, leak in leaks.items():
+        title = target_name(target)
+        if leak.decided_by in risks:
+            continue
+        if leak.verdict == "leaks":
+            leaking.append(f"{title}: {_inferred(target, leak)}")
+        elif hidden := hidden_reason(leak):
+            doubted.append(f"{title}: {hidden}")
+        elif leak.verdict == "inconclusive":
+            wide.append(f"{title} {span(leak.interval)}")
+    decisive = leaks[IDENTITY].decided_by if IDENTITY in leaks else None
+    for name, risk in risks.items():
+        said = f"{RISK_NAMES[name]}: {outcome(name, risk)}"
+        if risk.verdict == "leaks":
+            leaking.append(said)
+        elif risk.verdict != "inconclusive":
+            continue
+        elif not risk.control.passed:
+            doubted.append(f"{said}, and its control failed")
+        elif risk.doubts:
+            doubted.append(f"{said}, which is in doubt: see its row")
+        elif name == decisive:
+            doubted.append(f"{said}, with an interval of {span(risk.interval)}")
+        else:
+            wide.append(f"{RISK_NAMES[name]} {span(risk.interval)}")
+    if leaking:
+        return [("leaks", said) for said in leaking]
+    doubted += [f"interval across the limit: {', '.join(wide)}"] * bool(wide)
+    return [("inconclusive", said) for said in doubted]
+
+
+def _inferred(target: str, leak: Leak) -> str:
     said = "the person is named" if target == IDENTITY else "it is inferred"
     chance = times_chance(leak) if target == IDENTITY else f"guessing {percent(leak.baseline)}"
-    return f"{said} {percent(leak.value)} of the time ({chance}, limit {limit})"
-
-
-def reasons(leaks: Mapping[str, Leak], risks: Risks) -> list[tuple[Verdict, str]]:
-    """Return what keeps a surface from passing: all that leaks, or else all that is in doubt."""
-    found: list[tuple[Verdict, str]] = []
-    for target, leak in leaks.items():
-        if leak.decided_by not in risks and (leak.verdict != "within-limit" or hidden_reason(leak)):
-            verdict: Verdict = "leaks" if leak.verdict == "leaks" else "inconclusive"
-            found.append((verdict, f"{target_name(target)}: {reason(target, leak)}"))
-    for name, risk in risks.items():
-        if risk.verdict and risk.verdict != "within-limit":
-            doubt = _doubt(risk) if risk.verdict == "inconclusive" else ""
-            found.append((risk.verdict, f"{RISK_NAMES[name]}: {outcome(name, risk)}{doubt}"))
-    return [entry for entry in found if entry[0] == "leaks"] or found
-
-
-def _doubt(risk: Risk) -> str:
-    if not risk.control.passed:
-        return ", and its control failed"
-    if risk.interval[1] >= risk.limit:
-        return f", with an interval of {span(risk.interval)}"
-    return ", which is in doubt: see how it was measured"
+    return f"{said} {percent(leak.value)} of the time ({chance}, limit {limit_of(leak)})"
 
 
 def unsettled_sentence(unsettled: Sequence[Unsettled]) -> str:

@@ -64,7 +64,7 @@ class Scope:
             people = max(leak.classes for leak in identities)
             said.append(
                 f"To name a person, it has named rows of all {people:,} people to learn from, and "
-                "knows that the row before it is one of theirs."
+                "knows that each row it is shown is one of theirs."
             )
         if self._attributes:
             said.append("To infer an attribute, it has rows whose values are known to learn from.")

@@ -10,6 +10,7 @@ from veilcam.formats import (
     Quality,
     Reconstruction,
     Results,
+    Risk,
     SafeInterval,
     Setting,
     Utility,
@@ -56,6 +57,11 @@ def percent(fraction: float) -> str:
     return ACCURACY.number(fraction)
 
 
+def limit_of(found: Leak | Risk) -> str:
+    """Return the limit in per cent. That of two classes, or of an AUC, ends in a half: 57.5%."""
+    return f"{found.limit:.1%}" if round(100 * found.limit, 6) % 1 == 0.5 else percent(found.limit)
+
+
 def span(interval: tuple[float, float]) -> str:
     low, high = map(percent, interval)
     joint = " to " if interval[0] < 0 else "\N{EN DASH}"  # a dash would read as another minus
@@ -85,7 +91,7 @@ def findings_of(leakage: Leakage) -> list[tuple[str, str, Leak]]:
 
 
 def bounds(leak: Leak) -> str:
-    return f"baseline {percent(leak.baseline)}, limit {percent(leak.limit)}"
+    return f"baseline {percent(leak.baseline)}, limit {limit_of(leak)}"
 
 
 def remarks(leak: Leak) -> list[str]:

@@ -2,11 +2,11 @@
 
 from rich.text import Text
 
-from veilcam.formats import AuditResults
+from veilcam.formats import AuditResults, Risk
 from veilcam.report._headline import audit_headline, what_is_unsettled
 from veilcam.report._risks import RiskRow, reasons, risk_rows
 from veilcam.report._scope import Scope
-from veilcam.report._wording import percent
+from veilcam.report._wording import limit_of, percent
 from veilcam.report.terminal._leakage import COLOURS, LEAKAGE_KEY, print_findings, print_remarks
 from veilcam.report.terminal._printer import Printer, figure_text, literal, table
 
@@ -46,7 +46,7 @@ def _print_risks(out: Printer, surface: str, rows: list[RiskRow]) -> None:
             row.name,
             figure_text(row.found),
             percent(row.found.baseline),
-            percent(row.found.limit),
+            limit_of(row.found),
             percent(row.control.value) if row.control.passed else literal("failed", "bold red"),
             literal(row.verdict_words, COLOURS[row.verdict] if row.verdict else ""),
         ]
@@ -54,4 +54,9 @@ def _print_risks(out: Printer, surface: str, rows: list[RiskRow]) -> None:
     ]
     out.heading(f"Risks of {surface}")
     out.print(table(_COLUMNS, cells, no_wrap=_COLUMNS[1:5]), "")
-    out.paragraph(*(f"{row.name}: {'; '.join(row.facts)}." for row in rows if row.facts))
+    for row in rows:
+        # Without the page's folds, a doubt has no other place to be read.
+        doubts = row.found.doubts if isinstance(row.found, Risk) else []
+        if facts := " ".join([f"{'; '.join(row.facts)}."] * bool(row.facts) + doubts):
+            out.lines(f"{row.name} - {facts}")
+    out.lines("")
