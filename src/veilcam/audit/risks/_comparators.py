@@ -11,7 +11,7 @@ from veilcam.audit.attackers._enrolment import Enrolment
 from veilcam.audit.attackers._probes import class_means, within_class_covariance
 from veilcam.audit.risks._pairs import Sample
 
-_MOST_COLUMNS = 64
+_MOST_COLUMNS, _LEADING_COMPONENTS = 64, 32
 _BLOCK_VALUES = 2_000_000
 
 
@@ -37,13 +37,20 @@ class Comparators:
         lower = np.linalg.cholesky(self._covariance[2])
         return _cosines(np.linalg.solve(lower, self._components(rows).T).T)
 
-    def plda(self, rows: np.ndarray) -> np.ndarray:
-        """The log-likelihood ratio, less a constant, if people and their rows are Gaussian."""
-        axes, between = self._two_covariances()
-        values = self._components(rows) @ axes
+    def plda(self, rows: np.ndarray, width: int | None = None) -> np.ndarray:
+        """The log-likelihood ratio, less a constant, if people and their rows are Gaussian.
+
+        It reads the first `width` principal components, by default all.
+        """
+        axes, between = self._two_covariances(width)
+        values = self._components(rows)[:, :width] @ axes
         shared = between / (1 + 2 * between)
         own = values**2 @ (shared * between / (1 + between)) / 2
         return _rounded((values * shared) @ values.T - own - own[:, None])
+
+    def leading(self, rows: np.ndarray) -> np.ndarray:
+        """PLDA on the leading components, whose covariances take fewer people to learn."""
+        return self.plda(rows, _LEADING_COMPONENTS)
 
     def screened(self, rows: np.ndarray) -> np.ndarray:
         """PLDA on the columns that tell people apart, so that a row's width cannot hide them."""
@@ -66,9 +73,9 @@ class Comparators:
         scale = self._covariance[0]
         return np.asarray(self._enrolled.project(self._read(rows))[:, : len(scale)] / scale)
 
-    def _two_covariances(self) -> tuple[np.ndarray, np.ndarray]:
+    def _two_covariances(self, most: int | None) -> tuple[np.ndarray, np.ndarray]:
         """Axes along which a person's rows have unit variance, and the variance between people."""
-        _, means, within = self._covariance
+        means, within = self._covariance[1][:, :most], self._covariance[2][:most, :most]
         takes = np.bincount(self._training.owners)
         freedom, width = len(means) - 1, means.shape[1]
         within = within * takes.sum() / max(1, takes.sum() - len(means))

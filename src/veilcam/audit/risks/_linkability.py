@@ -16,6 +16,8 @@ from veilcam.data import Row
 from veilcam.formats import Control, MeasuredRisk
 
 PEOPLE_TO_SPLIT = 4
+# Among two strangers, it cannot be told how much the AUC depends on who they are.
+_PEOPLE_TO_TRAIN = 6
 _TRAINING_ROWS, _COMPARED_ROWS = 4000, 800
 _INNER_TRAINING_ROWS, _INNER_COMPARED_ROWS = 1200, 300
 _TRAINING_VALUES, _FEWEST_TRAINING_ROWS = 4_000_000, 100
@@ -37,6 +39,7 @@ _CANDIDATES = (
     Candidate("plain cosine", "plain", Comparators.plain),
     Candidate("adapted cosine", "plain", Comparators.adapted),
     Candidate("PLDA", "plain", Comparators.plda),
+    Candidate("PLDA on the leading components", "plain", Comparators.leading),
     Candidate("PLDA on the most telling columns", "ranks", Comparators.screened),
     Candidate("cosine without the label's mean", "centred", Comparators.plain),
     Candidate("adapted cosine without the label's mean", "centred", Comparators.adapted),
@@ -56,9 +59,10 @@ def linkability(context: RiskContext) -> MeasuredRisk | None:
     everyone = sample_of(context.rows, context.identity.problem, random)
     if everyone.people_count < 2:
         return None
-    views, split = _views(context.views), everyone.people_count >= PEOPLE_TO_SPLIT
+    views, split = _views(context.views), everyone.people_count >= _PEOPLE_TO_TRAIN
+    parts = sides(everyone) if split else [(everyone, _at_most(everyone, _COMPARED_ROWS))]
     found, shuffled, names = [], [], []
-    for training, strangers in sides(everyone):
+    for training, strangers in parts:
         chosen = _choose(views, training) if split else _CANDIDATES[0]
         scores = chosen.method(trained(views[chosen.view], training), strangers.rows)
         found.append(Pairs(strangers).compare(scores))
@@ -106,10 +110,7 @@ def sample_of(rows: Sequence[Row], problem: Problem, random: np.random.Generator
 
 
 def sides(everyone: Sample) -> Iterator[tuple[Sample, Sample]]:
-    """People to train on and strangers to compare, each way round. Too few people are not split."""
-    if everyone.people_count < PEOPLE_TO_SPLIT:
-        yield everyone, _at_most(everyone, _COMPARED_ROWS)
-        return
+    """People to train on and strangers to compare, each way round."""
     for half in (everyone.people % 2 == 0, everyone.people % 2 == 1):
         yield everyone[~half], _at_most(everyone[half], _COMPARED_ROWS)
 

@@ -149,7 +149,8 @@ def area_under_roc(comparisons: Sequence[Comparison], confidence: float = 0.95) 
     null = [(1 / part.mated_count + 1 / part.non_mated_count) / 12 for part in comparisons]
     variance = max(influence @ influence / (count * (count - 1)), (sizes / count) ** 2 @ null)
     variance /= CROSS_FITTED_WORTH if len(comparisons) > 1 else 1
-    reach = stdtrit(count - 1, (1 + confidence) / 2) * np.sqrt(variance)
+    freedom = max(1, count - (sizes == 2).sum() - 1)
+    reach = stdtrit(freedom, (1 + confidence) / 2) * np.sqrt(variance)
     area = round(float(area), 9)
     return Estimate(value=area, interval=(max(0, area - reach), min(1, area + reach)))
 
