@@ -31,22 +31,32 @@ def audit(
         list[str] | None, Option(metavar="CHILD=PARENT", help="What a surface is computed from.")
     ] = None,
     enrol_on: Annotated[Path | None, Option(help="The same rows under another key.")] = None,
+    inputs: Annotated[
+        Path | None,
+        Option(metavar="IMAGES", help="What FEATURES came from: a .npy, a table or a folder."),
+    ] = None,
+    similar: Annotated[
+        Path | None, Option(metavar="FILE", help="The features of similar inputs, row for row.")
+    ] = None,
+    show_clear: Annotated[
+        bool, Option("--show-clear", help="Show a few inputs in the report, and the same rebuilt.")
+    ] = False,
     **options: Any,
 ) -> None:
     """Measure whether embeddings, pictures, sequences or tokens identify people."""
-    from veilcam.report import print_leakage
+    from veilcam.report import print_audit
 
-    options |= {"enrol_on": enrol_on, "out": out}
+    options |= {"enrol_on": enrol_on, "inputs": inputs, "similar": similar}
+    options |= {"out": out, "show_clear": show_clear}
     results = veilcam.audit_features(features, labels, parents=_parents(parent or []), **options)
     if as_json:
-        found = results.model_dump(mode="json")["leakage"]
+        stored = results.model_dump(mode="json")
+        leakage, risks = stored["leakage"], stored["record_risks"]
+        found = {name: leakage.get(name, {}) | risks.get(name, {}) for name in leakage | risks}
         print(json.dumps(next(iter(found.values())) if len(found) == 1 else found))
     else:
-        print_leakage(results.leakage)
-    verdicts = {leak.verdict for leaks in results.leakage.values() for leak in leaks.values()}
-    # What could not be measured is not shown to be within the limit either.
-    verdicts |= {"inconclusive"} if results.not_measured else set()
-    if fail_on and verdicts & {"leaks", fail_on.value}:
+        print_audit(results)
+    if fail_on and results.verdict in ("leaks", fail_on.value):
         raise Exit(1)
 
 

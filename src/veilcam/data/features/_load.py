@@ -18,6 +18,8 @@ from veilcam.data.features._python import index_of, surfaces_of
 from veilcam.data.tables._table import Dataset
 
 _COUNTER_FROM_ROWS = 10
+_ENROL_ON, _SIMILAR = "enrol_on", "similar"
+_ROLES = {_ENROL_ON: "the features to enrol on", _SIMILAR: "the features of similar inputs"}
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,17 @@ class LoadedSurface:
     doubts: list[str]  # why its rows may not be those of the labels
     # The features to enrol on and these, encoded together so that a token means the same in both.
     other_key: tuple[np.ndarray, np.ndarray] | None
+    similar: tuple[np.ndarray, np.ndarray] | None  # those of similar inputs and these, likewise
+    reordered: bool  # whether a key changed the order of its rows
 
 
 def load_features(
-    features: Any, dataset: Dataset, *, labels: Any = None, enrol_on: Any = None
+    features: Any,
+    dataset: Dataset,
+    *,
+    labels: Any = None,
+    enrol_on: Any = None,
+    similar: Any = None,
 ) -> dict[str, LoadedSurface]:
     """Read each surface, and put its rows in the order of the labels; see docs/features.md.
 
@@ -39,22 +48,38 @@ def load_features(
         dataset: The labels.
         labels: What the labels were made from. A data frame's index is a key.
         enrol_on: The same rows under another optical key, in any form that `features` takes.
+        similar: The features of an input that is similar to each row's, in any such form too.
     """
     keys = label_keys(dataset, index_of(labels))
     source = _source(features, "features")
-    aligned, ids, doubts = _aligned(features, source, dataset, keys)
+    aligned, ids, doubts, reordered = _aligned(features, source, dataset, keys)
     surfaces = _without_labels(aligned, ids, source)
-    others: Surfaces = {}
-    if enrol_on is not None:
+    given = {_ENROL_ON: enrol_on, _SIMILAR: similar}
+    if enrol_on is not None or similar is not None:
         keys = feature_keys([column for table in aligned.values() for column in table]) | keys
-        others = _same_columns(enrol_on, surfaces, dataset, keys)
+    others = {
+        role: _same_columns(other, role, surfaces, dataset, keys)
+        for role, other in given.items()
+        if other is not None
+    }
     loaded = {}
     for name, columns in surfaces.items():
         with _naming(source):
             values, tokens = _checked(encode(columns), name, source)
-            pair = _encoded_together(others[name], columns) if others else None
-        loaded[printable(name)] = LoadedSurface(values, tokens, doubts[name], pair)
+            pairs = {role: _encoded_together(others[role][name], role, columns) for role in others}
+        loaded[printable(name)] = LoadedSurface(
+            values, tokens, doubts[name], pairs.get(_ENROL_ON), pairs.get(_SIMILAR), reordered
+        )
     return loaded
+
+
+def as_surface(values: np.ndarray) -> np.ndarray:
+    """Return an array of any type as `load_features` would: as real numbers, or as words.
+
+    Args:
+        values: Rows first.
+    """
+    return encode([Column("", values, "array")]).values
 
 
 def _source(given: Any, otherwise: str) -> str:
@@ -71,8 +96,8 @@ def _naming(source: str) -> Iterator[None]:
 
 def _aligned(
     given: Any, source: str, dataset: Dataset, keys: Mapping[str, Cells]
-) -> tuple[Surfaces, set[tuple[str, str]], dict[str, list[str]]]:
-    """The surfaces in the labels' order, the (surface, column) of each id, and any doubts."""
+) -> tuple[Surfaces, set[tuple[str, str]], dict[str, list[str]], bool]:
+    """The surfaces in the labels' order, each id's (surface, column), doubts, and if rows moved."""
     count = len(dataset.rows)
     surfaces = (
         read_features(Path(given), count) if isinstance(given, str | Path) else surfaces_of(given)
@@ -83,17 +108,18 @@ def _aligned(
                 _check_rows(name, column.values, dataset)
         # An array of ids, as in a .npz, is the key of all the arrays beside it.
         shared = [table[0] for table in surfaces.values() if table and table[0].kind == "array"]
-        ids, doubts = set(), {}
+        ids, doubts, reordered = set(), {}, False
         for name, columns in surfaces.items():
             own = [column for column in columns if column.kind != "array"]
             found = match([*own, *shared], keys, dataset)
             ids |= {(name, column.name) for column in found.ids}
             doubts[name] = found.doubts
             if (found.order != np.arange(count)).any():
+                reordered = True
                 surfaces[name] = [replace(c, values=c.values[found.order]) for c in columns]
     for doubt in dict.fromkeys(doubt for listed in doubts.values() for doubt in listed):
         warn(doubt, about=source)
-    return surfaces, ids, doubts
+    return surfaces, ids, doubts, reordered
 
 
 def _check_rows(name: str, values: np.ndarray, dataset: Dataset) -> None:
@@ -181,18 +207,18 @@ def _checked(encoded: Encoded, name: str, source: str) -> Encoded:
 
 
 def _same_columns(
-    given: Any, surfaces: Surfaces, dataset: Dataset, keys: Mapping[str, Cells]
+    given: Any, role: str, surfaces: Surfaces, dataset: Dataset, keys: Mapping[str, Cells]
 ) -> Surfaces:
-    """The features to enrol on, with the surfaces and columns of `surfaces`."""
-    source = _source(given, "enrol_on")
-    aligned, ids, _ = _aligned(given, source, dataset, keys)
+    """Other features of the same rows, with the surfaces and columns of `surfaces`."""
+    source = _source(given, role)
+    aligned, ids, *_ = _aligned(given, source, dataset, keys)
     wanted = {column.name for columns in surfaces.values() for column in columns}
     others = _without_labels(aligned, {pair for pair in ids if pair[1] not in wanted}, source)
     if len(others) == len(surfaces) == 1:
         others = dict(zip(surfaces, others.values(), strict=True))
     if others.keys() != surfaces.keys():
         raise InputError(
-            f"{source}: the features to enrol on are {list(others)}. They must be {list(surfaces)}."
+            f"{source}: {_ROLES[role]} are {list(others)}. They must be {list(surfaces)}."
         )
     for name, columns in surfaces.items():
         by_name = {column.name: column for column in others[name]}
@@ -202,7 +228,7 @@ def _same_columns(
 
 
 def _encoded_together(
-    others: Sequence[Column], columns: Sequence[Column]
+    others: Sequence[Column], role: str, columns: Sequence[Column]
 ) -> tuple[np.ndarray, np.ndarray]:
     def form(values: np.ndarray) -> tuple[tuple[int, ...], str]:
         return (len(values), values[0].size), "text" if values.dtype.kind in "USO" else "numbers"
@@ -220,7 +246,7 @@ def _encoded_together(
         enrolled, tested = encode(others).values, encode(columns).values
     if enrolled.shape != tested.shape or form(enrolled) != form(tested):
         raise InputError(
-            f"the features to enrol on are {form(enrolled)[1]} of shape {enrolled.shape}. "
+            f"{_ROLES[role]} are {form(enrolled)[1]} of shape {enrolled.shape}. "
             f"They must be {form(tested)[1]} of shape {tested.shape}."
         )
     return enrolled, tested

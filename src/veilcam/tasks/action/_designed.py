@@ -45,7 +45,9 @@ class DesignedExperiment(ActionExperiment):
         for index, surface in enumerate(surfaces):
             if not surface.seen:  # no model goes into it, but now the fold's optic does
                 versions = [fold[index].versions[0] for fold in by_fold]
-                surfaces[index] = replace(surface, versions=versions, seen=seen, variants={})
+                surfaces[index] = replace(
+                    surface, versions=versions, seen=seen, variants={}, two_keys=None
+                )
         return surfaces
 
     def _artifact_key(self) -> object:

@@ -204,9 +204,9 @@ class Experiment(Sensing, Generic[Kind]):
         for name, parent in list(pipeline.surfaces.items())[1:]:
             taps = [partial(_pick, output, name) for output in outputs]
             surfaces.append(
-                Surface(name, [partial(self.values_at, name)], parent)
+                Surface(name, [partial(self.values_at, name)], parent, inputs=self.inputs)
                 if pipeline.is_fixed(name)
-                else Surface(name, taps, parent, seen, seeds)
+                else Surface(name, taps, parent, seen, seeds, inputs=self.inputs)
             )
         return surfaces
 

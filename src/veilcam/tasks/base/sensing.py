@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from veilcam.audit import Arrays, Attacker, Audit, Load, Surface, Variant, numbered
+from veilcam.audit import Arrays, Attacker, Audit, Inputs, Load, Surface, Variant, numbered
 from veilcam.core.keys import key
 from veilcam.core.memmap import to_memmap
 from veilcam.core.progress import track
@@ -236,10 +236,17 @@ class Sensing:
         """Return the previews of a row for which the task has better ones than the default."""
         return {}
 
+    @cached_property
+    def inputs(self) -> Inputs:
+        """What decoders try to rebuild: the clear frames or, lacking those, the sensor's own."""
+        source = self.optic if self.optic.captured else self.clear_optic
+        return Inputs(partial(self.sensor_through, source))
+
     def sensor_surface(self) -> Surface:
         own = [partial(self.sensor_through, self.optic)]
+        inputs = None if self.optic.captured else self.inputs
         if not self.optic.simulated:
-            return Surface("sensor", own)
+            return Surface("sensor", own, inputs=inputs)
         groups = numbered(row.group for row in self.rows).tolist()
         keys = [self.optic.rekeyed(1 + group) for group in range(max(groups) + 1)]
         changing = partial(self._sensor, [keys[group] for group in groups], self.options.seed)
@@ -252,4 +259,12 @@ class Sensing:
             variants[f"same key, simulated again ({noise})"] = (again, again)
         has_clear = self.optic.imaging and not self.optic.captured
         clear = partial(self.sensor_through, self.clear_optic) if has_clear else None
-        return Surface("sensor", own, clear=clear, restored=self._restored(), variants=variants)
+        return Surface(
+            "sensor",
+            own,
+            clear=clear,
+            restored=self._restored(),
+            variants=variants,
+            two_keys=(partial(self.sensor_through, keys[0]), None),
+            inputs=inputs,
+        )
