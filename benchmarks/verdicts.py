@@ -1,123 +1,140 @@
-"""Are the audit's intervals and verdicts right? Simulated data sets whose truth is known.
+"""How often does the audit pass a leak, or report one that is not there? The truth is simulated.
 
-    python benchmarks/verdicts.py [DATA_SETS]
+    python benchmarks/verdicts.py [DATA_SETS_FOR_EACH_CELL]
 
 A frame is its person's mean, plus an offset shared by its whole group, plus a little noise, so a
-group's frames correlate at 0.9. People have unequal numbers of groups, and groups of frames.
+group's frames correlate at 0.9. People have unequal numbers of groups, and groups of frames. The
+means point in random directions, and are scaled until an attacker who knows them has a set
+multiple of the limit's advantage on one frame.
 """
 
 import multiprocessing
 import os
 import sys
-from collections import Counter
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
-from scipy.integrate import quad
 from scipy.optimize import brentq
-from scipy.stats import norm
 
-from veilcam.audit import Audit, Problem, Surface, Views, attack, attacker_suite
+from veilcam.audit import Audit, Limit, Problem, Surface, Views, attack, attacker_suite
 from veilcam.data import rows_from_columns
 
-LIMIT = 0.15
 FRAME_NOISE = 0.1
-FRESH_ROWS_PER_PERSON = 1000
-# People, and groups in all.
-DESIGNS = [(2, 90), (3, 90), (9, 90), (5, 200), (9, 300)]
+FRESH_ROWS = 10_000
+STRENGTHS = (0, 1, 2)
 
 
-@dataclass(frozen=True)
-class Trial:
-    design: tuple[int, int]
-    covered: bool
-    at_attackers_limit: str  # the verdict when the limit is the attacker's true advantage
-    at_best_limit: str  # the verdict when the limit is the best possible attacker's advantage
+class Design(NamedTuple):
+    people: int
+    groups: int
+    width: int
 
 
-def separation(people):
-    """How far apart the people must be for the best possible advantage to equal the limit."""
+DESIGNS = [
+    Design(2, 400, 4),
+    Design(9, 90, 9),
+    Design(9, 300, 128),
+    Design(20, 400, 32),
+    Design(100, 500, 32),
+]
 
-    def excess(distance):
-        accuracy = quad(lambda z: norm.pdf(z) * norm.cdf(z + distance) ** (people - 1), -9, 9)[0]
-        return (accuracy * people - 1) / (people - 1) - LIMIT
 
-    return brentq(excess, 0, 5)
+class Trial(NamedTuple):
+    naming: str  # the verdict on naming from one frame, with its positive controls
+    whole: str  # the verdict on identity once the further risks count too
+    without_controls: bool  # whether the interval alone is under the limit
+    covered: bool  # whether the interval holds the trained attacker's true accuracy
 
 
-def trial(seed, attackers):
-    people, groups = design = DESIGNS[seed % len(DESIGNS)]
-    random = np.random.default_rng(seed)
-    shares = np.geomspace(1, 4, people)
-    extra = random.choice(people, groups - 3 * people, p=shares / shares.sum())
+def person_means(design, strength, random):
+    directions = random.normal(size=(design.people, design.width))
+    truth = np.arange(FRESH_ROWS) % design.people
+    gram = directions @ directions.T
+    signal = gram[truth] - gram.diagonal() / 2
+    noise = random.normal(size=(FRESH_ROWS, design.width)) @ directions.T
+    chance = 1 / design.people
+    wanted = chance + strength * (Limit().on_naming(chance) - chance)
+
+    def excess(scale):
+        return ((scale * signal + noise).argmax(1) == truth).mean() - wanted
+
+    return directions * (brentq(excess, 0, 100) if strength else 0)
+
+
+def trial(design, strength, seed, attackers=None):
+    random = np.random.default_rng([seed, strength, *design])
+    people, groups, width = design
+    weights = np.geomspace(1, 4, people)
+    extra = random.choice(people, groups - 3 * people, p=weights / weights.sum())
     owner = np.concatenate([np.arange(people).repeat(3), extra])
-    group = np.arange(groups).repeat(random.integers(2, 9, groups))
-    means = separation(people) * np.eye(people)
-    values = (means[owner] + random.normal(0, np.sqrt(1 - FRAME_NOISE), (groups, people)))[group]
+    group = np.arange(groups).repeat(random.integers(1, 4, groups))
+    means = person_means(design, strength, random)
+    values = (means[owner] + random.normal(0, np.sqrt(1 - FRAME_NOISE), (groups, width)))[group]
     values += random.normal(0, np.sqrt(FRAME_NOISE), values.shape)
 
-    audit = Audit(rows_from_columns({"subject": owner[group], "group": group}).rows, attackers)
-    kept = {}
+    rows = rows_from_columns({"subject": owner[group], "group": group}).rows
+    audit, kept = Audit(rows, attackers or attacker_suite(pretrained=False)), {}
 
     def remember(name, job):
         if name not in kept:
             kept[name] = job()
         return kept[name]
 
-    surfaces = [Surface("x", [lambda: values])]
-    leak = audit.run(surfaces, remember)["x"]["subject"]
-
-    fresh = np.arange(people).repeat(FRESH_ROWS_PER_PERSON)
-    [arrays] = kept.values()
-    truth = true_accuracy(
-        audit,
-        arrays,
-        np.vstack([values, means[fresh] + random.normal(size=(len(fresh), people))]),
-        fresh,
-    )
-    advantage = (truth - leak.baseline) / (1 - leak.baseline)
-    again = Audit(audit.rows, attackers, max_advantage=advantage).run(surfaces, remember)
-    covered = leak.interval[0] <= truth <= leak.interval[1]
-    return Trial(design, covered, again["x"]["subject"].verdict, leak.verdict)
+    surfaces = [Surface("x", [lambda: values], any_encoding=True)]
+    whole = audit.run(surfaces, remember)["x"]["subject"]
+    naming = replace(audit, measures_risks=False).run(surfaces, remember)["x"]["subject"]
+    fresh = np.arange(FRESH_ROWS // 2) % people
+    more = np.vstack([values, means[fresh] + random.normal(size=(len(fresh), width))])
+    low, high = naming.interval
+    covered = strength != 1 or low <= true_accuracy(audit, kept, more, fresh) <= high
+    return Trial(naming.verdict, whole.verdict, high < naming.limit, covered)
 
 
-def true_accuracy(audit, arrays, values, fresh):
+def true_accuracy(audit, kept, values, fresh):
     """Each fold's chosen attacker, enrolled again on the same rows, on thousands of new groups."""
-    problem = audit.targets[0].problem
+    problem, views = audit.targets[0].problem, Views(values, any_encoding=True)
     weights = 1 / np.bincount(problem.classes)[problem.classes] / problem.class_count
+    winners = kept["x", 0, "subject"]["merit"].argmax(0)
     truth = 0.0
-    for fold, winner in zip(problem.test_folds, arrays["merit"].argmax(0), strict=True):
+    for fold, winner in zip(problem.test_folds, winners, strict=True):
         enrolled = problem.folds != fold
         rows = np.concatenate([problem.rows[enrolled], len(problem.rows) + np.arange(len(fresh))])
         classes = np.concatenate([problem.classes[enrolled], fresh])
         is_new = np.arange(len(rows)) >= enrolled.sum()
         extended = Problem(rows, classes, rows, is_new.astype(int), (1,))
-        hits = (
-            attack(Views(values), extended, audit.attackers, audit.seed, nested=False).ranks[winner]
-            == 0
-        )
-        recall = np.bincount(fresh, hits[is_new]) / FRESH_ROWS_PER_PERSON
+        hits = attack(views, extended, audit.attackers, audit.seed, nested=False).ranks[winner] == 0
+        recall = np.bincount(fresh, hits[is_new]) / np.bincount(fresh)
         truth += weights[~enrolled] @ recall[problem.classes[~enrolled]]
     return truth
 
 
-def summary(trials):
-    shares = {"covered": np.mean([one.covered for one in trials])}
-    for limit in ("at_attackers_limit", "at_best_limit"):
-        verdicts = Counter(getattr(one, limit) for one in trials)
-        for verdict in ("leaks", "within-limit"):
-            shares[f"{verdict} {limit}"] = verdicts[verdict] / len(trials)
-    return shares
+def summary(trials, strength):
+    rates = {
+        "passes": [found.whole == "within-limit" for found in trials],
+        "passes on naming alone": [found.naming == "within-limit" for found in trials],
+        "and without the positive controls": [found.without_controls for found in trials],
+        "leaks": [found.whole == "leaks" for found in trials],
+        "leaks on naming alone": [found.naming == "leaks" for found in trials],
+    }
+    if strength == 1:
+        rates["covered"] = [found.covered for found in trials]
+    return ", ".join(f"{name} {np.mean(hits):.0%}" for name, hits in rates.items())
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 200
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else 20
+    cells = list(product(DESIGNS, STRENGTHS, range(count)))
     os.environ["OMP_NUM_THREADS"] = "1"  # in the workers, one to a core
     with multiprocessing.get_context("spawn").Pool() as pool:
-        trials = pool.map(
-            partial(trial, attackers=attacker_suite(pretrained=False)), range(count), 1
-        )
-    for design in (*DESIGNS, "all"):
-        chosen = [one for one in trials if design in (one.design, "all")]
-        print(design, ", ".join(f"{name} {share:.1%}" for name, share in summary(chosen).items()))
+        results = dict(zip(cells, pool.starmap(trial, cells, 1), strict=True))
+    for strength in STRENGTHS:
+        print(f"A leak of {strength} times the limit's advantage")
+        for design in (*DESIGNS, "all"):
+            chosen = [
+                found
+                for cell, found in results.items()
+                if cell[1] == strength and design in (cell[0], "all")
+            ]
+            print(f"  {design}: {summary(chosen, strength)}")

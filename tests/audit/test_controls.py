@@ -19,10 +19,11 @@ from veilcam.audit import (
     ATTACKERS,
     Attacker,
     Audit,
+    Limit,
     Surface,
     _attack,
     attacker_suite,
-    layer_outputs,
+    run_module,
     shuffled_control,
 )
 from veilcam.audit.attackers import _suite
@@ -47,7 +48,7 @@ def finding(features, labels=LABELS, target="subject", **options):
 
 
 def run(attackers, *surfaces):
-    leakage = Audit(rows_from_columns(LABELS).rows, attackers).run(surfaces)
+    leakage = Audit(rows_from_columns(LABELS).rows, attackers, measures_risks=False).run(surfaces)
     return leakage[surfaces[0].name]["subject"]
 
 
@@ -133,7 +134,7 @@ def test_shuffled_names_catch_a_gallery_that_accepts_any_name(cheats, verdict):
     hits = outcome(np.eye(60)[split.truth], split, 0)
     hits[:, -1] += cheats * (1 - hits[:, -1])
     attempt = Attempt("sensor", "planted", "", True, False, None, [hits])
-    leak = overruling(finding(NOISE), [attempt], [split], 0.15)
+    leak = overruling(finding(NOISE), [attempt], [split], Limit())
     assert (leak.value, leak.verdict, leak.shuffled.passed) == (1, verdict, not cheats)
 
 
@@ -141,7 +142,7 @@ def test_an_attacker_that_was_not_chosen_denies_a_pass():
     # Attackers are chosen on fits to 240 rows, and tested on fits to 320.
     blind, late = only_when(lambda rows: False), only_when(lambda rows: rows > 300)
     surface = Surface("x", [lambda: TELLING])
-    assert run({"blind": blind}, surface).verdict == "within-limit"
+    assert "positive control failed" in run({"blind": blind}, surface).notes[0]
     leak = run({"blind": blind, "late": late}, surface)
     assert (leak.attacker, leak.value, leak.verdict) == ("blind", 0.25, "inconclusive")
     assert "The late attacker, which was not the one chosen" in leak.notes[0]
@@ -150,7 +151,7 @@ def test_an_attacker_that_was_not_chosen_denies_a_pass():
 def test_a_wrong_choice_cannot_make_a_surface_look_safer_than_its_child():
     attackers = {"early": only_when(lambda rows: rows < 300), "lookup": FEW["lookup"]}
     parent = Surface("parent", [lambda: TELLING])
-    assert run(attackers, parent).verdict == "within-limit"
+    assert run(attackers, parent).value == 0.25
     leak = run(attackers, parent, Surface("child", [lambda: PEOPLE], "parent"))
     assert (leak.verdict, leak.value, leak.via) == ("leaks", 1, "child")
     assert "The attacker chosen for this surface reached 25%" in leak.notes[-1]
@@ -266,5 +267,5 @@ def test_a_layer_without_one_output_for_each_input_is_refused(module, layer, cau
 
 def test_a_tensor_without_rows_is_left_out_with_a_warning():
     with pytest.warns(InputWarning, match=r"output\[1\] is not audited"):
-        outputs = layer_outputs(Returning(lambda batch: (batch, batch.sum())), NOISE, [""])
+        outputs = run_module(Returning(lambda batch: (batch, batch.sum())), NOISE, [""], 0).outputs
     assert list(outputs) == ["output[0]"]

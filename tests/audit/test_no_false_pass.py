@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from veilcam import audit_features, audit_module
-from veilcam.audit import attacker_suite, layer_outputs
+from veilcam.audit import attacker_suite, run_module
 
 pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
 
@@ -47,6 +47,20 @@ def hidden_in_integers(random, people):
     bits = random.integers(0, 2, (len(people), 8 * kind.itemsize * width), np.uint8)
     bits[:, random.choice(bits.shape[1], 2, replace=False)] = people[:, None] >> [0, 1] & 1
     return np.packbits(bits, axis=1).view(kind)
+
+
+def hidden_in_last_bits(random, people):
+    kind = random.choice(["4", "8"])
+    values = random.normal(size=(len(people), random.choice([1, 3, 40]))).astype(f"f{kind}")
+    bits = values.view(f"u{kind}")[:, random.integers(values.shape[1])]
+    bits[:] = bits >> 2 << 2 | people.astype(bits.dtype)
+    return values
+
+
+def hidden_in_a_rare_column(random, people):
+    values = random.normal(size=(len(people), 300)) * (random.random((len(people), 300)) < 0.02)
+    values[:, random.integers(300)] = 1e-9 * people
+    return values
 
 
 TEXT = {
@@ -159,7 +173,7 @@ def test_a_module_keeps_its_precision_and_its_recurrent_state():
     inputs = 1 + 1e-12 * torch.from_numpy(PEOPLE).double()[:, None]
     found = audit_module(nn.Identity(), inputs, LABELS, layers="").leakage
     assert found["output"]["subject"].value == 1
-    outputs = layer_outputs(nn.GRU(1, 5, batch_first=True), torch.randn(65, 3, 1), [""])
+    outputs = run_module(nn.GRU(1, 5, batch_first=True), torch.randn(65, 3, 1), [""], 0).outputs
     np.testing.assert_array_equal(outputs["output[1]"][:, 0], outputs["output[0]"][:, -1])
 
 
@@ -212,3 +226,9 @@ def test_further_analyses_read_packed_bits():
     assert found["repeated"].releases_to_limit == 1
     assert found["protocols"].figures["groups"].value > 0.9
     assert all(figure.value > 0.9 for figure in found["keys"].figures.values())
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("hide", [hidden_in_last_bits, hidden_in_a_rare_column])
+def test_a_total_leak_is_found_in_the_faintest_place(hide, seed):
+    assert finding(hide(np.random.default_rng(seed), PEOPLE)).verdict == "leaks"

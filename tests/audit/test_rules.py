@@ -79,7 +79,7 @@ def test_far_below_the_baseline_is_a_fault_and_never_within_limit():
     folds = find_targets(rows, 0)[0].problem.folds
     leak = run(rows, surface(np.eye(45)[np.arange(400) // 10 + folds]))["x"]["subject"]
     assert leak.interval[1] < leak.baseline
-    assert leak.verdict == "inconclusive"
+    assert (leak.verdict, leak.decided_by) == ("leaks", "linkability")  # which enrols nobody
     assert "fault of the protocol" in leak.notes[0]
 
 

@@ -12,7 +12,7 @@ from sklearn.metrics import top_k_accuracy_score
 
 import veilcam
 from veilcam.attacks import Attempt, Face, draw, metric, nearest, outcome, overruling
-from veilcam.audit import Audit, _plan, attacker_suite
+from veilcam.audit import Audit, Limit, _plan, attacker_suite
 from veilcam.data import Row, _dataset, load_dataset
 from veilcam.data.tables import _table
 from veilcam.formats import Results
@@ -133,7 +133,7 @@ def test_figures_are_those_of_scikit_learn_and_of_the_papers_last_row():
     drawn = draw(rows_of(60, 2), 0)
     trials = [drawn.trial(size) for size in (20, 40, 60)]
     scores = {len(one.enrolled): guessing(np.random.default_rng(0), 1.5)(one) for one in trials}
-    found = attempt(trials, lambda trial: scores[len(trial.enrolled)]).summary(trials, 0.15)
+    found = attempt(trials, lambda trial: scores[len(trial.enrolled)]).summary(trials, Limit())
     for trial, gallery in zip(trials, found.galleries, strict=True):
         for k in range(1, 6):
             share = top_k_accuracy_score(trial.truth, scores[gallery.people], k=k)
@@ -148,7 +148,7 @@ def test_figures_are_those_of_scikit_learn_and_of_the_papers_last_row():
 def test_identical_pictures_give_chance_exactly(attacker):
     trials = [draw(rows_of(12), 0).trial(size) for size in (4, 12)]
     found = attempt(trials, lambda trial: attacker(np.full((36, 9), 0.3), trial))
-    for gallery in found.summary(trials, 0.15).galleries:
+    for gallery in found.summary(trials, Limit()).galleries:
         wanted = {k: k / gallery.people for k in range(1, min(6, gallery.people))}
         assert {k: one.value for k, one in gallery.top_k.items()} == pytest.approx(wanted)
 
@@ -170,12 +170,12 @@ def test_only_a_gallery_over_the_limit_overrules_the_audit(studied):
     audited = studied[1].settings[0].leakage["sensor"]["subject"]
     mild = audited.model_copy(update={"verdict": "within-limit"})
     blind, fair, sharp = (attempt(trials, guessing(random, gain)) for gain in (0, 1.1, 5))
-    assert overruling(mild, [blind], trials, 0.15) is None
-    assert overruling(mild, [blind, fair], trials, 0.15).verdict == "inconclusive"
-    worst = overruling(mild, [blind, replace(sharp, attacker="sharp"), fair], trials, 0.15)
+    assert overruling(mild, [blind], trials, Limit()) is None
+    assert overruling(mild, [blind, fair], trials, Limit()).verdict == "inconclusive"
+    worst = overruling(mild, [blind, replace(sharp, attacker="sharp"), fair], trials, Limit())
     assert (worst.verdict, worst.attacker, worst.baseline) == ("leaks", "gallery sharp", 1 / 40)
     assert worst.shuffled.passed
-    assert overruling(worst, [sharp], trials, 0.15) is None
+    assert overruling(worst, [sharp], trials, Limit()) is None
 
 
 def test_an_undetected_face_stops_only_the_attacker_that_does_not_adapt(studied):

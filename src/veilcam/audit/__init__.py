@@ -6,16 +6,17 @@ forms (`_views`), trains the attackers on them (`_attack`), and draws the verdic
 
 from veilcam.audit._attack import attack, best_single, strongest, tally
 from veilcam.audit._audit import Arrays, Audit, Remember
+from veilcam.audit._bundles import runs_of_releases
 from veilcam.audit._findings import CONTROL_CONFIDENCE, shuffled_control
 from veilcam.audit._folds import Problem, deal, numbered, people_units
-from veilcam.audit._hooks import layer_outputs
+from veilcam.audit._hooks import ModuleRun, run_module
+from veilcam.audit._inputs import Inputs
 from veilcam.audit._intervals import Tally
 from veilcam.audit._limit import Limit
 from veilcam.audit._plan import plan_audit
 from veilcam.audit._surface import Load, Surface, Variant
 from veilcam.audit._targets import IDENTITY, Target
 from veilcam.audit._views import Views
-from veilcam.audit.analyses._repeated import runs_of_releases
 from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._enrolment import Enrolment, Guess
 from veilcam.audit.attackers._probes import class_means
@@ -26,3 +27,4 @@ from veilcam.audit.attackers._suite import (
     describe,
     own_attackers,
 )
+from veilcam.audit.risks._inversion import rebuilt_preview

@@ -23,7 +23,7 @@ _MAX_ENROLLED_ROWS, _MAX_ENROLLED_VALUES = 100_000, 60_000_000
 _TEST_CHUNK, _BATCHED_TEST_CHUNK = 512, 8
 _TEST_CHUNK_VALUES = 32_000_000
 _SMALLEST_ENSEMBLE = 4
-_EASY = 0.8  # above this accuracy, scores vary less and less
+_LARGEST_VARIANCE = 0.16  # of the difference of two attackers' hits, which agree on most rows
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -34,6 +34,7 @@ class Outcome(NamedTuple):
     attackers: np.ndarray
     ranks: np.ndarray  # (attackers, rows): where the true class came; 0 is a hit
     merit: np.ndarray  # (attackers, test folds): how it did on that fold's enrolment rows alone
+    guesses: np.ndarray  # (attackers, rows): the class that came first
 
 
 def attack(
@@ -66,15 +67,18 @@ def attack(
         threads = 1 if len(problem.rows) < MANY_ROWS else None
         # BLAS now and then flags finite products of small matrices as invalid.
         with _thread_pools().limit(limits=threads, user_api="blas"), np.errstate(invalid="ignore"):
-            return _ranks(views, tested_on or views, problem, suite, held, seed)[-len(names) :]
+            found = _ranks(views, tested_on or views, problem, suite, held, seed)
+        return found[:, -len(names) :]
 
-    ranks = np.full((len(names), len(problem.rows)), problem.class_count, np.int32)
+    ranks, guesses = both = np.full(
+        (2, len(names), len(problem.rows)), problem.class_count, np.int32
+    )
     for fold in problem.test_folds:
-        ranks[:, problem.folds == fold] = run(problem.folds == fold)
+        both[..., problem.folds == fold] = run(problem.folds == fold)
 
     validation = np.full((len(problem.test_folds), *ranks.shape), -1, np.int32)
     for held, informed in problem.validations() if nested else []:
-        found = run(held)
+        found = run(held)[0]
         for fold in informed:
             other = problem.folds != fold
             validation[problem.test_folds.index(fold)][:, held & other] = found[:, other[held]]
@@ -85,9 +89,10 @@ def attack(
         units = [len(np.unique(problem.units[fold[0] >= 0])) for fold in validation]
         favoured = names.index("lookup") if "lookup" in names else 0
         scored = [fold[favoured][fold[favoured] >= 0] for fold in validation]
-        accuracy = np.array([max(_EASY, (rank == 0).sum() / (len(rank) + 1)) for rank in scored])
-        merit[favoured] += np.sqrt(accuracy * (1 - accuracy) / np.maximum(units, 1))
-    return Outcome(np.array(names), ranks, merit)
+        accuracy = np.array([((rank == 0).sum() + 0.5) / (len(rank) + 1) for rank in scored])
+        variance = np.minimum(2 * accuracy * (1 - accuracy), _LARGEST_VARIANCE)
+        merit[favoured] += np.sqrt(variance / np.maximum(units, 1))
+    return Outcome(np.array(names), ranks, merit, guesses)
 
 
 def strongest(outcomes: Sequence[Outcome], problem: Problem) -> tuple[np.ndarray, list[int]]:
@@ -105,6 +110,11 @@ def tally(correct: np.ndarray, problem: Problem, among: np.ndarray | None = None
     rows = problem.tested if among is None else problem.tested & among
     counted = Tally.of(correct[rows], problem.units[rows], problem.classes[rows])
     return replace(counted, worth=problem.unit_worth)
+
+
+def clearly_over(correct: np.ndarray, problem: Problem, limit: float, *, among: int) -> bool:
+    """Whether an attacker's whole interval is over the limit, widened as one `among` so many."""
+    return tally(correct, problem).interval(1 - 0.05 / among)[0] > limit
 
 
 def best_single(outcome: Outcome) -> str:
@@ -130,10 +140,14 @@ def _ranks(
     held: np.ndarray,
     seed: int,
 ) -> np.ndarray:
-    """Enrol on the rows that are not held out, and rank the rest: the ensemble, then each."""
+    """Enrol on the rows that are not held out, and score the rest.
+
+    Returns:
+        The true class's rank and the first guess, each as (the ensemble and the attackers, rows).
+    """
     rows, truth = problem.rows[held], problem.classes[held]
     votes = np.zeros((len(rows), problem.class_count), np.float32)
-    found = np.zeros((1 + len(suite), len(rows)), np.int32)
+    found = np.zeros((2, 1 + len(suite), len(rows)), np.int32)
     enrolments: dict[str, tuple[np.ndarray, Enrolment]] = {}
     for number, attacker in enumerate(suite, 1):
         if attacker.view not in enrolments:  # only one view is held at a time
@@ -151,10 +165,14 @@ def _ranks(
             guessed = guess(np.array(tested_on[attacker.view][rows[part]]))
             scores[:, known] = np.nan_to_num(guessed, nan=-np.inf)
             places = _places(scores)
-            found[number, part] = places[np.arange(len(places)), truth[part]]
+            found[:, number, part] = _rank_and_guess(places, truth[part])
             votes[part] += attacker.votes / (1 + places)
-    found[0] = _places(votes)[np.arange(len(rows)), truth]
+    found[:, 0] = _rank_and_guess(_places(votes), truth)
     return found
+
+
+def _rank_and_guess(places: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return places[np.arange(len(truth)), truth], places.argmin(1)
 
 
 def _enrol(

@@ -1,32 +1,41 @@
 """Attack a chain of surfaces, and turn the outcomes into findings."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
+from typing import TypeVar
 
 import numpy as np
+from pydantic import BaseModel
 
-from veilcam.audit._attack import Outcome, attack, best_single, tally
+from veilcam.audit._attack import Outcome, attack, best_single
+from veilcam.audit._conclude import Conclusions
 from veilcam.audit._coverage import familiar_fraction, unfamiliar_tokens
-from veilcam.audit._findings import Evidence, Finding, difference, finding, inherit
+from veilcam.audit._findings import Evidence, finding
 from veilcam.audit._folds import numbered
+from veilcam.audit._limit import Limit
+from veilcam.audit._positive_control import ControlOutcome, positive_control
 from veilcam.audit._surface import Surface
 from veilcam.audit._targets import IDENTITY, Target, find_targets, target_names
 from veilcam.audit._views import Views
 from veilcam.audit.analyses._context import Context
-from veilcam.audit.analyses._registry import ANALYSES, averaged
-from veilcam.audit.analyses._repeated import conclude
+from veilcam.audit.analyses._registry import ANALYSES
 from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._suite import ATTACKERS
+from veilcam.audit.risks._context import RiskContext
+from veilcam.audit.risks._judge import MEASURES
+from veilcam.audit.risks._repeated import attempts
 from veilcam.core.errors import warn
 from veilcam.core.keys import key
 from veilcam.core.progress import track
 from veilcam.data import Row
-from veilcam.formats import Analysis, Leakage, Protocol
+from veilcam.formats import Analysis, Leakage, MeasuredRisk, Protocol, RiskName, Risks
 
 Arrays = dict[str, np.ndarray]
 # Given a name and a job, return the job's arrays; a study remembers them, to be able to resume.
 Remember = Callable[[tuple[object, ...], Callable[[], Arrays]], Arrays]
+
+Found = TypeVar("Found", bound=BaseModel)
 
 _CLEAR_LEAD = 0.1  # in balanced accuracy
 _NO_RECOGNISER = "The off-the-shelf recogniser is not measured: it needs pretrained weights."
@@ -38,12 +47,13 @@ class Audit:
 
     rows: Sequence[Row]
     attackers: Mapping[str, Attacker]
-    max_advantage: float = 0.15
+    limit: Limit = field(default_factory=Limit)
     seed: int = 0
     protocol: Protocol = "groups"
     analyses: Sequence[str] = ()
     nuisance: np.ndarray | None = None  # by default, six numbers from the first images
-    releases: int = 25
+    releases: int = 25  # of one person, for the risk of repeated release
+    measures_risks: bool = True
 
     @cached_property
     def targets(self) -> list[Target]:
@@ -89,7 +99,12 @@ class Audit:
         for analysis in sorted(set(self.analyses) - done):
             needs = ANALYSES[analysis][1] or "a `subject` column"
             warn(f"The {analysis} analysis is left out: it needs {needs}.")
-        return self._conclude(surfaces, evidence)
+        leakage: Leakage = {surface.name: {} for surface in surfaces}
+        for target in self.targets:
+            of_target = {name: evidence[name, target.name] for name in leakage}
+            for name, leak in self._conclusions(surfaces).findings(target, of_target).items():
+                leakage[name][target.name] = leak
+        return leakage
 
     def run_part(
         self, surfaces: Sequence[Surface], names: Collection[str], version: int, remember: Remember
@@ -102,9 +117,20 @@ class Audit:
         analyses = [
             name for name in self.analyses if name != "residualised" or nuisance() is not None
         ]
-        for surface in surfaces:
-            if surface.name in names:
-                list(self._evidence(surface, version, analyses, remember, nuisance))
+        for surface in (surface for surface in surfaces if surface.name in names):
+            for target, found in self._evidence(surface, version, analyses, remember, nuisance):
+                if version == 0:  # runs the positive control, if a pass is likely
+                    finding([[found]], target, self.limit, people=0)
+
+    def record_risks(self, surfaces: Sequence[Surface]) -> dict[str, Risks]:
+        """Return the risks that need no enrolled person, for rows that cannot show identity."""
+        measured = {
+            surface.name: self._risks(
+                surface, cache(partial(self._views, surface, 0)), None, (), lambda _, job: job()
+            )
+            for surface in surfaces
+        }
+        return self._conclusions(surfaces).risks(measured)
 
     def _evidence(
         self,
@@ -118,14 +144,9 @@ class Audit:
         for target in self.targets:
             name = (surface.name, version, target.name)
             arrays = remember(name, partial(self._attack, surface, views, target))
-            outcome = Outcome(arrays["attackers"], arrays["ranks"], arrays["merit"])
-            analyses = {}
-            for analysis in wanted if target.name == IDENTITY and surface.analysed else ():
-                job = partial(self._analyse, analysis, surface, views, outcome, target, nuisance)
-                for text in remember((*name, analysis), job).values():
-                    analyses[analysis] = Analysis.model_validate_json(text.item())
+            outcome = Outcome(*(arrays[field] for field in Outcome._fields))
             familiar = arrays["familiar"].item() if "familiar" in arrays else 1.0
-            doubts = unfamiliar_tokens(familiar, self.max_advantage)
+            doubts = unfamiliar_tokens(familiar, self.limit.max_advantage)
             skipped = surface.clear and target.name == IDENTITY and "resnet" not in self.attackers
             found = Evidence(
                 surface.name,
@@ -133,18 +154,78 @@ class Audit:
                 arrays["shuffled"],
                 arrays.get("off_the_shelf"),
                 surface.seen[version][target.problem.rows] if surface.seen else None,
-                analyses,
+                {},
                 [*surface.doubts, *doubts],
                 [_NO_RECOGNISER] if skipped else [],
+                partial(self._positive_control, surface, version, target, remember),
             )
+            if target.name == IDENTITY and surface.analysed:
+                readable = partial(_as_read_best, views, outcome, self.attackers)
+                for analysis in wanted:
+                    job = partial(self._analyse, analysis, surface, readable, target, nuisance)
+                    if result := _remembered(remember, (*name, analysis), Analysis, job):
+                        found.analyses[analysis] = result
+                if self.measures_risks:
+                    found = found._replace(
+                        risks=self._risks(surface, readable, target, name, remember),
+                        repeated=self._repeated(surface, readable, target, name, remember),
+                    )
             yield target, found
 
     def _views(self, surface: Surface, version: int) -> Views:
-        labels = numbered(row.label for row in self.rows)
-        views = Views(surface.versions[version](), labels, any_encoding=surface.any_encoding)
+        views = self._views_of(surface, surface.versions[version]())
         if surface.restored:
             views.add_restored(surface.restored)
         return views
+
+    def _views_of(self, surface: Surface, values: np.ndarray) -> Views:
+        labels = numbered(row.label for row in self.rows)
+        return Views(values, labels, any_encoding=surface.any_encoding)
+
+    def _positive_control(
+        self, surface: Surface, version: int, target: Target, remember: Remember
+    ) -> ControlOutcome:
+        limit = self.limit.on_naming(1 / target.problem.class_count)
+        view = partial(self._views_of, surface)
+
+        def job() -> ControlOutcome:
+            views = view(surface.versions[version]())
+            return positive_control(views, view, target, self.attackers, limit, self.seed)
+
+        name = (surface.name, version, target.name, "planted", limit)
+        return _remembered(remember, name, ControlOutcome, job) or ControlOutcome()
+
+    def _risks(
+        self,
+        surface: Surface,
+        views: Callable[[], Views],
+        identity: Target | None,
+        name: tuple[object, ...],
+        remember: Remember,
+    ) -> dict[RiskName, MeasuredRisk]:
+        def measure(risk: RiskName) -> MeasuredRisk | None:
+            return MEASURES[risk](RiskContext(surface, views(), self.rows, identity, self.seed))
+
+        found = {
+            risk: _remembered(remember, (*name, "risk", risk), MeasuredRisk, partial(measure, risk))
+            for risk in MEASURES
+            if risk != "keys" or "keys" in self.analyses
+        }
+        return {risk: measured for risk, measured in found.items() if measured}
+
+    def _repeated(
+        self,
+        surface: Surface,
+        views: Callable[[], Views],
+        identity: Target,
+        name: tuple[object, ...],
+        remember: Remember,
+    ) -> np.ndarray:
+        def job() -> Arrays:
+            context = RiskContext(surface, views(), self.rows, identity, self.seed)
+            return {"attempts": attempts(context, self.releases)}
+
+        return remember((*name, "releases", self.releases), job)["attempts"]
 
     def _attack(self, surface: Surface, views: Callable[[], Views], target: Target) -> Arrays:
         outcome = attack(views(), target.problem, self.attackers, self.seed)
@@ -170,20 +251,11 @@ class Audit:
         name: str,
         surface: Surface,
         views: Callable[[], Views],
-        outcome: Outcome,
         target: Target,
         nuisance: Callable[[], np.ndarray | None],
-    ) -> Arrays:
-        context = Context(
-            views().as_digits() if _is_packed(outcome, self.attackers) else views(),
-            self.rows,
-            target.problem,
-            self.seed,
-            nuisance,
-            surface,
-        )
-        found = ANALYSES[name][0](context)
-        return {"analysis": np.array([found.model_dump_json()])} if found else {}
+    ) -> Analysis | None:
+        context = Context(views(), self.rows, target.problem, self.seed, nuisance, surface)
+        return ANALYSES[name][0](context)
 
     def _nuisance(self, surfaces: Sequence[Surface]) -> np.ndarray | None:
         if self.nuisance is not None:
@@ -191,63 +263,28 @@ class Audit:
         every = (Views(surface.versions[0]()) for surface in surfaces)
         return next((views["statistics"] for views in every if "frames" in views), None)
 
-    def _conclude(
-        self, surfaces: Sequence[Surface], evidence: Mapping[tuple[str, str], list[Evidence]]
-    ) -> Leakage:
-        leakage: Leakage = {surface.name: {} for surface in surfaces}
-        for target in self.targets:
-            found: dict[str, Finding] = {}
-            for surface in reversed(surfaces):
-                below = _descendants(surface.name, surfaces)
-                pool = [evidence[name, target.name] for name in (surface.name, *below)]
-                own = finding(pool, target, self.max_advantage)
-                found[surface.name] = inherit(own, [found[name] for name in below])
-            for surface in surfaces:
-                own = found[surface.name]
-                differences = {
-                    name: difference(own, found[name], target.problem)
-                    for name in leakage
-                    if name != surface.name
-                }
-                analyses = _analyses(surface, evidence[surface.name, target.name], own, target)
-                update = {"differences": differences, "analyses": analyses}
-                leakage[surface.name][target.name] = own.leak.model_copy(update=update)
-        return leakage
+    def _conclusions(self, surfaces: Sequence[Surface]) -> Conclusions:
+        people = len({row.subject for row in self.rows} - {None})
+        return Conclusions(surfaces, self.limit, self.releases, people)
 
 
-def _is_packed(outcome: Outcome, attackers: Mapping[str, Attacker]) -> bool:
-    """Whether the attackers that read digits clearly beat those that read quantities."""
+def _remembered(
+    remember: Remember, name: tuple[object, ...], kind: type[Found], job: Callable[[], Found | None]
+) -> Found | None:
+    def as_arrays() -> Arrays:
+        found = job()
+        return {"json": np.array([found.model_dump_json()])} if found else {}
+
+    stored = remember(name, as_arrays)
+    return kind.model_validate_json(stored["json"].item()) if stored else None
+
+
+def _as_read_best(
+    views: Callable[[], Views], outcome: Outcome, attackers: Mapping[str, Attacker]
+) -> Views:
+    """Return the surface as digits, if their attackers clearly beat those that read quantities."""
     readers = [name for name in attackers if attackers[name].view in ("ranks", "digits")]
     reads_digits = np.isin(outcome.attackers, readers)
     merit = outcome.merit.mean(1)
     best = [merit[side].max(initial=0) for side in (reads_digits, ~reads_digits)]
-    return bool(best[0] > best[1] + _CLEAR_LEAD)
-
-
-def _analyses(
-    surface: Surface, versions: Sequence[Evidence], found: Finding, target: Target
-) -> dict[str, Analysis]:
-    analyses = {
-        name: averaged([version.analyses[name] for version in versions if name in version.analyses])
-        for name in versions[0].analyses
-    }
-    if "repeated" in analyses:
-        analyses["repeated"] = conclude(analyses["repeated"], found.leak)
-    if len(set(surface.seeds)) > 1:
-        seeds = np.array(surface.seeds)
-        analyses["encoders"] = Analysis(
-            title="Encoder seeds",
-            summary="Each fold's model is trained from several seeds. The headline is their mean.",
-            figures={
-                f"seed {seed}": tally(found.hits[seeds == seed].mean(0), target.problem).estimate()
-                for seed in dict.fromkeys(surface.seeds)
-            },
-        )
-    return analyses
-
-
-def _descendants(name: str, surfaces: Sequence[Surface]) -> list[str]:
-    children = [surface.name for surface in surfaces if surface.parent == name]
-    return [
-        descendant for child in children for descendant in (child, *_descendants(child, surfaces))
-    ]
+    return views().as_digits() if best[0] > best[1] + _CLEAR_LEAD else views()

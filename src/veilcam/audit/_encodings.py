@@ -14,6 +14,7 @@ _DECIMAL_FROM = 256  # a byte has bits, but no decimal fields
 _BYTE_LEVELS = 255
 _MOST_PAIRED_COLUMNS = 64
 _MOST_FIXED_POINT_COLUMNS, _MOST_DECIMALS = 16, 6  # a wider row is a rounded embedding
+_REVERSED_BYTES = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], np.uint8)
 _CLOSE = 0.1  # the spread of a difference, as a fraction of the columns' own
 
 
@@ -31,13 +32,16 @@ def digits(values: np.ndarray) -> np.ndarray | None:
     return None if first is None else to_memmap(chain([first], found)).T
 
 
-def ranks(values: np.ndarray, digit_columns: np.ndarray | None) -> Iterator[np.ndarray]:
+def ranks(
+    values: np.ndarray, digit_columns: np.ndarray | None, *, low_bits: bool = False
+) -> Iterator[np.ndarray]:
     """Each value's place within its column, at the row's full width, beside its digits.
 
-    Places are exact for any type, scale, offset or outlier. Gaps come last.
+    Places are exact for any type, scale, offset or outlier. Gaps come last. With `low_bits`, each
+    column of floats is also ordered by its last bits, in which a watermark would be.
     """
     kind = np.min_scalar_type(2 * len(values))
-    blocks = chain(_columns(values), _differences(values))
+    blocks = chain(_columns(values), _differences(values), _low_bits(values) if low_bits else ())
     places = to_memmap((2 * rankdata(_gaps_last(block), axis=1)).astype(kind) for block in blocks).T
     if digit_columns is None:
         return chunks(places)
@@ -54,6 +58,14 @@ def _columns(values: np.ndarray) -> Iterator[np.ndarray]:
 
 def _gaps_last(block: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(block), np.inf, block) if block.dtype.kind == "f" else block
+
+
+def _low_bits(values: np.ndarray) -> Iterator[np.ndarray]:
+    """The bits of each float in reverse, so that sorting brings equal endings together."""
+    if values.dtype.kind == "f" and values.itemsize <= 8:
+        for block in _columns(values):
+            octets = block.astype(f"<f{block.itemsize}").view(np.uint8)
+            yield _REVERSED_BYTES[octets].view(f">u{block.itemsize}").astype(np.uint64)
 
 
 def _differences(values: np.ndarray) -> Iterator[np.ndarray]:

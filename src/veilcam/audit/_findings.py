@@ -1,18 +1,32 @@
 """From what attackers achieved to a figure, an interval and a verdict."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 
-from veilcam.audit._attack import Outcome, strongest, tally
+from veilcam.audit._attack import Outcome, clearly_over, strongest, tally
 from veilcam.audit._attributes import MOST_CLASSES
 from veilcam.audit._folds import Problem
 from veilcam.audit._intervals import Tally
+from veilcam.audit._limit import Limit, verdict_of
+from veilcam.audit._named import reliably_named
+from veilcam.audit._positive_control import ControlOutcome
 from veilcam.audit._targets import IDENTITY, MERGE_VALUES, Target
-from veilcam.formats import SEVERITY, Analysis, Control, Estimate, Leak, Verdict
+from veilcam.formats import (
+    SEVERITY,
+    Analysis,
+    Control,
+    Estimate,
+    Leak,
+    MeasuredRisk,
+    RiskName,
+    Verdict,
+)
 
 # A study runs dozens of controls; at 95%, some would fail by chance every time.
 CONTROL_CONFIDENCE = 0.999
@@ -31,6 +45,9 @@ class Evidence(NamedTuple):
     analyses: dict[str, Analysis]
     doubts: Sequence[str] = ()  # why a failed attack would show nothing
     notes: Sequence[str] = ()
+    control: Callable[[], ControlOutcome] = ControlOutcome  # called only before a pass
+    risks: Mapping[RiskName, MeasuredRisk] = MappingProxyType({})
+    repeated: np.ndarray | None = None  # see `attempts`
 
 
 class Finding(NamedTuple):
@@ -38,13 +55,16 @@ class Finding(NamedTuple):
     hits: np.ndarray  # (models, rows)
 
 
-def finding(pool: Sequence[Sequence[Evidence]], target: Target, max_advantage: float) -> Finding:
+def finding(
+    pool: Sequence[Sequence[Evidence]], target: Target, limits: Limit, people: int
+) -> Finding:
     """Return the figure and verdict of the strongest attack on a surface.
 
     `pool` holds the evidence on its versions, then that on each of its descendants.
+    `people` is the number of those in the data, or 0 if nobody is named.
     """
     problem, own = target.problem, pool[0]
-    all_ranks, winners = [], Counter[tuple[int, str]]()
+    all_ranks, guesses, winners = [], [], Counter[tuple[int, str]]()
     # Each model is attacked on its own, and the figures are averaged: pooled features of
     # different models would tell the attacker which fold a person is in.
     for version in range(max(map(len, pool))):
@@ -56,6 +76,8 @@ def finding(pool: Sequence[Sequence[Evidence]], target: Target, max_advantage: f
         ]
         ranks, chosen = strongest(outcomes, problem)
         all_ranks.append(ranks)
+        firsts = [outcome._replace(ranks=outcome.guesses) for outcome in outcomes]
+        guesses.append(strongest(firsts, problem)[0])
         winners.update(candidates[index] for index in chosen)
     place, attacker = winners.most_common(1)[0][0]
     hits = np.array(all_ranks) == 0
@@ -64,18 +86,28 @@ def finding(pool: Sequence[Sequence[Evidence]], target: Target, max_advantage: f
 
     tested = problem.classes[problem.tested]
     baseline = 1 / problem.class_count
-    limit = baseline + max_advantage * (1 - baseline)
+    limit = limits.on_naming(baseline)
     control = shuffled_control([version.shuffled for version in pool[place]], target)
-    verdict, faults = _verdict(result.interval(), baseline, limit, control)
+    verdict, faults = _verdict(result, baseline, limit, control)
     by_attacker = np.mean([version.outcome.ranks == 0 for version in own], 0)
     if verdict != "leaks":
         faults += dict.fromkeys(doubt for version in own for doubt in version.doubts)
         faults += target.doubts
+    named = reliably_named(guesses, problem) if target.name == IDENTITY else None
+    planted = None
     if verdict == "within-limit":
         faults += _others_over_limit(own[0], by_attacker, problem, limit) or _near_misses(
             result, target
         )
+        if named:
+            faults.append(
+                f"The mean is within the limit, but it reliably names {named} of the people."
+            )
+        if not faults:
+            outcome = own[0].control()
+            planted, faults = outcome.planted, outcome.doubts
         verdict = "inconclusive" if faults else verdict
+    to_settle = result.units_to_exclude(limit) if verdict == "inconclusive" and not faults else None
     stock = own[0].off_the_shelf
     leak = Leak(
         value=result.value,
@@ -98,9 +130,10 @@ def finding(pool: Sequence[Sequence[Evidence]], target: Target, max_advantage: f
             for name, hit in zip(own[0].outcome.attackers, by_attacker, strict=True)
         },
         shuffled=control,
-        units_to_settle=(
-            result.units_to_exclude(limit) if verdict == "inconclusive" and not faults else None
-        ),
+        planted=planted,
+        reliably_named=named,
+        units_to_settle=to_settle,
+        people_to_settle=_as_people(to_settle, len(result.rates), people, target, limits),
         seen=_among(hits, [version.seen for version in own], problem),
         unseen=_among(
             hits, [None if version.seen is None else ~version.seen for version in own], problem
@@ -129,7 +162,7 @@ def inherit(own: Finding, below: Sequence[Finding]) -> Finding:
         other
         for other in below
         if SEVERITY[other.leak.verdict] > SEVERITY[own.leak.verdict]
-        and other.leak.interval[1] >= other.leak.limit
+        and (other.leak.interval[1] >= other.leak.limit or other.leak.reliably_named)
     ]
     if not worse:
         return own
@@ -145,20 +178,29 @@ def inherit(own: Finding, below: Sequence[Finding]) -> Finding:
 
 
 def _verdict(
-    interval: tuple[float, float], baseline: float, limit: float, control: Control
+    result: Tally, baseline: float, limit: float, control: Control
 ) -> tuple[Verdict, list[str]]:
-    low, high = interval
     if not control.passed:
         return "inconclusive", [
             "Shuffled labels do not match the baseline, so this figure cannot be trusted. "
             "Try another seed; if it fails again, the folds favour some classes."
         ]
-    if high < baseline:
+    if result.interval(CONTROL_CONFIDENCE)[1] < baseline:
         return "inconclusive", [
             "The attacker is clearly below the baseline, which is a fault of the protocol: "
             "enrolment and test rows differ in some systematic way. Check `group` and `label`."
         ]
-    return ("leaks" if low > limit else "within-limit" if high < limit else "inconclusive"), []
+    return verdict_of(result.interval(), limit), []
+
+
+def _as_people(
+    needed: int | None, units: int, people: int, target: Target, limits: Limit
+) -> int | None:
+    """Among very many people the limit on identity tightens, so then only more groups settle it."""
+    if not (needed and people):
+        return None
+    count = math.ceil(people * needed / units)
+    return count if target.name != IDENTITY or limits.holds_among(count) else None
 
 
 def _others_over_limit(
@@ -168,11 +210,10 @@ def _others_over_limit(
 
     The choice can go wrong on few rows. Intervals are widened for the number of attackers.
     """
-    confidence = 1 - 0.05 / len(by_attacker)
     return [
         f"The {name} attacker, which was not the one chosen, is clearly over the limit."
         for name, hits in zip(own.outcome.attackers, by_attacker, strict=True)
-        if tally(hits, problem).interval(confidence)[0] > limit
+        if clearly_over(hits, problem, limit, among=len(by_attacker))
     ][:1]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -11,6 +12,7 @@ from veilcam.audit.attackers._resnet import resnet_features
 
 PROBE_SIZE = 32
 _MOST_FRAMES = 8
+_REGIONS_A_SIDE = 4
 
 
 def image_views(frames: int) -> dict[str, Callable[[Tensor], Tensor]]:
@@ -23,6 +25,25 @@ def image_views(frames: int) -> dict[str, Callable[[Tensor], Tensor]]:
         "clips": torch.Tensor.contiguous,
     }
     return views | {"motion": _what_moves} if frames > 1 else views
+
+
+def region_means(clips: Tensor) -> Tensor:
+    """The mean of each channel in each cell of a coarse grid."""
+    return torch.stack([region.mean((1, 2, 3)) for region in _regions(clips)], 1)
+
+
+def region_indices(indices: Tensor) -> list[np.ndarray]:
+    """Split one clip of flat indices into the regions that `region_means` averages."""
+    return [region.flatten().numpy() for region in _regions(indices)]
+
+
+def _regions(images: Tensor) -> list[Tensor]:
+    return [
+        cell
+        for channel in images.unbind(-3)
+        for band in channel.tensor_split(_REGIONS_A_SIDE, -2)
+        for cell in band.tensor_split(_REGIONS_A_SIDE, -1)
+    ]
 
 
 def _shrink(images: Tensor, side: int) -> Tensor:

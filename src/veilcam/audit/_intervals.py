@@ -1,5 +1,6 @@
 """Intervals that count independent units (people, groups), not rows."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,6 +8,8 @@ import numpy as np
 from scipy.special import betaincinv
 
 from veilcam.formats import Estimate
+
+Curve = list[tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -67,3 +70,25 @@ class Tally:
         variance = squares / ((count + 1) * (count + 2))
         size = max(mean * (1 - mean) / variance - 1, 1e-3)
         return float(betaincinv(mean * size, (1 - mean) * size, tail))
+
+
+def mean_estimate(versions: Sequence[Estimate]) -> Estimate:
+    """Models are tested on the same units, so their mean keeps the width of one's interval."""
+    value, low, high = np.mean([(version.value, *version.interval) for version in versions], 0)
+    return Estimate(value=value, interval=(low, high))
+
+
+def mean_figures(versions: Sequence[Mapping[str, Estimate]]) -> dict[str, Estimate]:
+    return {
+        name: mean_estimate([version[name] for version in versions if name in version])
+        for name in versions[0]
+    }
+
+
+def mean_curves(versions: Sequence[Mapping[str, Curve]]) -> dict[str, Curve]:
+    """Average each curve over the versions that have as many points of it as the first."""
+    curves = {}
+    for name, first in versions[0].items():
+        alike = [version[name] for version in versions if len(version.get(name, ())) == len(first)]
+        curves[name] = [(x, y) for x, y in np.mean(alike, 0).tolist()]
+    return curves

@@ -24,6 +24,10 @@ class Limit:
         """The factor is the stricter among many classes, so that adding people buys no pass."""
         return min(self.on_advantage(baseline), self.max_times_chance * baseline)
 
+    def holds_among(self, people: int) -> bool:
+        """Whether the limit on advantage is still the stricter one among so many people."""
+        return self.on_advantage(1 / people) <= self.max_times_chance / people
+
 
 def verdict_of(interval: tuple[float, float], limit: float) -> Verdict:
     low, high = interval

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from veilcam.audit._audit import Audit
+from veilcam.audit._limit import Limit
 from veilcam.audit.analyses._registry import chosen_analyses
 from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._suite import attacker_suite
@@ -30,9 +31,10 @@ def plan_audit(
     return Audit(
         dataset.rows,
         {**attacker_suite(options.pretrained and images), **(attackers or {})},
-        options.max_advantage,
+        Limit.of(options),
         options.seed,
         options.protocol,
         chosen_analyses([*options.analyses, *analyses, *["residualised"] * bool(options.nuisance)]),
         numeric_columns(dataset, options.nuisance) if options.nuisance else None,
+        options.releases,
     )

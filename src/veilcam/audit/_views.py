@@ -13,7 +13,7 @@ from torch import Tensor
 
 from veilcam.audit._encodings import digits, ranks
 from veilcam.audit._gaps import finite, flat_rows, whole_rows
-from veilcam.audit._images import PROBE_SIZE, image_views
+from veilcam.audit._images import PROBE_SIZE, image_views, region_indices, region_means
 from veilcam.core.memmap import chunks, to_memmap
 
 _MIN_IMAGE_SIDE = 8  # pixels along the shorter side
@@ -35,7 +35,10 @@ class Views:
     def __init__(
         self, values: np.ndarray, labels: np.ndarray | None = None, *, any_encoding: bool = False
     ) -> None:
+        self.values = values
         self.tokens: np.ndarray | None = None  # (rows, columns), numbered from 0
+        # For images that are screened by region and not by pixel: each region's flat indices.
+        self.regions: list[np.ndarray] = []
         self._made: dict[str, np.ndarray] = {}
         self._makers: dict[str, Callable[[], Iterable[np.ndarray]]] = {}
         self._plain = "vector"
@@ -58,13 +61,15 @@ class Views:
             self._makers["centred"] = lambda: _centred(self["vector"], labels)
         if any_encoding:
             self._add_encoding_views(values)
+        elif not self.regions:
+            self._makers["ranks"] = partial(ranks, values, None)
 
     @classmethod
     def of_vectors(cls, values: np.ndarray) -> Self:
         """Finite values that attackers get exactly as they are."""
         views = cls.__new__(cls)
         views._made, views._makers, views._plain = {"vector": values}, {}, "vector"
-        views.tokens = None
+        views.values, views.tokens, views.regions = values, None, []
         return views
 
     @property
@@ -106,7 +111,8 @@ class Views:
     def _add_encoding_views(self, values: np.ndarray) -> None:
         is_image = "detail" in self or self._plain == "small"
         packed = None if is_image and values.itemsize < 8 else digits(values)
-        self._makers["ranks"] = partial(ranks, values, packed)
+        self.regions = []
+        self._makers["ranks"] = partial(ranks, values, packed, low_bits=not is_image)
         if packed is not None:
             self._makers["digits"] = partial(_folded, lambda: map(finite, chunks(packed)))
 
@@ -143,6 +149,10 @@ class Views:
             }
         elif min(size) >= PROBE_SIZE:
             self._plain = "small"
+        else:
+            return
+        self.regions = region_indices(as_clips(torch.arange(values[0].size).view(1, *shape))[0])
+        self._makers["ranks"] = lambda: ranks(to_memmap(on_clips(region_means)), None)
 
 
 def _is_discrete(values: np.ndarray) -> bool:

@@ -52,9 +52,7 @@ class MeasuredRisk(Estimate):
     axes: tuple[str, str] | None = None
     doubts: list[str] = []  # why a failed attack would show nothing
     releases: int | None = None  # repeated: how many rows of one person the attacker sees
-    psnr: float | None = (
-        None  # inversion, in decibels: of the rebuilt inputs, and of the mean input
-    )
+    psnr: float | None = None  # inversion, in dB: of the rebuilt inputs, and of the mean input
     baseline_psnr: float | None = None
     assumed: bool = False  # singling out: the records of similar inputs were not given, but assumed
 

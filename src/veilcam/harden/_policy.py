@@ -130,6 +130,7 @@ class PolicySearch:
             rows=[replace(row, attrs={}) for row in self.audit.rows],
             attackers={"lookup": ATTACKERS["lookup"]},
             analyses=("repeated",),
+            measures_risks=False,
         )
         (vocabulary, epsilon), order, units = candidate, self._order(draw), self.split.problem.units
         seen = [np.isin(units, units[~test]) for _, test, _ in self._folds]

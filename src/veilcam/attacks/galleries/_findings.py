@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from veilcam.attacks.galleries._draw import GallerySplit
-from veilcam.audit import CONTROL_CONFIDENCE, Tally
+from veilcam.audit import CONTROL_CONFIDENCE, Limit, Tally
 from veilcam.formats import SEVERITY, Control, Gallery, GalleryAttack, Leak, Spread
 
 _MOST_GUESSES = 5
@@ -43,9 +43,9 @@ class Attempt:
     detected: float | None
     outcomes: Sequence[np.ndarray]
 
-    def summary(self, splits: Sequence[GallerySplit], max_advantage: float) -> GalleryAttack:
+    def summary(self, splits: Sequence[GallerySplit], limit: Limit) -> GalleryAttack:
         galleries = [
-            _gallery(found, split, max_advantage, self.learns)
+            _gallery(found, split, limit, self.learns)
             for found, split in zip(self.outcomes, splits, strict=True)
         ]
         return GalleryAttack(
@@ -63,7 +63,7 @@ class Attempt:
 
 
 def overruling(
-    sensor: Leak, attempts: Sequence[Attempt], splits: Sequence[GallerySplit], max_advantage: float
+    sensor: Leak, attempts: Sequence[Attempt], splits: Sequence[GallerySplit], limit: Limit
 ) -> Leak | None:
     """The sensor's finding, if a gallery's verdict is worse than the audit's.
 
@@ -71,7 +71,7 @@ def overruling(
     """
     confidence = 1 - 0.05 / (len(attempts) * len(splits))
     leaks = [
-        _as_leak(sensor, attempt, found, split, max_advantage, confidence)
+        _as_leak(sensor, attempt, found, split, limit, confidence)
         for attempt in attempts
         for found, split in zip(attempt.outcomes, splits, strict=True)
     ]
@@ -88,10 +88,10 @@ def _as_leak(
     attempt: Attempt,
     found: np.ndarray,
     split: GallerySplit,
-    max_advantage: float,
+    limit: Limit,
     confidence: float,
 ) -> Leak:
-    gallery = _gallery(found, split, max_advantage, attempt.learns)
+    gallery = _gallery(found, split, limit, attempt.learns)
     first, shuffled = _tally(found[:, 0], split), _tally(found[:, -1], split)
     interval = first.interval(confidence)
     # Undetected faces miss under any names, so only a control above chance is a fault.
@@ -120,6 +120,8 @@ def _as_leak(
             "protocol": "one enrolled picture a person, and probes from other groups",
             "shuffled": Control(value=shuffled.value, interval=shuffled.interval(), passed=passed),
             "units_to_settle": None,
+            "people_to_settle": None,
+            "decided_by": None,
             "top_k": {
                 k: figure for k, figure in gallery.top_k.items() if k in sensor.top_k and k > 1
             },
@@ -128,14 +130,14 @@ def _as_leak(
     )
 
 
-def _gallery(found: np.ndarray, split: GallerySplit, max_advantage: float, learns: bool) -> Gallery:
+def _gallery(found: np.ndarray, split: GallerySplit, limit: Limit, learns: bool) -> Gallery:
     people = len(split.enrolled)
     guesses = range(1, 1 + min(_MOST_GUESSES, people - 1))
     return Gallery(
         people=people,
         probes=len(split.probes),
         chance=1 / people,
-        limit=1 / people + max_advantage * (1 - 1 / people),
+        limit=limit.on_naming(1 / people),
         top_k={k: _tally(found[:, k - 1], split).estimate() for k in guesses},
         learned_on=split.learned_on if learns else None,
     )

@@ -1,15 +1,14 @@
 """The further analyses that an audit can be asked for."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-import numpy as np
-
+from veilcam.audit._intervals import mean_curves, mean_figures
 from veilcam.audit.analyses import _checks as checks
 from veilcam.audit.analyses._context import Context
 from veilcam.audit.analyses._linking import linking
 from veilcam.audit.analyses._repeated import repeated
 from veilcam.core.errors import InputError
-from veilcam.formats import Analysis, Estimate
+from veilcam.formats import Analysis
 
 # Each returns None where it does not apply; beside it stands what it needs.
 ANALYSES: dict[str, tuple[Callable[[Context], Analysis | None], str]] = {
@@ -21,6 +20,9 @@ ANALYSES: dict[str, tuple[Callable[[Context], Analysis | None], str]] = {
     "linking": (linking, "at least four people, each in two groups"),
     "keys": (checks.keys, "a simulated optic, or --enrol-on"),
 }
+# Their figures are balanced accuracies, like the finding's. Linking and keys count as risks.
+_NAMING = ("protocols", "probes", "residualised", "pca")
+_NOT_OF_SURFACE = ("random split (inflated)", "nuisance alone")
 
 
 def chosen_analyses(names: str | Iterable[str]) -> list[str]:
@@ -34,16 +36,19 @@ def chosen_analyses(names: str | Iterable[str]) -> list[str]:
 
 def averaged(versions: Sequence[Analysis]) -> Analysis:
     """One analysis from those of each model behind a surface."""
-    first = versions[0]
-    figures = {}
-    for name in first.figures:
-        found = [version.figures[name] for version in versions if name in version.figures]
-        value, low, high = np.mean([(figure.value, *figure.interval) for figure in found], 0)
-        figures[name] = Estimate(value=value, interval=(low, high))
-    curves = {
-        name: [
-            (x, y) for x, y in np.mean([version.curves[name] for version in versions], 0).tolist()
-        ]
-        for name in first.curves
+    update = {
+        "figures": mean_figures([version.figures for version in versions]),
+        "curves": mean_curves([version.curves for version in versions]),
     }
-    return first.model_copy(update={"figures": figures, "curves": curves})
+    return versions[0].model_copy(update=update)
+
+
+def over_the_limit(analyses: Mapping[str, Analysis], limit: float, surface: str) -> Iterator[str]:
+    """Yield a note for each analysis of `surface` that names people more often than `limit`."""
+    for name, analysis in analyses.items():
+        figures = analysis.figures.items() if name in _NAMING else ()
+        clearly = any(
+            figure.interval[0] > limit for label, figure in figures if label not in _NOT_OF_SURFACE
+        )
+        if clearly or analysis.releases_to_limit:
+            yield f"The {name} analysis of {surface} is over the limit."

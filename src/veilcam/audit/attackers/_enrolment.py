@@ -48,6 +48,13 @@ class Enrolment:
     def components(self) -> np.ndarray:
         return self.standardised @ self._axes
 
+    @cached_property
+    def unbundled(self) -> "Enrolment":
+        """For values of (bundles, releases, width): each release as a row of its own."""
+        _, count, width = self.values.shape
+        units = None if self.units is None else self.units.repeat(count)
+        return Enrolment(self.values.reshape(-1, width), self.classes.repeat(count), units)
+
     def standardise(self, values: np.ndarray) -> np.ndarray:
         return np.asarray(
             (self._compressed(values) - self._scaler.mean_) / self._scaler.scale_, np.float32

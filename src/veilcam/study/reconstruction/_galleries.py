@@ -18,7 +18,7 @@ from veilcam.attacks import (
     outcome,
     overruling,
 )
-from veilcam.audit import Arrays, Views
+from veilcam.audit import Arrays, Limit, Views
 from veilcam.core.errors import InputError, warn
 from veilcam.core.keys import key
 from veilcam.formats import Setting
@@ -65,7 +65,7 @@ class Galleries:
 
     def added_to(self, setting: Setting, study: ReconstructionStudy) -> Setting:
         """Return `setting` with its galleries, and with their verdict if that is worse."""
-        sensing, limit = study.sensing, study.sensing.options.max_advantage
+        sensing, limit = study.sensing, Limit.of(study.sensing.options)
         ceiling = []
         if sensing.optic.simulated and not sensing.optic.captured:
             ceiling = list(self._attempts(sensing, "clear", sensing.clear_optic))

@@ -284,5 +284,7 @@ def _worse(sensor: Leak, rebuilt: Leak) -> Leak:
         f"that of a trained reconstruction among the {rebuilt.classes} it never saw, whose verdict "
         "is worse."
     )
-    taken = rebuilt.model_dump(exclude={"ladder", "off_the_shelf", "differences", "analyses"})
+    taken = rebuilt.model_dump(
+        exclude={"ladder", "off_the_shelf", "differences", "analyses", "risks"}
+    )
     return Leak.model_validate(sensor.model_dump() | taken | {"notes": [*sensor.notes, note]})

@@ -1,0 +1,174 @@
+"""Repeated release: naming a person from as many outputs as they give in real use."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from veilcam.audit._attack import strongest, tally
+from veilcam.audit._bundles import (
+    AGGREGATORS,
+    LEAST_FRACTION_OF_PEOPLE,
+    attack_bundles,
+    bundle,
+    runs_of_releases,
+)
+from veilcam.audit._findings import CONTROL_CONFIDENCE
+from veilcam.audit._folds import Problem
+from veilcam.audit._limit import Limit
+from veilcam.audit.risks._context import RiskContext
+from veilcam.formats import Control, Estimate, MeasuredRisk
+
+_COUNTS = (2, 5, 10, 25, 50, 100)
+_VOTES = [name for name in AGGREGATORS if name.startswith("vote")]
+_RELEASES_TO_SEE_CHANGE = 5
+_SURE = 0.999  # several counts and aggregators are tried, and any of them can deny a pass
+
+
+class Attempt(NamedTuple):
+    """The attack at one number of releases, as numbers that can be averaged over models."""
+
+    releases: float
+    baseline: float
+    value: float
+    low: float
+    high: float
+    surely_above: float  # the highest low end of any aggregator, at a stricter confidence
+    shuffled: float
+    shuffled_low: float
+    shuffled_high: float
+    shuffled_passed: float
+
+
+def attempts(context: RiskContext, wanted: int) -> np.ndarray:
+    """Return an `Attempt` in each row, at a few counts up to `wanted` or the most that fit."""
+    assert context.identity
+    whole, shuffled = context.identity.problem, context.identity.shuffled[0]
+    runs = runs_of_releases([context.rows[index] for index in whole.rows.tolist()], whole)
+    most = min(wanted, _longest_bundle(runs, _in_halves(whole)))
+    found = []
+    for count in [*(count for count in _COUNTS if count < most), most] if most > 1 else []:
+        # More folds leave more rows to enrol on, and two leave room for longer bundles.
+        for arrange in (lambda problem: problem, _in_halves):
+            real, control = (
+                bundle(_visits(runs, problem), problem, count)
+                for problem in map(arrange, (whole, shuffled))
+            )
+            if real:
+                found.append(_attempt(context, real, control or _permuted(real, context.seed)))
+                break
+    return np.array(found).reshape(-1, len(Attempt._fields))
+
+
+def repeated_release(
+    versions: Sequence[np.ndarray], wanted: int, limit: Limit
+) -> MeasuredRisk | None:
+    """Return the count that decides, or None if the data can settle nothing beyond one release.
+
+    That is the fewest releases that are over the limit. If none is, it is the most at which
+    the bundles can tell guessing from the limit, as the width of the control's interval shows.
+    """
+    tried = [Attempt(*row) for row in np.mean(versions, 0).tolist()]
+    limits = {attempt: limit.on_naming(attempt.baseline) for attempt in tried}
+    over = [attempt for attempt in tried if attempt.surely_above > limits[attempt]]
+    above_chance = [attempt for attempt in tried if attempt.surely_above > attempt.baseline]
+    clear = [attempt for attempt in above_chance if attempt.low > limits[attempt]]
+    likely = [attempt for attempt in above_chance if attempt.value > limits[attempt]]
+    decidable = [
+        attempt
+        for attempt in reversed(tried)
+        if attempt.baseline + attempt.shuffled_high - attempt.shuffled_low < limits[attempt]
+        and (attempt.high < limits[attempt] or attempt.low > attempt.baseline)
+    ]
+    chosen = next(iter([*clear, *over, *likely, *decidable]), None)
+    if chosen is None:
+        return None
+    count = round(chosen.releases)
+    method = (
+        f"The attacker sees {count} releases of one person together, and chooses on enrolment "
+        "rows how to combine them."
+    )
+    if count < wanted and chosen not in [*clear, *over, *likely]:
+        method += f" The data is too little to settle {wanted}."
+    doubt = "An aggregator that was not the one chosen is clearly over the limit."
+    return MeasuredRisk(
+        value=chosen.value,
+        interval=(chosen.low, chosen.high),
+        baseline=chosen.baseline,
+        control=Control(
+            value=chosen.shuffled,
+            interval=(chosen.shuffled_low, chosen.shuffled_high),
+            passed=chosen.shuffled_passed > 0.5,
+        ),
+        method=method,
+        releases=count,
+        doubts=[doubt] * bool(over and not clear),
+        figures={
+            f"{attempt.releases:.0f} releases": Estimate(
+                value=attempt.value, interval=(attempt.low, attempt.high)
+            )
+            for attempt in tried
+        },
+        curves={"strongest": [(attempt.releases, attempt.value) for attempt in tried]},
+        axes=("releases seen", "identity leakage"),
+    )
+
+
+def _attempt(
+    context: RiskContext, real: tuple[np.ndarray, Problem], control: tuple[np.ndarray, Problem]
+) -> Attempt:
+    values, (members, problem), count = context.views.plain, real, real[0].shape[1]
+    names = [*_VOTES, *["mean and change"] * (count >= _RELEASES_TO_SEE_CHANGE)]
+    aggregators = {name: AGGREGATORS[name] for name in names}
+    outcome = attack_bundles(values, members, problem, aggregators, context.seed)
+    result = tally(strongest([outcome], problem)[0] == 0, problem)
+    surely = max(tally(ranks == 0, problem).interval(_SURE)[0] for ranks in outcome.ranks)
+    vote = {"vote": AGGREGATORS["vote"]}
+    ranks = attack_bundles(values, *control, vote, context.seed, nested=False).ranks[0]
+    shuffled = tally(ranks == 0, control[1])
+    low, high = shuffled.interval(CONTROL_CONFIDENCE)
+    return Attempt(
+        count,
+        1 / problem.class_count,
+        result.value,
+        *result.interval(),
+        surely,
+        shuffled.value,
+        *shuffled.interval(),
+        low <= 1 / control[1].class_count <= high,
+    )
+
+
+def _visits(runs: Sequence[np.ndarray], problem: Problem) -> list[np.ndarray]:
+    """Join each person's runs within a fold: an attacker may collect them over several groups."""
+    joined = defaultdict(list)
+    for run in runs:
+        joined[problem.classes[run[0]], problem.folds[run[0]]].append(run)
+    return [np.concatenate(parts) for parts in joined.values()]
+
+
+def _in_halves(problem: Problem) -> Problem:
+    if len(problem.test_folds) < 3:
+        return problem
+    halves = np.searchsorted(problem.test_folds, problem.folds) % 2
+    return replace(problem, folds=halves, test_folds=(0, 1))
+
+
+def _longest_bundle(runs: Sequence[np.ndarray], problem: Problem) -> int:
+    """Return the most releases that enough people have both in a test fold and in another."""
+    sizes = np.zeros((problem.class_count, problem.folds.max() + 2), int)
+    for run in runs:
+        sizes[problem.classes[run[0]], problem.folds[run[0]]] += len(run)
+    each = np.minimum(np.sort(sizes)[:, -2], sizes[:, problem.test_folds].max(1))
+    return int(np.sort(each)[-int(np.ceil(LEAST_FRACTION_OF_PEOPLE * len(each)))])
+
+
+def _permuted(bundles: tuple[np.ndarray, Problem], seed: int) -> tuple[np.ndarray, Problem]:
+    """Swap the classes of whole bundles, where shuffled groups are too uneven to fill bundles."""
+    members, problem = bundles
+    lots = np.random.default_rng(seed).random(len(members))
+    classes = problem.classes.copy()
+    classes[np.argsort(problem.folds, kind="stable")] = classes[np.lexsort((lots, problem.folds))]
+    return members, replace(problem, classes=classes)
