@@ -22,6 +22,8 @@ START = {"steps": 2, "folds": 2, "pretrained": False, "protocol": "cross-view"}
 OPTIONS = {
     "seed": 1,
     "max_advantage": 0.4,
+    "max_times_chance": 1.2,
+    "releases": 1,
     "protocol": "groups",
     "analyses": ["pca"],
     "nuisance": ["lux"],

@@ -1,6 +1,6 @@
 """A surface as the audit is given it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,6 +23,11 @@ class Surface:
     clear: Load | None = None
     # The same images with the optic undone, as by an attacker who knows it.
     restored: Load | None = None
+    # Each row's whole clip, of which the values are only a few frames: consecutive frames of
+    # (frames, height, width, 3) or (frames, readings). The rows may differ in length.
+    footage: Callable[[], Iterable[np.ndarray]] | None = None
+    # The optic's linear inverse, from such frames to images, for an attacker who knows the optic.
+    undo: Callable[[np.ndarray], np.ndarray] | None = None
     variants: Mapping[str, Variant] = field(default_factory=dict)
     # The rows under one other key, then under this one, in the same encoding.
     two_keys: Variant | None = None

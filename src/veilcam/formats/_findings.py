@@ -91,6 +91,12 @@ class Leak(Estimate):
     ladder: dict[str, float]
     shuffled: Control
     planted: PositiveControl | None = None  # it runs only before a `within-limit`
+    # Identity from images, where they apply: the same attack with the person taken out; with the
+    # background, light and framing made independent of the person; and with no optic.
+    scene_only: Estimate | None = None
+    person_only: Estimate | None = None
+    clear: Estimate | None = None
+    mean_average_precision: Estimate | None = None  # rank-1 is `value`, and rank-5 is in `top_k`
     reliably_named: int | None = None  # identity: the people who are named in most of their groups
     risks: Risks = {}  # identity: the further risks of the surface
     units_to_settle: int | None = None  # if inconclusive: the units in all that would decide it

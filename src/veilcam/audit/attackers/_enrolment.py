@@ -95,7 +95,12 @@ class Enrolment:
         rows = torch.from_numpy(
             self.standardised[sample_evenly(self.classes, _ROWS_FOR_COMPONENTS)]
         )
-        # Exact when the rank is at most MAX_COMPONENTS; randomised above it.
-        with seeded(0):
-            _, strengths, axes = torch.svd_lowrank(rows, min(MAX_COMPONENTS, *rows.shape))
+        if rows.shape[1] <= min(2 * MAX_COMPONENTS, len(rows)):  # then this is far quicker
+            variances, axes = torch.linalg.eigh(rows.T.double() @ rows.double())
+            strengths = variances.flip(0)[:MAX_COMPONENTS].clamp_min(0).sqrt()
+            axes = axes.flip(1).float()
+        else:
+            # Exact when the rank is at most MAX_COMPONENTS; randomised above it.
+            with seeded(0):
+                _, strengths, axes = torch.svd_lowrank(rows, min(MAX_COMPONENTS, *rows.shape))
         return axes[:, : max(1, int((strengths > 1e-4 * strengths[0]).sum()))].numpy()
