@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 from scipy.stats import norm
+from sklearn.covariance import ledoit_wolf
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.naive_bayes import CategoricalNB
 
 from veilcam import audit_features
 from veilcam.audit import Audit, Problem, Surface, attacker_suite
 from veilcam.audit._planting import intraclass_correlation, plant_in_few_values
+from veilcam.audit.attackers._probes import shrunk_covariance
 from veilcam.data import rows_from_columns
 
 pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
@@ -157,10 +159,10 @@ def test_tokens_that_pass_once_leak_when_repeated():
 
 def test_releases_add_up_as_the_closed_form_says():
     labels = design(2, 2000)
-    risk = identity(noise(4000) + 0.15 * labels["subject"], labels).risks["repeated"]
+    risk = identity(noise(4000) + 0.3 * labels["subject"], labels).risks["repeated"]
     assert len(risk.figures) == 4
     for (count, _), figure in zip(risk.curves["strongest"], risk.figures.values(), strict=True):
-        assert figure.interval[0] < norm.cdf(0.075 * np.sqrt(count)) < figure.interval[1]
+        assert figure.interval[0] < norm.cdf(0.15 * np.sqrt(count)) < figure.interval[1]
 
 
 @pytest.mark.parametrize(("rows_each", "releases"), [(1500, 25), (200, 2)])
@@ -176,3 +178,9 @@ def test_a_risk_of_a_later_surface_counts_against_the_one_it_comes_from():
     surfaces = {"sealed": noise(2500, 2), "token": tokens}
     found = audit_features(surfaces, labels, parents={"token": "sealed"}).leakage["sealed"]
     assert (found["subject"].verdict, found["subject"].risks["repeated"].via) == ("leaks", "token")
+
+
+@pytest.mark.parametrize("shape", [(200, 5), (10, 40), (30, 1)])
+def test_the_quick_shrunk_covariance_is_scikit_learns(shape):
+    rows = noise(*shape) @ noise(shape[1], shape[1], seed=1)
+    assert shrunk_covariance(rows) == pytest.approx(ledoit_wolf(rows, assume_centered=True)[0])

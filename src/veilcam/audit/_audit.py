@@ -223,9 +223,9 @@ class Audit:
     ) -> np.ndarray:
         def job() -> Arrays:
             context = RiskContext(surface, views(), self.rows, identity, self.seed)
-            return {"attempts": attempts(context, self.releases)}
+            return {"attempts": attempts(context, self.releases, self.limit)}
 
-        return remember((*name, "releases", self.releases), job)["attempts"]
+        return remember((*name, "releases", self.releases, self.limit), job)["attempts"]
 
     def _attack(self, surface: Surface, views: Callable[[], Views], target: Target) -> Arrays:
         outcome = attack(views(), target.problem, self.attackers, self.seed)

@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 from scipy.sparse import coo_array
-from sklearn.covariance import ledoit_wolf
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
@@ -76,8 +75,19 @@ def within_class_covariance(enrolled: Enrolment) -> tuple[np.ndarray, np.ndarray
     scale = components.std(0) + 1e-6
     components /= scale
     means = class_means(components, enrolled.classes)
-    within = ledoit_wolf(components - means[enrolled.classes], assume_centered=True)[0]
+    within = shrunk_covariance(components - means[enrolled.classes])
     return scale, means, within + 1e-6 * np.eye(len(within))
+
+
+def shrunk_covariance(centred: np.ndarray) -> np.ndarray:
+    """Ledoit and Wolf's estimate. scikit-learn's takes four matrix products where one will do."""
+    rows, columns = centred.shape
+    sample = centred.T @ centred / rows
+    target = np.trace(sample) / columns * np.eye(columns)
+    distance = np.square(sample - target).sum()
+    variance = (np.square(np.square(centred).sum(1)).mean() - np.square(sample).sum()) / rows
+    shrinkage = np.clip(variance / distance, 0, 1) if distance else 0.0
+    return np.asarray(sample + shrinkage * (target - sample))
 
 
 def gaussian(enrolled: Enrolment) -> Guess:

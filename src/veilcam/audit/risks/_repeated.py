@@ -21,7 +21,7 @@ from veilcam.audit._limit import Limit
 from veilcam.audit.risks._context import RiskContext
 from veilcam.formats import Control, Estimate, MeasuredRisk
 
-_COUNTS = (2, 5, 10, 25, 50, 100)
+_COUNTS = (100, 50, 25, 10, 5, 2)
 _VOTES = [name for name in AGGREGATORS if name.startswith("vote")]
 _RELEASES_TO_SEE_CHANGE = 5
 _SURE = 0.999  # several counts and aggregators are tried, and any of them can deny a pass
@@ -41,15 +41,23 @@ class Attempt(NamedTuple):
     shuffled_high: float
     shuffled_passed: float
 
+    def can_tell(self, limit: Limit) -> bool:
+        """Whether there are enough bundles to tell guessing from the limit."""
+        width = self.shuffled_high - self.shuffled_low
+        return self.baseline + width < limit.on_naming(self.baseline)
 
-def attempts(context: RiskContext, wanted: int) -> np.ndarray:
-    """Return an `Attempt` in each row, at a few counts up to `wanted` or the most that fit."""
+
+def attempts(context: RiskContext, wanted: int, limit: Limit) -> np.ndarray:
+    """Return an `Attempt` in each row: at `wanted` or the most that fit, then at fewer.
+
+    Fewer releases leak no more, so it stops at the first count that is within the limit.
+    """
     assert context.identity
     whole, shuffled = context.identity.problem, context.identity.shuffled[0]
     runs = runs_of_releases([context.rows[index] for index in whole.rows.tolist()], whole)
     most = min(wanted, _longest_bundle(runs, _in_halves(whole)))
     found = []
-    for count in [*(count for count in _COUNTS if count < most), most] if most > 1 else []:
+    for count in [most, *(count for count in _COUNTS if count < most)] if most > 1 else []:
         # More folds leave more rows to enrol on, and two leave room for longer bundles.
         for arrange in (lambda problem: problem, _in_halves):
             real, control = (
@@ -59,6 +67,9 @@ def attempts(context: RiskContext, wanted: int) -> np.ndarray:
             if real:
                 found.append(_attempt(context, real, control or _permuted(real, context.seed)))
                 break
+        last = found[-1] if found else None
+        if last and last.can_tell(limit) and last.high < limit.on_naming(last.baseline):
+            break
     return np.array(found).reshape(-1, len(Attempt._fields))
 
 
@@ -70,7 +81,9 @@ def repeated_release(
     That is the fewest releases that are over the limit. If none is, it is the most at which
     the bundles can tell guessing from the limit, as the width of the control's interval shows.
     """
-    tried = [Attempt(*row) for row in np.mean(versions, 0).tolist()]
+    shared = min(map(len, versions))
+    means = np.mean([version[:shared] for version in versions], 0)
+    tried = [Attempt(*row) for row in means[::-1].tolist()]
     limits = {attempt: limit.on_naming(attempt.baseline) for attempt in tried}
     over = [attempt for attempt in tried if attempt.surely_above > limits[attempt]]
     above_chance = [attempt for attempt in tried if attempt.surely_above > attempt.baseline]
@@ -79,7 +92,7 @@ def repeated_release(
     decidable = [
         attempt
         for attempt in reversed(tried)
-        if attempt.baseline + attempt.shuffled_high - attempt.shuffled_low < limits[attempt]
+        if attempt.can_tell(limit)
         and (attempt.high < limits[attempt] or attempt.low > attempt.baseline)
     ]
     chosen = next(iter([*clear, *over, *likely, *decidable]), None)
