@@ -146,7 +146,7 @@ def test_an_adapted_attacker_wins_where_an_off_the_shelf_one_fails(monkeypatch):
 def test_every_attacker_finds_an_obvious_leak(name):
     """The data follows from the attacker's view, so a new attacker needs no entry here."""
     view = ATTACKERS[name].view
-    if view == "resnet" and not load_resnet():
+    if "resnet" in view and not load_resnet():
         pytest.skip("the weights cannot be fetched")
     rows, person = table(people=3, groups=10)
     clips = 0.5 + 0.01 * noise(30, 4, 16, 16, 3)

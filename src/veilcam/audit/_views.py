@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from typing import Self
 
@@ -13,10 +13,18 @@ from torch import Tensor
 
 from veilcam.audit._encodings import digits, ranks
 from veilcam.audit._gaps import finite, flat_rows, whole_rows
-from veilcam.audit._images import PROBE_SIZE, image_views, region_indices, region_means
+from veilcam.audit._images import (
+    PROBE_SIZE,
+    crop_features,
+    image_views,
+    region_indices,
+    region_means,
+)
+from veilcam.audit.figures._descriptors import Undo, describe_figures
 from veilcam.core.memmap import chunks, to_memmap
 
 _MIN_IMAGE_SIDE = 8  # pixels along the shorter side
+_MIN_FIGURE_SIDE = 16  # of grey clips; smaller ones are more likely feature maps
 _FEW_TOKENS = 32  # with more, integers may be a quantity, and are also attacked as one
 _WIDEST = 4096
 _BINS = 1024
@@ -35,7 +43,7 @@ class Views:
     def __init__(
         self, values: np.ndarray, labels: np.ndarray | None = None, *, any_encoding: bool = False
     ) -> None:
-        self.values = values
+        self.values, self._labels = values, labels
         self.tokens: np.ndarray | None = None  # (rows, columns), numbered from 0
         # For images that are screened by region and not by pixel: each region's flat indices.
         self.regions: list[np.ndarray] = []
@@ -69,7 +77,7 @@ class Views:
         """Finite values that attackers get exactly as they are."""
         views = cls.__new__(cls)
         views._made, views._makers, views._plain = {"vector": values}, {}, "vector"
-        views.values, views.tokens, views.regions = values, None, []
+        views.values, views.tokens, views.regions, views._labels = values, None, [], None
         return views
 
     @property
@@ -88,6 +96,10 @@ class Views:
         packed = self._plain == "digits"
         return Views(values, any_encoding=True).as_digits() if packed else Views(values)
 
+    def add(self, name: str, make: Callable[[], Iterable[np.ndarray]]) -> None:
+        """Offer a further view. `make` yields its rows in chunks, when it is first read."""
+        self._makers[name] = make
+
     def add_restored(self, load: Callable[[], np.ndarray]) -> None:
         """A view of each row's frames beside those of `load()`: the same with the optic undone."""
 
@@ -98,6 +110,24 @@ class Views:
         if "frames" in self and self["frames"].shape[-2:] == (PROBE_SIZE, PROBE_SIZE):
             self._makers["restored"] = side_by_side
 
+    def add_footage(
+        self, footage: Callable[[], Iterable[np.ndarray]] | None, undo: Undo | None
+    ) -> None:
+        """Give the attackers that look at the person more to go on than the values alone.
+
+        Args:
+            footage: Yields each row's consecutive frames, (frames, height, width, 3) or (frames,
+                readings). Without it, the values are the frames.
+            undo: The optic's inverse, from such frames to images.
+        """
+        if footage and (undo or self.values.ndim > 3):
+            self._add_figure_views(footage, undo, moving=True)
+        elif undo:
+            moving = self.values.ndim in (3, 5)
+            self._add_figure_views(
+                lambda: self.values if moving else self.values[:, None], undo, moving
+            )
+
     def __contains__(self, name: str) -> bool:
         return name == "features" or name in self._made or name in self._makers
 
@@ -107,6 +137,24 @@ class Views:
         if name not in self._made:
             self._made[name] = to_memmap(self._makers[name]())
         return self._made[name]
+
+    def _add_figure_views(
+        self, clips: Callable[[], Iterable[np.ndarray]], undo: Undo | None, moving: bool
+    ) -> None:
+        records = cache(lambda: describe_figures(clips(), undo, moving))
+        labels = self._labels
+
+        def field(name: str) -> Iterator[np.ndarray]:
+            return chunks(records()[name])
+
+        def within_label(name: str) -> Iterator[np.ndarray]:
+            return field(name) if labels is None else _centred(records()[name], labels)
+
+        self._makers["clothes"] = partial(field, "clothes")
+        if moving or undo:  # otherwise the crop is the frame, which has its own view
+            self._makers["crop-resnet"] = lambda: map(crop_features, field("crops"))
+        if moving:
+            self._makers |= {name: partial(within_label, name) for name in ("silhouette", "gait")}
 
     def _add_encoding_views(self, values: np.ndarray) -> None:
         is_image = "detail" in self or self._plain == "small"
@@ -141,6 +189,9 @@ class Views:
         self._makers |= {
             name: partial(on_clips, make) for name, make in image_views(frames).items()
         }
+        if "pooled" not in self or (frames > 1 and min(size) >= _MIN_FIGURE_SIDE):
+            order = as_clips(torch.arange(values[0].size).view(1, *shape))[0].movedim(1, 3).numpy()
+            self._add_figure_views(lambda: (row.ravel()[order] for row in values), None, frames > 1)
         if "pooled" not in self:
             # Pixels share a unit, and rescaling would raise the noise of those that never change.
             self._makers |= {

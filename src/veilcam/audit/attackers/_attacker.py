@@ -10,6 +10,8 @@ from veilcam.audit.attackers._enrolment import Enrolment, Guess
 View = Literal[
     "features", "vector", "centred", "statistics", "pooled", "tokens", "bag", "ranks", "digits",
     "detail", "colour", "motion", "resnet", "frames", "restored", "clips",
+    "clothes", "crop-resnet", "silhouette", "gait",
+    "faces", "faces-and-clear", "undone-faces", "undone-faces-and-clear",
 ]  # fmt: skip
 
 

@@ -18,6 +18,7 @@ from veilcam.audit.attackers._estimators import (
     estimator_name,
 )
 from veilcam.audit.attackers._foreground import foreground
+from veilcam.audit.attackers._metric import kernel_discriminant
 from veilcam.audit.attackers._resnet import load_resnet
 from veilcam.core.errors import InputError, warn
 from veilcam.core.registry import Registry
@@ -51,6 +52,16 @@ _BUILT_IN = {
         "restored", networks.informed, "mlp and cnn, joined by a cnn that undoes the optic"
     ),
     "foreground": Attacker("frames", foreground, "size and colours of what differs from the room"),
+    "clothes": Attacker(
+        "clothes", kernel_discriminant, "the figure's colours in stripes, with a learned metric"
+    ),
+    "crop-resnet": Attacker(
+        "crop-resnet", probes.linear, "logistic regression on ResNet-18 features of the figure"
+    ),
+    "silhouette": Attacker(
+        "silhouette", kernel_discriminant, "the gait energy image, with a learned metric"
+    ),
+    "gait": Attacker("gait", probes.linear, "the figure's size, speed, bounce and stride spectra"),
     "lookup": Attacker("tokens", probes.lookup, "the class in which a token is most frequent"),
     "column": Attacker(
         "ranks", screening.best_column, "nearest neighbours in the best column", votes=False
@@ -130,4 +141,4 @@ def attacker_suite(pretrained: bool) -> dict[str, Attacker]:
         return dict(ATTACKERS)
     if pretrained:
         warn("The ResNet-18 weights could not be fetched, so the audit runs without that attacker.")
-    return {name: attacker for name, attacker in ATTACKERS.items() if attacker.view != "resnet"}
+    return {name: attacker for name, attacker in ATTACKERS.items() if "resnet" not in attacker.view}
