@@ -5,20 +5,24 @@ forms (`_views`), trains the attackers on them (`_attack`), and draws the verdic
 """
 
 from veilcam.audit._attack import attack, best_single, strongest, tally
-from veilcam.audit._audit import Arrays, Audit, Remember
+from veilcam.audit._audit import Audit
 from veilcam.audit._bundles import runs_of_releases
+from veilcam.audit._faces import frames_of, holds_images
 from veilcam.audit._findings import CONTROL_CONFIDENCE, shuffled_control
 from veilcam.audit._folds import Problem, deal, numbered, people_units
+from veilcam.audit._given_controls import with_clear_inputs
 from veilcam.audit._hooks import ModuleRun, run_module
 from veilcam.audit._inputs import Inputs
 from veilcam.audit._intervals import Tally
-from veilcam.audit._limit import Limit
+from veilcam.audit._limit import Limit, verdict_of
 from veilcam.audit._plan import plan_audit
-from veilcam.audit._surface import Load, Surface, Variant
+from veilcam.audit._remember import BY_KEY, Arrays, Remember
+from veilcam.audit._surface import ControlName, Faces, ImageControl, Load, Surface, Variant
 from veilcam.audit._targets import IDENTITY, Target
 from veilcam.audit._views import Views
 from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._enrolment import Enrolment, Guess
+from veilcam.audit.attackers._faces import face_attackers
 from veilcam.audit.attackers._probes import class_means
 from veilcam.audit.attackers._suite import (
     ATTACKERS,

@@ -3,19 +3,19 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
-from typing import TypeVar
 
 import numpy as np
-from pydantic import BaseModel
 
 from veilcam.audit._attack import Outcome, attack, best_single
 from veilcam.audit._conclude import Conclusions
 from veilcam.audit._coverage import familiar_fraction, unfamiliar_tokens
 from veilcam.audit._findings import Evidence, finding
-from veilcam.audit._folds import numbered
+from veilcam.audit._image_controls import ImageControls
 from veilcam.audit._limit import Limit
 from veilcam.audit._positive_control import ControlOutcome, positive_control
+from veilcam.audit._remember import BY_KEY, Arrays, Remember, remembered
 from veilcam.audit._surface import Surface
+from veilcam.audit._surface_views import as_read_best, views_of, views_of_values
 from veilcam.audit._targets import IDENTITY, Target, find_targets, target_names
 from veilcam.audit._views import Views
 from veilcam.audit.analyses._context import Context
@@ -31,13 +31,6 @@ from veilcam.core.progress import track
 from veilcam.data import Row
 from veilcam.formats import Analysis, Leakage, MeasuredRisk, Protocol, RiskName, Risks
 
-Arrays = dict[str, np.ndarray]
-# Given a name and a job, return the job's arrays; a study remembers them, to be able to resume.
-Remember = Callable[[tuple[object, ...], Callable[[], Arrays]], Arrays]
-
-Found = TypeVar("Found", bound=BaseModel)
-
-_CLEAR_LEAD = 0.1  # in balanced accuracy
 _NO_RECOGNISER = "The off-the-shelf recogniser is not measured: it needs pretrained weights."
 
 
@@ -100,9 +93,13 @@ class Audit:
             needs = ANALYSES[analysis][1] or "a `subject` column"
             warn(f"The {analysis} analysis is left out: it needs {needs}.")
         leakage: Leakage = {surface.name: {} for surface in surfaces}
+        conclusions = self._conclusions(surfaces)
         for target in self.targets:
             of_target = {name: evidence[name, target.name] for name in leakage}
-            for name, leak in self._conclusions(surfaces).findings(target, of_target).items():
+            leaks = conclusions.findings(target, of_target)
+            if target.name == IDENTITY and (controls := self.image_controls(remember)):
+                leaks = conclusions.with_controls(leaks, controls)
+            for name, leak in leaks.items():
                 leakage[name][target.name] = leak
         return leakage
 
@@ -122,11 +119,22 @@ class Audit:
                 if version == 0:  # runs the positive control, if a pass is likely
                     finding([[found]], target, self.limit, people=0)
 
+    def image_controls(self, remember: Remember) -> ImageControls | None:
+        """Return what attacks the surfaces' controls, or None if identity is not measured."""
+        identity = next((target for target in self.targets if target.name == IDENTITY), None)
+        return identity and ImageControls(
+            self.rows, identity.problem, self.attackers, self.seed, remember
+        )
+
     def record_risks(self, surfaces: Sequence[Surface]) -> dict[str, Risks]:
         """Return the risks that need no enrolled person, for rows that cannot show identity."""
         measured = {
             surface.name: self._risks(
-                surface, cache(partial(self._views, surface, 0)), None, (), lambda _, job: job()
+                surface,
+                cache(partial(views_of, surface, 0, self.rows)),
+                None,
+                (),
+                lambda _, job: job(),
             )
             for surface in surfaces
         }
@@ -140,10 +148,10 @@ class Audit:
         remember: Remember,
         nuisance: Callable[[], np.ndarray | None],
     ) -> Iterator[tuple[Target, Evidence]]:
-        views = cache(partial(self._views, surface, version))
+        views = cache(partial(views_of, surface, version, self.rows))
         for target in self.targets:
             name = (surface.name, version, target.name)
-            arrays = remember(name, partial(self._attack, surface, views, target))
+            arrays = remember(name, partial(self._attack, surface, views, target, remember))
             outcome = Outcome(*(arrays[field] for field in Outcome._fields))
             familiar = arrays["familiar"].item() if "familiar" in arrays else 1.0
             doubts = unfamiliar_tokens(familiar, self.limit.max_advantage)
@@ -160,10 +168,10 @@ class Audit:
                 partial(self._positive_control, surface, version, target, remember),
             )
             if target.name == IDENTITY and surface.analysed:
-                readable = partial(_as_read_best, views, outcome, self.attackers)
+                readable = partial(as_read_best, views, outcome, self.attackers)
                 for analysis in wanted:
                     job = partial(self._analyse, analysis, surface, readable, target, nuisance)
-                    if result := _remembered(remember, (*name, analysis), Analysis, job):
+                    if result := remembered(remember, (*name, analysis), Analysis, job):
                         found.analyses[analysis] = result
                 if self.measures_risks:
                     found = found._replace(
@@ -172,28 +180,18 @@ class Audit:
                     )
             yield target, found
 
-    def _views(self, surface: Surface, version: int) -> Views:
-        views = self._views_of(surface, surface.versions[version]())
-        if surface.restored:
-            views.add_restored(surface.restored)
-        return views
-
-    def _views_of(self, surface: Surface, values: np.ndarray) -> Views:
-        labels = numbered(row.label for row in self.rows)
-        return Views(values, labels, any_encoding=surface.any_encoding)
-
     def _positive_control(
         self, surface: Surface, version: int, target: Target, remember: Remember
     ) -> ControlOutcome:
         limit = self.limit.on_naming(1 / target.problem.class_count)
-        view = partial(self._views_of, surface)
+        view = partial(views_of_values, surface, self.rows)
 
         def job() -> ControlOutcome:
             views = view(surface.versions[version]())
             return positive_control(views, view, target, self.attackers, limit, self.seed)
 
         name = (surface.name, version, target.name, "planted", limit)
-        return _remembered(remember, name, ControlOutcome, job) or ControlOutcome()
+        return remembered(remember, name, ControlOutcome, job) or ControlOutcome()
 
     def _risks(
         self,
@@ -207,7 +205,7 @@ class Audit:
             return MEASURES[risk](RiskContext(surface, views(), self.rows, identity, self.seed))
 
         found = {
-            risk: _remembered(remember, (*name, "risk", risk), MeasuredRisk, partial(measure, risk))
+            risk: remembered(remember, (*name, "risk", risk), MeasuredRisk, partial(measure, risk))
             for risk in MEASURES
             if risk != "keys" or "keys" in self.analyses
         }
@@ -227,8 +225,14 @@ class Audit:
 
         return remember((*name, "releases", self.releases, self.limit), job)["attempts"]
 
-    def _attack(self, surface: Surface, views: Callable[[], Views], target: Target) -> Arrays:
-        outcome = attack(views(), target.problem, self.attackers, self.seed)
+    def _attack(
+        self, surface: Surface, views: Callable[[], Views], target: Target, remember: Remember
+    ) -> Arrays:
+        def job() -> Arrays:
+            return attack(views(), target.problem, self.attackers, self.seed)._asdict()
+
+        shared = surface.key and target.name == IDENTITY
+        outcome = Outcome(**(remember((BY_KEY, surface.key), job) if shared else job()))
         best = best_single(outcome)
         alone = {best: self.attackers[best]}
         controls = [
@@ -266,25 +270,3 @@ class Audit:
     def _conclusions(self, surfaces: Sequence[Surface]) -> Conclusions:
         people = len({row.subject for row in self.rows} - {None})
         return Conclusions(surfaces, self.limit, self.releases, people)
-
-
-def _remembered(
-    remember: Remember, name: tuple[object, ...], kind: type[Found], job: Callable[[], Found | None]
-) -> Found | None:
-    def as_arrays() -> Arrays:
-        found = job()
-        return {"json": np.array([found.model_dump_json()])} if found else {}
-
-    stored = remember(name, as_arrays)
-    return kind.model_validate_json(stored["json"].item()) if stored else None
-
-
-def _as_read_best(
-    views: Callable[[], Views], outcome: Outcome, attackers: Mapping[str, Attacker]
-) -> Views:
-    """Return the surface as digits, if their attackers clearly beat those that read quantities."""
-    readers = [name for name in attackers if attackers[name].view in ("ranks", "digits")]
-    reads_digits = np.isin(outcome.attackers, readers)
-    merit = outcome.merit.mean(1)
-    best = [merit[side].max(initial=0) for side in (reads_digits, ~reads_digits)]
-    return views().as_digits() if best[0] > best[1] + _CLEAR_LEAD else views()

@@ -7,6 +7,7 @@ import numpy as np
 
 from veilcam.audit._attack import tally
 from veilcam.audit._findings import Evidence, Finding, difference, finding, inherit
+from veilcam.audit._image_controls import ImageControls, after_controls
 from veilcam.audit._limit import Limit
 from veilcam.audit._surface import Surface
 from veilcam.audit._targets import IDENTITY, Target
@@ -48,11 +49,31 @@ class Conclusions:
             leaks[surface.name] = with_risks(leak, risks[surface.name])
         return self._after_analyses(leaks) if target.name == IDENTITY else leaks
 
+    def with_controls(self, leaks: Mapping[str, Leak], controls: ImageControls) -> dict[str, Leak]:
+        """Return the findings on identity with their controls, and the verdicts those allow."""
+        named = {surface.name: surface for surface in self.surfaces}
+        below = {name: self._descendants(name) for name in named}
+        leaks = {
+            name: controls.added_to(leak, named[name], [named[other] for other in below[name]])
+            for name, leak in leaks.items()
+        }
+        return {
+            name: after_controls(
+                leak,
+                [leaks[other] for other in leaks if name in below[other]],
+                [leaks[other] for other in below[name]],
+            )
+            for name, leak in leaks.items()
+        }
+
     def risks(self, measured: Mapping[str, Mapping[RiskName, MeasuredRisk]]) -> dict[str, Risks]:
         """Return each surface's risks with their verdicts."""
+        doubts = {surface.name: surface.doubts for surface in self.surfaces}
         own = {
             surface: {
-                name: judged(name, risk, surface, self.limit, self.people)
+                name: judged(
+                    name, _doubted(risk, doubts[surface]), surface, self.limit, self.people
+                )
                 for name, risk in risks.items()
             }
             for surface, risks in measured.items()
@@ -89,6 +110,11 @@ class Conclusions:
     def _descendants(self, name: str) -> list[str]:
         children = [surface.name for surface in self.surfaces if surface.parent == name]
         return [found for child in children for found in (child, *self._descendants(child))]
+
+
+def _doubted(risk: MeasuredRisk, doubts: Sequence[str]) -> MeasuredRisk:
+    """What makes a failed attack on a surface show nothing does so for each of its risks."""
+    return risk.model_copy(update={"doubts": [*doubts, *risk.doubts]})
 
 
 def _analyses(

@@ -25,6 +25,7 @@ from veilcam.formats import (
     Leak,
     MeasuredRisk,
     RiskName,
+    RowScores,
     Verdict,
 )
 
@@ -139,6 +140,10 @@ def finding(
             hits, [None if version.seen is None else ~version.seen for version in own], problem
         ),
         off_the_shelf=None if stock is None else tally(stock == 0, problem).estimate(),
+        # The gallery has one entry for each person, so average precision is 1 / rank.
+        mean_average_precision=tally((1 / (1 + np.array(all_ranks))).mean(0), problem).estimate()
+        if target.name == IDENTITY
+        else None,
         top_k={
             k: tally((np.array(all_ranks) < k).mean(0), problem).estimate()
             for k in _TOP_K
@@ -146,7 +151,18 @@ def finding(
         },
         notes=[*target.notes, *faults, *_little_enrolment(verdict, target), *own[0].notes],
     )
-    return Finding(leak, hits)
+    return Finding(leak.with_row_scores(_row_scores(correct, problem)), hits)
+
+
+def estimate_with_rows(correct: np.ndarray, problem: Problem) -> Estimate:
+    """Return the balanced accuracy, which keeps each row's result for paired comparisons."""
+    return tally(correct, problem).estimate().with_row_scores(_row_scores(correct, problem))
+
+
+def _row_scores(correct: np.ndarray, problem: Problem) -> RowScores:
+    fields = (problem.rows, correct, problem.units, problem.classes)
+    rows, scores, units, classes = (field[problem.tested] for field in fields)
+    return RowScores(rows, scores, units, classes, problem.unit_worth)
 
 
 def difference(first: Finding, other: Finding, problem: Problem) -> Estimate:
@@ -269,4 +285,7 @@ def _among(
     if not (problem.tested & (counts > 0)).any():
         return None
     correct = (hits * picked).sum(0) / counts.clip(min=1)
-    return tally(correct, problem, counts > 0).estimate()
+    rows = problem.tested & (counts > 0)
+    scores = correct[rows], problem.units[rows], problem.classes[rows], problem.unit_worth
+    found = tally(correct, problem, rows).estimate()
+    return found.with_row_scores(RowScores(problem.rows[rows], *scores))

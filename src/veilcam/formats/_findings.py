@@ -4,15 +4,10 @@ from typing import Literal
 
 from pydantic import BaseModel, computed_field
 
+from veilcam.formats._estimate import Estimate
+
 Verdict = Literal["leaks", "within-limit", "inconclusive"]
 SEVERITY: dict[Verdict, int] = {"within-limit": 0, "inconclusive": 1, "leaks": 2}
-
-
-class Estimate(BaseModel):
-    """A figure with its 95% interval."""
-
-    value: float
-    interval: tuple[float, float]
 
 
 class Control(Estimate):
@@ -116,6 +111,19 @@ class Leak(Estimate):
     def times_chance(self) -> float:
         """The figure as a multiple of the baseline."""
         return self.value / self.baseline
+
+    @property
+    def recording_explains(self) -> bool:
+        """Whether people are named with nobody in view: clearly above chance and over the limit."""
+        return self.scene_only is not None and self._succeeds(self.scene_only)
+
+    @property
+    def clear_fails(self) -> bool:
+        """Whether the attackers fail with no optic too, so that the optic has earned no credit."""
+        return self.clear is not None and not self._succeeds(self.clear)
+
+    def _succeeds(self, attack: Estimate) -> bool:
+        return attack.interval[0] > self.baseline and attack.value > self.limit
 
 
 # surface -> "subject" or "attr_..." -> finding; surfaces run from the sensor to the output.

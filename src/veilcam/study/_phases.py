@@ -1,12 +1,12 @@
 """The jobs that studies have in common: record every row, then train and attack."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, zip_longest
 
-from veilcam.audit import Audit
+from veilcam.audit import IDENTITY, Audit
 from veilcam.study.executors._executor import Phase
-from veilcam.tasks.base.artifacts import run_each
+from veilcam.tasks.base.artifacts import Job, run_each
 from veilcam.tasks.base.sensing import Sensing
 from veilcam.tasks.base.splits import Split
 
@@ -15,18 +15,22 @@ _ROWS_PER_JOB = 16
 
 def recording_phase(experiments: Sequence[Sensing]) -> Phase:
     """Fill the frame cache. A row passes every optic in one job, so that it is decoded once."""
-    rows = list(zip_longest(*(experiment.recordings() for experiment in experiments)))
+    return _by_rows("Recording", (experiment.recordings() for experiment in experiments))
+
+
+def _by_rows(title: str, recordings: Iterable[Sequence[Job]]) -> Phase:
+    rows = list(zip_longest(*recordings))
     jobs = [
         partial(run_each, list(filter(None, chain(*rows[first : first + _ROWS_PER_JOB]))))
         for first in range(0, len(rows), _ROWS_PER_JOB)
     ]
-    return Phase("Recording", jobs, "recording")
+    return Phase(title, jobs, "recording")
 
 
 def experiment_phases(
     experiments: Sequence[Sensing], split: Split | None, audit: Audit
 ) -> Iterator[Phase]:
-    """Record, train each fold's model, and attack every surface."""
+    """Record, train each fold's model, and attack every surface and then its controls."""
     yield recording_phase(experiments)
     # Two spellings of one optic have the same artifacts.
     distinct = {experiment.artifacts: experiment for experiment in experiments}.values()
@@ -34,3 +38,19 @@ def experiment_phases(
     # The shorter ones come last, to fill the gaps.
     jobs += [job for experiment in distinct for job in experiment.attack_jobs(split, audit)]
     yield Phase("Training and attacking" if split else "Attacking", jobs, "training")
+    if any(target.name == IDENTITY for target in audit.targets):
+        yield from _control_phases(list(distinct), split, audit)
+
+
+def _control_phases(
+    experiments: Sequence[Sensing], split: Split | None, audit: Audit
+) -> Iterator[Phase]:
+    """Settings give equal work the same key, so the clear footage is attacked only once."""
+    recordings: dict[str, list[Job]] = {}
+    attacks: dict[str | None, Job] = {}
+    for experiment in experiments:
+        recordings |= experiment.control_recordings()
+    yield _by_rows("Recording the controls", recordings.values())
+    for experiment in experiments:
+        attacks |= experiment.control_jobs(split, audit)
+    yield Phase("Attacking the controls", list(attacks.values()), "training")

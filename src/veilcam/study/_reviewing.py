@@ -20,13 +20,15 @@ from veilcam.audit import (
     describe,
     plan_audit,
     rebuilt_preview,
+    with_clear_inputs,
 )
 from veilcam.core.errors import InputError, noting_warnings, printable, shareable, warn
 from veilcam.data import Dataset, read_table, rows_from_columns
 from veilcam.data.features import LoadedSurface, as_surface, load_features, load_inputs
 from veilcam.formats import AuditOptions, AuditResults
 from veilcam.outputs import PRIVATE_WARNINGS, Output, write_private_warnings
-from veilcam.report import write_audit_report
+from veilcam.report import recording_warnings, write_audit_report
+from veilcam.study._faces import with_faces
 from veilcam.study._output import REPORT, RESULTS
 
 Features = str | Path | ArrayLike | Mapping[str, ArrayLike]
@@ -63,9 +65,14 @@ class Review:
             )
             surfaces = self._surfaces(features, dataset, inputs, similar, module)
             images = any("resnet" in Views(surface.versions[0]()[:1]) for surface in surfaces)
+            surfaces, on_faces = with_faces(surfaces, options)
             analyses = ["keys"] * (self.enrol_on is not None)
             audit = plan_audit(
-                dataset, options, attackers=self.attackers, analyses=analyses, images=images
+                dataset,
+                options,
+                attackers={**on_faces, **self.attackers},
+                analyses=analyses,
+                images=images,
             )
             has_identity = any(target.name == IDENTITY for target in audit.targets)
             has_risks = _one_row_each(dataset) or any(
@@ -86,7 +93,7 @@ class Review:
             max_times_chance=options.max_times_chance,
             releases=options.releases,
             attackers=describe(audit.attackers, [leakage]),
-            warnings=shareable(warnings),
+            warnings=recording_warnings({"": leakage}) + shareable(warnings),
             # With no target at all, a pass on the risks alone would read as a pass on identity.
             not_measured=audit.not_measured or [IDENTITY] * (not audit.targets),
             record_risks=record_risks,
@@ -126,7 +133,8 @@ class Review:
             reordered = any(surface.reordered for surface in loaded.values())
             given = load_inputs(inputs, dataset, features_reordered=reordered)
             shared = Inputs(lambda: given.values, given.doubts)
-        return [_surface(name, loaded[name], self.parents.get(name), shared) for name in order]
+        surfaces = (_surface(name, loaded[name], self.parents.get(name), shared) for name in order)
+        return list(map(with_clear_inputs, surfaces))
 
 
 def _inputs_of(module: ModuleRun, dataset: Dataset) -> np.ndarray | None:

@@ -75,7 +75,7 @@ def inversion(context: RiskContext) -> MeasuredRisk | None:
     return found.as_risk(
         method,
         figures=figures,
-        doubts=[*context.surface.doubts, *inputs.doubts, *[_BLIND] * blind],
+        doubts=[*inputs.doubts, *[_BLIND] * blind],
         psnr=psnr([fold.inputs for _, fold in folds]),
         baseline_psnr=psnr([np.delete(sample.inputs, test, 0).mean(0) for test, _ in folds]),
     )

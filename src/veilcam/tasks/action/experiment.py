@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from veilcam.core.setting_names import shareable_names
 from veilcam.data import CachedClip, cached
 from veilcam.formats import Estimate, Preview
 from veilcam.nn import settings_digests
-from veilcam.optics import Optic, create_optic
+from veilcam.optics import Optic, create_optic, with_sensor
 from veilcam.tasks.action.attacker import video_attackers
 from veilcam.tasks.action.model import ActionModel
 from veilcam.tasks.action.options import ActionOptions
@@ -23,6 +23,7 @@ from veilcam.tasks.action.training import default_window_s, fit_action
 from veilcam.tasks.base.architectures import Architecture
 from veilcam.tasks.base.artifacts import Job
 from veilcam.tasks.base.classification import Classification
+from veilcam.tasks.base.edits import SceneEdit
 from veilcam.tasks.base.experiment import Folds
 from veilcam.tasks.base.footage import Footage, to_input
 from veilcam.tasks.base.previews import OF_DATA, OF_SCENE, heat_maps, preview
@@ -37,6 +38,7 @@ _ATTENTION = (
 
 class ActionExperiment(Classification[ActionModel]):
     DISTRIBUTED = True
+    IMAGE_SURFACES: ClassVar[tuple[str, ...]] = ("residual",)
     options: ActionOptions
 
     def _set_up(self) -> None:
@@ -74,20 +76,20 @@ class ActionExperiment(Classification[ActionModel]):
         rows = zip(*map(self.footage_through, optics), strict=True)
         return [partial(_inputs, footage) for footage in rows]
 
+    def _recordings(self, optic: Optic, edit: SceneEdit | None) -> list[Job]:
+        return [partial(_inputs, [footage]) for footage in self.footage_through(optic, edit)]
+
     def other_optic(self, spec: str) -> Optic:
         """Conditions alone, such as `shake`, stand before this setting's own optic."""
         other = create_optic(spec, seed=self.options.seed)
         if other.only_conditions:
-            return Optic(other.elements + self.optic.elements)
+            return with_sensor(Optic(other.elements + self.optic.elements), self.options.sensor)
         if self.optic.captured and not other.captured:
             raise InputError(
                 f"optic {spec!r}: would act on top of the one that the footage was captured "
                 f"through. Give clear footage, or write captured+{spec} if that is meant."
             )
-        return other
-
-    def footage_through(self, optic: Optic) -> list[Footage]:
-        return [Footage(row, optic, self.shape, self.options.seed) for row in self.rows]
+        return with_sensor(other, self.options.sensor)
 
     def scene_previews(self) -> dict[str, Preview]:
         shown = super().scene_previews()

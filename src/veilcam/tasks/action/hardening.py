@@ -54,6 +54,7 @@ class _VectorExperiment(HardenedExperiment, ActionExperiment):
 
 class _BdqExperiment(HardenedExperiment, ActionExperiment):
     BORROWED = ("sensor", "still")
+    IMAGE_SURFACES = ("released",)
     release: BdqSettings
 
     def _train(self, model: Any, rows: np.ndarray, seed: int, description: str) -> None:

@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Generic, cast
 
 import numpy as np
 
-from veilcam.audit import Arrays, Audit, Surface
+from veilcam.audit import Arrays, Audit, ControlName, ImageControl, Surface
 from veilcam.core.keys import key
-from veilcam.core.memmap import chunks, to_memmap
+from veilcam.core.memmap import joined_on_disk, to_memmap
 from veilcam.core.progress import track
 from veilcam.formats import Estimate, ModelSettings, Utility
 from veilcam.nn import Pipeline
@@ -19,6 +19,7 @@ from veilcam.optics import Optic
 from veilcam.tasks import TASKS, ModelOptions
 from veilcam.tasks.base.architectures import Architecture
 from veilcam.tasks.base.artifacts import ArtifactCache, Job, Kind
+from veilcam.tasks.base.edits import SceneEdit, edited_controls
 from veilcam.tasks.base.scenes import Scenes
 from veilcam.tasks.base.sensing import Measurement, Sensing
 from veilcam.tasks.base.splits import Split, split_for_utility
@@ -33,6 +34,7 @@ class Experiment(Sensing, Generic[Kind]):
     """A task's subclass gives `_train` and `_utility`. The rest has defaults."""
 
     PREDICTED: ClassVar[tuple[str, ...]] = ()  # the stages that `_utility` takes as `held_out`
+    IMAGE_SURFACES: ClassVar[tuple[str, ...]] = ()  # after the sensor; they get the controls
     shape: Architecture
     options: ModelOptions
     truth: np.ndarray = np.empty(0)  # what the model should say for each row
@@ -69,9 +71,11 @@ class Experiment(Sensing, Generic[Kind]):
     def pipeline(self) -> Pipeline:
         return self.kind.without_network(self.settings, self.optic).pipeline
 
-    def values_at(self, name: str, optic: Optic | None = None) -> np.ndarray:
+    def values_at(
+        self, name: str, optic: Optic | None = None, edit: SceneEdit | None = None
+    ) -> np.ndarray:
         """Return every row's output of the fixed stage `name`, by default through its own optic."""
-        rows = self._tap(name, [optic or self.optic] * len(self.rows), self.options.seed)
+        rows = self._tap(name, [optic or self.optic] * len(self.rows), self.options.seed, edit)
         return to_memmap(row[None] for row in rows)
 
     def outputs(self, model: Kind) -> Arrays:
@@ -79,11 +83,13 @@ class Experiment(Sensing, Generic[Kind]):
         learned = [name for name in model.pipeline.surfaces if not model.pipeline.is_fixed(name)]
         pipeline, batches = self._batches(model)
         names = [*learned, *self._predicted_stages]
-        return _joined(pipeline.collect(batch, *names) for batch in batches)
+        return joined_on_disk(pipeline.collect(batch, *names) for batch in batches)
 
-    def _batches(self, model: Kind) -> tuple[Pipeline, Iterable[Any]]:
+    def _batches(
+        self, model: Kind, edit: SceneEdit | None = None
+    ) -> tuple[Pipeline, Iterable[Any]]:
         """Return the model's pipeline, or the part of it after a cached stage, and its input."""
-        scenes = Scenes(self.rows, [self.optic] * len(self.rows), self.options.seed)
+        scenes = Scenes(self.rows, [self.optic] * len(self.rows), self.options.seed, edit=edit)
         batches = scenes.batches(self.shape.rows_per_batch)
         return model.pipeline, track(batches, f"{self.spec}: running a fold's model", len(batches))
 
@@ -202,13 +208,49 @@ class Experiment(Sensing, Generic[Kind]):
         seeds = [self.options.seed + repeat for _, _, repeat in folds]
         pipeline, surfaces = self.pipeline, [self.sensor_surface()]
         for name, parent in list(pipeline.surfaces.items())[1:]:
-            taps = [partial(_pick, output, name) for output in outputs]
-            surfaces.append(
-                Surface(name, [partial(self.values_at, name)], parent, inputs=self.inputs)
-                if pipeline.is_fixed(name)
-                else Surface(name, taps, parent, seen, seeds, inputs=self.inputs)
-            )
+            if not pipeline.is_fixed(name):
+                taps = [partial(_pick, output, name) for output in outputs]
+                surface = Surface(name, taps, seen=seen, seeds=seeds)
+                if name in self.IMAGE_SURFACES:
+                    controls = partial(self._model_controls, split, name)
+                    surface = self.with_faces(replace(surface, controls=controls))
+            elif name in self.IMAGE_SURFACES:
+                surface = self._controlled(partial(self._fixed_images, name))
+            else:
+                surface = Surface(name, [partial(self.values_at, name)])
+            surfaces.append(replace(surface, parent=parent, inputs=self.inputs))
         return surfaces
+
+    def _surfaces_to_control(self, split: Split | None) -> list[Surface]:
+        assert split
+        return self._surfaces(split, [])
+
+    def _fixed_images(self, name: str, optic: Optic, edit: SceneEdit | None) -> Surface:
+        named = self._surface_key(name, optic, edit, self._fixed_stages_key())
+        values = partial(self.values_at, name, optic, edit)
+        return self.with_faces(Surface(name, [values], key=named))
+
+    def _fixed_stages_key(self) -> object:
+        """Changes with what the stages that are not learned do after the sensor."""
+        return self._artifact_key()
+
+    def _model_controls(self, split: Split, name: str) -> dict[ControlName, ImageControl]:
+        """Each fold's model is run on edited footage. It suits no other optic, so `clear` stays."""
+
+        def values(fold: tuple[np.ndarray, str, int], edit: SceneEdit) -> np.ndarray:
+            pipeline, batches = self._batches(self.fit(*fold), edit)
+            return to_memmap(row[None] for row in pipeline.tap(batches, name))
+
+        def version(fold: tuple[np.ndarray, str, int], edit: SceneEdit) -> Surface:
+            model = (self.artifacts.depends_on, fold[0].tobytes(), fold[2])
+            named = self._surface_key(name, self.optic, edit, model)
+            return self.with_faces(Surface(name, [partial(values, fold, edit)], key=named))
+
+        folds, controls = self.training_sets(split), dict(self.sensor_surface().controls())
+        controls["clear"] = replace(controls["clear"], is_finding=False)
+        return controls | edited_controls(
+            self._edits, self.rows, lambda edit: [version(fold, edit) for fold in folds]
+        )
 
     def _do_fold(self, split: Split, audit: Audit, number: int) -> None:
         folds, artifacts = self.training_sets(split), self.fold_artifacts(split, audit)
@@ -238,18 +280,3 @@ class Experiment(Sensing, Generic[Kind]):
 
 def _pick(outputs: Callable[[], Arrays], name: str) -> np.ndarray:
     return outputs()[name]
-
-
-def _joined(batches: Iterable[Arrays]) -> Arrays:
-    """Join batches of named arrays in one pass, on disk, since a surface may outgrow memory."""
-    kinds: set[np.dtype] = set()
-
-    def as_records(batch: Arrays) -> np.ndarray:
-        kind = np.dtype([(name, rows.dtype, rows.shape[1:]) for name, rows in batch.items()])
-        kinds.add(kind)
-        if len(kinds) > 1:
-            raise ValueError(f"A stage's type or shape changes between batches: {kinds}")
-        return np.rec.fromarrays(list(batch.values()), kind)
-
-    records = to_memmap(map(as_records, batches))
-    return {name: to_memmap(chunks(records[name])) for name in records.dtype.names or ()}

@@ -1,8 +1,9 @@
 """A row of data as a camera records it: the start of a pipeline, kept in the frame cache."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
@@ -16,8 +17,10 @@ from veilcam.optics import Optic
 from veilcam.solvers import linear_estimator
 from veilcam.tasks.base.architectures import Sampling
 from veilcam.tasks.base.detector import follow_person
+from veilcam.tasks.base.edits import SceneEdit
 
 _READINGS_PER_BATCH = 64
+_EXCERPT_FRAMES, _EXCERPT_FPS = 48, 15.5  # at most; enough for two strides
 
 
 def to_input(
@@ -69,13 +72,15 @@ class Footage:
     optic: Optic
     sampling: Sampling
     seed: int
+    edit: SceneEdit | None = field(default=None, kw_only=True)  # of the scene, before the optic
 
     @cached_property
     def key(self) -> str:
         """Changes with whatever the sensor records."""
         sampling = self.sampling
         shapes = (sampling.frames, sampling.working_size, sampling.max_fps)
-        return key(media_key(self.row), self.optic.key, self.seed, shapes)
+        edited = self._edit and self._edit.key_of(self.row)
+        return key(media_key(self.row), edited, self.optic.key, self.seed, shapes)
 
     @cached_property
     def camera(self) -> Optic:
@@ -116,8 +121,13 @@ class Footage:
 
         For a single pixel, readings: (frames, patterns).
         """
-        stills = cached(f"{self.key}-stills", lambda: self._stills(self.record()))
+        stills = cached(f"{self.key}-stills", lambda: self._stills(self._record_and_keep()))
         return stacked_at(stills, self.sampling.working_size)
+
+    def excerpt(self) -> np.ndarray:
+        """Evenly spaced frames or readings from the clip's middle, close enough to show a gait."""
+        frames = cached(f"{self.key}-excerpt", lambda: self._excerpt(self._record_and_keep()))
+        return stacked_at(frames, self.sampling.working_size)
 
     def record(self) -> Iterator[Frame]:
         """Every frame in colour, simulated afresh."""
@@ -131,7 +141,13 @@ class Footage:
 
     @cached_property
     def scene(self) -> CachedClip:
+        if self._edit:
+            return self._edit.clip(self.row)
         return decoded(self.row, max(self.sampling.working_size), self.sampling.max_fps)
+
+    @property
+    def _edit(self) -> SceneEdit | None:
+        return self.edit if self.edit and self.edit.changes(self.row) else None
 
     @property
     def _times(self) -> np.ndarray:
@@ -143,21 +159,34 @@ class Footage:
         wanted = np.linspace(times[0], times[-1], self.sampling.frames)
         return list(times[nearest(times, wanted)])
 
+    @cached_property
+    def _excerpt_times(self) -> set[float]:
+        times = self._times
+        rate = (len(times) - 1) / max(times[-1] - times[0], 1e-6)
+        times = times[:: max(1, min(math.ceil(rate / _EXCERPT_FPS), len(times)))]
+        first = max(0, (len(times) - _EXCERPT_FRAMES) // 2)
+        return set(times[first : first + _EXCERPT_FRAMES].tolist())
+
     def _record_input(self) -> Iterator[Frame]:
-        """Also stores the stills and detections, so that the optic and the detector run once."""
-        kept: list[Frame] = []
+        """Also stores the detections, so that the detector runs once."""
         detected: list[bool] = []
-
-        def keeping() -> Iterator[Frame]:
-            for frame in self.record():
-                if frame.time in self._still_times:
-                    kept.append(frame)
-                yield frame
-
-        yield from to_input(keeping(), self.sampling, self.optic, detected)
+        yield from to_input(self._record_and_keep(), self.sampling, self.optic, detected)
         if detected:
             cached(f"{self._input_key}-detections", lambda: [Frame(0, np.array(detected))])
-        cached(f"{self.key}-stills", lambda: self._stills(kept))
+
+    def _record_and_keep(self) -> Iterator[Frame]:
+        """Also stores a clip's stills and excerpt, so that the optic runs once."""
+        kept: list[Frame] = []
+        for frame in self.record():
+            if frame.time in self._still_times or frame.time in self._excerpt_times:
+                kept.append(frame)
+            yield frame
+        if self.sampling.frames > 1:
+            cached(f"{self.key}-stills", lambda: self._stills(kept))
+            cached(f"{self.key}-excerpt", lambda: self._excerpt(kept))
+
+    def _excerpt(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        return (frame for frame in frames if frame.time in self._excerpt_times)
 
     def _stills(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         # A clip with few frames repeats them.

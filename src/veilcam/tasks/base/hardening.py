@@ -116,6 +116,9 @@ class HardenedExperiment(Experiment[Any]):
     def _task_settings(self) -> dict[str, Any]:
         return self.plain._task_settings() | {"release": self.release}
 
+    def _fixed_stages_key(self) -> object:
+        return self.plain._fixed_stages_key()
+
     def fold_artifacts(self, split: Split, audit: Audit) -> ArtifactCache:
         own = super().fold_artifacts(split, audit)
         own = own.borrowing(own.also(self.policy and self.policy.model_dump_json()), "published")

@@ -13,6 +13,7 @@ from veilcam.media import Frame, read_frames
 from veilcam.nn import Stage
 from veilcam.optics import Optic, read_readings
 from veilcam.tasks.base.architectures import Sampling
+from veilcam.tasks.base.edits import SceneEdit
 from veilcam.tasks.base.footage import Footage, stacked_at, to_input
 
 
@@ -24,6 +25,7 @@ class Scenes:
     optics: Sequence[Optic]
     seed: int  # of the sensor's noise
     cached: bool = True  # whether their frames may be kept in the frame cache
+    edit: SceneEdit | None = None  # changes them before the optic, for a control
 
     @classmethod
     def of_file(cls, file: Path, optic: Optic, seed: int) -> Self:
@@ -58,7 +60,8 @@ def sensor_stage(sampling: Sampling, optic: Optic) -> Stage:
 def footage_of(scenes: Scenes, sampling: Sampling, built_for: Optic) -> list[Footage]:
     """Return each row as its camera records it. Nothing is read until it is asked for."""
     if scenes.cached:
-        return [Footage(row, optic, sampling, scenes.seed) for row, optic in scenes]
+        seed, edit = scenes.seed, scenes.edit
+        return [Footage(row, optic, sampling, seed, edit=edit) for row, optic in scenes]
     return [_Uncached(row, optic, sampling, scenes.seed, built_for) for row, optic in scenes]
 
 
@@ -105,7 +108,16 @@ def _recorded_together(batch: Sequence[Footage]) -> list[Footage]:
     """
     recorded: dict[int, Frame] = {}
     return [
-        _Still(still.row, still.optic, still.sampling, still.seed, place, batch, recorded)
+        _Still(
+            still.row,
+            still.optic,
+            still.sampling,
+            still.seed,
+            place,
+            batch,
+            recorded,
+            edit=still.edit,
+        )
         for place, still in enumerate(batch)
     ]
 

@@ -1,38 +1,54 @@
 """One optic on one data set, as far as the sensor. Every task starts here."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from veilcam.audit import Arrays, Attacker, Audit, Inputs, Load, Surface, Variant, numbered
+from veilcam.attacks import FacePlan
+from veilcam.audit import (
+    BY_KEY,
+    Arrays,
+    Attacker,
+    Audit,
+    ControlName,
+    ImageControl,
+    Inputs,
+    Load,
+    Surface,
+    Variant,
+    numbered,
+)
 from veilcam.core.keys import key
-from veilcam.core.memmap import to_memmap
-from veilcam.core.progress import track
-from veilcam.core.shareable import shareable_spec
-from veilcam.data import Dataset, cached, media_key
 from veilcam.formats import Estimate, Preview
 from veilcam.media import Frame
-from veilcam.nn import Pipeline
-from veilcam.optics import Optic, create_optic
+from veilcam.optics import Optic
 from veilcam.synth.examples import example_room
-from veilcam.tasks import StudyOptions
-from veilcam.tasks.base.architectures import Sampling
 from veilcam.tasks.base.artifacts import ArtifactCache, Job
+from veilcam.tasks.base.edits import (
+    BEHIND_REAL_OPTICS,
+    SceneEdit,
+    edited_controls,
+    not_separated,
+    plan_edits,
+)
+from veilcam.tasks.base.faces import doubting_shrunk_faces, faces_in
 from veilcam.tasks.base.footage import camera_for
 from veilcam.tasks.base.model import Model
 from veilcam.tasks.base.previews import OF_DATA, OF_SCENE, preview, row_preview, stacked
-from veilcam.tasks.base.scenes import Scenes, sensor_stage
+from veilcam.tasks.base.recorder import Recorder
+from veilcam.tasks.base.scenes import Scenes
 from veilcam.tasks.base.splits import Split
+from veilcam.tasks.base.undoing import linear_undo
 
 _RESIMULATIONS = 3
-_VALUES_PER_READ = 4_000_000
 
 # The accuracy of a setting's models on the masked rows through another optic, if a task has one.
 Accuracy = Callable[[Optic, np.ndarray], Estimate | None]
+# Makes a surface from the rows behind an optic, perhaps after an edit.
+Build = Callable[[Optic, SceneEdit | None], Surface]
 
 
 class Measurement(NamedTuple):
@@ -44,7 +60,7 @@ class Measurement(NamedTuple):
     accuracy: Accuracy = lambda *_: None
 
 
-class Sensing:
+class Sensing(Recorder):
     """A pipeline with only the optic, on one data set. `Experiment` adds a model.
 
     Making one only checks its settings. The long work happens on demand, and once.
@@ -53,29 +69,9 @@ class Sensing:
     COLUMNS: ClassVar[tuple[str, ...]] = ()  # those that every row must fill
     DISTRIBUTED: ClassVar[bool] = False  # whether several processes can train one model together
     FITTED_OPTIC: ClassVar[bool] = False  # whether the optic was designed on the user's frames
-    shape: Sampling
-    options: StudyOptions
-
-    def __init__(
-        self,
-        dataset: Dataset,
-        spec: str,
-        optic: Optic,
-        options: StudyOptions,
-        artifacts: ArtifactCache,
-    ) -> None:
-        self.rows, self.spec, self.options = dataset.rows, shareable_spec(spec), options
-        self.dataset, self.optic = dataset, optic
-        self.all_artifacts = artifacts  # the whole study's; `artifacts` is this setting's part
-        self._set_up()
-
-    def _set_up(self) -> None:
-        """Check the data and options, and set `shape`. The constructor calls this last."""
-
-    @property
-    def pipeline(self) -> Pipeline:
-        """The task's pipeline, of which only the fixed stages can be run."""
-        return Pipeline([sensor_stage(self.shape, self.optic)])
+    # Why the task's rows cannot be changed before the optic. A first stage that reads the files
+    # itself, and so ignores `Scenes.edit`, must give a reason.
+    NOT_SEPARABLE: ClassVar[str | None] = None
 
     def split(self) -> Split | None:
         """Return the folds on which utility is measured, if there is a model to test."""
@@ -91,12 +87,6 @@ class Sensing:
         return False
 
     @property
-    def sampling_key(self) -> object:
-        """Changes with the size and number of the images that any optic is given."""
-        shape = self.shape
-        return shape.input_size, shape.working_size, shape.frames, shape.max_fps
-
-    @property
     def gallery_sizes(self) -> Sequence[int]:
         """The numbers of people in the galleries that a study is to search."""
         return ()
@@ -108,10 +98,6 @@ class Sensing:
     def method_details(self) -> dict[str, Any]:
         """Return the fields of the results' `Method` that describe the task's model."""
         return {}
-
-    def recordings(self) -> list[Job]:
-        """Jobs that fill the frame cache: one for each row, where the task keeps rows apart."""
-        return [partial(self.sensor_through, self.optic)]
 
     def training_jobs(self, split: Split | None, audit: Audit) -> list[Job]:
         """Return a job for each model. A fold's job also tests it and attacks its surfaces."""
@@ -125,86 +111,28 @@ class Sensing:
         ]
 
     def audit_artifacts(self, audit: Audit) -> ArtifactCache:
-        return self.artifacts.also(audit.key)
+        return self.artifacts.also(audit.key).borrowing(self.all_artifacts.also(audit.key), BY_KEY)
 
-    def record_first(self, optic: Optic) -> None:
-        """Pass the first row through `optic`, even if the cache holds it."""
-        first = Scenes(self.rows[:1], [optic], self.options.seed, cached=False)
-        self.pipeline.collect(first, "sensor")
+    def control_recordings(self) -> dict[str, list[Job]]:
+        """Return the jobs that record each control, by a key that settings share where they can."""
+        sources = [(self.optic, edit) for edit in self._edits.values() if edit.places]
+        if not self.optic.captured:
+            sources = [*sources, (self.clear_optic, None)]
+        return {
+            self._surface_key("sensor", *source): self._recordings(*source) for source in sources
+        }
+
+    def control_jobs(self, split: Split | None, audit: Audit) -> dict[str | None, Job]:
+        """Return a job for each attack on a control, by such a key."""
+        controls = audit.image_controls(self.audit_artifacts(audit).arrays)
+        return controls.jobs(self._surfaces_to_control(split)) if controls else {}
+
+    def _surfaces_to_control(self, split: Split | None) -> list[Surface]:
+        return [self.sensor_surface()]
 
     def _restored(self) -> Load | None:
         """The sensor surface with the optic undone, where the task's own pipeline does that."""
         return None
-
-    @cached_property
-    def camera(self) -> Optic:
-        """The optic as it acts on the first row's shrunk images."""
-        return camera_for(self.rows[0], self.optic)
-
-    @cached_property
-    def hides_detail(self) -> bool:
-        """Whether it does so for every row: a blur of a set width hides less of a wider frame."""
-        files = {row.path: row for row in self.rows}
-        cameras = (camera_for(row, self.optic) for row in files.values())
-        distinct = {camera.spec: camera for camera in cameras}
-        return all(camera.hides_detail for camera in distinct.values())
-
-    @cached_property
-    def data_key(self) -> str:
-        """Changes with any cell of the table, and with the content of any recording."""
-        files = {row.path: row for row in self.rows}  # many rows may share one large folder
-        cells = [replace(row, line=0) for row in self.rows]
-        return key([media_key(row) for row in files.values()], cells)
-
-    @cached_property
-    def artifacts(self) -> ArtifactCache:
-        return self.all_artifacts.also(
-            key(self.data_key, self.optic.key, self.options.seed, self._artifact_key()),
-        )
-
-    def _artifact_key(self) -> object:
-        """Return whatever else the task's results depend on."""
-        return self.shape
-
-    def sensor_through(self, optic: Optic, noise: int = 0) -> np.ndarray:
-        """Images (rows, height, width, 3), or clips (rows, frames, height, width, 3).
-
-        A single pixel has (patterns,) in place of each image.
-        """
-        return self._sensor([optic] * len(self.rows), self.options.seed + noise)
-
-    def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
-        """Return the sensor surface, with an optic for each row and `seed` for the noise."""
-        return to_memmap(row[None] for row in self._tap("sensor", optics, seed))
-
-    def _tap(self, name: str, optics: Sequence[Optic], seed: int) -> Iterator[np.ndarray]:
-        """Yield the output of a fixed stage for each row."""
-        batches = Scenes(self.rows, optics, seed).batches(self.shape.rows_per_batch)
-        yield from self.pipeline.tap(batches, name)
-
-    def _cached(
-        self, name: tuple[object, ...], doing: str, rows: Iterable[np.ndarray], count: int
-    ) -> np.ndarray:
-        """Rows of (frames, ...), which are made only if the frame cache lacks them."""
-
-        def frames() -> Iterator[Frame]:
-            made = chain.from_iterable(track(rows, f"{self.spec}: {doing}", count))
-            return (Frame(index, frame) for index, frame in enumerate(made))
-
-        clip = cached(key(self.data_key, name), frames)
-        step = max(1, _VALUES_PER_READ // int(np.prod(clip.shape)))
-        pieces = (
-            clip.read(first, first + step).pixels for first in range(0, len(clip.times), step)
-        )
-        return to_memmap(pieces).reshape(count, -1, *clip.shape)
-
-    def through_some(self, optic: Optic, rows: np.ndarray) -> np.ndarray:
-        """To save work, only the masked `rows` pass `optic`; the rest are the sensor's."""
-        return self._sensor([optic if kept else self.optic for kept in rows], self.options.seed)
-
-    @cached_property
-    def clear_optic(self) -> Optic:
-        return create_optic("clean", seed=self.options.seed)
 
     def scene(self) -> Sequence[Frame]:
         """What the report shows in place of the user's frames: rendered, at their size."""
@@ -242,11 +170,26 @@ class Sensing:
         source = self.optic if self.optic.captured else self.clear_optic
         return Inputs(partial(self.sensor_through, source))
 
+    @cached_property
+    def faces(self) -> FacePlan:
+        """What the audit does about faces, given the recordings at their own resolution."""
+        readings = self.optic.captured and not self.optic.imaging
+        return FacePlan() if readings else faces_in(self.rows, self.data_key, self.options)
+
+    def with_faces(self, surface: Surface) -> Surface:
+        """Return a surface of images or readings, open to the face attackers or with a doubt."""
+        plan = self.faces
+        if plan.embedder and not self.hides_detail:
+            plan = doubting_shrunk_faces(plan, self.shape.working_size)
+        return plan.applied_to(surface, None if self.optic.captured else self.inputs)
+
     def sensor_surface(self) -> Surface:
-        own = [partial(self.sensor_through, self.optic)]
-        inputs = None if self.optic.captured else self.inputs
+        surface = replace(
+            self._controlled(self._sensor_images),
+            inputs=None if self.optic.captured else self.inputs,
+        )
         if not self.optic.simulated:
-            return Surface("sensor", own, inputs=inputs)
+            return surface
         groups = numbered(row.group for row in self.rows).tolist()
         keys = [self.optic.rekeyed(1 + group) for group in range(max(groups) + 1)]
         changing = partial(self._sensor, [keys[group] for group in groups], self.options.seed)
@@ -259,12 +202,50 @@ class Sensing:
             variants[f"same key, simulated again ({noise})"] = (again, again)
         has_clear = self.optic.imaging and not self.optic.captured
         clear = partial(self.sensor_through, self.clear_optic) if has_clear else None
-        return Surface(
-            "sensor",
-            own,
+        return replace(
+            surface,
             clear=clear,
             restored=self._restored(),
             variants=variants,
             two_keys=(partial(self.sensor_through, keys[0]), None),
-            inputs=inputs,
         )
+
+    def _sensor_images(self, optic: Optic, edit: SceneEdit | None) -> Surface:
+        """The sensor as attackers get it. The real surface and its controls are all made here."""
+        surface = Surface(
+            "sensor",
+            [partial(self.sensor_through, optic, edit=edit)],
+            footage=partial(self.excerpts, optic, edit) if self.records_whole_clips else None,
+            undo=linear_undo(camera_for(self.rows[0], optic), self.shape.working_size),
+            key=self._surface_key("sensor", optic, edit),
+        )
+        return self.with_faces(surface)
+
+    def _controlled(self, build: Build) -> Surface:
+        """Return the surface that `build` makes behind this optic, with its controls."""
+        surface, is_clear = build(self.optic, None), self.optic.key == self.clear_optic.key
+        controls = partial(self._image_controls, build, is_clear)
+        return replace(surface, controls=controls, key=surface.key if is_clear else None)
+
+    def _image_controls(self, build: Build, is_clear: bool) -> dict[ControlName, ImageControl]:
+        controls = edited_controls(self._edits, self.rows, lambda edit: [build(self.optic, edit)])
+        if self.optic.captured:
+            return controls | BEHIND_REAL_OPTICS
+        if self.NOT_SEPARABLE:
+            controls = {"person_only": not_separated(self.NOT_SEPARABLE)}
+        clear = ImageControl([build(self.clear_optic, None)], is_finding=is_clear)
+        return controls | {"clear": clear}
+
+    @cached_property
+    def _edits(self) -> dict[ControlName, SceneEdit]:
+        if self.NOT_SEPARABLE or self.optic.captured:
+            return {}
+        options = self.options
+        return plan_edits(self.rows, self.shape, seed=options.seed, pretrained=options.pretrained)
+
+    def _surface_key(
+        self, name: str, optic: Optic, edit: SceneEdit | None, *depends_on: object
+    ) -> str:
+        options = self.options
+        rows = (options.task, self.data_key, self.sampling_key, options.seed, options.faces)
+        return key(name, rows, optic.key, edit and edit.key, depends_on)

@@ -9,6 +9,7 @@ import numpy as np
 from veilcam.data import Row
 from veilcam.formats import Describing
 from veilcam.media import Frame, nearest, read_frames, resize
+from veilcam.tasks.base.edits import SceneEdit
 from veilcam.tasks.base.footage import camera_for, stacked_at
 from veilcam.tasks.base.scenes import Scenes
 
@@ -33,7 +34,7 @@ def record(scenes: Scenes, wanted: Describing) -> Iterator[np.ndarray]:
     cameras = ((row, camera_for(row, optic)) for row, optic in scenes)
     for _, run in groupby(cameras, lambda pair: pair[1].key):
         while batch := list(islice(run, _STILLS_AT_ONCE if frames == 1 else 1)):
-            camera, clips = batch[0][1], [_scene(row, wanted) for row, _ in batch]
+            camera, clips = batch[0][1], [_scene(row, wanted, scenes.edit) for row, _ in batch]
             if frames == 1:
                 stills = camera.record_stills([(name, clip[0]) for name, clip in clips], seed=seed)
                 yield from (stacked_at([still], size) for still in stills)
@@ -42,12 +43,13 @@ def record(scenes: Scenes, wanted: Describing) -> Iterator[np.ndarray]:
                 yield stacked_at(camera.record(scene, seed=seed, clip=name), size)
 
 
-def _scene(row: Row, wanted: Describing) -> tuple[str, list[Frame]]:
+def _scene(row: Row, wanted: Describing, edit: SceneEdit | None) -> tuple[str, list[Frame]]:
     assert row.path is not None
     read = partial(
         read_frames, row.path, start=row.start, end=row.end, longest_side=2 * wanted.size
     )
-    frames = spread_frames(read, wanted.frames)
+    edited = edit and edit.changes(row) and partial(edit.clip, row)
+    frames = spread_frames(edited or read, wanted.frames)
     return row.path.name, [
         Frame(time, resize(pixels, *wanted.picture_size)) for time, pixels in frames
     ]

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from veilcam.audit import Arrays, Audit, Views, numbered, people_units
+from veilcam.audit import Arrays, Audit, ControlName, ImageControl, Views, numbered, people_units
 from veilcam.core.errors import InputError, warn
 from veilcam.core.keys import key
 from veilcam.core.memmap import to_memmap
@@ -18,9 +18,10 @@ from veilcam.core.progress import track
 from veilcam.data import FREE, QUESTIONS, Exchange, read_exchanges, recognised
 from veilcam.formats import Preview, Utility
 from veilcam.media import Frame
-from veilcam.nn import public_name, settings_digests
+from veilcam.nn import Pipeline, public_name, settings_digests
 from veilcam.optics import LUMINANCE, Optic, to_linear, to_srgb
 from veilcam.synth.examples import example_room
+from veilcam.tasks.base.edits import SceneEdit
 from veilcam.tasks.base.experiment import Experiment, Folds, HeldOut
 from veilcam.tasks.base.linear_inverse import linear_inverse_matrix
 from veilcam.tasks.base.splits import Split
@@ -35,6 +36,7 @@ _RECORDED_BY = {"size", "picture_size", "frames"}
 
 
 class DescribeExperiment(Experiment[DescribeModel]):
+    IMAGE_SURFACES = ("reconstruction",)
     options: DescribeOptions
 
     def _set_up(self) -> None:
@@ -100,11 +102,27 @@ class DescribeExperiment(Experiment[DescribeModel]):
             "steps": self.options.steps or default_describe_steps(sum(map(len, self.exchanges))),
         }
 
-    def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
-        recorded = self._tap("sensor", optics, seed)
+    def _sensor(
+        self, optics: Sequence[Optic], seed: int, edit: SceneEdit | None = None
+    ) -> np.ndarray:
+        recorded = self._tap("sensor", optics, seed, edit)
         sizes = self.describing.model_dump(include=_RECORDED_BY)
-        name = ([optic.key for optic in optics], seed, sizes)
+        name = ([optic.key for optic in optics], seed, sizes, edit and edit.key)
         return self._cached(name, "recording", recorded, len(self.rows))
+
+    @property
+    def records_whole_clips(self) -> bool:
+        return False
+
+    def _batches(
+        self, model: DescribeModel, edit: SceneEdit | None = None
+    ) -> tuple[Pipeline, Iterator[np.ndarray]]:
+        return model.pipeline["sensor":], model.batches(self.sensor_through(self.optic, edit=edit))
+
+    def _model_controls(self, split: Split, name: str) -> dict[ControlName, ImageControl]:
+        if self.describing.restores:
+            return super()._model_controls(split, name)
+        return dict(self.sensor_surface().controls())  # its images are the sensor's
 
     def _train(self, model: DescribeModel, rows: np.ndarray, seed: int, description: str) -> None:
         taught: dict[int, list[Exchange]] = defaultdict(list)

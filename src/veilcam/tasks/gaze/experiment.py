@@ -12,11 +12,12 @@ from veilcam.audit import Arrays, Audit, Load, Views
 from veilcam.core.errors import InputError, warn
 from veilcam.core.memmap import chunks, to_memmap
 from veilcam.data import read_stills
-from veilcam.formats import Estimate, Preview, Utility
+from veilcam.formats import Estimate, Preview, RowScores, Utility
 from veilcam.media import Frame
 from veilcam.nn import Pipeline
 from veilcam.optics import Optic
 from veilcam.synth.examples import example_eye
+from veilcam.tasks.base.edits import SceneEdit
 from veilcam.tasks.base.experiment import Experiment, Folds, HeldOut
 from veilcam.tasks.base.linear_inverse import linear_inverse_matrix, linearly_inverted
 from veilcam.tasks.base.splits import GIVEAWAY_ADVANTAGE, Split, mean_by_unit
@@ -30,6 +31,7 @@ class GazeExperiment(Experiment[GazeModel]):
     PREDICTED = tuple(
         f"from {name}" for name in ("pca-8", "bottleneck-8", "gaze", "token", "separate-8")
     )
+    NOT_SEPARABLE = "an eye fills its image"
     options: GazeOptions
 
     def _set_up(self) -> None:
@@ -90,12 +92,16 @@ class GazeExperiment(Experiment[GazeModel]):
             description=description,
         )
 
-    def _sensor(self, optics: Sequence[Optic], seed: int) -> np.ndarray:
+    def _sensor(
+        self, optics: Sequence[Optic], seed: int, edit: SceneEdit | None = None
+    ) -> np.ndarray:
         clips = (image[None] for image in self._tap("sensor", optics, seed))
         name = ([optic.key for optic in optics], seed, self.shape.working_size)
         return self._cached(name, "recording", clips, len(self.rows))[:, 0]
 
-    def _batches(self, model: GazeModel) -> tuple[Pipeline, Iterator[np.ndarray]]:
+    def _batches(
+        self, model: GazeModel, edit: SceneEdit | None = None
+    ) -> tuple[Pipeline, Iterator[np.ndarray]]:
         sensor, size = self.sensor_through(self.optic), self.shape.rows_per_batch
         batches = (np.array(sensor[first : first + size]) for first in range(0, len(sensor), size))
         return model.pipeline["sensor":], batches
@@ -129,6 +135,7 @@ class GazeExperiment(Experiment[GazeModel]):
         }
         found = self._controls(split, audit)
         baseline, control = error(found["mean"]).value, error(found["guessed"])
+        errors = degrees_between(held_out("from gaze"), self.truth)[tested]
         return Utility(
             metric="degrees",
             value=by_surface["gaze"].value,
@@ -140,6 +147,8 @@ class GazeExperiment(Experiment[GazeModel]):
             units=len(np.unique(problem.units[tested])),
             unit=split.unit,
             by_surface=by_surface,
+        ).with_row_scores(
+            RowScores(np.flatnonzero(tested), errors, problem.units[tested], worst=180)
         )
 
     @cached_property
