@@ -33,7 +33,7 @@ class Design(NamedTuple):
 
 
 DESIGNS = [
-    Design(2, 400, 4),
+    Design(2, 800, 4),
     Design(9, 90, 9),
     Design(9, 300, 128),
     Design(20, 400, 32),
