@@ -114,13 +114,13 @@ def plan_controls(
         seed: Of the draws and of the noise.
         pretrained: Whether a detector may be loaded, to find the people in photographs.
     """
-    sources = [_separated(clip) for clip in clips]
+    sources = [_Source(clip, cache_separation(clip)) for clip in clips]
     found = [source.separation().summary for source in sources]
     summaries = {row: summary for row, summary in enumerate(found) if summary.obstacle is None}
     obstacles = Counter(summary.obstacle for summary in found if summary.obstacle)
     causes = "; ".join(f"in {count}, {cause.value}" for cause, count in obstacles.most_common())
     failure = (
-        f"The person cannot be separated in {obstacles.total()} of {len(clips)} rows: {causes}."
+        f"The person could not be separated in {obstacles.total()} of {len(clips)} rows: {causes}."
     )
 
     if not summaries or len(summaries) < _LEAST_SEPARATED * len(clips):
@@ -139,7 +139,7 @@ def plan_controls(
 
     def pasted(row: int) -> _Pasted:
         other = placements[row].background
-        background = _Emptied(sources[other], summaries[other].hole, (seed, row))
+        background = _Emptied(sources[other], holes[other], (seed, row))
         return _Pasted(sources[row], placements[row], background)
 
     return Controls(
@@ -148,6 +148,11 @@ def plan_controls(
     )
 
 
-def _separated(clip: CachedClip) -> _Source:
+def cache_separation(clip: CachedClip) -> CachedClip:
+    """Separate one clip into the frame cache. Workers may do so ahead of `plan_controls`.
+
+    Args:
+        clip: Clear footage.
+    """
     name = key("separation", clip.file.stem)
-    return _Source(clip, cached(name, lambda: [Frame(0, separate(clip).to_vector())]))
+    return cached(name, lambda: [Frame(0, separate(clip).to_vector())])

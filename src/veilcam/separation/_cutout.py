@@ -3,52 +3,33 @@
 import cv2
 import numpy as np
 
-from veilcam.media import to_grey
 from veilcam.separation._motion import changed, exposed_like
 from veilcam.separation._pixels import (
     closed,
-    components,
     dilated,
     distance,
     eroded,
     largest_channel,
-    local_range,
     main_parts,
 )
 from veilcam.separation._separation import Separation
+from veilcam.separation._shadows import shadows
 
-_DARKEST_SHADOW = 0.5  # of the background's brightness
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 def figure_mask(pixels: np.ndarray, separation: Separation) -> np.ndarray:
     """The pixels that are mostly figure, in a frame exposed like the background."""
-    background, hidden = separation.background, separation.hidden
-    difference = distance(pixels, background)
-    mask = changed(difference, separation.threshold)
-    mask &= ~_shadow(pixels, background, mask)
+    difference = distance(pixels, separation.background)
+    differing = changed(difference, separation.threshold)
+    differing &= ~shadows(pixels, separation.background, differing)
     # An edge lies where the difference is half of that just inside it.
     peak = cv2.dilate(difference, np.ones((5, 5), np.uint8))
+    mask = differing.copy()
     for _ in range(2):
         mask &= eroded(mask) | (difference > 0.45 * peak)
-    mask |= hidden & (difference > separation.threshold)
-    mask |= closed(mask) & (difference > separation.threshold) & eroded(closed(mask))
-    return main_parts(mask, 4, 0.15, gap=3)
-
-
-def _shadow(pixels: np.ndarray, background: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Parts that only darken the background. Grey clothes do too, but they have sharp edges."""
-    shade = (to_grey(pixels) + 0.01) / (to_grey(background) + 0.01)
-    tint = distance(pixels, background * shade[..., None])
-    darker = mask & (shade > _DARKEST_SHADOW) & (shade < 1) & (tint < 0.025 + 0.06 * (1 - shade))
-    parts = components(darker)
-    outline = darker & dilated(~mask)
-    sharp = outline & (local_range(shade) > 0.16) & eroded(darker | ~mask)
-    sharp |= outline & (cv2.dilate(shade, _NEIGHBOURS) > 0.985) & (shade < 0.85)
-    lengths, sharp_lengths = (
-        np.bincount(parts[edge], minlength=parts.max() + 1) for edge in (outline, sharp)
-    )
-    return darker & (sharp_lengths < 0.4 * lengths)[parts]
+    mask |= eroded(closed(mask)) & differing
+    return main_parts(main_parts(mask, 3, 0, gap=0), 4, 0.15, gap=3)
 
 
 def cut_out(pixels: np.ndarray, separation: Separation) -> tuple[np.ndarray, np.ndarray]:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 
 from veilcam.media import Frame
 from veilcam.separation import _motion
 from veilcam.separation._cutout import cut_out
-from veilcam.separation._pixels import Box, dilated
+from veilcam.separation._pixels import Box, dilated, main_parts, opened
 from veilcam.separation._separation import Obstacle, Separation, Summary, Track
+from veilcam.separation._shadows import shadows
 from veilcam.separation._still_figure import behind, still_figure
 
 _LEAST_FRAMES = 3  # for a median
@@ -42,8 +44,9 @@ def separate(frames: Iterable[Frame]) -> Separation:
 
     background, hidden = _mean_of_uncovered(samples, moving, median), np.zeros_like(moving[0])
     hole = Box(0, 0, 0, 0)
-    if (dwelling := _motion.dwelling(moving)).any():
-        figure = still_figure(median, samples, moving, dwelling)
+    bodies = _without_shadows(samples, median, moving)
+    if (dwelling := _motion.dwelling(bodies)).any():
+        figure = still_figure(median, samples, bodies, dwelling, noise)
         background, hidden = behind(figure, background, samples, moving)
         hole = hole_around(figure | dwelling)
     summary = Summary(None, hidden.shape, noise, hole=hole)
@@ -54,6 +57,12 @@ def hole_around(figure: np.ndarray) -> Box:
     """A box with room for what was missed of a figure: most often its feet."""
     box = Box.around(figure)
     return box.padded(2 + 0.1 * box.height, 2 + 0.1 * box.height, 2 + 0.3 * box.height)
+
+
+def _without_shadows(samples: np.ndarray, median: np.ndarray, moving: np.ndarray) -> np.ndarray:
+    shaded = map(shadows, samples, repeat(median), moving)
+    bodies = moving & ~np.stack([dilated(opened(shadow)) for shadow in shaded])
+    return np.stack([main_parts(body, 4, 0.05, gap=2) for body in bodies])
 
 
 def _mean_of_uncovered(samples: np.ndarray, moving: np.ndarray, median: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from veilcam.separation._pixels import (
     closed,
     dilated,
     distance,
+    eroded,
     inpainted,
     local_range,
     opened,
@@ -22,7 +23,7 @@ _SEARCH_BESIDE, _SEARCH_ABOVE, _SEARCH_BELOW = 0.17, 0.45, 0.6  # of the frame
 
 
 def still_figure(
-    median: np.ndarray, samples: np.ndarray, moving: np.ndarray, dwelling: np.ndarray
+    median: np.ndarray, samples: np.ndarray, moving: np.ndarray, dwelling: np.ndarray, noise: float
 ) -> np.ndarray:
     """The figure in the median: colours that occur only near the motion, and are joined to it.
 
@@ -31,35 +32,85 @@ def still_figure(
         samples: Frames of the clip.
         moving: Where each sample differs from the median.
         dwelling: Where the figure stays.
+        noise: The samples' standard deviation.
     """
     height, width = dwelling.shape
-    active = touching(dilated(moving.any(0), 2), dwelling) & moving.any(0)
+    stirring = np.sort(distance(samples, median), 0)[-2] > max(0.025, 4 * noise)
+    active = touching(dilated(moving.any(0) | stirring, 2), dwelling & moving.any(0))
+    active &= moving.any(0) | stirring
+    swept = opened(moving.any(0), 2)
+    edges = local_range(median) > max(0.05, 2 * noise)
+    sway = edges & active & ~dilated(swept)
+    outline = sway | (edges & _vanishing(median, samples, moving))
+    span = _enclosed(active)
+    fixed = edges & ~dilated(outline) & dilated(span, 4)
+    found = _outlined_colours(median, dilated(outline), fixed) & span & _local_colours(median, span)
+    found = touching(closed(found), outline)
+    found &= touching(dilated(found), dwelling)
+    if found.any():
+        legs = _below(found) & ~eroded(swept)
+        found = touching(found | closed(_local_colours(median, span | legs) & legs), found)
+
+    # A body that sways has shown its outline. One that is quite still may lie to any side.
     search = Box.around(dwelling).padded(
         _SEARCH_ABOVE * height, _SEARCH_BESIDE * width, _SEARCH_BELOW * height
     )
-    found = _local_colours(median, search.mask(median.shape))
-    # What the figure only passes in front of is furniture, unless its colour also moves.
-    swept = opened(active, 2)
-    found &= ~swept | _moving_colours(median, samples[moving])
-    found = touching(closed(found), dilated(active & dwelling))
-
-    sway = active & ~dilated(swept) & (local_range(median) > 0.08)
-    outlined = np.count_nonzero(sway.any(1)) >= 0.12 * height
-    if outlined or moving.sum((1, 2)).max() > 0.6 * found.sum():
-        # The motion shows how wide the body is. Only the legs may stand quite still.
-        found &= _body_span(active)
-    return touching(found, dilated(active))
+    objects = closed(_local_colours(median, search.mask(median.shape)))
+    nearest = touching(objects, dilated(active & dwelling))
+    alone = nearest.sum() > 0.85 * objects.sum() and _is_compact(nearest)
+    only_limbs = not any(eroded(mask, max(2, round(0.035 * height))).any() for mask in moving)
+    outlined = np.count_nonzero(sway.any(1)) >= 0.15 * height
+    plain = not (edges & ~dilated(nearest | active, 2) & dilated(nearest, 8)).mean() > 0.01
+    return found | nearest if (alone and plain) or (only_limbs and not outlined) else found
 
 
-def _body_span(active: np.ndarray) -> np.ndarray:
-    """Each row from its leftmost to its rightmost motion, continued downwards."""
-    box = Box.around(active)
-    near = cv2.dilate(active.astype(np.uint8), np.ones((9, 1), np.uint8)) > 0
-    span = np.maximum.accumulate(near, 1) & np.maximum.accumulate(near[:, ::-1], 1)[:, ::-1]
-    waist = box.top + box.height // 2
-    legs = slice(waist, box.bottom + box.height)
-    span[legs] |= dilated(span)[waist : box.bottom].any(0)
-    return span
+def _vanishing(median: np.ndarray, samples: np.ndarray, moving: np.ndarray) -> np.ndarray:
+    """The median's edges that go when one side of them changes: those of a figure that leaves.
+
+    An edge of furniture goes only while a figure covers both of its sides.
+    """
+    contrast = local_range(median)
+    votes = np.zeros(contrast.shape)
+    for pixels, mask in zip(samples, moving, strict=True):
+        votes += dilated(mask) & ~eroded(mask) & (local_range(pixels) < 0.5 * contrast)
+    changes = np.sum([dilated(mask) for mask in moving], 0)
+    return (votes >= 2) & (votes > 0.3 * changes)
+
+
+def _outlined_colours(image: np.ndarray, outline: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    """Pixels whose colour borders more on the figure's outline than on edges that stay."""
+    cells, shape = _cells(image)
+    along, against = (_neighbours(cells[edge], shape) for edge in (outline, fixed))
+    return (along > against + 1)[cells]
+
+
+def _cells(image: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
+    """Each pixel's cell in a histogram over height and colour, and that histogram's shape."""
+    bands = np.indices(image.shape[:2])[0].ravel() // _BAND_ROWS
+    shape = (bands[-1] + 1, *_BINS)
+    cells = np.ravel_multi_index((bands, *_colour_bins(image)), shape)
+    return cells.reshape(image.shape[:2]), shape
+
+
+def _enclosed(active: np.ndarray) -> np.ndarray:
+    """Each row from its leftmost to its rightmost motion."""
+    near = cv2.dilate(active.astype(np.uint8), np.ones((7, 3), np.uint8)) > 0
+    return np.maximum.accumulate(near, 1) & np.maximum.accumulate(near[:, ::-1], 1)[:, ::-1]
+
+
+def _below(body: np.ndarray) -> np.ndarray:
+    """Where legs would be that stand quite still."""
+    box = Box.around(body)
+    hips = box.bottom - max(2, box.height // 4)
+    legs = np.zeros_like(body)
+    legs[hips : box.bottom + round(1.2 * box.height)] = dilated(body, 2)[hips:].any(0)
+    return legs
+
+
+def _is_compact(mask: np.ndarray) -> bool:
+    """Whether it has the build of one body, rather than of furniture joined to one."""
+    box = Box.around(mask)
+    return bool(mask.sum() > 0.3 * box.height * box.width and box.width < 1.3 * box.height)
 
 
 def _colour_bins(colours: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -82,20 +133,13 @@ def _neighbours(cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 def _local_colours(image: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """Pixels inside whose colour is rare outside, at about the same height."""
-    bands = np.indices(inside.shape)[0].ravel() // _BAND_ROWS
-    shape = (bands[-1] + 1, *_BINS)
-    cells = np.ravel_multi_index((bands, *_colour_bins(image)), shape)
+    cells, shape = _cells(image)
     inside = inside.copy()
     inside[:, [0, 1, -2, -1]] = False  # so that there always is an outside
-    within, without = (_neighbours(cells[part.ravel()], shape) for part in (inside, ~inside))
+    within, without = (_neighbours(cells[part], shape) for part in (inside, ~inside))
     ratio = inside.sum(1).max() / (~inside).sum(1).min()
-    return inside & (within > _ODDS * (ratio * without + 0.75))[cells].reshape(inside.shape)
-
-
-def _moving_colours(image: np.ndarray, moving_colours: np.ndarray) -> np.ndarray:
-    counts = _neighbours(np.ravel_multi_index(_colour_bins(moving_colours), _BINS), _BINS)
-    common = counts > 0.004 * len(moving_colours)
-    return common[np.ravel_multi_index(_colour_bins(image), _BINS)].reshape(image.shape[:2])
+    local = within > max(_ODDS * ratio, 2) * without + 3
+    return inside & local[cells]
 
 
 def behind(
