@@ -22,8 +22,7 @@ def views_of(surface: Surface, version: int, rows: Sequence[Row]) -> Views:
         surface = surface.per_version[version]
     if surface.restored:
         views.add_restored(surface.restored)
-    if hasattr(views, "add_footage"):  # TEMPORARY
-        views.add_footage(surface.footage, surface.undo)
+    views.add_footage(surface.footage, surface.undo)
     add_face_views(views, surface)
     return views
 

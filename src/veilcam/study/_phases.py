@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 
 from veilcam.audit import IDENTITY, Audit
 from veilcam.study.executors._executor import Phase
@@ -46,6 +46,8 @@ def _control_phases(
     experiments: Sequence[Sensing], split: Split | None, audit: Audit
 ) -> Iterator[Phase]:
     """Settings give equal work the same key, so the clear footage is attacked only once."""
+    separations = filter(None, (experiment.separations() for experiment in experiments))
+    yield _by_rows("Separating people from backgrounds", islice(separations, 1))
     recordings: dict[str, list[Job]] = {}
     attacks: dict[str | None, Job] = {}
     for experiment in experiments:

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from veilcam.audit import ControlName, ImageControl, Surface
 from veilcam.core.keys import key
-from veilcam.core.progress import track
 from veilcam.data import CachedClip, Row, decoded
-from veilcam.separation import Control, plan_controls
+from veilcam.separation import Control, cache_separation, plan_controls
 from veilcam.tasks.base.architectures import Sampling
 
 BEHIND_REAL_OPTICS: dict[ControlName, ImageControl] = {
@@ -44,6 +43,11 @@ class SceneEdit:
         return key([(place, self.control.key(place)) for place in self.places.values()])
 
 
+def separation_jobs(rows: Sequence[Row], sampling: Sampling) -> list[Callable[[], None]]:
+    """Return a job for each recording, after which `plan_edits` is quick."""
+    return [partial(_separate, row, sampling) for row in _named_recordings(rows).values()]
+
+
 def plan_edits(
     rows: Sequence[Row], sampling: Sampling, *, seed: int, pretrained: bool
 ) -> dict[ControlName, SceneEdit]:
@@ -55,11 +59,10 @@ def plan_edits(
         seed: For the draw of each person's new background.
         pretrained: Whether a network may be downloaded to find people.
     """
-    named = {_recording(row): row for row in rows if row.subject}
-    side, recordings = max(sampling.working_size), list(named)
-    decoding = track(named.values(), "Separating people from backgrounds", len(named))
+    named = _named_recordings(rows)
+    recordings = list(named)
     controls = plan_controls(
-        [decoded(row, side, sampling.max_fps) for row in decoding],
+        [_scene(row, sampling) for row in named.values()],
         [row.label for row in named.values()],
         [row.subject for row in named.values()],
         seed=seed,
@@ -98,6 +101,18 @@ def not_separated(reason: str) -> ImageControl:
     """Return the control of a task whose rows cannot be edited, for `reason`."""
     missing = "So `scene_only` and `person_only` are not measured."
     return ImageControl(note=f"The person could not be separated: {reason}. {missing}")
+
+
+def _separate(row: Row, sampling: Sampling) -> None:
+    cache_separation(_scene(row, sampling))
+
+
+def _scene(row: Row, sampling: Sampling) -> CachedClip:
+    return decoded(row, max(sampling.working_size), sampling.max_fps)
+
+
+def _named_recordings(rows: Sequence[Row]) -> dict[Hashable, Row]:
+    return {_recording(row): row for row in rows if row.subject}
 
 
 def _recording(row: Row) -> Hashable:

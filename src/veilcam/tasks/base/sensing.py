@@ -33,6 +33,7 @@ from veilcam.tasks.base.edits import (
     edited_controls,
     not_separated,
     plan_edits,
+    separation_jobs,
 )
 from veilcam.tasks.base.faces import doubting_shrunk_faces, faces_in
 from veilcam.tasks.base.footage import camera_for
@@ -112,6 +113,10 @@ class Sensing(Recorder):
 
     def audit_artifacts(self, audit: Audit) -> ArtifactCache:
         return self.artifacts.also(audit.key).borrowing(self.all_artifacts.also(audit.key), BY_KEY)
+
+    def separations(self) -> Sequence[Job]:
+        """Return the jobs that separate people from backgrounds. Any optic's are the same."""
+        return separation_jobs(self.rows, self.shape) if self._separable else []
 
     def control_recordings(self) -> dict[str, list[Job]]:
         """Return the jobs that record each control, by a key that settings share where they can."""
@@ -236,9 +241,13 @@ class Sensing(Recorder):
         clear = ImageControl([build(self.clear_optic, None)], is_finding=is_clear)
         return controls | {"clear": clear}
 
+    @property
+    def _separable(self) -> bool:
+        return not (self.NOT_SEPARABLE or self.optic.captured)
+
     @cached_property
     def _edits(self) -> dict[ControlName, SceneEdit]:
-        if self.NOT_SEPARABLE or self.optic.captured:
+        if not self._separable:
             return {}
         options = self.options
         return plan_edits(self.rows, self.shape, seed=options.seed, pretrained=options.pretrained)
