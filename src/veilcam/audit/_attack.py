@@ -1,6 +1,6 @@
 """Run attackers on one surface, fold by fold. No attacker outlives its fold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
@@ -8,6 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from veilcam.audit._ensemble import (
+    GUESSES_KEPT,
+    Validation,
+    in_order,
+    merits,
+    places_of,
+    validated_vote,
+    weights,
+)
 from veilcam.audit._folds import MANY_ROWS, Problem
 from veilcam.audit._intervals import Tally
 from veilcam.audit._views import Views
@@ -59,39 +68,34 @@ def attack(
     """
     usable = {name: attacker for name, attacker in attackers.items() if attacker.view in views}
     suite = list(usable.values())
-    voters = sum(attacker.votes for attacker in suite)
-    names = [ENSEMBLE, *usable] if voters >= _SMALLEST_ENSEMBLE else list(usable)
+    voters = np.array([attacker.votes for attacker in suite], bool)
+    names = [ENSEMBLE, *usable] if voters.sum() >= _SMALLEST_ENSEMBLE else list(usable)
+    run = partial(_run, views, tested_on or views, problem, seed)
 
-    def run(held: np.ndarray) -> np.ndarray:
-        # NumPy's idle threads spin for longer than a small fit takes, which starves torch's.
-        threads = 1 if len(problem.rows) < MANY_ROWS else None
-        # BLAS now and then flags finite products of small matrices as invalid.
-        with _thread_pools().limit(limits=threads, user_api="blas"), np.errstate(invalid="ignore"):
-            found = _ranks(views, tested_on or views, problem, suite, held, seed)
-        return found[:, -len(names) :]
-
-    ranks, guesses = both = np.full(
-        (2, len(names), len(problem.rows)), problem.class_count, np.int32
-    )
-    for fold in problem.test_folds:
-        both[..., problem.folds == fold] = run(problem.folds == fold)
-
-    validation = np.full((len(problem.test_folds), *ranks.shape), -1, np.int32)
+    validations: dict[int, list[Validation]] = {fold: [] for fold in problem.test_folds}
+    essential = {held.tobytes() for held, _ in problem.validations(few=True)} if nested else set()
     for held, informed in problem.validations() if nested else []:
-        found = run(held)[0]
+        left_out = held.tobytes() not in essential
+        taking_part = [None if attacker.slow and left_out else attacker for attacker in suite]
+        ranks, guesses = run(taking_part, held, None)
         for fold in informed:
-            other = problem.folds != fold
-            validation[problem.test_folds.index(fold)][:, held & other] = found[:, other[held]]
-    merit = np.array([[_merit(row, problem.classes) for row in fold] for fold in validation]).T
-    if names[0] == ENSEMBLE:
-        # The best of many noisy scores is mostly luck, so another attacker must beat the
-        # ensemble (on tokens, the lookup) by about a standard error.
-        units = [len(np.unique(problem.units[fold[0] >= 0])) for fold in validation]
-        favoured = names.index("lookup") if "lookup" in names else 0
-        scored = [fold[favoured][fold[favoured] >= 0] for fold in validation]
-        accuracy = np.array([((rank == 0).sum() + 0.5) / (len(rank) + 1) for rank in scored])
-        variance = np.minimum(2 * accuracy * (1 - accuracy), _LARGEST_VARIANCE)
-        merit[favoured] += np.sqrt(variance / np.maximum(units, 1))
+            if (other := problem.folds[held] != fold).any():
+                rows = np.flatnonzero(held)[other]
+                validations[fold].append(Validation(rows, ranks[:, other], guesses[:, other]))
+
+    ranks, guesses = np.full((2, len(names), len(problem.rows)), problem.class_count, np.int32)
+    merit = np.zeros((len(names), len(problem.test_folds)))
+    for number, (fold, parts) in enumerate(validations.items()):
+        tested, voting = problem.folds == fold, len(names) > len(suite)
+        found = run(suite, tested, weights(parts, problem, voters) if voting else None)
+        ranks[:, tested], guesses[:, tested] = found[0], found[1][..., 0]
+        scored = validated_vote(parts, problem, voters) if voting else parts
+        merit[:, number] = merits(scored, problem, len(names))
+        if voting:
+            # The best of many noisy scores is mostly luck, so another attacker must beat the
+            # ensemble (on tokens, the lookup) by about a standard error.
+            favoured = names.index("lookup") if "lookup" in names else 0
+            merit[favoured, number] += _standard_error(scored, favoured, problem)
     return Outcome(np.array(names), ranks, merit, guesses)
 
 
@@ -123,33 +127,70 @@ def best_single(outcome: Outcome) -> str:
     return str(outcome.attackers[merit.argmax()])
 
 
-def _merit(ranks: np.ndarray, classes: np.ndarray) -> float:
-    """Balanced accuracy; near misses count a little, to settle close calls on few rows."""
-    ranks, classes = ranks[ranks >= 0], classes[ranks >= 0]
-    if not len(ranks):
-        return 0.0
-    credit = (ranks == 0) + 0.2 / (ranks + 1)
-    return float(np.average(credit, weights=1 / np.bincount(classes)[classes]))
+def _standard_error(validations: Sequence[Validation], attacker: int, problem: Problem) -> float:
+    """Of the difference between this attacker's accuracy and another's."""
+    rows = np.concatenate([np.empty(0, np.int64), *(part.rows for part in validations)])
+    hits = sum(int((part.ranks[attacker] == 0).sum()) for part in validations)
+    accuracy = (hits + 0.5) / (len(rows) + 1)
+    variance = min(2 * accuracy * (1 - accuracy), _LARGEST_VARIANCE)
+    return float(np.sqrt(variance / max(len(np.unique(problem.units[rows])), 1)))
 
 
-def _ranks(
+def _run(
     views: Views,
     tested_on: Views,
     problem: Problem,
-    suite: Sequence[Attacker],
-    held: np.ndarray,
     seed: int,
-) -> np.ndarray:
+    suite: Sequence[Attacker | None],
+    held: np.ndarray,
+    vote_weights: np.ndarray | None,
+) -> tuple[np.ndarray, np.ndarray]:
     """Enrol on the rows that are not held out, and score the rest.
 
     Returns:
-        The true class's rank and the first guess, each as (the ensemble and the attackers, rows).
+        The true class's rank as (attackers, rows), and the first few guesses for each. With
+        `vote_weights`, the ensemble comes first. An attacker that is None has ranks of -1.
     """
-    rows, truth = problem.rows[held], problem.classes[held]
-    votes = np.zeros((len(rows), problem.class_count), np.float32)
-    found = np.zeros((2, 1 + len(suite), len(rows)), np.int32)
+    truth, first = problem.classes[held], int(vote_weights is not None)
+    ranks = np.full((first + len(suite), len(truth)), -1, np.int32)
+    kept = min(GUESSES_KEPT, problem.class_count)
+    guesses = np.zeros((*ranks.shape, kept), np.min_scalar_type(problem.class_count))
+    votes = np.zeros((len(truth) * first, problem.class_count), np.float32)
+
+    def record(number: int, part: slice, scores: np.ndarray) -> np.ndarray:
+        order = in_order(scores)
+        places = places_of(order)
+        ranks[number, part] = places[np.arange(len(places)), truth[part]]
+        guesses[number, part] = order[:, :kept]
+        return places
+
+    # NumPy's idle threads spin for longer than a small fit takes, which starves torch's.
+    threads = 1 if len(problem.rows) < MANY_ROWS else None
+    # BLAS now and then flags finite products of small matrices as invalid.
+    with _thread_pools().limit(limits=threads, user_api="blas"), np.errstate(invalid="ignore"):
+        for number, part, scores in _scores(views, tested_on, problem, suite, held, seed):
+            places = record(first + number, part, scores)
+            if vote_weights is not None:
+                votes[part] += vote_weights[number] / (1 + places)
+    if vote_weights is not None:
+        record(0, slice(None), votes)
+    return ranks, guesses
+
+
+def _scores(
+    views: Views,
+    tested_on: Views,
+    problem: Problem,
+    suite: Sequence[Attacker | None],
+    held: np.ndarray,
+    seed: int,
+) -> Iterator[tuple[int, slice, np.ndarray]]:
+    """Yield an attacker's number, some of the held rows, and their scores for each class."""
+    rows = problem.rows[held]
     enrolments: dict[str, tuple[np.ndarray, Enrolment]] = {}
-    for number, attacker in enumerate(suite, 1):
+    for number, attacker in enumerate(suite):
+        if attacker is None:
+            continue
         if attacker.view not in enrolments:  # only one view is held at a time
             least = ROWS_PER_CLASS * problem.class_count if attacker.view == "ranks" else 0
             enrol = _enrol_on_disk if attacker.batches else partial(_enrol, least=least, seed=seed)
@@ -161,18 +202,10 @@ def _ranks(
         chunk = max(1, min(chunk, _TEST_CHUNK_VALUES // enrolled.values[0].size))
         for first in range(0, len(rows), chunk):
             part = slice(first, first + chunk)
-            scores = np.full(votes[part].shape, -np.inf)
+            scores = np.full((len(rows[part]), problem.class_count), -np.inf)
             guessed = guess(np.array(tested_on[attacker.view][rows[part]]))
             scores[:, known] = np.nan_to_num(guessed, nan=-np.inf)
-            places = _places(scores)
-            found[:, number, part] = _rank_and_guess(places, truth[part])
-            votes[part] += attacker.votes / (1 + places)
-    found[:, 0] = _rank_and_guess(_places(votes), truth)
-    return found
-
-
-def _rank_and_guess(places: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return places[np.arange(len(truth)), truth], places.argmin(1)
+            yield number, part, scores
 
 
 def _enrol(
@@ -194,11 +227,3 @@ def _enrol_on_disk(
 
 def _only_class(values: np.ndarray) -> np.ndarray:
     return np.zeros((len(values), 1))
-
-
-def _places(scores: np.ndarray) -> np.ndarray:
-    """A tie goes to the lower class, so an attacker that knows nothing gets just the baseline."""
-    order = np.argsort(-scores, axis=1, kind="stable")
-    places = np.empty_like(order)
-    np.put_along_axis(places, order, np.arange(scores.shape[1]), axis=1)
-    return places

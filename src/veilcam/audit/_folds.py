@@ -127,11 +127,12 @@ class Problem:
     def tested(self) -> np.ndarray:
         return np.isin(self.folds, self.test_folds)
 
-    def validations(self) -> Iterator[tuple[np.ndarray, list[int]]]:
+    def validations(self, *, few: bool = False) -> Iterator[tuple[np.ndarray, list[int]]]:
         """Rows to leave out of a fit, and the test folds among them whose choice it informs.
 
         A fit without folds a and b, scored on b, informs the choice for test fold a, and the other
-        way round. With only two folds, half of the enrolled one takes the place of b.
+        way round. With only two folds, half of the enrolled one takes the place of b. With `few`,
+        b is only either neighbour of a.
         """
         present = np.unique(self.folds).tolist()
         if len(present) < 3:
@@ -141,7 +142,7 @@ class Problem:
                     yield later | (self.folds == fold), [fold]
             return
         pairs = list(combinations(present, 2))
-        if len(self.rows) >= MANY_ROWS:  # then two folds are plenty to choose on
+        if few or len(self.rows) >= MANY_ROWS:  # then two folds are plenty to choose on
             pairs = list(pairwise([*present, present[0]]))
         for pair in pairs:
             if informed := [fold for fold in pair if fold in self.test_folds]:

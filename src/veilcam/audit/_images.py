@@ -27,11 +27,6 @@ def image_views(frames: int) -> dict[str, Callable[[Tensor], Tensor]]:
     return views | {"motion": _what_moves} if frames > 1 else views
 
 
-def crop_features(crops: np.ndarray) -> np.ndarray:
-    """Pretrained features of (rows, crops, height, width, 3)."""
-    return resnet_features(torch.from_numpy(crops).movedim(4, 2).float()).numpy()
-
-
 def region_means(clips: Tensor) -> Tensor:
     """The mean of each channel in each cell of a coarse grid."""
     return torch.stack([region.mean((1, 2, 3)) for region in _regions(clips)], 1)

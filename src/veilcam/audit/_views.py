@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from functools import cache, partial
+from functools import partial
 from itertools import chain
 from typing import Self
 
@@ -15,12 +15,11 @@ from veilcam.audit._encodings import digits, ranks
 from veilcam.audit._gaps import finite, flat_rows, whole_rows
 from veilcam.audit._images import (
     PROBE_SIZE,
-    crop_features,
     image_views,
     region_indices,
     region_means,
 )
-from veilcam.audit.figures._descriptors import Undo, describe_figures
+from veilcam.audit.figures._descriptors import Undo, figure_views
 from veilcam.core.memmap import chunks, to_memmap
 
 _MIN_IMAGE_SIDE = 8  # pixels along the shorter side
@@ -141,20 +140,9 @@ class Views:
     def _add_figure_views(
         self, clips: Callable[[], Iterable[np.ndarray]], undo: Undo | None, moving: bool
     ) -> None:
-        records = cache(lambda: describe_figures(clips(), undo, moving))
         labels = self._labels
-
-        def field(name: str) -> Iterator[np.ndarray]:
-            return chunks(records()[name])
-
-        def within_label(name: str) -> Iterator[np.ndarray]:
-            return field(name) if labels is None else _centred(records()[name], labels)
-
-        self._makers["clothes"] = partial(field, "clothes")
-        if moving or undo:  # otherwise the crop is the frame, which has its own view
-            self._makers["crop-resnet"] = lambda: map(crop_features, field("crops"))
-        if moving:
-            self._makers |= {name: partial(within_label, name) for name in ("silhouette", "gait")}
+        centred = None if labels is None else partial(_centred, labels=labels)
+        self._makers |= figure_views(clips, undo, centred, moving=moving)
 
     def _add_encoding_views(self, values: np.ndarray) -> None:
         is_image = "detail" in self or self._plain == "small"

@@ -26,6 +26,7 @@ class Attacker:
         settings: Whatever, beside its name and veilcam's code, decides what it does.
         batches: Whether it reads a few rows at a time, and so can enrol on all rows from disk.
         votes: Whether it is in the ensemble. One that suits only rare surfaces would add noise.
+        slow: Whether to cross-validate it on two of the enrolment folds, and not on all.
     """
 
     view: View
@@ -34,3 +35,4 @@ class Attacker:
     settings: str = ""
     batches: bool = False
     votes: bool = True
+    slow: bool = False

@@ -47,9 +47,14 @@ _BUILT_IN = {
     "colour": Attacker("colour", probes.pca_lda, "mean and spread of each colour channel"),
     "motion": Attacker("motion", probes.pca_lda, "size and colours of whatever moves"),
     "resnet": Attacker("resnet", probes.linear, "logistic regression on frozen ResNet-18 features"),
-    "cnn": Attacker("frames", networks.cnn, "a small convolutional network, trained from scratch"),
+    "cnn": Attacker(
+        "frames", networks.cnn, "a small convolutional network, trained from scratch", slow=True
+    ),
     "informed": Attacker(
-        "restored", networks.informed, "mlp and cnn, joined by a cnn that undoes the optic"
+        "restored",
+        networks.informed,
+        "mlp and cnn, joined by a cnn that undoes the optic",
+        slow=True,
     ),
     "foreground": Attacker("frames", foreground, "size and colours of what differs from the room"),
     "clothes": Attacker(
@@ -119,7 +124,7 @@ def own_attackers(estimators: Estimators | None) -> dict[str, Attacker]:
 
 def describe(attackers: Mapping[str, Attacker], leakages: Iterable[Leakage]) -> dict[str, str]:
     """Return a line of description for each attacker that took part in `leakages`."""
-    lines = {ENSEMBLE: "a vote of the general attackers, each weighing its guesses by 1 / rank"}
+    lines = {ENSEMBLE: "a vote of the general attackers, each weighted by its enrolment results"}
     lines |= {name: attacker.description for name, attacker in attackers.items()}
     used = {
         name

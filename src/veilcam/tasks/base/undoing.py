@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
+from contextlib import suppress
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -22,50 +23,68 @@ _SLACK = 1.15  # a noisier inverse must cut the error by this factor, as noise l
 _NEGLIGIBLE_ERROR = 0.01  # of the test image's variance
 _ERROR_WORTH_A_MATRIX = 0.1
 _MATRIX_SIDE = 40
-_ESTIMATE_SIDE = 48
+_ESTIMATE_SIDE = 64
+_CHANGE_GAIN = 0.25  # leaves room for a few full-scale changes in a row
+_KEPT_INVERSES = 4
 _SMALLEST_SIDE = 8
 _BATCH_PIXELS = 200_000
 
+# By the optic's key, since a user's optic need not be hashable.
+_inverses: dict[tuple[str, Size], Inverse | None] = {}
+
 
 def linear_undo(optic: Optic, size: Size) -> Callable[[np.ndarray], np.ndarray] | None:
-    """Return a function from a clip's frames to sRGB images, (frames, height, width, 3).
+    """Return a function from a clip's frames in 0..1 to sRGB images, (frames, height, width, 3).
 
     The optic is calibrated on first use. Frames come back unchanged if no inverse helps, and there
-    is no function for an optic that is not simulated.
+    is no function for an optic that is not simulated. Differences and events are summed over time.
 
     Args:
         optic: The camera, as it acts on frames of this size.
         size: The height and width of its frames or, for a single pixel, of the scene.
     """
     if not optic.imaging:
-        return partial(_from_readings, optic, size)
+        estimator = cache(partial(_estimator, optic, size))
+        return lambda readings: np.stack([estimator()(readings)] * 3, -1)
     if not optic.simulated or min(size) < _SMALLEST_SIDE:
         return None
     return partial(_from_frames, optic)
 
 
-def _from_readings(optic: Optic, size: Size, readings: np.ndarray) -> np.ndarray:
+def _estimator(optic: Optic, size: Size) -> Callable[[np.ndarray], np.ndarray]:
     scale = min(1, _ESTIMATE_SIDE / max(size))
     height, width = (max(_SMALLEST_SIDE, round(side * scale)) for side in size)
-    return np.stack([linear_estimator(optic, (height, width))(readings)] * 3, -1)
+    return linear_estimator(optic, (height, width))
 
 
 def _from_frames(optic: Optic, frames: np.ndarray) -> np.ndarray:
     _, height, width, _ = frames.shape
-    if (inverse := _best_inverse(optic, optic.key, (height, width))) is None:
+    if (name := (optic.key, (height, width))) not in _inverses:
+        if len(_inverses) >= _KEPT_INVERSES:
+            _inverses.clear()
+        _inverses[name] = _best_inverse(optic, (height, width))
+    frames = _summed(frames) if optic.motion_only else frames
+    if (inverse := _inverses[name]) is None:
         return frames
     batches = _as_tensor(frames).split(max(1, _BATCH_PIXELS // (height * width)))
     return np.concatenate([_as_frames(to_srgb(inverse(to_linear(batch)))) for batch in batches])
 
 
-@lru_cache(4)
-def _best_inverse(optic: Optic, _content: str, size: Size) -> Inverse | None:
+def _summed(changes: np.ndarray) -> np.ndarray:
+    """The figure with its own contrast, on mid grey. The room was never recorded."""
+    sums = np.cumsum(changes - 0.5, axis=0)
+    room = np.median(sums[:: 1 + len(sums) // 15], axis=0)
+    return np.asarray((0.5 + _CHANGE_GAIN * (sums - room)).clip(0, 1), np.float32)
+
+
+def _best_inverse(optic: Optic, size: Size) -> Inverse | None:
     """Choose on a generated image that passed the whole camera, with its noise and compression."""
     scene = dead_leaves(*size).to(pick_device())
     # An even field comes first, for a sensor that reports only what changes.
     shown = _as_frames(to_srgb(torch.cat([torch.full_like(scene, MID_GREY), scene])))
-    *_, last = optic.record([Frame(0.0, shown[0]), Frame(1.0, shown[1])])
-    measured = to_linear(resized(_as_tensor(last.pixels[None]), size))
+    recorded = np.stack([frame.pixels for frame in optic.record(map(Frame, (0.0, 0.1), shown))])
+    recorded = _summed(recorded) if optic.motion_only else recorded
+    measured = to_linear(resized(_as_tensor(recorded[-1:]), size))
 
     def error(inverse: Inverse) -> float:
         return _unexplained_variance(inverse(measured), scene)
@@ -73,9 +92,10 @@ def _best_inverse(optic: Optic, _content: str, size: Size) -> Inverse | None:
     best, least = None, error(torch.clone)
     if least < _NEGLIGIBLE_ERROR or not measured.std() > 0:
         return None
-    for candidate in _candidates(optic, size, lambda: least):
-        if (found := error(candidate)) * _SLACK < least:
-            best, least = candidate, found
+    with suppress(torch.linalg.LinAlgError):  # as from an optic that passes no light
+        for candidate, worth_trying_above in _candidates(optic, size):
+            if least > worth_trying_above and (found := error(candidate)) * _SLACK < least:
+                best, least = candidate, found
     if best is None:
         return None
     # Auto-exposure is a gain that the optic's linear part does not show.
@@ -83,8 +103,11 @@ def _best_inverse(optic: Optic, _content: str, size: Size) -> Inverse | None:
     return lambda light: chosen(light) * gain
 
 
-def _candidates(optic: Optic, size: Size, least_error: Callable[[], float]) -> Iterator[Inverse]:
-    """Wiener filters from smooth to sharp. Then, for a lensless camera, a matrix."""
+def _candidates(optic: Optic, size: Size) -> Iterator[tuple[Inverse, float]]:
+    """Wiener filters from smooth to sharp and then, for a lensless camera, a matrix.
+
+    Each comes with the error so far that would justify its cost.
+    """
     with torch.no_grad():
         response = measure_response(optic.transmit, size, pick_device())
     blur = Convolution(response.blur.kernel, size, dark_outside=False)
@@ -92,11 +115,13 @@ def _candidates(optic: Optic, size: Size, least_error: Callable[[], float]) -> I
     def filtered(smoothness: float, light: Tensor) -> Tensor:
         return wiener(response.deglare(light), blur, smoothness)
 
-    yield from (partial(filtered, smoothness) for smoothness in _SMOOTHNESSES)
+    yield from ((partial(filtered, smoothness), 0) for smoothness in _SMOOTHNESSES)
     # Its sensor misses part of each point's light, which no filter undoes.
-    if response.blur.dark_outside and least_error() > _ERROR_WORTH_A_MATRIX:
+    if response.blur.dark_outside:
         side = min(_MATRIX_SIDE, *size)
-        yield partial(_by_matrix, linear_inverse_matrix(optic, size, side))
+        linear = Optic(optic.elements[: len(optic.elements) - len(optic.steps)])
+        matrix = cache(partial(linear_inverse_matrix, linear, size, side))
+        yield (lambda light: _by_matrix(matrix(), light)), _ERROR_WORTH_A_MATRIX
 
 
 def _by_matrix(matrix: Tensor, light: Tensor) -> Tensor:
@@ -113,7 +138,7 @@ def _unexplained_variance(estimate: Tensor, scene: Tensor) -> float:
 
 def _as_tensor(frames: np.ndarray) -> Tensor:
     images = torch.tensor(frames, dtype=torch.float32, device=pick_device())
-    return images.permute(0, 3, 1, 2).contiguous() / (255 if frames.dtype == np.uint8 else 1)
+    return images.permute(0, 3, 1, 2).contiguous()
 
 
 def _as_frames(images: Tensor) -> np.ndarray:
