@@ -9,7 +9,7 @@ from veilcam.audit import _plan, attacker_suite
 from veilcam.formats import Results
 from veilcam.media import Frame, resize
 from veilcam.media.images._still import read_image
-from veilcam.study._conclusions import readable_image_warnings
+from veilcam.study.conclusions._warnings import readable_image_warnings
 from veilcam.tasks.describe._recording import spread_frames
 from veilcam.tasks.describe.model import DescribeModel
 

@@ -5,7 +5,7 @@ from veilcam.core.errors import InputError
 from veilcam.formats import Estimate, Goal, Leak, Metric, Risk, Setting, Utility
 from veilcam.optics import LinearOptic, Optic, create_optic
 from veilcam.study import answer, control_warnings, frontier
-from veilcam.study._conclusions import safe_intervals
+from veilcam.study.conclusions._safe_intervals import safe_intervals
 from veilcam.tasks import ACCURACY, goal_for, task_options
 
 GOAL = Goal(metric=ACCURACY, threshold=0.65)
@@ -19,7 +19,7 @@ def setting(optic, accuracy, **identity):
 
     def leak(value):
         verdict = "leaks" if value > 0.3 else "within-limit" if value < 0.2 else "inconclusive"
-        return Leak.model_construct(verdict=verdict, limit=0.25, **around(value))
+        return Leak.model_construct(verdict=verdict, limit=0.25, classes=10, **around(value))
 
     return Setting.model_construct(
         optic=optic,

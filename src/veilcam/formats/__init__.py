@@ -9,12 +9,13 @@ from veilcam.formats._action import (
     Recipe,
     Towers,
 )
+from veilcam.formats._differences import Difference, Quoted
+from veilcam.formats._estimate import Estimate, RowScores
 from veilcam.formats._event import Event, Kind, References, Scores
 from veilcam.formats._findings import (
     SEVERITY,
     Analysis,
     Control,
-    Estimate,
     Leak,
     Leakage,
     MeasuredRisk,
@@ -90,8 +91,11 @@ from veilcam.formats._results import (
     Setting,
     Spread,
     Utility,
+    compared_identity,
+    identity_figure,
     setting_name,
 )
+from veilcam.formats._sensor import SensorSummary
 from veilcam.formats._spec import spec_name, spec_settings, spec_values
 from veilcam.formats._stored import Stored, explain
 from veilcam.formats._synth import SynthSettings

@@ -4,7 +4,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
-from veilcam.formats._findings import Estimate, Leakage
+from veilcam.formats._estimate import Estimate
+from veilcam.formats._findings import Leakage
 from veilcam.formats._manifest import Checksums
 from veilcam.formats._results import Policy
 from veilcam.formats._stored import Stored
@@ -69,6 +70,7 @@ class LiveSettings(Stored):
     model: str
     optic: str
     seed: int  # of the optic
+    sensor: str | None = None  # the keys of the sensor that it was trained with
     labels: list[str] = Field(min_length=1)
     working_side: PositiveInt  # frames are shrunk to it
     input_size: tuple[PositiveInt, PositiveInt]

@@ -1,11 +1,15 @@
 """What an audit and a study find: the schema of results.json. Fractions are in 0..1."""
 
+from collections.abc import Sequence
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
-from veilcam.formats._findings import Estimate, Leak, Leakage, Risks, Verdict
+from veilcam.formats._differences import Difference, IdentityFigure, Quoted
+from veilcam.formats._estimate import Estimate
+from veilcam.formats._findings import Leak, Leakage, Risks, Verdict
 from veilcam.formats._metric import Goal
+from veilcam.formats._sensor import SensorSummary
 from veilcam.formats._stored import Stored
 from veilcam.formats._verdicts import Standing, Unsettled, worst_verdict
 
@@ -168,6 +172,30 @@ def setting_name(optic: str, release: str | None = None, designed: bool = False)
     return optic + f" + {release}" * bool(release) + " (designed)" * designed
 
 
+def identity_figure(settings: Sequence[Setting], surface: str) -> IdentityFigure:
+    """Return what the settings are compared on: `person_only` if all of them have it.
+
+    Args:
+        settings: Those of one study. Any that lack the surface do not count.
+        surface: Its name.
+    """
+    leaks = [leak for found in settings if (leak := found.leakage.get(surface, {}).get("subject"))]
+    return "person_only" if leaks and all(leak.person_only for leak in leaks) else "value"
+
+
+def compared_identity(setting: Setting, settings: Sequence[Setting], surface: str) -> Estimate:
+    """Return the figure of one setting that `identity_figure` names.
+
+    Args:
+        setting: One of `settings`, with a finding on identity at `surface`.
+        settings: Those of one study.
+        surface: Its name.
+    """
+    leak = setting.leakage[surface]["subject"]
+    on_person = identity_figure(settings, surface) == "person_only"
+    return leak.person_only if on_person and leak.person_only else leak
+
+
 class SafeInterval(BaseModel):
     """The tested values of one swept parameter that are useful, and let a surface leave."""
 
@@ -193,6 +221,7 @@ class Answer(BaseModel):
     undecided: list[str]
     # The undecided surfaces in which no leak was found, each with what keeps it from leaving.
     unsettled: dict[str, list[Unsettled]] = {}
+    quoted: Quoted | None = None  # the figures in `reason`
 
 
 class DataSummary(BaseModel):
@@ -216,6 +245,7 @@ class Method(BaseModel):
     window_s: float | None = None  # these two: action only
     step_s: float | None = None
     working_size: tuple[int, int]  # height and width of the audited sensor frames
+    sensor: SensorSummary | None = None  # None in results from before optics shared one
     goal: Goal | None = None  # None without a model, and in results that have only the next two
     min_accuracy: float = 0.65  # these two: the options, for tasks that have them
     max_degrees: float = 10.0
@@ -231,6 +261,7 @@ class Results(Stored):
     settings: list[Setting]
     answer: Answer
     frontier: dict[str, list[str]]  # surface -> settings that no other beats on both figures
+    differences: list[Difference] = []  # from `clean`, and from the answer's setting
     safe_intervals: list[SafeInterval]
     warnings: list[str]
     data: DataSummary

@@ -1,5 +1,6 @@
 """Results as one offline HTML file, and as tables in the terminal."""
 
+from veilcam.report._controls import recording_warnings
 from veilcam.report._data import summarise_data
 from veilcam.report._headline import not_anonymous
 from veilcam.report._risks import unsettled_sentence

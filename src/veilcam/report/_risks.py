@@ -63,7 +63,9 @@ def _leak_row(target: str, leak: Leak) -> RiskRow:
             f"A signal was planted in {counted(leak.planted.planted_in, 'value')}, on which an "
             f"ideal attacker would reach {percent(leak.planted.ideal)}."
         )
-    if leak.decided_by:
+    if target != IDENTITY and (repeated := leak.risks.get("repeated")):
+        facts.append(outcome("repeated", repeated))
+    elif leak.decided_by:
         words = f"see {RISK_NAMES[leak.decided_by]}"
         return RiskRow(name, leak, leak.shuffled, None, words, facts, method)
     words = VERDICTS[leak.verdict]
@@ -139,10 +141,10 @@ def reasons(leaks: Mapping[str, Leak], risks: Risks) -> list[tuple[Verdict, str]
     leaking, doubted, wide = [], [], []
     for target, leak in leaks.items():
         title = target_name(target)
-        if leak.decided_by in risks:
+        if target == IDENTITY and leak.decided_by in risks:
             continue
         if leak.verdict == "leaks":
-            leaking.append(f"{title}: {_inferred(target, leak)}")
+            leaking.append(f"{title}: {hidden_reason(leak) or _inferred(target, leak)}")
         elif hidden := hidden_reason(leak):
             doubted.append(f"{title}: {hidden}")
         elif leak.verdict == "inconclusive":

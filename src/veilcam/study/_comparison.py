@@ -11,19 +11,19 @@ from veilcam.audit import Attacker, Audit, describe
 from veilcam.core.errors import InputError, Notice, shareable
 from veilcam.data import Dataset
 from veilcam.formats import Leakage, Method, Preview, Reconstruction, Results, Setting
+from veilcam.optics import sensor_summary
 from veilcam.outputs import PRIVATE_WARNINGS, write_private_warnings
-from veilcam.report import write_study_report
-from veilcam.study._conclusions import (
-    answer,
-    control_warnings,
-    frontier,
-    readable_image_warnings,
-    safe_intervals,
-)
+from veilcam.report import recording_warnings, write_study_report
 from veilcam.study._driver import Study
 from veilcam.study._objects import audit_for
 from veilcam.study._output import REPORT, RESULTS, data_summary, model_folders, study_output
 from veilcam.study._phases import experiment_phases
+from veilcam.study.conclusions._answer import answer
+from veilcam.study.conclusions._cross_fitting import people_of
+from veilcam.study.conclusions._differences import Differences
+from veilcam.study.conclusions._frontier import frontier
+from veilcam.study.conclusions._safe_intervals import safe_intervals
+from veilcam.study.conclusions._warnings import control_warnings, readable_image_warnings
 from veilcam.study.executors._executor import Phase
 from veilcam.study.reconstruction._galleries import plan_galleries
 from veilcam.study.reconstruction._measure import ReconstructionStudy
@@ -74,6 +74,7 @@ class Comparison(Study[Results]):
 
     Attributes:
         folders: Where each setting's model goes, relative to the output.
+        people: Each row's person, as a number, by which a choice among settings is cross-fitted.
         measured: The settings in the order of the results. The last phase fills it.
     """
 
@@ -89,13 +90,16 @@ class Comparison(Study[Results]):
         self.options, self.light = first.options, first.light
         self.goal = goal_for(self.options)
         self.artifacts = first.all_artifacts
-        recogniser = load_recogniser(self.options.faces) if self.options.faces else None
+        recogniser = (
+            load_recogniser(self.options.faces) if self.options.faces else first.faces.recogniser
+        )
         self._reconstructions = {
             experiment: ReconstructionStudy(experiment, plan_attacks(experiment), recogniser)
             for experiment in experiments
         }
         self.split, self.audit = plan_folds_and_audit(first, estimators or {})
         self._galleries = plan_galleries(first, recogniser)
+        self.people = people_of(dataset.rows)
         self.measured: list[Measured] = []
         self.reserve([experiment.spec for experiment in experiments])
 
@@ -140,10 +144,16 @@ class Comparison(Study[Results]):
         return Measured(setting, model, study.previews(model), study.strips())
 
     def conclusions(self, settings: Sequence[Setting]) -> dict[str, Any]:
-        """Return the results' `answer`, `safe_intervals`, and `warnings` about the figures."""
+        """Return the results' `answer`, `differences`, `safe_intervals` and `warnings`."""
         optics = [experiment.optic for experiment in self.experiments]
+        found, differences = (
+            answer(settings, self.goal, self.people),
+            Differences(settings, self.goal),
+        )
+        about = next((setting for setting in settings if setting.name == found.about), settings[0])
         return {
-            "answer": answer(settings, self.goal),
+            "answer": found,
+            "differences": differences.table([differences.clean, about]),
             "safe_intervals": safe_intervals(settings, optics, self.goal),
             "warnings": control_warnings(settings, self.goal) + readable_image_warnings(settings),
         }
@@ -151,7 +161,8 @@ class Comparison(Study[Results]):
     def conclude(self, notices: Sequence[Notice], device: str) -> Results:
         settings = [measured.setting for measured in self.measured]
         conclusions = self.conclusions(settings)
-        conclusions["warnings"] += shareable(notices)
+        leading = recording_warnings({setting.name: setting.leakage for setting in settings})
+        conclusions["warnings"] = [*leading, *conclusions["warnings"], *shareable(notices)]
         return Results(
             task=self.options.task,
             settings=settings,
@@ -181,6 +192,7 @@ class Comparison(Study[Results]):
             version=version("veilcam"),
             seed=options.seed,
             working_size=first.shape.working_size,
+            sensor=sensor_summary({e.spec: e.optic for e in self.experiments}, options.sensor),
             max_advantage=options.max_advantage,
             max_times_chance=options.max_times_chance,
             releases=options.releases,

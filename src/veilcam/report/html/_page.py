@@ -10,7 +10,16 @@ from markupsafe import Markup
 
 from veilcam.core.files import write_text
 from veilcam.formats import AuditResults, Preview, Results, Standing
-from veilcam.report import _galleries, _headline, _questions, _risks, _warnings, _wording
+from veilcam.report import (
+    _controls,
+    _differences,
+    _galleries,
+    _headline,
+    _questions,
+    _risks,
+    _warnings,
+    _wording,
+)
 from veilcam.report._scope import Scope
 from veilcam.report._sweeps import sweeps_of
 from veilcam.report._task import goal_of, surface_descriptions, utilities_of, utility_scale
@@ -113,7 +122,8 @@ def _render(template: str, **context: object) -> str:
     )
     environment.filters["breakable"] = _breakable
     # What the page shares with the terminal: constants by name, and functions as filters.
-    for module in (_wording, _galleries, _headline, _questions, _risks, _warnings):
+    shared = _wording, _controls, _differences, _galleries, _headline, _questions, _risks, _warnings
+    for module in shared:
         environment.globals |= {name: text for name, text in vars(module).items() if name.isupper()}
         environment.filters.update(inspect.getmembers(module, inspect.isroutine))
     return environment.get_template(template).render(context)

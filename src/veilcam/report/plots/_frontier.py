@@ -11,7 +11,15 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from veilcam.formats import Goal, Leak, Results, Utility
+from veilcam.formats import (
+    Estimate,
+    Goal,
+    Leak,
+    Results,
+    Utility,
+    compared_identity,
+    identity_figure,
+)
 from veilcam.report._sweeps import Sweep, short_names
 from veilcam.report._task import surfaces_of, utilities_of, utility_scale
 from veilcam.report._wording import IDENTITY, percent
@@ -30,18 +38,20 @@ class Panel:
     image: str
     description: str
     large: bool
+    on_person: bool  # identity is `person_only`
 
 
 @dataclass(frozen=True)
 class _Point:
     number: int
     leak: Leak
+    identity: Estimate  # the figure that the settings are compared on
     utility: Utility
     on_frontier: bool
 
     @property
     def position(self) -> tuple[float, float]:
-        return self.leak.value, self.utility.value
+        return self.identity.value, self.utility.value
 
 
 def frontier_panels(results: Results, goal: Goal, sweeps: list[Sweep]) -> list[Panel]:
@@ -54,18 +64,26 @@ def frontier_panels(results: Results, goal: Goal, sweeps: list[Sweep]) -> list[P
     for surface in surfaces_of(results):
         best = results.frontier.get(surface, [])
         points = [
-            _Point(number, leak, utilities[number], setting.name in best)
+            _Point(
+                number,
+                leak,
+                compared_identity(setting, results.settings, surface),
+                utilities[number],
+                setting.name in best,
+            )
             for number, setting in enumerate(results.settings, 1)
             if (leak := setting.leakage.get(surface, {}).get(IDENTITY))
         ]
         if points:
             description = "; ".join(
                 f"setting {point.number}: {metric.name} {metric.number(point.utility.value)}, "
-                f"identity {percent(point.leak.value)}"
+                f"identity {percent(point.identity.value)}"
                 for point in points
             )
-            chart = _chart(points, goal, utility_scale(results, goal), sweeps, names, large)
-            panels.append(Panel(surface, chart, description, large))
+            on_person = identity_figure(results.settings, surface) == "person_only"
+            scale = utility_scale(results, goal)
+            chart = _chart(points, goal, scale, sweeps, names, large, on_person)
+            panels.append(Panel(surface, chart, description, large, on_person))
     return panels
 
 
@@ -76,6 +94,7 @@ def _chart(
     sweeps: list[Sweep],
     names: list[str] | None,
     large: bool,
+    on_person: bool,
 ) -> str:
     metric, (low, high) = goal.metric, scale
     width, height = (5.2, 4.3) if large else (3.6, 3.0)
@@ -85,7 +104,7 @@ def _chart(
         axes = figure.add_axes((0.68 / width, 0.45 / height, 1 - 0.82 / width, 1 - 0.63 / height))
         right = _TOP + 0.2 * large  # room for labels, since many settings leak nearly all
         axes.set(xlim=(_LEFT, right), ylim=(bottom, low + _TOP * (high - low)))
-        axes.set(xlabel="identity leakage", ylabel=metric.name)
+        axes.set(xlabel="identity leakage" + ", person alone" * on_person, ylabel=metric.name)
         axes.set_xticks(np.linspace(0, 1, 5))
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
@@ -115,7 +134,7 @@ def _draw_thresholds(axes: Axes, leak: Leak, goal: Goal) -> None:
 def _draw_point(axes: Axes, point: _Point, bar_alpha: float) -> None:
     colour = BLUE if point.on_frontier else _OFF_FRONTIER
     leakage, utility = point.position
-    axes.plot(point.leak.interval, [utility] * 2, color=colour, linewidth=1.2, alpha=bar_alpha)
+    axes.plot(point.identity.interval, [utility] * 2, color=colour, linewidth=1.2, alpha=bar_alpha)
     axes.plot([leakage] * 2, point.utility.interval, color=colour, linewidth=1.2, alpha=bar_alpha)
     fill = colour if point.on_frontier else "white"
     axes.plot(leakage, utility, "o", color=colour, markerfacecolor=fill, markersize=5.5, zorder=3)

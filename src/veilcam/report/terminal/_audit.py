@@ -3,11 +3,12 @@
 from rich.text import Text
 
 from veilcam.formats import AuditResults, Risk
+from veilcam.report._controls import leading_warnings
 from veilcam.report._headline import audit_headline, what_is_unsettled
 from veilcam.report._risks import RiskRow, reasons, risk_rows
 from veilcam.report._scope import Scope
 from veilcam.report._wording import limit_of, percent
-from veilcam.report.terminal._leakage import COLOURS, LEAKAGE_KEY, print_findings, print_remarks
+from veilcam.report.terminal._leakage import COLOURS, leakage_keys, print_findings, print_remarks
 from veilcam.report.terminal._printer import Printer, figure_text, literal, table
 
 _COLUMNS = ("risk", "figure", "guess", "limit", "control", "verdict")
@@ -25,7 +26,7 @@ def print_audit(results: AuditResults) -> None:
         if risks or any(leak.planted for leak in leaks.values()):
             _print_risks(out, surface, risk_rows(surface, leaks, risks))
     print_remarks(out, results.leakage)
-    out.paragraph(LEAKAGE_KEY)
+    out.paragraph(*leakage_keys([results.leakage]))
     out.paragraph(" ".join(scope.knowledge))
     out.heading("Not tested")
     out.paragraph(*(f"- {gap.what}: {gap.how}" for gap in scope.gaps))
@@ -37,6 +38,7 @@ def print_audit(results: AuditResults) -> None:
         ),
         what_is_unsettled(results),
     )
+    out.paragraph(*leading_warnings(results), style="bold yellow")
     out.lines(audit_headline(results), style=f"bold {COLOURS[results.verdict]}")
 
 

@@ -1,17 +1,24 @@
 """Leakage findings and their further analyses, whole at 80 columns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from rich.text import Text
 
-from veilcam.formats import Leak, Leakage, Reconstruction, Verdict
+from veilcam.formats import Estimate, Leak, Leakage, Reconstruction, Verdict
 from veilcam.report import _wording
+from veilcam.report._controls import (
+    CONTROLS_KEY,
+    RANKS_KEY,
+    control_figures,
+    control_remarks,
+    rank_figures,
+)
 from veilcam.report._risks import hidden_reason
 from veilcam.report._wording import findings_of, percent, target_name
 from veilcam.report.terminal._printer import Printer, figure_text, literal, table
 
 COLOURS: dict[Verdict, str] = {"leaks": "red", "inconclusive": "yellow", "within-limit": "green"}
-LEAKAGE_KEY = f"Leakage is balanced accuracy with its 95% interval. {_wording.FLOOR}"
+_LEAKAGE_KEY = f"Leakage is balanced accuracy with its 95% interval. {_wording.FLOOR}"
 _COLUMNS = ("surface", "leakage", "verdict", "plain", "attacker")
 
 
@@ -20,12 +27,20 @@ def print_leakage(leakage: Leakage) -> None:
     out = Printer()
     print_findings(out, leakage)
     print_remarks(out, leakage)
-    out.lines(LEAKAGE_KEY)
+    out.lines(*leakage_keys([leakage]))
+
+
+def leakage_keys(leakages: Iterable[Leakage]) -> list[str]:
+    """Return the explanation of each kind of figure that the findings have."""
+    leaks = [leak for leakage in leakages for _, _, leak in findings_of(leakage)]
+    keys = {CONTROLS_KEY: control_figures, RANKS_KEY: rank_figures}
+    return [*(key for key, figures in keys.items() if any(map(figures, leaks))), _LEAKAGE_KEY]
 
 
 def print_remarks(out: Printer, leakage: Leakage) -> None:
     for surface, target, leak in findings_of(leakage):
-        if remarks := _wording.remarks(leak):
+        printed = control_remarks(leak)  # with the findings
+        if remarks := [remark for remark in _wording.remarks(leak) if remark not in printed]:
             out.lines(f"{surface}, {target_name(target)}: {' '.join(remarks)}")
 
 
@@ -39,10 +54,12 @@ def print_findings(out: Printer, leakage: Leakage, attacks: Sequence[Reconstruct
         rows.append([surface, figure_text(leak), verdict_text(leak), plain, route])
     if _wording.IDENTITY not in tables:
         out.paragraph("identity: not measured")
-    for titled in tables.values():
+    for target, titled in tables.items():
         for title, rows in titled.items():
             out.lines(title)
             out.print(table(_COLUMNS, rows, no_wrap=_COLUMNS[1:4]), "")
+        if target == _wording.IDENTITY:
+            _print_beside(out, {name: leak for name, found, leak in findings if found == target})
     out.paragraph(
         *(
             f"{surface}, {target_name(target)}: {said}."
@@ -60,6 +77,24 @@ def print_findings(out: Printer, leakage: Leakage, attacks: Sequence[Reconstruct
             if figures:
                 out.print(listing)
             out.paragraph(analysis.summary)
+
+
+def _print_beside(out: Printer, identities: dict[str, Leak]) -> None:
+    """Print the controls and the rank figures that go with each surface's identity."""
+    kinds: tuple[Callable[[Leak], dict[str, Estimate]], ...] = control_figures, rank_figures
+    for figures_of in kinds:
+        found = {
+            name: figures for name, leak in identities.items() if (figures := figures_of(leak))
+        }
+        columns = list(dict.fromkeys(column for figures in found.values() for column in figures))
+        rows = [
+            [name, *(figure_text(figures[key]) if key in figures else "" for key in columns)]
+            for name, figures in found.items()
+        ]
+        if rows:
+            out.print(table(["surface", *columns], rows, no_wrap=columns), "")
+    remarks = (remark for leak in identities.values() for remark in control_remarks(leak))
+    out.paragraph(*dict.fromkeys(remarks))
 
 
 def verdict_text(leak: Leak) -> Text:

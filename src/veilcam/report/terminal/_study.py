@@ -6,14 +6,16 @@ from rich.text import Text
 
 from veilcam.formats import Results
 from veilcam.report import _wording
+from veilcam.report._controls import leading_warnings, other_warnings
 from veilcam.report._galleries import gallery_key
 from veilcam.report._scope import Scope
 from veilcam.report._task import goal_of
 from veilcam.report._warnings import MOST_WARNINGS, files_key, grouped_warnings
 from veilcam.report._wording import QUALITY_COLUMNS, quality_figures
 from veilcam.report.terminal._attacks import print_attack_keys, print_attacks
+from veilcam.report.terminal._differences import print_differences
 from veilcam.report.terminal._galleries import print_galleries
-from veilcam.report.terminal._leakage import COLOURS, LEAKAGE_KEY, print_findings
+from veilcam.report.terminal._leakage import COLOURS, leakage_keys, print_findings
 from veilcam.report.terminal._printer import Printer, literal, table
 from veilcam.report.terminal._utility import print_utilities
 
@@ -38,10 +40,11 @@ def print_study(results: Results) -> None:
         print_attack_keys(out, attacks)
     if any(setting.leakage for setting in settings):
         untested = "; ".join(gap.what for gap in Scope.of_study(results).gaps)
-        out.paragraph(LEAKAGE_KEY)
+        out.paragraph(*leakage_keys(setting.leakage for setting in settings))
         out.paragraph(f"Not tested: {untested}. The report says how to test each.")
+    print_differences(out, results, goal)
     _print_safe_intervals(out, results, has_goal=bool(goal))
-    _print_warnings(out, results.warnings)
+    _print_warnings(out, other_warnings(results))
     _print_answer(out, results)
 
 
@@ -68,6 +71,7 @@ def _print_warnings(out: Printer, warnings: Sequence[str]) -> None:
 def _print_answer(out: Printer, results: Results) -> None:
     answer = results.answer
     out.paragraph(_wording.realism_caveat(results))
+    out.paragraph(*leading_warnings(results), style="bold yellow")
     out.heading(f"Use {answer.recommended}" if answer.recommended else _wording.NO_RECOMMENDATION)
     policies = [setting.policy.summary for setting in results.settings if setting.policy]
     out.lines(answer.reason, *policies)

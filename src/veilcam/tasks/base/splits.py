@@ -92,14 +92,20 @@ def _supplied_test_side(dataset: Dataset, units: np.ndarray) -> np.ndarray:
     return test
 
 
-def mean_by_unit(errors: np.ndarray, units: np.ndarray, worst: float) -> Estimate:
-    """The mean over rows, with Student's interval on the variance between units."""
+def mean_by_unit(
+    errors: np.ndarray, units: np.ndarray, worst: float, copies: float = 1
+) -> Estimate:
+    """The mean over rows, with Student's interval on the variance between units.
+
+    `copies` imagines that many times the units, with the same errors.
+    """
     mean = errors.mean()
     deviations = np.bincount(np.unique(units, return_inverse=True)[1], errors - mean) / len(errors)
     count = len(deviations)
     if count < 2:
         return Estimate(value=mean, interval=(0, worst))
-    reach = student.ppf(0.975, count - 1) * np.sqrt(deviations @ deviations * count / (count - 1))
+    variance = deviations @ deviations * count / (count - 1) / copies
+    reach = student.ppf(0.975, count * copies - 1) * np.sqrt(variance)
     return Estimate(value=mean, interval=(max(0, mean - reach), min(worst, mean + reach)))
 
 
