@@ -21,7 +21,7 @@ class Ring(veilcam.LinearOptic):
         return torch.stack([light.roll(shift, (-2, -1)) for shift in shifts]).mean(0)
 
 
-ring = Ring(radius=0.04, noise=0.002)
+ring = Ring(radius=0.04)
 
 # The same camera is a differentiable torch module, for a training loop of your own.
 scene = torch.rand(8, 3, 48, 64, requires_grad=True)

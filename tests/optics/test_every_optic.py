@@ -16,7 +16,11 @@ from veilcam.optics import CameraModel, create_optic, linear_physics, simulate
 from veilcam.optics._optic import clip_seed
 from veilcam.optics._registry import ELEMENTS
 
-CHAINS = ["film:layers=1+film:layers=30", "blur:sigma=1+dypp+lowres:factor=2"]
+CHAINS = [
+    "film:layers=1+film:layers=30",
+    "blur:sigma=1+dypp+lowres:factor=2",
+    "sensor:pixels=40+difference+h264",
+]
 BUCKETS = [
     "film+single-pixel:size=16,patterns=90",
     *(
@@ -27,6 +31,7 @@ BUCKETS = [
 CONVOLUTIONS = {"psf", "coded-aperture", "diffuser", "dypp", "zernike"}
 CONDITIONS = {"low-light", "backlight", "moving-background", "shake", "objects"}
 WITHOUT_A_KEY = {"clean", "captured", "blur", "lowres", "zernike", "filter"} | CONDITIONS
+WITHOUT_A_KEY |= {"sensor", "difference", "events", "h264", "sensor+difference+h264"}
 
 
 @pytest.fixture(scope="module", params=[*ELEMENTS, *CHAINS, *BUCKETS])
@@ -269,6 +274,8 @@ def test_the_module_records_what_simulate_writes(spec, clip, tmp_path):
 
 def test_the_modules_gradients_agree_with_differences(spec, noise):
     optic = create_optic(spec)
+    if optic.steps:
+        pytest.skip("gradients pass straight through its rounding")
     if optic.sensor:
         quiet = optic.elements[-1].model_copy(update={"noise": 0, "bits": 16})
         optic = type(optic)((*optic.elements[:-1], quiet))

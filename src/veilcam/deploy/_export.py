@@ -30,7 +30,7 @@ from veilcam.formats import (
 from veilcam.media import Clip, Sample, sample
 from veilcam.models import load_model, sharpness_limit
 from veilcam.nn import shareable_settings
-from veilcam.optics import calibration_arrays
+from veilcam.optics import calibration_arrays, sensor_keys
 from veilcam.outputs import Output, described_by
 from veilcam.solvers import linear_layer
 from veilcam.tasks.base.model import Model
@@ -84,6 +84,7 @@ def live_settings(model: Model[Any], events: dict[str, Signal]) -> LiveSettings:
     return LiveSettings(
         model=settings.model,
         optic=settings.optic,
+        sensor=sensor_keys(optic),
         seed=settings.seed,
         labels=settings.labels,
         working_side=max(shape.working_size),

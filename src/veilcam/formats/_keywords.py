@@ -23,6 +23,7 @@ class _LeakageKeywords(TypedDict, total=False):
 
 class _TrainingKeywords(_LeakageKeywords, total=False):
     task: str
+    sensor: str | None
     model: str | None
     steps: int | None
     folds: int
@@ -33,9 +34,11 @@ class _TrainingKeywords(_LeakageKeywords, total=False):
 
 class AuditKeywords(_LeakageKeywords, total=False):
     nuisance: str | Sequence[str]
+    faces: str | None
 
 
-class _ModelKeywords(_TrainingKeywords, AuditKeywords, total=False):
+class _ModelKeywords(_TrainingKeywords, total=False):
+    nuisance: str | Sequence[str]
     attacks: bool | str | Sequence[str]
     encoder_seeds: int
     backbone: str | None
@@ -79,9 +82,8 @@ class TrainKeywords(_ModelKeywords, total=False):
     abnormal: str | Sequence[str]
 
 
-class TableKeywords(_ModelKeywords, total=False):
+class TableKeywords(AuditKeywords, _ModelKeywords, total=False):
     show_clear: bool
-    faces: str | None
     min_accuracy: float
 
 

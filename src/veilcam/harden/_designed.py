@@ -15,7 +15,7 @@ from veilcam.formats import DesignedOptic
 from veilcam.harden._designing import SIZE, DesignClips, design
 from veilcam.harden._designs import DESIGNS, Design
 from veilcam.nn import seeded
-from veilcam.optics import Optic, create_optic, resampled, to_linear
+from veilcam.optics import Optic, create_optic, resampled, to_linear, with_sensor
 from veilcam.study import OPTIC_DESCRIPTION, OPTICS
 from veilcam.tasks.base.artifacts import ArtifactCache, Job
 from veilcam.tasks.base.experiment import Experiment
@@ -72,7 +72,7 @@ class Designer:
         return type(plain)(plain.dataset, spec, optic, plain.options, plain.all_artifacts)
 
     def _artifacts(self, rows: np.ndarray) -> ArtifactCache:
-        return self.clear.artifacts.also(self.kind, rows.tobytes())
+        return self.clear.artifacts.also(self.kind, rows.tobytes(), self.clear.options.sensor)
 
     def _design(self, rows: np.ndarray) -> Design:
         def job() -> Arrays:
@@ -93,7 +93,8 @@ class Designer:
             with staged(folder) as draft:
                 draft.mkdir()
                 found.write(draft)
-        return create_optic(found.spec(""), seed=self.clear.options.seed, folder=folder)
+        optic = create_optic(found.spec(""), seed=self.clear.options.seed, folder=folder)
+        return with_sensor(optic, self.clear.options.sensor)
 
     def _clips(self, rows: np.ndarray) -> DesignClips:
         random = np.random.default_rng(self.clear.options.seed)
@@ -103,4 +104,5 @@ class Designer:
         light = torch.stack([resampled(to_linear(clip), *SIZE) for clip in stills])
         records = [self.clear.rows[index] for index in chosen]
         groups = numbered(row.group for row in records)
-        return DesignClips(light, self.clear.truth[chosen], people_of(records), groups)
+        sensor = self.clear.options.sensor
+        return DesignClips(light, self.clear.truth[chosen], people_of(records), groups, sensor)

@@ -26,6 +26,7 @@ class DesignClips:
     classes: np.ndarray
     people: np.ndarray
     groups: np.ndarray
+    sensor: str | None = None  # the study's option
 
 
 def design(kind: str, data: DesignClips, seed: int, max_steps: int, description: str) -> Design:
@@ -36,6 +37,7 @@ def design(kind: str, data: DesignClips, seed: int, max_steps: int, description:
         return max(films, key=lambda film: _validation_score(film, data, seed, steps))
     with seeded(seed):
         optic = DESIGNS[kind]().to(pick_device())
+    optic.sensor = data.sensor
     rows = np.arange(len(data.light))
     _train_adversarially(optic, data, rows, seed, min(max_steps, _STEPS), description)
     return optic.cpu()
@@ -46,6 +48,7 @@ def _validation_score(film: Film, data: DesignClips, seed: int, steps: int) -> f
     held_out, device = deal(data.groups, data.people, 3, seed) == 0, pick_device()
     if held_out.all():
         return 0.0
+    film.sensor = data.sensor
     with torch.no_grad(), seeded(seed):
         recorded = torch.cat([_through(film, part).cpu() for part in data.light.split(16)])
     filmed = replace(data, light=recorded)

@@ -22,6 +22,7 @@ from veilcam.optics import (
     resampled,
     slopes,
     wavefront,
+    with_sensor,
 )
 
 # What can be turned or printed: acrylic in the pupil of an 8 mm lens.
@@ -49,6 +50,7 @@ class Design(nn.Module, ABC):
     """Linear light (frames, 3, height, width) -> noisy images that hold all that is recorded."""
 
     CHANNELS: ClassVar[int] = 3
+    sensor: str | None = None  # the study's option
 
     @abstractmethod
     def spec(self, folder: str) -> str:
@@ -75,7 +77,6 @@ class Mask(Design):
         shapes = np.stack([wavefront(unit, *_pupil(48)[:2]) for unit in units], -1)
         self.register_buffer("ray_slopes", torch.from_numpy(rays), False)
         self.register_buffer("shapes", torch.from_numpy(shapes).float(), False)
-        self._camera = create_optic("film:layers=0")
 
     def terms_um(self) -> Tensor:
         """Scaled down, if need be, to what can be made."""
@@ -88,7 +89,8 @@ class Mask(Design):
     def forward(self, light: Tensor) -> Tensor:
         psf = ray_spread(self.ray_slopes @ self.terms_um(), light.shape[-1])
         kernels = psf.flip(0, 1).expand(3, 1, -1, -1)
-        return _recorded(functional.conv2d(light, kernels, padding="same", groups=3), self._camera)
+        camera = with_sensor(create_optic("sensor"), self.sensor)
+        return _recorded(functional.conv2d(light, kernels, padding="same", groups=3), camera)
 
     def spec(self, folder: str) -> str:
         return f"zernike:file={folder}mask.json"
@@ -172,7 +174,7 @@ class Film(Design):
         self.register_buffer("choice", torch.tensor(choice))
 
     def forward(self, light: Tensor) -> Tensor:
-        camera = create_optic(self.spec(""))
+        camera = with_sensor(create_optic(self.spec("")), self.sensor)
         return _recorded(camera.transmit(light), camera)
 
     def spec(self, folder: str) -> str:

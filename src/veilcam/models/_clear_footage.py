@@ -31,7 +31,7 @@ def sharpness_limit(optic: Optic) -> float | None:
     Args:
         optic: A model's optic.
     """
-    if not (optic.imaging and optic.simulated):
+    if optic.motion_only or not (optic.imaging and optic.simulated):
         return None
     expected = _expected_sharpness(optic.at_source_width(640), optic.key, (96, 128), False)
     if _LEAST_MARGIN * expected > _CLEAR:
@@ -41,7 +41,7 @@ def sharpness_limit(optic: Optic) -> float | None:
 
 def looks_clear(rows: Sequence[Row], optic: Optic) -> bool:
     """Whether most of some rows, spread over `rows`, are too sharp to have passed `optic`."""
-    if not (optic.imaging and optic.simulated):
+    if optic.motion_only or not (optic.imaging and optic.simulated):
         return False
     tested = [row for row in rows[:: 1 + len(rows) // _ROWS_TESTED] if row.path]
     return 2 * sum(_too_sharp(row, optic) for row in tested) > len(tested)
@@ -50,7 +50,7 @@ def looks_clear(rows: Sequence[Row], optic: Optic) -> bool:
 def _too_sharp(row: Row, optic: Optic) -> bool:
     assert row.path is not None
     origin = recorded_origin(row.path)
-    if origin and spec_name(origin.spec.rpartition("+")[2]) == optic.elements[-1].name:
+    if origin and optic.last_optic.name in map(spec_name, origin.spec.split("+")):
         return False
     if row.sample is None:
         frames = read_frames(row.path, start=row.start, end=row.end, longest_side=SHARPNESS_SIDE)

@@ -7,6 +7,12 @@ from veilcam.optics._optic import Optic
 from veilcam.optics._physics import linear_physics
 from veilcam.optics._registry import OPTICS, register_optic
 from veilcam.optics._resolve import OpticLike, as_recorded, create_optic, resolve_optic
+from veilcam.optics._shared_sensor import (
+    sensor_keys,
+    sensor_summary,
+    warn_of_other_sensors,
+    with_sensor,
+)
 from veilcam.optics._simulate import simulate
 from veilcam.optics.imaging._field import resized
 from veilcam.optics.imaging._phase_mask import F_NUMBER, ray_spread

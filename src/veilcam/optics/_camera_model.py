@@ -9,6 +9,7 @@ from veilcam.core.errors import InputError
 from veilcam.optics._colour import to_linear
 from veilcam.optics._conditions import Condition
 from veilcam.optics._element import ready_for, values_of
+from veilcam.optics._image_sensor import enlarged
 from veilcam.optics._optic import Optic, outside_inference_mode
 from veilcam.optics._resolve import OpticLike, resolve_optic
 from veilcam.optics._sensor import Recording
@@ -22,14 +23,16 @@ _BRIGHTEST = 8.0  # a network's output may overshoot 1, but not by this much
 class CameraModel(nn.Module):
     """A camera's optic and sensor, with exposure, noise and quantisation, as a torch module.
 
-    It is differentiable: noise is reparameterised, and gradients pass straight through clipping
-    and rounding. Any `nn.Parameter` among an optic's fields is a parameter of the module.
+    It is differentiable: noise is reparameterised, and gradients pass straight through clipping,
+    rounding and compression. Any `nn.Parameter` among an optic's fields is a parameter of the
+    module.
 
     Args:
         optic: A spec such as `film:layers=10`, a `LinearOptic` object or a PSF array.
         seed: Fixes the hardware, such as a film's speckle, unless the optic has a seed. The noise
             is new in each call, and follows `torch.manual_seed`.
-        fps: The frame rate of clips, which sets how fast exposure settles and conditions move.
+        fps: The frame rate of clips, which sets how fast exposure settles and conditions move,
+            and how many bits a codec has for each frame.
 
     >>> camera = CameraModel("film:layers=10")
     >>> clips = torch.rand(2, 4, 3, 24, 32, requires_grad=True)  # two clips of four frames
@@ -87,7 +90,13 @@ class CameraModel(nn.Module):
             return frames
         clips = frames.float().reshape(-1, *frames[None].shape[-4:]).unbind()
         first = int(torch.randint(_SEEDS, (), device="cpu")) if seed is None else seed
-        recordings = [Recording((first + n * _SEED_STRIDE) % _SEEDS) for n in range(len(clips))]
+        recordings = [
+            Recording(
+                (first + number * _SEED_STRIDE) % _SEEDS,
+                streams=self._optic.start_steps(self.fps, len(clip)),
+            )
+            for number, clip in enumerate(clips)
+        ]
         times_s = [number / self.fps for number in range(len(clips[0]))]
         with torch.autocast(frames.device.type, enabled=False), outside_inference_mode():
             recorded = torch.cat(self.capture(clips, [times_s] * len(clips), recordings))
@@ -106,22 +115,27 @@ class CameraModel(nn.Module):
             times_s: For each clip, the time of each of those frames.
             recordings: For each clip, the camera's state, which this call advances.
         """
-        lights = map(self._light, clips, times_s, recordings)
-        if sensor := self.optic.sensor:
-            recorded = [
-                recording.expose(sensor, light, times)
-                for light, times, recording in zip(lights, times_s, recordings, strict=True)
-            ]
+        if self._optic.imaging:
+            recorded = list(map(self._images, clips, times_s, recordings))
         else:
+            lights = list(map(self._light, clips, times_s, recordings))
             recorded = [
                 self.optic.bucket.detect(ideal, times, recording.seed, recording.frames_done)
                 for ideal, times, recording in zip(
-                    self._ideal_readings(list(lights)), times_s, recordings, strict=True
+                    self._ideal_readings(lights), times_s, recordings, strict=True
                 )
             ]
         for clip, recording in zip(clips, recordings, strict=True):
             recording.frames_done += len(clip)
         return recorded
+
+    def _images(self, clip: Tensor, times_s: Sequence[float], recording: Recording) -> Tensor:
+        coded = clip
+        if sensor := self.optic.sensor:
+            coded = recording.expose(sensor, self._light(clip, times_s, recording), times_s)
+        for stream in recording.streams:
+            coded = stream(coded)
+        return enlarged(coded, clip)
 
     def _light(self, clip: Tensor, times_s: Sequence[float], recording: Recording) -> Tensor:
         """Return the linear light that reaches the sensor, or a single pixel's patterns."""

@@ -49,7 +49,7 @@ class Origin(NamedTuple):
 class Element(BaseModel):
     """One link of an optic. Its fields are the keys of its spec.
 
-    An element that is also a `Sensor` is simulated; any other passes footage through.
+    An element that is also a `Sensor` is simulated, and a `Step` acts after the sensor.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -108,7 +108,8 @@ class LinearOptic(Sensor, Element):
     The camera records y = quantise(srgb(g (A x + n))). Here x is the scene in linear light, A is
     `transmit`, n is Gaussian noise and g is the exposure's gain. An object can be passed wherever
     a spec can. Fields may hold numbers, text, paths, arrays or tensors. The optic is called after
-    its class, unless the class sets `name`.
+    its class, unless the class sets `name`. In a study, the study's sensor stands in for whichever
+    of `noise`, `bits` and `auto_exposure` you have not set.
 
     Args:
         seed: Draw any random hardware from this. By default it is that of the study.

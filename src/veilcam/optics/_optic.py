@@ -19,21 +19,24 @@ from veilcam.nn import pick_device
 from veilcam.optics._colour import LUMINANCE
 from veilcam.optics._conditions import Condition
 from veilcam.optics._element import Captured, Element, origin_of, ready_for, settings_of
+from veilcam.optics._image_sensor import ImageSensor
 from veilcam.optics._resizing import Resizing, Size
 from veilcam.optics._sensor import Recording, Sensor
 from veilcam.optics._storage import link_spec, packed_spec
 from veilcam.optics._transmit_checks import warn_if_nonlinear
+from veilcam.optics.processing._step import Step, Stream
 from veilcam.optics.single_pixel._camera import SinglePixel
 
 _BATCH_PIXELS = {"cpu": 70_000, "cuda": 2_000_000}
 _BUCKET_BATCH_PIXELS = 2_000_000  # each batch is a pass over all the patterns
 _BUCKET_BATCH_FRAMES = 64
 _BITS_THAT_AVERAGE_OUT = 8
+_FRAMES_FOR_THE_RATE, _FPS_OF_A_STILL = 6, 30.0
 
 
 @dataclass(frozen=True)
 class Optic:
-    """Light passes the elements in order; the last one's sensor records it."""
+    """Light passes the elements in order; the last sensor records it, and any steps follow."""
 
     elements: tuple[Element, ...]
     _probed: set[int] = field(default_factory=set, init=False, repr=False, compare=False)
@@ -101,8 +104,34 @@ class Optic:
         return next(sensors, None) if self.imaging else None
 
     @property
+    def last_optic(self) -> Element:
+        """The last element before any `sensor` and steps; if there is none, the first."""
+        optics = [part for part in self.elements if not isinstance(part, ImageSensor | Step)]
+        return optics[-1] if optics else self.elements[0]
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """What follows the sensor, such as a codec. These are not linear, and not in `transmit`."""
+        return tuple(element for element in self.elements if isinstance(element, Step))
+
+    @property
+    def motion_only(self) -> bool:
+        """Whether its frames show changes of the scene, which no inverse of `transmit` undoes."""
+        return any(step.motion_only for step in self.steps)
+
+    def start_steps(self, fps: float, frames: int) -> list[Stream]:
+        """Return the steps, ready for a clip at `fps` that has at least so many `frames`."""
+        if frames == 1 and self.motion_only:
+            raise InputError(
+                f"optic {self.steps[0].name!r}: records changes between frames, so a still would "
+                "be blank. Give clips of two frames or more, or use another optic."
+            )
+        pixels = self.sensor.pixels if isinstance(self.sensor, ImageSensor) else None
+        return [step.start(fps, pixels) for step in self.steps]
+
+    @property
     def simulated(self) -> bool:
-        return self.sensor is not None or not self.imaging
+        return self.sensor is not None or not self.imaging or bool(self.steps)
 
     @property
     def captured(self) -> bool:
@@ -162,8 +191,9 @@ class Optic:
             return
         stream, (height, width) = chain([first], stream), first.pixels.shape[:2]
         shrinks = size[0] < height and size[1] < width
-        if shrinks and self.sensor and self.sensor.bits >= _BITS_THAT_AVERAGE_OUT:
-            resizing = Resizing((height, width), size, self.elements[-1].sufficient_width)
+        whole = self.steps or (isinstance(self.sensor, ImageSensor) and self.sensor.bins)
+        if shrinks and not whole and self.sensor and self.sensor.bits >= _BITS_THAT_AVERAGE_OUT:
+            resizing = Resizing((height, width), size, self.last_optic.sufficient_width)
             camera = self.at_source_width(width)
             yield from camera._record(map(resizing.shrunk, stream), seed, clip, resizing)
         else:
@@ -180,14 +210,15 @@ class Optic:
         if not self.simulated:
             yield from stream
             return
-        if (first := next(stream, None)) is None:
+        if not (opening := list(islice(stream, _FRAMES_FOR_THE_RATE if self.steps else 1))):
             return
-        recording = Recording(clip_seed(first, seed, clip), resizing)
+        first, streams = opening[0], self.start_steps(_frame_rate(opening), len(opening))
+        recording = Recording(clip_seed(first, seed, clip), resizing, streams)
         pixels = first.pixels[..., 0].size
         size = max(1, _BATCH_PIXELS[pick_device().type] // pixels)
         if not self.imaging:
             size = min(1 + _BUCKET_BATCH_PIXELS // pixels, _BUCKET_BATCH_FRAMES)
-        stream = chain([first], stream)
+        stream = chain(opening, stream)
         while batch := list(islice(stream, size)):
             yield from self._capture([batch], [recording])
 
@@ -215,6 +246,11 @@ class Optic:
 def clip_seed(first: Frame, seed: int, clip: str) -> int:
     """Return the seed of a clip's noise, from its first frame and its name."""
     return zlib.crc32(f"{seed} {clip!a}".encode() + first.pixels.tobytes())
+
+
+def _frame_rate(frames: Sequence[Frame]) -> float:
+    span_s = frames[-1].time - frames[0].time
+    return (len(frames) - 1) / span_s if span_s > 0 else _FPS_OF_A_STILL
 
 
 @contextmanager

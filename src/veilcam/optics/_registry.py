@@ -12,6 +12,7 @@ from veilcam.core.errors import InputError
 from veilcam.core.registry import Registry
 from veilcam.optics._conditions import CONDITIONS
 from veilcam.optics._element import Captured, Clean, Element, LinearOptic
+from veilcam.optics._image_sensor import ImageSensor
 from veilcam.optics.imaging._blur import Blur
 from veilcam.optics.imaging._coded_aperture import CodedAperture
 from veilcam.optics.imaging._diffuser import Diffuser
@@ -22,11 +23,15 @@ from veilcam.optics.imaging._phase_mask import Zernike
 from veilcam.optics.imaging.film._film import Film
 from veilcam.optics.imaging.profile._profile import Profile
 from veilcam.optics.imaging.psf._psf import Psf, psf_optic
+from veilcam.optics.processing._h264 import H264
+from veilcam.optics.processing._motion import Difference, Events
 from veilcam.optics.single_pixel._camera import SinglePixel
 
 _CAMERAS = (Clean, Captured, Film, Blur, LowRes, CodedAperture, Diffuser, Dypp, Psf, Profile)
+_AFTER_THE_OPTICS = (ImageSensor, Difference, Events, H264)
 ELEMENTS: dict[str, type[Element]] = {
-    kind.name: kind for kind in (*_CAMERAS, Zernike, Filter, SinglePixel, *CONDITIONS)
+    kind.name: kind
+    for kind in (*_CAMERAS, Zernike, Filter, SinglePixel, *CONDITIONS, *_AFTER_THE_OPTICS)
 }
 
 Registered = type[Element] | LinearOptic | np.ndarray | Tensor

@@ -10,6 +10,7 @@ from torch import Tensor
 from veilcam.core.errors import InputError
 from veilcam.core.fingerprint import fingerprint, source_digests
 from veilcam.formats import Measurement, spec_name, spec_settings, spec_values
+from veilcam.optics._chain import chained
 from veilcam.optics._element import (
     Element,
     LinearOptic,
@@ -81,10 +82,8 @@ def create_optic(spec: str, *, seed: int = 0, folder: Path = Path()) -> Optic:
     >>> create_optic("film:layers=8").elements[0].layers
     8
     """
-    elements = tuple(_element(link, seed, spec, folder) for link in _links(spec))
-    if not Optic(elements[:-1]).imaging:
-        raise InputError(f"optic {spec!r}: single-pixel gives no picture to pass on. Put it last.")
-    return Optic(elements)
+    elements = [_element(link, seed, spec, folder) for link in _links(spec)]
+    return Optic(chained(elements, f"optic {spec!r}"))
 
 
 def as_recorded(optic: Optic, origin: Measurement | None) -> Optic:

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -57,20 +57,30 @@ class RawSensor(PhotonSensor):
 
 
 class Recording:
-    """What a camera carries from frame to frame of one clip: its exposure and its noise stream."""
+    """What a camera carries from frame to frame of one clip, such as its exposure.
 
-    def __init__(self, seed: int, resizing: Resizing | None = None) -> None:
+    Attributes:
+        streams: The running steps that follow the sensor, from `Optic.start_steps`.
+    """
+
+    def __init__(
+        self,
+        seed: int,
+        resizing: Resizing | None = None,
+        streams: Sequence[Callable[[Tensor], Tensor]] = (),
+    ) -> None:
         self.seed, self.frames_done, self._resizing = seed, 0, resizing
+        self.streams = streams
         # Drawn on the CPU, so that a seed gives the same noise on every device.
         self._random = torch.Generator().manual_seed(seed)
         self._metered: Any = 0.0  # a tensor while gradients are wanted
         self._time_s = -math.inf
 
     def expose(self, sensor: Sensor, light: Tensor, times_s: Sequence[float]) -> Tensor:
-        """Turn linear light (frames, 3, height, width) into quantised sRGB values in 0..1."""
+        """Turn linear light (frames, 1 or 3, height, width) into quantised sRGB values in 0..1."""
         resizing = self._resizing
         light = resizing.finished(light) if resizing else light
-        light = _straight_through(light, light.clamp_min(0))
+        light = straight_through(light, light.clamp_min(0))
         gains = self._gains(light, times_s) if sensor.auto_exposure else None
         draws = torch.empty(light.shape, device="cpu")
         for frame in draws:
@@ -80,15 +90,16 @@ class Recording:
         light.add_(noise, alpha=resizing.noise_share if resizing else 1)
         light = light if gains is None else light.mul_(gains)
         if light.requires_grad:  # `to_srgb` clips as well, but has no gradient at 0 and 1
-            light = _straight_through(light, light.clamp(1e-12, 1 - 1e-6))
+            light = straight_through(light, light.clamp(1e-12, 1 - 1e-6))
         coded = to_srgb(light)
         if resizing:  # a mean of many rounded pixels is not rounded itself
             return coded
         levels = 2**sensor.bits - 1
-        return _straight_through(coded, (coded * levels).round_().div_(levels))
+        return straight_through(coded, (coded * levels).round_().div_(levels))
 
     def _gains(self, light: Tensor, times_s: Sequence[float]) -> Tensor:
-        luminances = (light.mean((2, 3)) @ light.new_tensor(LUMINANCE)).cpu().double()
+        means = light.mean((2, 3)).expand(-1, 3)
+        luminances = (means @ light.new_tensor(LUMINANCE)).cpu().double()
         history = []
         each = luminances if light.requires_grad else luminances.tolist()  # floats are quicker
         for luminance, time_s in zip(each, times_s, strict=True):
@@ -100,6 +111,6 @@ class Recording:
         return (MID_GREY / metered.clamp_min(MID_GREY / _MAX_GAIN)).to(light).view(-1, 1, 1, 1)
 
 
-def _straight_through(before: Tensor, after: Tensor) -> Tensor:
+def straight_through(before: Tensor, after: Tensor) -> Tensor:
     """Return the values of `after` with the gradient of `before`."""
     return after.detach() + (before - before.detach()) if before.requires_grad else after

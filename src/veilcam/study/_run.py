@@ -73,7 +73,7 @@ def run_study(
 
     def plan() -> Comparison:
         task, artifacts = TASKS[checked.task].experiment_class, ArtifactCache(out / ARTIFACTS)
-        cameras = named_optics(specs, checked.seed, folder)
+        cameras = named_optics(specs, checked, folder)
         table = load_dataset(data, require=task.COLUMNS)
         experiments = [task(table, *camera, checked, artifacts) for camera in cameras.items()]
         return Comparison(table, experiments, out, estimators)

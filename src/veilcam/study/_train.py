@@ -18,6 +18,7 @@ from veilcam.core.progress import console
 from veilcam.data import load_dataset
 from veilcam.formats import ModelSettings, TrainKeywords, documented
 from veilcam.optics import OpticLike
+from veilcam.report import recording_warnings
 from veilcam.study._comparison import audit_experiment, plan_folds_and_audit
 from veilcam.study._driver import Study, execute
 from veilcam.study._objects import named_optics, split_estimators
@@ -77,7 +78,7 @@ class _Training(Study[ModelSettings]):
         console.quiet |= not group.is_main_process
         if group.num_processes > 1:
             share_frames(key(self._out, socket.gethostname()), owner=group.is_local_main_process)
-        [(name, camera)] = named_optics([optic], options.seed).items()
+        [(name, camera)] = named_optics([optic], options).items()
         dataset = load_dataset(data, require=task.COLUMNS)
         # In the cache, where the same command finds them if this one is stopped.
         folder = made_cache_folder() / f"training-{key(self._out)}"
@@ -116,7 +117,10 @@ class _Training(Study[ModelSettings]):
         if not self._measure:
             self._model = self._experiment.fit(self._trainable, "the model")
         elif self._group.is_main_process:
-            self._model, _, _ = audit_experiment(self._reconstructions, self._split, self._audit)
+            measured = audit_experiment(self._reconstructions, self._split, self._audit)
+            self._model, leakage, _ = measured
+            for warning in recording_warnings({self._experiment.spec: leakage}):
+                warn(warning)
         elif self._split:  # the others only help to train
             self._experiment.models(self._split)
 

@@ -7,6 +7,11 @@ from veilcam.formats import AuditOptions, Several, option
 
 class StudyOptions(AuditOptions):
     task: str = option("action", "What the camera is to recognise.")
+    sensor: str | None = option(
+        None,
+        "The sensor behind every optic, such as electrons=500,bits=10. By default it is film's.",
+        metavar="KEYS",
+    )
     show_clear: bool = option(
         False,
         "Show your own frames in the report, in place of a rendered scene.",
@@ -19,12 +24,6 @@ class StudyOptions(AuditOptions):
         metavar="SPEC",
         not_for=["harden", "no-measure"],
         paths="spec",
-    )
-    faces: str | None = option(
-        None,
-        "A face recogniser to run on reconstructions: dlib, or an ONNX model.",
-        metavar="NAME",
-        not_for=["train", "harden"],
     )
 
     @property

@@ -33,7 +33,6 @@ class Camera:
     """`first` is a measured frame in linear light. It gives the size; if not `exact`, the noise."""
 
     def __init__(self, optic: Optic, first: Tensor, *, exact: bool) -> None:
-        assert optic.sensor is not None
         self._optic = optic
         self.size = (first.shape[2], first.shape[3])
         self._working_size = resolved_size(self._mean_transmit, self.size, first.device)
@@ -49,7 +48,7 @@ class Camera:
         self._passed = float(self._transmit(torch.ones_like(self._small(first))).mean())
         if not self._passed > 0:
             raise InputError(f"optic {optic.spec!r}: passes no light. Check its settings.")
-        self._auto_exposure = optic.sensor.auto_exposure
+        self._auto_exposure = bool(optic.sensor and optic.sensor.auto_exposure)
         self._exposure_known = exact and not self._auto_exposure
         self._noise = None
         if not exact:

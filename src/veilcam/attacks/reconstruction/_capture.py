@@ -43,9 +43,9 @@ def develop(frames: Iterable[Frame], optic: Optic) -> Iterator[Frame]:
 
 def _dark_level(optic: Optic, median: float) -> float:
     """That of the PSF file, which the same sensor recorded. `median` is the capture's."""
-    if not isinstance(optic.sensor, Psf):
+    if not isinstance(optic.last_optic, Psf):
         return 0.0
-    dark = optic.sensor.measured.dark
+    dark = optic.last_optic.measured.dark
     if dark > _DARK_TOLERANCE * median + _ONE_COUNT:
         warn(
             "The PSF's dark level is above most of the measurement, so the two are on different "

@@ -35,7 +35,7 @@ class _KnownOptic(Method):
 
     @classmethod
     def applies_to(cls, optic: Optic) -> bool:
-        return optic.imaging and optic.simulated
+        return optic.imaging and optic.simulated and not optic.motion_only
 
     def prepare(self, optic: Optic, *, exact: bool) -> None:
         if not optic.simulated:
@@ -149,7 +149,8 @@ class TotalVariation(_KnownOptic):
 
     @classmethod
     def applies_to(cls, optic: Optic) -> bool:
-        return optic.simulated  # `create_method` gives a single-pixel camera its own solver
+        # `create_method` gives a single-pixel camera its own solver.
+        return optic.simulated and not optic.motion_only
 
     @property
     def description(self) -> str:

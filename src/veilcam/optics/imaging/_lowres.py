@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from veilcam.optics.imaging._software import Software
 
-_CELLS_THAT_HIDE_DETAIL = 16  # across the frame, at most
+CELLS_THAT_HIDE_DETAIL = 16  # across the frame, at most
 
 
 class LowRes(Software):
@@ -18,7 +18,7 @@ class LowRes(Software):
 
     @property
     def hides_detail(self) -> bool:
-        return self.width is not None and self.width / self.factor <= _CELLS_THAT_HIDE_DETAIL
+        return self.width is not None and self.width / self.factor <= CELLS_THAT_HIDE_DETAIL
 
     def transmit(self, light: Tensor) -> Tensor:
         height, width = light.shape[-2:]
@@ -26,9 +26,12 @@ class LowRes(Software):
         return functional.interpolate(down @ light @ across.T, (height, width), mode="bilinear")
 
     def _means(self, side: int, width: int, like: Tensor) -> Tensor:
-        """Each pixel's weight in each cell, (cells, side). A border may split a pixel."""
         source_side = round(side / self._shrinkage(width))
-        cells = min(side, max(1, round(source_side / self.factor)))
-        edges = torch.linspace(0, side, cells + 1, dtype=torch.float64, device=like.device)
-        covered = (edges[:, None] - torch.arange(side, device=like.device)).clamp(0, 1)
-        return (covered.diff(dim=0) * cells / side).to(like.dtype)
+        return cell_means(side, min(side, max(1, round(source_side / self.factor))), like)
+
+
+def cell_means(side: int, cells: int, like: Tensor) -> Tensor:
+    """Return each pixel's weight in each cell, (cells, side). A border may split a pixel."""
+    edges = torch.linspace(0, side, cells + 1, dtype=torch.float64, device=like.device)
+    covered = (edges[:, None] - torch.arange(side, device=like.device)).clamp(0, 1)
+    return (covered.diff(dim=0) * cells / side).to(like.dtype)

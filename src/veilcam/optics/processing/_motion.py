@@ -1,0 +1,67 @@
+"""Sensors that send only what changes. Mid grey stands for no change, as in every first frame."""
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from veilcam.core.errors import InputError
+from veilcam.optics._colour import LUMINANCE, to_linear
+from veilcam.optics._sensor import straight_through
+from veilcam.optics.processing._step import Step, Stream
+
+_DARK = 0.01  # added to linear light, so that one level near black is no event
+
+
+class Difference(Step):
+    """y_t = 1/2 + quantise(clip((x_t - x_(t-1)) / limit, -1, 1)) / 2, in coded values."""
+
+    name = "difference"
+    motion_only = True
+    levels: int = Field(255, ge=3, le=65535)
+    limit: float = Field(0.25, gt=0, le=1)
+
+    def check(self) -> None:
+        if self.levels % 2 == 0:
+            raise InputError(
+                f"optic {self.name!r}: {self.levels} levels have none for no change. "
+                "Give an odd number."
+            )
+
+    def start(self, fps: float, sensor_pixels: int | None) -> Stream:
+        last: Tensor | None = None
+        each_way = self.levels // 2
+
+        def differences(frames: Tensor) -> Tensor:
+            nonlocal last
+            change = frames.diff(dim=0, prepend=frames[:1] if last is None else last) / self.limit
+            last = frames[-1:]
+            rounded = (change.clamp(-1, 1) * each_way).round() / each_way
+            return (1 + straight_through(change, rounded)) / 2
+
+        return differences
+
+
+class Events(Step):
+    """White or black where log luminance has moved by `threshold` since the last event there."""
+
+    name = "events"
+    motion_only = True
+    threshold: float = Field(0.15, gt=0)
+
+    def start(self, fps: float, sensor_pixels: int | None) -> Stream:
+        reference: Tensor | None = None
+
+        def events(frames: Tensor) -> Tensor:
+            nonlocal reference
+            light = to_linear(frames).expand(-1, 3, -1, -1)
+            luminance = torch.tensordot(light, light.new_tensor(LUMINANCE), ([1], [0]))
+            signs = []
+            for level in (luminance + _DARK).log():
+                reference = level if reference is None else reference
+                change = (level - reference) / self.threshold
+                fired = change.abs() >= 1
+                signs.append(straight_through(change, change.sign() * fired))
+                reference = torch.where(fired, level, reference)
+            return (1 + torch.stack(signs)[:, None]) / 2
+
+        return events
