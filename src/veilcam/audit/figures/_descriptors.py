@@ -66,7 +66,8 @@ def _crop_features(crops: np.ndarray) -> np.ndarray:
 def _prepared(clip: np.ndarray, undo: Undo | None) -> np.ndarray:
     first = max(0, len(clip) - _MOST_FRAMES) // 2
     clip = clip[first : first + _MOST_FRAMES]
-    frames = np.asarray(clip, np.float32) / (255 if clip.dtype == np.uint8 else 1)
+    with np.errstate(over="ignore"):
+        frames = np.asarray(clip, np.float32) / (255 if clip.dtype == np.uint8 else 1)
     frames = np.asarray(undo(frames), np.float32) if undo else frames
     if not 0 <= frames.min() <= frames.max() <= 1:
         frames = finite(frames)
