@@ -4,10 +4,10 @@ import shutil
 
 import numpy as np
 
+from veilcam.attacks import fingerprint
 from veilcam.attacks.faces import _onnx as _faces_onnx
 from veilcam.data import load_dataset
 from veilcam.optics import create_optic
-from veilcam.study.reconstruction._measure import fingerprint
 from veilcam.tasks.action.attacker import video_attacker
 from veilcam.tasks.action.experiment import ActionExperiment
 from veilcam.tasks.action.options import ActionOptions

@@ -2,8 +2,9 @@
 
 from veilcam.attacks._lpips import load_lpips
 from veilcam.attacks._quality import image_quality
-from veilcam.attacks.faces._interface import Face, Recogniser
+from veilcam.attacks.faces._interface import Face, Recogniser, fingerprint
 from veilcam.attacks.faces._loading import load_recogniser
+from veilcam.attacks.faces._plan import FacePlan, plan_faces
 from veilcam.attacks.faces._verification import FaceMatcher, match_faces
 from veilcam.attacks.galleries._attackers import Faces, metric, nearest
 from veilcam.attacks.galleries._draw import GallerySplit, draw

@@ -17,6 +17,8 @@ class Faces:
     # From a row's (frames, height, width, channels), on any scale, to an embedding of its face.
     embed: Callable[[np.ndarray], np.ndarray]
     clear: Load | None = None  # the same rows' clear images, to enrol on as well
+    # In place of the surface's `undo`, where that leaves out detail to be quick on whole clips.
+    undo: Callable[[np.ndarray], np.ndarray] | None = None
 
 
 @dataclass(frozen=True)

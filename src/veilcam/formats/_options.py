@@ -151,6 +151,12 @@ class AuditOptions(Options):
         (), "Columns to residualise against.", metavar="COLUMN", not_for=["harden", "no-measure"]
     )
     pretrained: bool = option(True, "Download and use pretrained networks.")
+    faces: str | None = option(
+        None,
+        "A face recogniser in place of the default: dlib, or an ONNX model.",
+        metavar="NAME",
+        not_for=["train", "harden"],
+    )
 
 
 class HardenOptions(Options):

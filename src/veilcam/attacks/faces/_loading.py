@@ -7,13 +7,19 @@ from pathlib import Path
 from veilcam.attacks.faces._dlib import DlibRecogniser
 from veilcam.attacks.faces._interface import Recogniser
 from veilcam.attacks.faces._onnx import OnnxRecogniser
+from veilcam.attacks.faces.port._recogniser import DefaultRecogniser
 from veilcam.core.errors import InputError
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:/(.+\.onnx))?")
 
 
-def load_recogniser(name: str) -> Recogniser:
-    """`dlib`, `dlib:FOLDER`, an .onnx file, a folder, `owner/repo` or `owner/repo/file.onnx`."""
+def load_recogniser(name: str | None) -> Recogniser:
+    """`dlib`, `dlib:FOLDER`, an .onnx file, a folder, `owner/repo` or `owner/repo/file.onnx`.
+
+    None gives the default.
+    """
+    if name is None:
+        return DefaultRecogniser()
     kind, _, folder = name.partition(":")
     if kind == "dlib":
         return DlibRecogniser(Path(folder).expanduser() if folder else None)

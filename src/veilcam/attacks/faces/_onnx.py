@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from veilcam.attacks.faces._interface import Face, as_bytes, unit
+from veilcam.attacks.faces._interface import SMALLEST_FACE_PX, Face, alignment, as_bytes, unit
 from veilcam.core.errors import InputError
 from veilcam.nn import pick_device
 
@@ -59,7 +59,7 @@ class OnnxRecogniser:
         self.files = [model, detector] if detector else [model]
         self.threshold = _THRESHOLDS[family]
 
-    def locate(self, image: np.ndarray) -> Face | None:
+    def locate(self, image: np.ndarray, smallest_px: float = SMALLEST_FACE_PX) -> Face | None:
         size = np.array(image.shape[1::-1])
         if self._detector is None:
             centred = (_TEMPLATE - _SIDE / 2) * size.max() / _SIDE + size / 2
@@ -67,7 +67,7 @@ class OnnxRecogniser:
         return _detect(self._detector, as_bytes(image))
 
     def embed(self, image: np.ndarray, face: Face) -> np.ndarray:
-        crop = cv2.warpAffine(as_bytes(image), _alignment(face.landmarks), (_SIDE, _SIDE))
+        crop = cv2.warpAffine(as_bytes(image), alignment(face.landmarks, _TEMPLATE), (_SIDE, _SIDE))
         return unit(self._run(crop if self._takes_bytes else (crop - 127.5) / 127.5)[0])
 
     def _run(self, crop: np.ndarray) -> np.ndarray:
@@ -82,12 +82,6 @@ def _centres_its_input(model: Path) -> bool:
         # A file lists its nodes first, and each one's operator as field 4 (0x22) with a length.
         first = re.search(rb"\x22(\x03Sub|\x04Conv)", file.read(1 << 16))
     return first is not None and first[1].endswith(b"Sub")
-
-
-def _alignment(landmarks: np.ndarray) -> np.ndarray:
-    """The least-squares turn, scale and shift onto the template: z -> az + b in the plane."""
-    a, b = np.polyfit(landmarks @ [1, 1j], _TEMPLATE @ [1, 1j], 1)
-    return np.array([[a.real, -a.imag, b.real], [a.imag, a.real, b.imag]])
 
 
 def _load_yunet(path: Path) -> cv2.FaceDetectorYN:

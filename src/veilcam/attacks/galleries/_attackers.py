@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.covariance import ledoit_wolf
 from sklearn.utils.extmath import randomized_svd
 
-from veilcam.attacks.faces._interface import Face, Recogniser, unit
+from veilcam.attacks.faces._interface import Face, Recogniser, median_face, unit
 from veilcam.attacks.galleries._draw import GallerySplit
 from veilcam.audit import class_means
 from veilcam.core.progress import track
@@ -70,10 +70,7 @@ class Faces:
     def usual_place(self, rows: np.ndarray) -> Face | None:
         self.found(rows)
         faces = [face for row in rows.tolist() if (face := self._places[row])]
-        if not faces:
-            return None
-        left, top, right, bottom = np.median([face.box for face in faces], 0).tolist()
-        return Face((left, top, right, bottom), np.median([face.landmarks for face in faces], 0))
+        return median_face(faces) if faces else None
 
     def vectors(self, rows: np.ndarray, assumed: Face) -> np.ndarray:
         """A row for each image up to the last of `rows`, and zeros for those not among them."""

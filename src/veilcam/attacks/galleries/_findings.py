@@ -101,6 +101,8 @@ def _as_leak(
         f"figure is that of a gallery of {gallery.people}, whose verdict is worse. Its interval "
         "is widened, as it is the worst of all gallery figures."
     )
+    if sensor.scene_only or sensor.person_only or sensor.clear:
+        note += " The controls are the audit's."
     return sensor.model_copy(
         update={
             "value": first.value,
@@ -122,6 +124,7 @@ def _as_leak(
             "units_to_settle": None,
             "people_to_settle": None,
             "decided_by": None,
+            "mean_average_precision": None,
             "top_k": {
                 k: figure for k, figure in gallery.top_k.items() if k in sensor.top_k and k > 1
             },

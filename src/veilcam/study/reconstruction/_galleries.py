@@ -13,6 +13,7 @@ from veilcam.attacks import (
     GallerySplit,
     Recogniser,
     draw,
+    fingerprint,
     metric,
     nearest,
     outcome,
@@ -25,7 +26,6 @@ from veilcam.formats import Setting
 from veilcam.optics import Optic
 from veilcam.study.reconstruction._measure import (
     ReconstructionStudy,
-    fingerprint,
     shared_artifacts,
 )
 from veilcam.study.reconstruction._plan import Attack, first_reconstruction

@@ -8,9 +8,15 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import BaseModel
 
-from veilcam.attacks import FaceMatcher, Recogniser, image_quality, load_lpips, match_faces
+from veilcam.attacks import (
+    FaceMatcher,
+    Recogniser,
+    fingerprint,
+    image_quality,
+    load_lpips,
+    match_faces,
+)
 from veilcam.audit import Arrays, Audit, Remember, Surface
-from veilcam.core.keys import file_digest
 from veilcam.core.memmap import to_memmap
 from veilcam.formats import (
     SEVERITY,
@@ -32,6 +38,11 @@ Found = TypeVar("Found", bound=BaseModel)
 
 _MOST_IMAGES = 1000  # for the means of image quality
 _STRIP_IMAGES = 3
+# What the sensor's finding keeps when it takes over a reconstruction's.
+_OF_THE_SENSOR = {
+    "ladder", "off_the_shelf", "differences", "analyses", "risks",
+    "scene_only", "person_only", "clear",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -112,7 +123,7 @@ class ReconstructionStudy:
 
     @cached_property
     def _rows(self) -> list[Attack]:
-        wanted = self.attacks or (self.recogniser and self.sensing.optic.simulated)
+        wanted = self.attacks or (self.sensing.options.faces and self.sensing.optic.simulated)
         return [self._clear, self._sensor, *self.attacks] if wanted else []
 
     def _attack_all(
@@ -164,7 +175,10 @@ class ReconstructionStudy:
         return identities
 
     def _surface(self, row: Attack, parent: str | None) -> Surface:
-        return Surface(row.name, [partial(self._values, row, row.optic)], parent, analysed=False)
+        sensing = self.sensing
+        surface = Surface(row.name, [partial(self._values, row, row.optic)], parent, analysed=False)
+        clear = None if sensing.optic.captured else partial(self._values, row, sensing.clear_optic)
+        return sensing.faces.applied_to(surface, clear)
 
     def _counted(self, row: Attack) -> np.ndarray:
         return np.flatnonzero(self._mask(row))
@@ -258,11 +272,6 @@ def shared_artifacts(sensing: Sensing) -> ArtifactCache:
     )
 
 
-def fingerprint(recogniser: Recogniser) -> tuple[str, ...]:
-    """Changes with the weights that embed a face, and with those that find it."""
-    return recogniser.name, *map(file_digest, recogniser.files)
-
-
 def _as_clips(values: np.ndarray) -> np.ndarray:
     return values if values.ndim == 5 else values[:, None]
 
@@ -284,7 +293,7 @@ def _worse(sensor: Leak, rebuilt: Leak) -> Leak:
         f"that of a trained reconstruction among the {rebuilt.classes} it never saw, whose verdict "
         "is worse."
     )
-    taken = rebuilt.model_dump(
-        exclude={"ladder", "off_the_shelf", "differences", "analyses", "risks"}
-    )
-    return Leak.model_validate(sensor.model_dump() | taken | {"notes": [*sensor.notes, note]})
+    if sensor.scene_only or sensor.person_only or sensor.clear:
+        note += " The controls are among all people."
+    taken = {name: getattr(rebuilt, name) for name in Leak.model_fields.keys() - _OF_THE_SENSOR}
+    return sensor.model_copy(update=taken | {"notes": [*sensor.notes, note]})

@@ -35,7 +35,7 @@ from veilcam.tasks.base.edits import (
     plan_edits,
     separation_jobs,
 )
-from veilcam.tasks.base.faces import doubting_shrunk_faces, faces_in
+from veilcam.tasks.base.faces import doubting_shrunk_faces, faces_in, with_sharp_undo
 from veilcam.tasks.base.footage import camera_for
 from veilcam.tasks.base.model import Model
 from veilcam.tasks.base.previews import OF_DATA, OF_SCENE, preview, row_preview, stacked
@@ -224,7 +224,7 @@ class Sensing(Recorder):
             undo=linear_undo(camera_for(self.rows[0], optic), self.shape.working_size),
             key=self._surface_key("sensor", optic, edit),
         )
-        return self.with_faces(surface)
+        return with_sharp_undo(self.with_faces(surface), optic, self.shape.working_size)
 
     def _controlled(self, build: Build) -> Surface:
         """Return the surface that `build` makes behind this optic, with its controls."""
