@@ -10,6 +10,7 @@ from veilcam.nn._blocks import (
     convolution,
     feed_forward,
 )
+from veilcam.nn._detector import find_person, load_detector
 from veilcam.nn._device import fast_dtype, mixed_precision, pick_device, seeded
 from veilcam.nn._hub import (
     IMAGENET,

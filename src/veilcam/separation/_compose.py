@@ -17,9 +17,11 @@ def empty_frames(
 ) -> Iterator[Frame]:
     """The background with `hole` filled in, and fresh noise as strong as the clip's."""
     view = inpainted(separation.background, hole.mask(separation.background.shape))
+    # Windows into one long draw cost a tenth of a draw for each frame.
+    noise = separation.summary.noise * rng.standard_normal(4 * view.size, np.float32)
     for time in times:
-        noise = separation.summary.noise * rng.standard_normal(view.shape, np.float32)
-        yield Frame(time, (view + noise).clip(0, 1))
+        window = noise[rng.integers(3 * view.size) :][: view.size]
+        yield Frame(time, (view + window.reshape(view.shape)).clip(0, 1))
 
 
 def pasted_frames(

@@ -12,12 +12,16 @@ from veilcam.data import CachedClip, cached
 from veilcam.media import Frame
 from veilcam.separation._compose import empty_frames, pasted_frames
 from veilcam.separation._draws import Placement, draw_placements, shared_holes
+from veilcam.separation._photographs import located_detector, separate_photograph
 from veilcam.separation._pixels import Box
 from veilcam.separation._separate import separate
-from veilcam.separation._separation import Obstacle, Separation
+from veilcam.separation._separation import Obstacle, Separation, Summary
 
 _LEAST_SEPARATED = 0.5  # of the rows
 _LEAST_MOTIONLESS = 0.9  # of the rows, for a data set to count as showing nobody
+_SMALLEST_PHOTOGRAPH = 64  # pixels; smaller ones are crops of faces or eyes
+_MOST_PHOTOGRAPHS = 300  # the detector takes a third of a second for each
+_TRIAL_PHOTOGRAPHS = 6
 
 
 class _Source(NamedTuple):
@@ -29,6 +33,9 @@ class _Source(NamedTuple):
     def separation(self) -> Separation:
         [(_, vector)] = self.stored
         return Separation.from_vector(vector)
+
+    def summary(self) -> Summary:
+        return self.separation().summary
 
 
 class _Emptied(NamedTuple):
@@ -115,7 +122,9 @@ def plan_controls(
         pretrained: Whether a detector may be loaded, to find the people in photographs.
     """
     sources = [_Source(clip, cache_separation(clip)) for clip in clips]
-    found = [source.separation().summary for source in sources]
+    if pretrained:
+        sources = _with_detector(sources)
+    found = [source.summary() for source in sources]
     summaries = {row: summary for row, summary in enumerate(found) if summary.obstacle is None}
     obstacles = Counter(summary.obstacle for summary in found if summary.obstacle)
     causes = "; ".join(f"in {count}, {cause.value}" for cause, count in obstacles.most_common())
@@ -139,7 +148,8 @@ def plan_controls(
 
     def pasted(row: int) -> _Pasted:
         other = placements[row].background
-        background = _Emptied(sources[other], holes[other], (seed, row))
+        hole = holes[other] if summaries[other].hole.height else summaries[other].hole
+        background = _Emptied(sources[other], hole, (seed, row))
         return _Pasted(sources[row], placements[row], background)
 
     return Controls(
@@ -156,3 +166,29 @@ def cache_separation(clip: CachedClip) -> CachedClip:
     """
     name = key("separation", clip.file.stem)
     return cached(name, lambda: [Frame(0, separate(clip).to_vector())])
+
+
+def _with_detector(sources: list[_Source]) -> list[_Source]:
+    """Separate the photographs too, if that works on at least half of a few."""
+    rows = [
+        row
+        for row, (clip, _) in enumerate(sources)
+        if len(clip.times) == 1 and min(clip.shape[:2]) >= _SMALLEST_PHOTOGRAPH
+    ]
+    if not 0 < len(rows) <= _MOST_PHOTOGRAPHS or (detector := located_detector()) is None:
+        return sources
+
+    def detected(row: int) -> _Source:
+        clip = sources[row].clip
+
+        def make() -> list[Frame]:
+            return [
+                Frame(0, separate_photograph(pixels, detector).to_vector()) for _, pixels in clip
+            ]
+
+        return _Source(clip, cached(key("separation", clip.file.stem, detector), make))
+
+    trial = rows[:: -(-len(rows) // _TRIAL_PHOTOGRAPHS)]
+    helps = np.mean([detected(row).summary().obstacle is None for row in trial]) >= _LEAST_SEPARATED
+    chosen = set(rows if helps else trial)
+    return [detected(row) if row in chosen else source for row, source in enumerate(sources)]

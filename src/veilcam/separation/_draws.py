@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from veilcam.separation._pixels import Box
 from veilcam.separation._separation import Summary
@@ -12,6 +13,7 @@ from veilcam.separation._separation import Summary
 _LARGEST_SHARED_HOLE = 0.5  # of the frame's area
 _WIDEST_TRACK = 1.5  # frames
 _SIZE_JITTER = 0.05
+_SLOPE_DOUBT = 0.3  # the standard deviation of the prior
 # Codecs bleed a little of the old background's colour into a figure. This much light drowns it.
 _GAIN_JITTER, _OFFSET_JITTER = 0.02, 0.01
 
@@ -58,21 +60,32 @@ def draw_placements(
 def light_slope(summaries: dict[int, Summary], people: Sequence[str | None]) -> float:
     """How far figures' log colour follows their backgrounds': 1 for light, 0 for paint.
 
-    It is fitted between people, because only what differs between them identifies anybody.
+    Only what differs between people identifies anybody, so the fit between them decides where it
+    is precise. Different clothes often make it vague, and then the fit within people does.
     """
     groups = _grouped(summaries, [people[row] or row for row in summaries])
-    colours = {
-        row: _log([summary.figure_colour, summary.background_colour])
-        for row, summary in summaries.items()
-    }
-    means = np.array([np.mean([colours[row] for row in rows], 0) for rows in groups])
-    figures, backgrounds = (means - means.mean(0)).swapaxes(0, 1)
-    # The small ridge gives 0 where the backgrounds do not differ.
-    slope = np.mean(figures * backgrounds) / (np.mean(backgrounds**2) + 1e-5)
-    return float(np.clip(slope, 0, 1))
+    colours = [
+        _log([[summaries[row].figure_colour, summaries[row].background_colour] for row in rows])
+        for rows in groups
+    ]
+    means = np.array([group.mean(0) for group in colours])
+    within = np.concatenate([group - group.mean(0) for group in colours])
+    slope = _slope(within, len(within) - len(means), prior=0)
+    return _slope(means - means.mean(0), len(means) - 1, prior=slope)
 
 
-def _log(colour: Sequence[float] | Sequence[Sequence[float]]) -> np.ndarray:
+def _slope(centred: np.ndarray, freedom: int, prior: float) -> float:
+    """Of figures on backgrounds, pooled over channels, and nearer `prior` the noisier it is."""
+    figures, backgrounds = centred.swapaxes(0, 1)
+    spread, product = np.mean(backgrounds**2), np.mean(figures * backgrounds)
+    if freedom < 1 or spread < 1e-5:
+        return prior
+    residual = np.mean((figures - product / spread * backgrounds) ** 2)
+    penalty = residual / freedom / _SLOPE_DOUBT**2
+    return float(np.clip((product + penalty * prior) / (spread + penalty), 0, 1))
+
+
+def _log(colour: ArrayLike) -> np.ndarray:
     return np.log(np.maximum(colour, 0.02))
 
 

@@ -45,8 +45,8 @@ def temporal_median(samples: np.ndarray) -> np.ndarray:
 def exposed_like(pixels: np.ndarray, view: np.ndarray) -> np.ndarray:
     """Undo a frame's change of gain and white balance against `view`."""
     ratios = (view[::4, ::4] + 0.02) / (pixels[::4, ::4] + 0.02)
-    ratios = np.sort(ratios.reshape(-1, 3), axis=0)
-    return pixels * ratios[len(ratios) // 2].clip(0.5, 2)
+    ratios = np.sort(ratios.reshape(-1, 3).T)
+    return cv2.transform(pixels, np.diag(ratios[:, ratios.shape[1] // 2].clip(0.5, 2)))
 
 
 def noise_level(samples: np.ndarray, median: np.ndarray) -> float:
@@ -78,28 +78,26 @@ def moving_masks(samples: np.ndarray, view: np.ndarray, threshold: np.ndarray) -
 
 
 def camera_moves(samples: np.ndarray) -> bool:
-    """Whether three quarters of the view shift together, as a figure cannot make them."""
-    height, width = samples.shape[1] // 2, samples.shape[2] // 2
-    if min(height, width) < 8:
-        return False
-    window = cv2.createHanningWindow((width, height), cv2.CV_32F)
+    """Whether most of the view shifts as one, which a figure cannot make it do."""
+    grid = np.meshgrid(*(np.linspace(0.1, 0.9, 6) * side for side in samples.shape[2:0:-1]))
+    points = np.stack(grid, -1).reshape(-1, 2).astype(np.float32)
 
-    def quarters(number: int) -> list[np.ndarray]:
-        grey = to_grey(samples[number])
-        parts = [grey[y : y + height, x : x + width] for y in (0, height) for x in (0, width)]
-        return [(part - part.mean()) * window for part in parts]
+    def grey(number: int) -> np.ndarray:
+        return cv2.convertScaleAbs(cv2.GaussianBlur(to_grey(samples[number]), (5, 5), 1), alpha=255)
 
     middle = len(samples) // 2
-    reference, shifted = quarters(middle), 0
     # Near frames catch a fast pan, and far ones a slow drift.
     for other in {middle - 1, middle // 2, 3 * middle // 2, 0, len(samples) - 1} - {middle}:
-        found = map(cv2.phaseCorrelate, reference, quarters(other))
-        shifts = np.array([shift for shift, peak in found if peak > 0.25]).reshape(-1, 2)
-        if len(shifts) >= 3:
-            common = np.median(shifts, 0)
-            agreeing = np.hypot(*(shifts - common).T) < 0.75
-            shifted += bool(agreeing.sum() >= 3 and np.hypot(*common) > 1)
-    return shifted > 0
+        moved, tracked, _ = cv2.calcOpticalFlowPyrLK(
+            grey(middle), grey(other), points, points.copy(), winSize=(11, 11), maxLevel=2
+        )
+        shifts = (moved - points)[tracked.ravel() > 0]
+        shifts = shifts[np.hypot(*shifts.T) > 0.8]
+        if len(shifts):
+            agreeing = np.hypot(*(shifts - np.median(shifts, 0)).T) < 0.6
+            if agreeing.sum() > 0.45 * len(points):
+                return True
+    return False
 
 
 def dwelling(moving: np.ndarray) -> np.ndarray:

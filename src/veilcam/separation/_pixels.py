@@ -31,10 +31,14 @@ class Box(NamedTuple):
         top, left, bottom, right = np.rint(np.add(self, (-above, -beside, below, beside)))
         return Box(int(top), int(left), int(bottom), int(right))
 
-    def mask(self, shape: tuple[int, ...]) -> np.ndarray:
+    @property
+    def slices(self) -> tuple[slice, slice]:
         top, left, bottom, right = (max(edge, 0) for edge in self)
+        return slice(top, bottom), slice(left, right)
+
+    def mask(self, shape: tuple[int, ...]) -> np.ndarray:
         inside = np.zeros(shape[:2], bool)
-        inside[top:bottom, left:right] = True
+        inside[self.slices] = True
         return inside
 
 
@@ -93,6 +97,23 @@ def main_parts(mask: np.ndarray, least_pixels: int, least_share: float, gap: int
     parts = components(dilated(mask, gap))
     areas = np.bincount(parts[mask], minlength=parts.max() + 1)
     return mask & (areas >= max(least_pixels, least_share * areas.max()))[parts]
+
+
+def edge_mask(image: np.ndarray, noise: float) -> np.ndarray:
+    """Where the contrast stands out from the image's noise and texture."""
+    contrast = local_range(image)
+    return contrast > max(0.05, 4 * noise, 1.5 * np.median(contrast[::3, ::3]))
+
+
+def without_fading(mask: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Drop the patches that no edge parts from their surroundings: they are the room's own."""
+    patches = components(mask & ~edges)
+    rim = (patches > 0) & ~eroded(patches > 0)
+    lengths, open_lengths = (
+        np.bincount(patches[part], minlength=patches.max() + 1)
+        for part in (rim, rim & dilated(~mask & ~edges))
+    )
+    return mask & ~(open_lengths > 0.3 * lengths)[patches]
 
 
 def inpainted(image: np.ndarray, hole: np.ndarray) -> np.ndarray:

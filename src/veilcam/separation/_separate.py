@@ -42,15 +42,15 @@ def separate(frames: Iterable[Frame]) -> Separation:
     if np.count_nonzero(moving.any((1, 2))) < max(2, 0.1 * len(moving)):
         return Separation.impossible(Obstacle.NO_MOTION, median)
 
-    background, hidden = _mean_of_uncovered(samples, moving, median), np.zeros_like(moving[0])
+    background = _mean_of_uncovered(samples, moving, median)
     hole = Box(0, 0, 0, 0)
     bodies = _without_shadows(samples, median, moving)
     if (dwelling := _motion.dwelling(bodies)).any():
         figure = still_figure(median, samples, bodies, dwelling, noise)
-        background, hidden = behind(figure, background, samples, moving)
+        background = behind(figure, background, samples, moving)
         hole = hole_around(figure | dwelling)
-    summary = Summary(None, hidden.shape, noise, hole=hole)
-    return measured(Separation(summary, background, hidden, threshold), samples)
+    summary = Summary(None, threshold.shape, noise, hole=hole)
+    return measured(Separation(summary, background, threshold), samples)
 
 
 def hole_around(figure: np.ndarray) -> Box:

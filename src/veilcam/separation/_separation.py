@@ -14,7 +14,8 @@ class Obstacle(Enum):
 
     NO_MOTION = "nothing moves"
     MOVING_CAMERA = "the camera moves"
-    FILLS_FRAME = "what moves fills the frame"
+    FILLS_FRAME = "the figure fills the frame"
+    NOBODY_FOUND = "the detector finds no figure"
     SINGLE_IMAGE = "a single image shows no motion to find a figure by"
 
 
@@ -43,26 +44,24 @@ class Separation:
 
     Attributes:
         summary: Says, in `obstacle`, if it could not be.
-        background: The view without the figure, as far as the clip uncovers it: (H, W, 3).
-        hidden: Where the figure never uncovers the background, which there is a guess: (H, W).
+        background: The view without the figure, guessed where no frame uncovers it: (H, W, 3).
         threshold: The change at each pixel that is more than noise and flicker: (H, W).
     """
 
     summary: Summary
     background: np.ndarray
-    hidden: np.ndarray
     threshold: np.ndarray
 
     @classmethod
     def impossible(cls, obstacle: Obstacle, view: np.ndarray) -> Self:
         blank = np.zeros(view.shape[:2], np.float32)
-        return cls(Summary(obstacle, (len(view), view.shape[1])), view, blank > 0, blank)
+        return cls(Summary(obstacle, (len(view), view.shape[1])), view, blank)
 
     def to_vector(self) -> np.ndarray:
         obstacle, shape, noise, track, hole, figure, background = self.summary
         number = -1 if obstacle is None else list(Obstacle).index(obstacle)
         head = [number, *shape, noise, *track.extent, track.height, *hole, *figure, *background]
-        planes = np.dstack([self.background, self.hidden, self.threshold])
+        planes = np.dstack([self.background, self.threshold])
         return np.concatenate([head, planes.ravel()], dtype=np.float32)
 
     @classmethod
@@ -77,5 +76,5 @@ class Separation:
             figure_colour=tuple(head[13:16]),
             background_colour=tuple(head[16:19]),
         )
-        planes = vector[19:].reshape(*summary.shape, 5)
-        return cls(summary, planes[..., :3].copy(), planes[..., 3] > 0, planes[..., 4].copy())
+        planes = vector[19:].reshape(*summary.shape, 4)
+        return cls(summary, planes[..., :3].copy(), planes[..., 3].copy())

@@ -9,11 +9,13 @@ from veilcam.separation._pixels import (
     closed,
     dilated,
     distance,
+    edge_mask,
     eroded,
     inpainted,
     local_range,
     opened,
     touching,
+    without_fading,
 )
 
 _BINS = (20, 28, 28)  # of luma and the two chromas
@@ -39,7 +41,7 @@ def still_figure(
     active = touching(dilated(moving.any(0) | stirring, 2), dwelling & moving.any(0))
     active &= moving.any(0) | stirring
     swept = opened(moving.any(0), 2)
-    edges = local_range(median) > max(0.05, 2 * noise)
+    edges = edge_mask(median, noise / 2)
     sway = edges & active & ~dilated(swept)
     outline = sway | (edges & _vanishing(median, samples, moving))
     span = _enclosed(active)
@@ -61,7 +63,9 @@ def still_figure(
     only_limbs = not any(eroded(mask, max(2, round(0.035 * height))).any() for mask in moving)
     outlined = np.count_nonzero(sway.any(1)) >= 0.15 * height
     plain = not (edges & ~dilated(nearest | active, 2) & dilated(nearest, 8)).mean() > 0.01
-    return found | nearest if (alone and plain) or (only_limbs and not outlined) else found
+    if (alone and plain) or (only_limbs and not outlined):
+        found |= nearest
+    return touching(without_fading(found, edges), dilated(outline, 2) | dilated(active & dwelling))
 
 
 def _vanishing(median: np.ndarray, samples: np.ndarray, moving: np.ndarray) -> np.ndarray:
@@ -72,7 +76,7 @@ def _vanishing(median: np.ndarray, samples: np.ndarray, moving: np.ndarray) -> n
     contrast = local_range(median)
     votes = np.zeros(contrast.shape)
     for pixels, mask in zip(samples, moving, strict=True):
-        votes += dilated(mask) & ~eroded(mask) & (local_range(pixels) < 0.5 * contrast)
+        votes += dilated(mask) & ~eroded(mask, 2) & (local_range(pixels) < 0.5 * contrast)
     changes = np.sum([dilated(mask) for mask in moving], 0)
     return (votes >= 2) & (votes > 0.3 * changes)
 
@@ -144,8 +148,8 @@ def _local_colours(image: np.ndarray, inside: np.ndarray) -> np.ndarray:
 
 def behind(
     figure: np.ndarray, median: np.ndarray, samples: np.ndarray, moving: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The background behind a still figure, and where no frame uncovers it."""
+) -> np.ndarray:
+    """The median without its still figure: from frames that uncover the view, or else filled in."""
     region = dilated(figure)
     guess = inpainted(median, region)
     candidates = samples[:, region]
@@ -155,4 +159,4 @@ def behind(
     background = median.copy()
     best = candidates[errors.argmin(0), np.arange(region.sum())]
     background[uncovered] = best[uncovered[region]]
-    return inpainted(background, region & ~uncovered), figure & ~uncovered
+    return inpainted(background, region & ~uncovered)

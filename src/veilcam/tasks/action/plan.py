@@ -8,14 +8,13 @@ from typing import Any, get_args
 from veilcam.core.errors import InputError, warn
 from veilcam.core.shareable import shareable_spec
 from veilcam.formats import RESIDUALS, Ablation, Detector, Encoder, ModelSettings, Recipe
-from veilcam.nn import locate_weights, public_name
+from veilcam.nn import load_detector, locate_weights, public_name
 from veilcam.tasks.action._recipes import default_action_steps, named_recipe
 from veilcam.tasks.action.architectures import MODELS, action_shape
 from veilcam.tasks.action.networks._base import BackboneConfig
 from veilcam.tasks.action.networks._image_text import label_vectors
 from veilcam.tasks.action.options import ActionOptions
 from veilcam.tasks.base.architectures import Architecture
-from veilcam.tasks.base.detector import load_detector
 
 _RECIPE_OPTIONS = {"batch", "accumulate", "learning_rate", "mixed_precision"}
 
