@@ -64,6 +64,8 @@ def test_the_commonest_answers_score_what_the_design_says(setting):
 def test_every_surface_is_audited_and_reported(setting, out):
     assert list(setting.leakage) == ["sensor", "reconstruction", "embedding", "scores", "text"]
     assert "bag" in setting.leakage["text"]["subject"].ladder
+    controlled = [name for name, leaks in setting.leakage.items() if leaks["subject"].clear]
+    assert controlled == ["sensor", "reconstruction"]
     page = (out / "report.html").read_text()
     assert "count, MAE" in page
     assert "The built-in scene, not your data." in page

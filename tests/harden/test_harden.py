@@ -56,6 +56,8 @@ def test_it_writes_a_study_with_the_encoder_first(out, results):
     for surface in ("sensor", "embedding"):
         ladders = (found["leakage"][surface]["subject"]["ladder"] for found in (first, plain))
         assert next(ladders) == next(ladders)
+    for found in (first, plain, designed):
+        assert all(found["leakage"][name]["subject"]["clear"] for name in ("sensor", "residual"))
     assert results.answer.about == f"film + {CODE}"
     assert designed["optic"] == "zernike:file=optics/mask/mask.json"
     page = (out / "report.html").read_text()

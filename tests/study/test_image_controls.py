@@ -1,4 +1,4 @@
-"""Identity is planted in the room, the clothes, the gait or nowhere. The controls must say which."""
+"""Identity is planted in the room, the clothes, the gait or nowhere. The controls say which."""
 
 from itertools import product
 
@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import veilcam
-from veilcam.audit import _image_controls, _plan, attacker_suite
+from veilcam.audit import _audit, _image_controls, _plan, attacker_suite
+from veilcam.media import sidecar_path
 
 pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
 
@@ -16,13 +17,14 @@ OPTIC = "film:layers=1"
 OPTIONS = {"pretrained": False, "workers": 1}
 CLOTHES = np.array([(0.9, 0.1, 0.1), (0.1, 0.9, 0.1), (0.1, 0.1, 0.9), (0.9, 0.9, 0.1)])
 GAITS = [(0.7, 2.0), (0.7, 6.0), (2.2, 2.0), (2.2, 6.0)]  # strides a second, and their reach
-ATTACKERS = ("nearest", "motion", "lookup")
 
 
 @pytest.fixture(autouse=True)
 def quick_attackers(monkeypatch):
-    few = {name: attacker_suite(False)[name] for name in ATTACKERS}
+    few = {name: attacker_suite(False)[name] for name in ("nearest", "motion", "lookup")}
     monkeypatch.setattr(_plan, "attacker_suite", lambda _: few)
+    monkeypatch.setattr(_audit, "MEASURES", {})  # the risks take most of so small a study
+    return few
 
 
 def walk(random, room, colour, gait):
@@ -51,6 +53,7 @@ def planted(folder, *cues, nobody=False):
         )
         frames = walk(random, room, None if nobody else CLOTHES[clothes], GAITS[gait])
         np.save(folder / f"{number}.npy", frames)
+        sidecar_path(folder / f"{number}.npy").write_text(f'{{"fps": {FPS}}}')
         lines.append(f"{number}.npy,p{person},{'ab'[take % 2]}")
     (folder / "labels.csv").write_text("\n".join(lines))
     return folder / "labels.csv"
@@ -79,7 +82,8 @@ def test_identity_in_the_room_shows_in_scene_only_alone(tmp_path):
 
 
 @pytest.mark.parametrize("cue", ["clothes", "gait"])
-def test_identity_in_the_person_shows_in_person_only(tmp_path, cue):
+def test_identity_in_the_person_shows_in_person_only(tmp_path, cue, quick_attackers):
+    quick_attackers[cue] = attacker_suite(False)[cue]
     results = study(planted(tmp_path, cue))
     leak = identity(results)
     assert leak.person_only.interval[0] > leak.limit

@@ -163,7 +163,8 @@ class Footage:
     def _excerpt_times(self) -> set[float]:
         times = self._times
         rate = (len(times) - 1) / max(times[-1] - times[0], 1e-6)
-        times = times[:: max(1, min(math.ceil(rate / _EXCERPT_FPS), len(times)))]
+        if not self.optic.motion_only:  # an attacker sums changes, and so needs every one
+            times = times[:: max(1, min(math.ceil(rate / _EXCERPT_FPS), len(times)))]
         first = max(0, (len(times) - _EXCERPT_FRAMES) // 2)
         return set(times[first : first + _EXCERPT_FRAMES].tolist())
 
