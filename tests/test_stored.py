@@ -74,7 +74,7 @@ def test_a_released_model_gives_the_same_at_every_surface(name, inputs):
     ],
 )
 def test_released_results_and_profiles_open_whole(name, kind):
-    opened = kind.load(STORED / name).model_dump(mode="json", exclude_unset=True)
+    opened = kind.load(STORED / name).model_dump(mode="json", round_trip=True, exclude_unset=True)
     assert opened == json.loads((STORED / name).read_text())
 
 

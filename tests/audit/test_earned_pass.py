@@ -1,6 +1,7 @@
 """The positive controls, the limit among many people, and repeated release."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import norm
 from sklearn.covariance import ledoit_wolf
@@ -8,9 +9,10 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.naive_bayes import CategoricalNB
 
 from veilcam import audit_features
-from veilcam.audit import Audit, Problem, Surface, attacker_suite
+from veilcam.audit import Audit, Limit, Problem, Surface, attacker_suite
 from veilcam.audit._planting import intraclass_correlation, plant_in_few_values
 from veilcam.audit.attackers._probes import shrunk_covariance
+from veilcam.audit.risks._repeated import Attempt, repeated_release
 from veilcam.data import rows_from_columns
 
 pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
@@ -184,3 +186,44 @@ def test_a_risk_of_a_later_surface_counts_against_the_one_it_comes_from():
 def test_the_quick_shrunk_covariance_is_scikit_learns(shape):
     rows = noise(*shape) @ noise(shape[1], shape[1], seed=1)
     assert shrunk_covariance(rows) == pytest.approx(ledoit_wolf(rows, assume_centered=True)[0])
+
+
+def test_a_second_token_does_not_hide_what_the_first_tells_when_repeated():
+    random, labels = np.random.default_rng(0), design(10, 300)
+    habits = np.exp(0.33 * random.normal(size=(10, 32)))
+    tokens = np.concatenate([random.choice(32, 300, p=habit / habit.sum()) for habit in habits])
+    found = identity(np.stack([tokens, random.integers(32, size=3000)], 1), labels)
+    assert found.value < found.limit < found.risks["repeated"].value
+    assert found.verdict != "within-limit"
+
+
+def test_a_likely_excess_at_25_releases_is_not_traded_for_a_pass_at_two():
+    many = Attempt(25, 0.25, 0.5, 0.29, 0.71, 0.2, 0.25, 0.1, 0.46, True)
+    few = Attempt(2, 0.25, 0.28, 0.23, 0.33, 0.2, 0.25, 0.2, 0.3, True)
+    assert repeated_release([np.array([few])], 25, Limit()).releases == 2
+    assert repeated_release([np.array([many, few])], 25, Limit()).releases == 25
+
+
+def test_an_attribute_is_judged_on_repeated_releases_too():
+    labels = design(200, 25)
+    labels["attr_group"] = labels["subject"] % 2
+    results = audit_features(noise(5000) + 0.2 * labels["attr_group"], labels)
+    found = results.leakage["features"]["attr_group"]
+    assert found.value < found.limit
+    low, high = found.risks["repeated"].figures["25 releases"].interval
+    assert low < norm.cdf(0.1 * 25**0.5) < high
+    assert results.verdict == found.verdict == "leaks"
+
+
+def test_a_permuted_vocabulary_is_no_key_even_where_nobody_is_named():
+    random = np.random.default_rng(0)
+    tokens, labels = random.integers(64, size=(400, 8)), {"attr_a": np.arange(400) % 2}
+    results = audit_features(tokens, labels, enrol_on=random.permutation(64)[tokens])
+    assert results.risks("features")["keys"].figures["10 rows known"].value > 0.9
+    assert results.verdict == "leaks"
+
+
+def test_a_data_frame_with_text_can_stand_on_both_sides():
+    table = pd.DataFrame({"x": noise(40), "word": ["a", "b"] * 20})
+    results = audit_features(table, design(4, 10), similar=table)
+    assert results.risks("features")["singling-out"].value == 1

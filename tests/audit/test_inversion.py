@@ -155,3 +155,10 @@ def test_random_projections_of_faces_are_inverted(real_data):
     risk = inverted(projected(faces, 256), faces, rows)
     assert risk.interval[0] > 0.98
     assert risk.psnr > 22
+
+
+def test_thousands_of_noise_columns_do_not_hide_the_few_that_invert():
+    inputs = images(450)
+    wide = np.hstack([np.random.default_rng(2).normal(size=(450, 3000)), projected(inputs, 12)])
+    surface = Surface("x", [lambda: wide], inputs=Inputs(lambda: inputs))
+    assert inversion(RiskContext(surface, Views(wide), rows_of(450), None, 0)).value > 0.5

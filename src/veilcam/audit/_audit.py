@@ -90,7 +90,8 @@ class Audit:
             evidence.setdefault((found.surface, target.name), []).append(found)
         done = {name for versions in evidence.values() for name in versions[0].analyses}
         for analysis in sorted(set(self.analyses) - done):
-            needs = ANALYSES[analysis][1] or "a `subject` column"
+            has_identity = any(target.name == IDENTITY for target in self.targets)
+            needs = (has_identity and ANALYSES[analysis][1]) or "people with several groups each"
             warn(f"The {analysis} analysis is left out: it needs {needs}.")
         leakage: Leakage = {surface.name: {} for surface in surfaces}
         conclusions = self._conclusions(surfaces)
@@ -167,17 +168,18 @@ class Audit:
                 [_NO_RECOGNISER] if skipped else [],
                 partial(self._positive_control, surface, version, target, remember),
             )
+            readable = partial(as_read_best, views, outcome, self.attackers)
+            if surface.analysed and self.measures_risks:
+                repeated = self._repeated(surface, readable, target, name, remember)
+                found = found._replace(repeated=repeated)
             if target.name == IDENTITY and surface.analysed:
-                readable = partial(as_read_best, views, outcome, self.attackers)
                 for analysis in wanted:
                     job = partial(self._analyse, analysis, surface, readable, target, nuisance)
                     if result := remembered(remember, (*name, analysis), Analysis, job):
                         found.analyses[analysis] = result
                 if self.measures_risks:
-                    found = found._replace(
-                        risks=self._risks(surface, readable, target, name, remember),
-                        repeated=self._repeated(surface, readable, target, name, remember),
-                    )
+                    risks = self._risks(surface, readable, target, name, remember)
+                    found = found._replace(risks=risks)
             yield target, found
 
     def _positive_control(
@@ -215,13 +217,13 @@ class Audit:
         self,
         surface: Surface,
         views: Callable[[], Views],
-        identity: Target,
+        target: Target,
         name: tuple[object, ...],
         remember: Remember,
     ) -> np.ndarray:
         def job() -> Arrays:
-            context = RiskContext(surface, views(), self.rows, identity, self.seed)
-            return {"attempts": attempts(context, self.releases, self.limit)}
+            context = RiskContext(surface, views(), self.rows, None, self.seed)
+            return {"attempts": attempts(context, target, self.releases, self.limit)}
 
         return remember((*name, "releases", self.releases, self.limit), job)["attempts"]
 

@@ -12,7 +12,7 @@ from veilcam.audit._protocols import in_time_order
 from veilcam.audit._views import Views
 from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._enrolment import Enrolment, Guess
-from veilcam.audit.attackers._probes import gaussian, pca_lda
+from veilcam.audit.attackers._probes import centroid, gaussian, pca_lda
 from veilcam.audit.attackers._screening import best_columns
 from veilcam.core.memmap import to_memmap
 from veilcam.data import Row
@@ -95,6 +95,7 @@ def _mean_and_change(bundles: np.ndarray) -> np.ndarray:
     return np.hstack([bundles.mean(1), change.mean(1)])
 
 
+TOKEN_VOTE: Aggregator = partial(_voting, centroid)  # on counts of tokens, about their likelihood
 # On tokens, the mean is their histogram. On equal enrolment scores, the earlier one counts.
 AGGREGATORS: dict[str, Aggregator] = {
     "vote": partial(_voting, pca_lda),

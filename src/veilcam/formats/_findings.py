@@ -93,7 +93,7 @@ class Leak(Estimate):
     clear: Estimate | None = None
     mean_average_precision: Estimate | None = None  # rank-1 is `value`, and rank-5 is in `top_k`
     reliably_named: int | None = None  # identity: the people who are named in most of their groups
-    risks: Risks = {}  # identity: the further risks of the surface
+    risks: Risks = {}  # identity has all of the surface's; an attribute has repeated release
     units_to_settle: int | None = None  # if inconclusive: the units in all that would decide it
     people_to_settle: int | None = None  # as many people, each with today's number of units
     seen: Estimate | None = None  # people that the model behind the surface was trained on

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from veilcam.formats._findings import SEVERITY, Leak, Risk, Risks, Verdict
 
 _IDENTITY = "subject"
+_ONLY_ONE_RELEASE_PASSES = ("within-limit", "inconclusive")
 
 
 class Unsettled(BaseModel):
@@ -59,6 +60,12 @@ class Standing:
         judged: list[tuple[str, Verdict, int | None]] = [
             *((name, _verdict(leak), leak.people_to_settle) for name, leak in leaks.items()),
             *((name, r.verdict, r.people_to_settle) for name, r in risks.items() if r.verdict),
+            *(
+                (name, "inconclusive", risk.people_to_settle)
+                for name, leak in leaks.items()
+                for risk in leak.risks.values()
+                if name != _IDENTITY and (leak.verdict, risk.verdict) == _ONLY_ONE_RELEASE_PASSES
+            ),
             *((name, "inconclusive", None) for name in not_measured),
         ]
         verdict = worst_verdict(verdict for _, verdict, _ in judged)

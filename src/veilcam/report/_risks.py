@@ -22,7 +22,7 @@ RISK_NAMES: dict[RiskName, str] = {
     "keys": "linking across keys",
 }
 _OUTCOMES: dict[RiskName, str] = {
-    "repeated": "from {releases}, the person is named {value} of the time",
+    "repeated": "from {releases}, the attacker is right {value} of the time",
     "linkability": "two rows of one person are linked with an AUC of {value}",
     "singling-out": "a similar input finds its record {value} of the time",
     "inversion": "a rebuilt input picks its source {value} of the time",

@@ -76,7 +76,7 @@ class Review:
             )
             has_identity = any(target.name == IDENTITY for target in audit.targets)
             has_risks = _one_row_each(dataset) or any(
-                surface.inputs or surface.similar for surface in surfaces
+                surface.inputs or surface.similar or surface.two_keys for surface in surfaces
             )
             if not (audit.targets or has_risks):
                 causes = " ".join(str(line) for line in warnings if "not measured" in line.message)

@@ -1,4 +1,4 @@
-"""Linear maps that bring rows under two keys into one space, fitted on rows known under both."""
+"""Maps that bring rows under two keys into one space, fitted on rows known under both."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,6 +9,7 @@ import numpy as np
 Transform = Callable[[np.ndarray], np.ndarray]
 
 _RIDGES = (0.0, 0.03, 1.0)  # as fractions of the mean variance along an axis
+_FREQUENCIES = np.random.default_rng(0).uniform(0, np.pi, 8)
 
 
 class Alignment(NamedTuple):
@@ -34,7 +35,7 @@ class _Span(NamedTuple):
 
 
 def alignments(
-    other: np.ndarray, this: np.ndarray, spreads: tuple[np.ndarray, np.ndarray]
+    other: np.ndarray, this: np.ndarray, spreads: tuple[np.ndarray, np.ndarray], discrete: bool
 ) -> Iterator[Alignment]:
     """Yield the maps to choose from, always in the same order, and the simplest first.
 
@@ -42,6 +43,7 @@ def alignments(
         other: The known rows under the other key. There may be none.
         this: The same rows under this key.
         spreads: Each column's positive spread, under the other key and under this one.
+        discrete: Whether the values are tokens, which a key may permute.
     """
     scale = np.hypot(*spreads)
     yield Alignment("no map", lambda rows: rows / scale, lambda rows: rows / scale)
@@ -76,6 +78,29 @@ def alignments(
             target.then(first * left * weights),
             source.then(second * right.T * weights),
         )
+    if discrete:
+        translated = partial(_translated, other, this)
+        yield Alignment("a lookup table", _scattered, lambda rows: _scattered(translated(rows)))
+
+
+def _translated(other: np.ndarray, this: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Replace each token by its partner in the known rows: in its column, else in any, else NaN."""
+
+    def look_up(tokens: np.ndarray, partners: np.ndarray, asked: np.ndarray) -> np.ndarray:
+        known, firsts = np.unique(tokens, return_index=True)
+        places = np.searchsorted(known, asked).clip(max=len(known) - 1)
+        return np.where(known[places] == asked, partners[firsts[places]], np.nan)
+
+    own = np.array([look_up(*column) for column in zip(this.T, other.T, rows.T, strict=True)]).T
+    return np.where(np.isnan(own), look_up(this.ravel(), other.ravel(), rows), own)
+
+
+def _scattered(tokens: np.ndarray) -> np.ndarray:
+    """Give each token a fixed random point on a sphere, so that distance counts mismatches."""
+    angles = tokens[..., None] * _FREQUENCIES
+    return np.nan_to_num(np.concatenate([np.sin(angles), np.cos(angles)], 2)).reshape(
+        len(tokens), -1
+    )
 
 
 def _span(rows: np.ndarray, spreads: np.ndarray) -> _Span:

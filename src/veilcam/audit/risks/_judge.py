@@ -23,8 +23,7 @@ MEASURES: dict[RiskName, Callable[[RiskContext], MeasuredRisk | None]] = {
 }
 _OF_PEOPLE = ("repeated", "linkability")  # the others recognise an input, whoever is in it
 _SUCCESS: dict[RiskName, str] = {
-    "repeated": "From {risk.releases} releases, an attacker names the person {risk.value:.0%} of "
-    "the time",
+    "repeated": "From {risk.releases} releases, an attacker is right {risk.value:.0%} of the time",
     "linkability": "Two rows of one person can be linked, with an AUC of {risk.value:.0%}",
     "inversion": "A rebuilt input picks its source {risk.value:.0%} of the time",
     "keys": "Records are linked across keys {risk.value:.0%} of the time",
@@ -82,7 +81,7 @@ def inherited_risks(own: Risks, below: Sequence[Risks]) -> Risks:
 
 
 def with_risks(leak: Leak, risks: Risks) -> Leak:
-    """Return the finding on identity, with a worse verdict if a risk is over its limit."""
+    """Return the finding with its risks, and with a worse verdict if a risk is over its limit."""
     update: dict[str, object] = {"risks": risks}
     verdict = leak.verdict
     for name, risk in risks.items():

@@ -47,7 +47,7 @@ def linking_across_keys(context: RiskContext) -> MeasuredRisk | None:
     worst = max(attacks, key=lambda attack: attack.linked.tally.value)
     return worst.linked.as_risk(
         f"Each of {worst.linked.candidates:,} records under this key is sought among the same "
-        "records under another key, through a linear map that was learnt from other groups. A "
+        "records under another key, through a map that was learnt from other groups. A "
         f"stolen key gives the attacker {len(attacks[-1].used):,} rows under both. The figure is "
         f"that of the strongest case: {worst.name}, with {worst.alignment.name}.",
         figures={attack.name: attack.linked.tally.estimate() for attack in attacks},
@@ -95,17 +95,18 @@ def key_attacks(
 
     first, second = (np.where(np.ptp(side, 0) > 0, side.std(0), 1) for side in read(spare))
     spreads = first, second
+    discrete = all(np.array_equal(side, side.round()) for side in read(spare))
     own = np.arange(len(tested))
     cases = {NO_ROWS_KNOWN: pool[:0]}
     for known in _KNOWN_ROWS:
         if known <= len(pool):
             cases[f"{known} rows known"] = pool[from_each_group(groups[pool], known, seed)]
     for name, pairs in (cases | {"key stolen": pool}).items():
-        maps = list(alignments(*read(pairs), spreads))
+        maps = list(alignments(*read(pairs), spreads, discrete))
         best = int(np.argmax([merit(found) for found in maps]))
         chosen = maps[best]
         if pairs is pool and best:
-            chosen = next(islice(alignments(*read(spare), spreads), best, None))
+            chosen = next(islice(alignments(*read(spare), spreads, discrete), best, None))
         linked = match_all(scores(chosen, tested, tested), own, groups[tested], seed)
         if linked:
             used = spare if pairs is pool else np.concatenate([pairs, choosing])

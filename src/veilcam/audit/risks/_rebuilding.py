@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.stats import chi2
 from sklearn.utils.extmath import randomized_svd
 
 from veilcam.audit._folds import deal
@@ -15,7 +16,7 @@ from veilcam.audit.risks._matching import match_among
 CANDIDATES = 100
 LINEAR, NEURAL = "linear", "neural"
 
-_COMPONENTS = 256
+_COMPONENTS, _SCREENING_COMPONENTS = 256, 32
 _VALIDATION_FOLDS = 4
 _ENOUGH_TO_VALIDATE = 150  # rows
 _FEWEST_CANDIDATES = 5  # labels with fewer groups are pooled
@@ -87,11 +88,16 @@ def rebuild(sample: Sample, train: np.ndarray, test: np.ndarray) -> Rebuilt:
         [rebuilt] = linear.ridge.predict(truth[train], linear.surface[test], linear.penalty)
         return linear.matcher.scores(rebuilt, truth[test])
 
-    linear = _linear(sample, sample.surface, components, train, splits)
-    planted = _linear(sample, components[:, : sample.surface.shape[1]], components, train, splits)
+    values = _screened(sample, sample.surface, components, train)
+    linear = _linear(sample, values, components, train, splits)
+    control = np.random.default_rng(sample.seed).permutation(sample.surface)
+    control[:, : components.shape[1]] = components[:, : control.shape[1]]
+    planted = _linear(
+        sample, _screened(sample, control, components, train), components, train, splits
+    )
 
     fitted, held = splits[0]
-    surface, truth = sample.standardised(sample.surface, fitted), sample.centred(components, fitted)
+    surface, truth = sample.standardised(values, fitted), sample.centred(components, fitted)
     sides = [(surface[rows], truth[rows]) for rows in (fitted, held)]
     decode = neural_decoder(linear.first_ridge, sides[0], sides[1], sample.seed)
     tried, neural = decode(surface[held]), decode(surface[test])
@@ -104,6 +110,19 @@ def rebuild(sample: Sample, train: np.ndarray, test: np.ndarray) -> Rebuilt:
         return Rebuilt(scores, NEURAL, means + neural @ axes * scale, linear_scores(planted))
     [rebuilt] = linear.ridge.predict(rest[train], linear.surface[test], linear.penalty)
     return Rebuilt(scores, LINEAR, (sample.inputs - rest)[test] + rebuilt, linear_scores(planted))
+
+
+def _screened(
+    sample: Sample, values: np.ndarray, components: np.ndarray, train: np.ndarray
+) -> np.ndarray:
+    """Keep only the columns that follow the inputs, if a few of them tell most of what all do."""
+    count = min(_SCREENING_COMPONENTS, components.shape[1], max(1, len(train) // 4))
+    basis = np.linalg.qr(sample.centred(components[:, :count], train)[train])[0]
+    explained = np.square(basis.T @ sample.standardised(values, train)[train]).sum(0)
+    telling = explained > chi2.isf(0.01 / values.shape[1], count)
+    excess = np.where(explained > 0, explained - count, 0)
+    few = telling.any() and telling.mean() < 0.5 and 2 * excess[telling].sum() > excess.sum()
+    return values[:, telling] if few else values
 
 
 def _spreads(rest: np.ndarray) -> np.ndarray:

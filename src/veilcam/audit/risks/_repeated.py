@@ -1,4 +1,4 @@
-"""Repeated release: naming a person from as many outputs as they give in real use."""
+"""Repeated release: telling a person, or an attribute, from as many outputs as real use gives."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from veilcam.audit._attack import strongest, tally
 from veilcam.audit._bundles import (
     AGGREGATORS,
     LEAST_FRACTION_OF_PEOPLE,
+    TOKEN_VOTE,
     attack_bundles,
     bundle,
     runs_of_releases,
@@ -18,6 +19,7 @@ from veilcam.audit._bundles import (
 from veilcam.audit._findings import CONTROL_CONFIDENCE
 from veilcam.audit._folds import Problem
 from veilcam.audit._limit import Limit
+from veilcam.audit._targets import IDENTITY, Target
 from veilcam.audit.risks._context import RiskContext
 from veilcam.formats import Control, Estimate, MeasuredRisk
 
@@ -47,21 +49,22 @@ class Attempt(NamedTuple):
         return self.baseline + width < limit.on_naming(self.baseline)
 
 
-def attempts(context: RiskContext, wanted: int, limit: Limit) -> np.ndarray:
+def attempts(context: RiskContext, target: Target, wanted: int, limit: Limit) -> np.ndarray:
     """Return an `Attempt` in each row: at `wanted` or the most that fit, then at fewer.
 
     Fewer releases leak no more, so it stops at the first count that is within the limit.
     """
-    assert context.identity
-    whole, shuffled = context.identity.problem, context.identity.shuffled[0]
+    whole, shuffled, of_people = target.problem, target.shuffled[0], target.name == IDENTITY
     runs = runs_of_releases([context.rows[index] for index in whole.rows.tolist()], whole)
-    most = min(wanted, _longest_bundle(runs, _in_halves(whole)))
+    # An attribute's units are people already, so its runs are whole visits.
+    longest = _longest_bundle(runs, _in_halves(whole)) if of_people else _longest_run(runs)
+    most = min(wanted, longest)
     found = []
     for count in [most, *(count for count in _COUNTS if count < most)] if most > 1 else []:
         # More folds leave more rows to enrol on, and two leave room for longer bundles.
         for arrange in (lambda problem: problem, _in_halves):
             real, control = (
-                bundle(_visits(runs, problem), problem, count)
+                bundle(_visits(runs, problem) if of_people else runs, problem, count)
                 for problem in map(arrange, (whole, shuffled))
             )
             if real:
@@ -88,7 +91,11 @@ def repeated_release(
     over = [attempt for attempt in tried if attempt.surely_above > limits[attempt]]
     above_chance = [attempt for attempt in tried if attempt.surely_above > attempt.baseline]
     clear = [attempt for attempt in above_chance if attempt.low > limits[attempt]]
-    likely = [attempt for attempt in above_chance if attempt.value > limits[attempt]]
+    likely = [
+        attempt
+        for attempt in tried
+        if attempt.value > limits[attempt] and attempt.low > attempt.baseline
+    ]
     decidable = [
         attempt
         for attempt in reversed(tried)
@@ -125,7 +132,7 @@ def repeated_release(
             for attempt in tried
         },
         curves={"strongest": [(attempt.releases, attempt.value) for attempt in tried]},
-        axes=("releases seen", "identity leakage"),
+        axes=("releases seen", "leakage"),
     )
 
 
@@ -136,8 +143,13 @@ def _attempt(
     names = [*_VOTES, *["mean and change"] * (count >= _RELEASES_TO_SEE_CHANGE)]
     aggregators = {name: AGGREGATORS[name] for name in names}
     outcome = attack_bundles(values, members, problem, aggregators, context.seed)
-    result = tally(strongest([outcome], problem)[0] == 0, problem)
-    surely = max(tally(ranks == 0, problem).interval(_SURE)[0] for ranks in outcome.ranks)
+    outcomes = [outcome]
+    if "bag" in context.views:  # the integers may be tokens, whose order means nothing
+        counting = {"vote on tokens": TOKEN_VOTE}
+        outcomes += [attack_bundles(context.views["bag"], members, problem, counting, context.seed)]
+    result = tally(strongest(outcomes, problem)[0] == 0, problem)
+    every = (ranks for outcome in outcomes for ranks in outcome.ranks)
+    surely = max(tally(ranks == 0, problem).interval(_SURE)[0] for ranks in every)
     vote = {"vote": AGGREGATORS["vote"]}
     ranks = attack_bundles(values, *control, vote, context.seed, nested=False).ranks[0]
     shuffled = tally(ranks == 0, control[1])
@@ -176,6 +188,10 @@ def _longest_bundle(runs: Sequence[np.ndarray], problem: Problem) -> int:
         sizes[problem.classes[run[0]], problem.folds[run[0]]] += len(run)
     each = np.minimum(np.sort(sizes)[:, -2], sizes[:, problem.test_folds].max(1))
     return int(np.sort(each)[-int(np.ceil(LEAST_FRACTION_OF_PEOPLE * len(each)))])
+
+
+def _longest_run(runs: Sequence[np.ndarray]) -> int:
+    return sorted(map(len, runs))[-int(np.ceil(LEAST_FRACTION_OF_PEOPLE * len(runs)))]
 
 
 def _permuted(bundles: tuple[np.ndarray, Problem], seed: int) -> tuple[np.ndarray, Problem]:

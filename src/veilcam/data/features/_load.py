@@ -231,7 +231,10 @@ def _encoded_together(
     others: Sequence[Column], role: str, columns: Sequence[Column]
 ) -> tuple[np.ndarray, np.ndarray]:
     def form(values: np.ndarray) -> tuple[tuple[int, ...], str]:
-        return (len(values), values[0].size), "text" if values.dtype.kind in "USO" else "numbers"
+        return (
+            len(values),
+            np.size(values[0]),
+        ), "text" if values.dtype.kind in "USO" else "numbers"
 
     forms = [[form(column.values) for column in side] for side in (others, columns)]
     if forms[0] == forms[1] and any(kind == "text" for _, kind in forms[0]):
