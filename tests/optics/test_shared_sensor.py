@@ -133,12 +133,14 @@ def test_a_study_states_its_sensor_and_its_models_store_it(noise, tmp_path, monk
     quick = {name: attacker_suite(False)[name] for name in ("nearest", "lookup")}
     monkeypatch.setattr(_plan, "attacker_suite", lambda _: quick)
     optics, out = [np.eye(3), "film:bits=4+events+h264"], tmp_path / "out"
-    options = {"steps": 2, "folds": 2, "pretrained": False, "sensor": "electrons=500"}
-    results = veilcam.run_study(data, optics, out=out, workers=1, **options)
+    options = {"pretrained": False, "sensor": "electrons=500"}
+    results = veilcam.run_study(data, optics, out=out, task="identity", workers=1, **options)
     assert results.method.sensor.electrons == 500
     assert list(results.method.sensor.exceptions) == optics[1:]
     assert any("Another sensor" in warning for warning in results.warnings)
-    for setting in results.settings:
-        stored = ModelSettings.load(out / setting.model / "model.json").resolved_optic
-        assert create_optic(stored, folder=out / setting.model).sensor.electrons == 500
-        assert veilcam.predict(out / setting.model, data / "0.npy", simulate=True)
+    for number, optic in enumerate(optics):
+        model = tmp_path / f"model{number}"
+        veilcam.train(data, optic, out=model, measure=False, steps=2, **options)
+        stored = ModelSettings.load(model / "model.json").resolved_optic
+        assert create_optic(stored, folder=model).sensor.electrons == 500
+        assert veilcam.predict(model, data / "0.npy", simulate=True)

@@ -135,7 +135,7 @@ class CameraModel(nn.Module):
             coded = recording.expose(sensor, self._light(clip, times_s, recording), times_s)
         for stream in recording.streams:
             coded = stream(coded)
-        return enlarged(coded, clip)
+        return enlarged(coded, coded if recording.resizing else clip)
 
     def _light(self, clip: Tensor, times_s: Sequence[float], recording: Recording) -> Tensor:
         """Return the linear light that reaches the sensor, or a single pixel's patterns."""

@@ -69,7 +69,7 @@ class Recording:
         resizing: Resizing | None = None,
         streams: Sequence[Callable[[Tensor], Tensor]] = (),
     ) -> None:
-        self.seed, self.frames_done, self._resizing = seed, 0, resizing
+        self.seed, self.frames_done, self.resizing = seed, 0, resizing
         self.streams = streams
         # Drawn on the CPU, so that a seed gives the same noise on every device.
         self._random = torch.Generator().manual_seed(seed)
@@ -78,7 +78,7 @@ class Recording:
 
     def expose(self, sensor: Sensor, light: Tensor, times_s: Sequence[float]) -> Tensor:
         """Turn linear light (frames, 1 or 3, height, width) into quantised sRGB values in 0..1."""
-        resizing = self._resizing
+        resizing = self.resizing
         light = resizing.finished(light) if resizing else light
         light = straight_through(light, light.clamp_min(0))
         gains = self._gains(light, times_s) if sensor.auto_exposure else None

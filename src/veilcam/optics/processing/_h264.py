@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from typing import cast
 
 import av
 import numpy as np
@@ -74,7 +75,7 @@ class RoundTrip:
 
     def __init__(self, height: int, width: int, fps: float, kbps: int) -> None:
         self.bytes_sent, self._frames = 0, 0
-        self._encoder = encoder = av.VideoCodecContext.create(_ENCODER, "w")
+        self._encoder = encoder = cast(av.VideoCodecContext, av.CodecContext.create(_ENCODER, "w"))
         encoder.height, encoder.width = height + height % 2, width + width % 2  # for 4:2:0
         encoder.pix_fmt = "yuv420p"
         rate = max(Fraction(fps).limit_denominator(100), Fraction(1, 100))
@@ -87,7 +88,7 @@ class RoundTrip:
             "maxrate": str(1000 * kbps),
             "bufsize": str(1000 * kbps),
         }
-        self._decoder = av.VideoCodecContext.create("h264", "r")
+        self._decoder = av.CodecContext.create("h264", "r")
         # Threads would delay frames, and make the rate control differ from run to run.
         encoder.thread_count = self._decoder.thread_count = 1
         self._to_yuv, self._to_rgb = VideoReformatter(), VideoReformatter()
