@@ -13,7 +13,6 @@ from veilcam.audit.attackers._enrolment import MAX_COMPONENTS, Enrolment, Guess
 from veilcam.nn import pick_device
 
 _SHIFT_PX = 2
-_DISTINCT_FRAMES = 4  # a clip's frames are so alike that more need no further training steps
 _LEARNING_RATE = 0.01
 
 
@@ -69,7 +68,7 @@ def cnn(enrolled: Enrolment) -> Guess:
         layers += [nn.Conv2d(inputs, outputs, 3, 2, 1, bias=False), nn.BatchNorm2d(outputs)]
         layers.append(nn.ReLU(inplace=True))
     network = nn.Sequential(*layers, _Pool(), nn.Linear(128, enrolled.class_count))
-    steps = int(np.clip(10 * count * min(frames, _DISTINCT_FRAMES) // 32, 100, 1500))
+    steps = int(np.clip(10 * count * frames // 32, 100, 1500))
     _train(network, shifted, enrolled.classes, (32,), steps)
 
     def guess(values: np.ndarray) -> np.ndarray:
