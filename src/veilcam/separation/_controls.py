@@ -65,7 +65,8 @@ class _Pasted(NamedTuple):
     def frames(self) -> Iterator[Frame]:
         clip = self.source.clip
         backgrounds = self.background.frames(clip.times)
-        return pasted_frames(clip, self.source.separation(), self.placement, backgrounds)
+        rng = np.random.default_rng([*self.background.seed, 1])
+        return pasted_frames(clip, self.source.separation(), self.placement, backgrounds, rng)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ _SIZE_JITTER = 0.05
 _SLOPE_DOUBT = 0.3  # the standard deviation of the prior
 # Codecs bleed a little of the old background's colour into a figure. This much light drowns it.
 _GAIN_JITTER, _OFFSET_JITTER = 0.02, 0.01
+_BLEED = 0.2  # of the backgrounds' spread in chroma, added to the offset's
 
 
 class Placement(NamedTuple):
@@ -26,6 +27,7 @@ class Placement(NamedTuple):
     shift: tuple[float, ...]  # down and right, after scaling
     gain: tuple[float, ...]  # of each colour channel
     offset: tuple[float, ...]
+    noise: float  # added to the figure, whose own noise would tell how it was exposed
 
 
 def draw_placements(
@@ -42,6 +44,8 @@ def draw_placements(
     slope = light_slope(summaries, people)
     unfilled = [row for row, summary in summaries.items() if not summary.hole.height]
     backgrounds = unfilled if len(unfilled) >= 0.2 * len(summaries) else list(summaries)
+    walls = np.array([summary.background_colour for summary in summaries.values()])
+    jitter = _OFFSET_JITTER + _BLEED * (walls - walls.mean(1, keepdims=True)).std(0).mean()
     placements = {}
     for rows in _alike(summaries, labels, people):
         for row in rows.members:
@@ -52,7 +56,8 @@ def draw_placements(
                 background,
                 *_framed(own, framing, target.shape, rng),
                 gain=tuple(np.exp(slope * light + rng.normal(0, _GAIN_JITTER, 3)).tolist()),
-                offset=tuple(rng.normal(0, _OFFSET_JITTER, 3).tolist()),
+                offset=tuple(rng.normal(0, jitter, 3).tolist()),
+                noise=rng.uniform(0, 1.5) * target.noise,
             )
     return placements
 

@@ -1,5 +1,7 @@
 """A single image, taken apart with a detector and GrabCut."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -7,7 +9,7 @@ from veilcam.core.errors import InputError
 from veilcam.nn import find_person, load_detector, locate_weights
 from veilcam.separation._pixels import Box, dilated, inpainted, main_parts
 from veilcam.separation._separate import hole_around, measured
-from veilcam.separation._separation import Obstacle, Separation, Summary
+from veilcam.separation._separation import Obstacle, Separation, Summary, Track
 
 _DETECTOR = "facebook/detr-resnet-50"
 _LARGEST_BOX = 0.6  # of the image's area
@@ -34,12 +36,14 @@ def separate_photograph(pixels: np.ndarray, detector: tuple[str, str]) -> Separa
     if inside.mean() > _LARGEST_BOX:
         return Separation.impossible(Obstacle.FILLS_FRAME, pixels)
     figure = _grab_cut(pixels, inside)
-    if figure.sum() < 0.1 * inside.sum():
+    if figure.sum() < 0.1 * inside.sum() or min(box.height, box.width) < 2:
         return Separation.impossible(Obstacle.NOBODY_FOUND, pixels)
     summary = Summary(None, figure.shape, hole=hole_around(inside))
     threshold = np.where(figure, _LEAST_CHANGE, 1).astype(np.float32)
     separation = Separation(summary, inpainted(pixels, dilated(figure, 2)), threshold)
-    return measured(separation, pixels[None])
+    separation = measured(separation, pixels[None])
+    # GrabCut may miss the legs, which must not make the rest larger.
+    return replace(separation, summary=separation.summary._replace(track=Track(box, box.height)))
 
 
 def _grab_cut(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:

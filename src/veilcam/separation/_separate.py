@@ -78,7 +78,8 @@ def measured(separation: Separation, samples: np.ndarray) -> Separation:
     background, summary = separation.background, separation.summary
     chosen = np.unique(np.linspace(0, len(samples) - 1, _MEASURED_FRAMES).round().astype(int))
     cutouts = [cut_out(pixels, separation) for pixels in samples[chosen]]
-    masks = np.stack([mask for _, mask in cutouts])
+    opacity = np.stack([opacity for _, opacity in cutouts])
+    masks = opacity > 0.5
     hole = summary.hole.mask(background.shape)
     if not masks.any():
         return Separation.impossible(Obstacle.NO_MOTION, background)
@@ -87,7 +88,7 @@ def measured(separation: Separation, samples: np.ndarray) -> Separation:
     heights = [Box.around(mask).height for mask in masks if mask.any()]
     summary = summary._replace(
         track=Track(Box.around(masks.any(0)), float(np.quantile(heights, 0.75))),
-        figure_colour=tuple(sum(colours.sum((0, 1)) for colours, _ in cutouts) / masks.sum()),
+        figure_colour=tuple(sum(colours.sum((0, 1)) for colours, _ in cutouts) / opacity.sum()),
         background_colour=tuple(background[~hole].mean(0)),
     )
     return replace(separation, summary=summary)
