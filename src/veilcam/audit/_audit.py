@@ -123,9 +123,9 @@ class Audit:
     def image_controls(self, remember: Remember) -> ImageControls | None:
         """Return what attacks the surfaces' controls, or None if identity is not measured."""
         identity = next((target for target in self.targets if target.name == IDENTITY), None)
-        return identity and ImageControls(
-            self.rows, identity.problem, self.attackers, self.seed, remember
-        )
+        if identity is None:
+            return None
+        return ImageControls(self.rows, identity.problem, self.attackers, self.seed, remember)
 
     def record_risks(self, surfaces: Sequence[Surface]) -> dict[str, Risks]:
         """Return the risks that need no enrolled person, for rows that cannot show identity."""

@@ -120,9 +120,8 @@ class Sensing(Recorder):
 
     def control_recordings(self) -> dict[str, list[Job]]:
         """Return the jobs that record each control, by a key that settings share where they can."""
-        sources = [(self.optic, edit) for edit in self._edits.values() if edit.places]
-        if not self.optic.captured:
-            sources = [*sources, (self.clear_optic, None)]
+        edited = [(self.optic, edit) for edit in self._edits.values() if edit.places]
+        sources = [*edited, *[(self.clear_optic, None)] * (not self.optic.captured)]
         return {
             self._surface_key("sensor", *source): self._recordings(*source) for source in sources
         }
