@@ -137,7 +137,7 @@ def shared_holes(summaries: dict[int, Summary], labels: Sequence[str | None]) ->
     Rows of one label all lose the same box, if that leaves half of the view. Otherwise each loses
     a box of the same size, around its own figure.
     """
-    holes = {}
+    holes: dict[int, Box] = {}
     for rows in _grouped(summaries, [labels[row] for row in summaries]):
         needed = [_fractions(summaries[row].hole, summaries[row]) for row in rows]
         boxes = np.array([box for box in needed if (box[1] > box[0]).all()]).reshape(-1, 2, 2)

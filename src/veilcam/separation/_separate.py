@@ -87,7 +87,7 @@ def measured(separation: Separation, samples: np.ndarray) -> Separation:
         return Separation.impossible(Obstacle.FILLS_FRAME, background)
     heights = [Box.around(mask).height for mask in masks if mask.any()]
     summary = summary._replace(
-        track=Track(Box.around(masks.any(0)), float(np.quantile(heights, 0.75))),
+        track=Track(Box.around(masks.max(0)), float(np.quantile(heights, 0.75))),
         figure_colour=tuple(sum(colours.sum((0, 1)) for colours, _ in cutouts) / opacity.sum()),
         background_colour=tuple(background[~hole].mean(0)),
     )

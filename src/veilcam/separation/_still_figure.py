@@ -40,7 +40,7 @@ def still_figure(
     stirring = np.sort(distance(samples, median), 0)[-2] > max(0.025, 4 * noise)
     active = touching(dilated(moving.any(0) | stirring, 2), dwelling & moving.any(0))
     active &= moving.any(0) | stirring
-    swept = opened(moving.any(0), 2)
+    swept = opened(moving.max(0), 2)
     edges = edge_mask(median, noise / 2)
     sway = edges & active & ~dilated(swept)
     outline = sway | (edges & _vanishing(median, samples, moving))
