@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -222,6 +223,7 @@ def test_the_answer_follows_a_gallery_that_the_audit_missed(faces, tmp_path, mon
 
     rung = replace(attacker_suite(False)["nearest"], enrol=blind)
     monkeypatch.setattr(_plan, "attacker_suite", lambda _: {"nearest": rung})
+    monkeypatch.setattr(_plan, "Audit", partial(_plan.Audit, measures_risks=False))
     with pytest.warns(veilcam.InputWarning, match="that of a gallery"):
         results = veilcam.run_study(faces, "blur:sigma=1", out=tmp_path, **OPTIONS)
     assert {attacker for _, attacker in first_guesses(results.settings[0])} == {"nearest", "metric"}

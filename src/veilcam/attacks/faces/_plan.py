@@ -90,7 +90,8 @@ def _sample_with_faces(
     frame_of: Callable[[int], np.ndarray], rows: int
 ) -> list[tuple[np.ndarray, float]]:
     """Each sampled image that shows a face, with the face's side. Larger images are fewer."""
-    shown, pixels = [], 0
+    shown: list[tuple[np.ndarray, float]] = []
+    pixels = 0
     sample = np.random.default_rng(0).choice(rows, min(rows, _SAMPLED_ROWS), replace=False)
     for looked_at, row in enumerate(sample.tolist()):
         if looked_at >= _FEWEST_SAMPLED_ROWS and pixels > _SAMPLED_PIXELS and len(shown) != 1:
