@@ -50,14 +50,17 @@ class ImageControls:
             notes.append(control.note)
             if control.is_finding:
                 figures[name] = Estimate(value=leak.value, interval=leak.interval)
-            elif problem := self._problem(control):
-                figures[name] = self._figure(name, [surface, *below], problem)
+            elif figure := self.figure(name, [surface, *below]):
+                figures[name] = figure
             elif control.versions:
                 notes.append(_TOO_FEW.format(name))
         added = dict.fromkeys(filter(None, notes))
         return leak.model_copy(update={**figures, "notes": [*leak.notes, *added]})
 
-    def _figure(self, name: ControlName, surfaces: Sequence[Surface], problem: Problem) -> Estimate:
+    def figure(self, name: ControlName, surfaces: Sequence[Surface]) -> Estimate | None:
+        """Return a control of the first of `surfaces`. The others are computed from that one."""
+        if not (problem := self._problem(surfaces[0].controls()[name])):
+            return None
         controls = (surface.controls().get(name) for surface in surfaces)
         pool = [
             [self._outcome(version, problem) for version in control.versions]
