@@ -18,11 +18,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from veilcam.audit import Audit, Limit, Problem, Surface, Views, attack, attacker_suite
+from veilcam.audit import Audit, Limit, Problem, Surface, Views, attack, attacker_suite, strongest
 from veilcam.data import rows_from_columns
 
 FRAME_NOISE = 0.1
-FRESH_ROWS = 10_000
+CALIBRATION_ROWS, FRESH_ROWS = 10_000, 1000
 STRENGTHS = (0, 1, 2)
 
 
@@ -50,10 +50,10 @@ class Trial(NamedTuple):
 
 def person_means(design, strength, random):
     directions = random.normal(size=(design.people, design.width))
-    truth = np.arange(FRESH_ROWS) % design.people
+    truth = np.arange(CALIBRATION_ROWS) % design.people
     gram = directions @ directions.T
     signal = gram[truth] - gram.diagonal() / 2
-    noise = random.normal(size=(FRESH_ROWS, design.width)) @ directions.T
+    noise = random.normal(size=(CALIBRATION_ROWS, design.width)) @ directions.T
     chance = 1 / design.people
     wanted = chance + strength * (Limit().on_naming(chance) - chance)
 
@@ -85,28 +85,31 @@ def trial(design, strength, seed, attackers=None):
     surfaces = [Surface("x", [lambda: values], any_encoding=True)]
     whole = audit.run(surfaces, remember)["x"]["subject"]
     naming = replace(audit, measures_risks=False).run(surfaces, remember)["x"]["subject"]
-    fresh = np.arange(FRESH_ROWS // 2) % people
+    fresh = np.arange(FRESH_ROWS) % people
     more = np.vstack([values, means[fresh] + random.normal(size=(len(fresh), width))])
     low, high = naming.interval
-    covered = strength != 1 or low <= true_accuracy(audit, kept, more, fresh) <= high
+    covered = strength != 1 or low <= true_accuracy(audit, more, fresh) <= high
     return Trial(naming.verdict, whole.verdict, high < naming.limit, covered)
 
 
-def true_accuracy(audit, kept, values, fresh):
-    """Each fold's chosen attacker, enrolled again on the same rows, on thousands of new groups."""
+def true_accuracy(audit, values, fresh):
+    """The attack on each fold again, with many new groups in the place of that fold's own."""
     problem, views = audit.targets[0].problem, Views(values, any_encoding=True)
     weights = 1 / np.bincount(problem.classes)[problem.classes] / problem.class_count
-    winners = kept["x", 0, "subject"]["merit"].argmax(0)
+    new = len(problem.rows) + np.arange(len(fresh))
     truth = 0.0
-    for fold, winner in zip(problem.test_folds, winners, strict=True):
-        enrolled = problem.folds != fold
-        rows = np.concatenate([problem.rows[enrolled], len(problem.rows) + np.arange(len(fresh))])
-        classes = np.concatenate([problem.classes[enrolled], fresh])
-        is_new = np.arange(len(rows)) >= enrolled.sum()
-        extended = Problem(rows, classes, rows, is_new.astype(int), (1,))
-        hits = attack(views, extended, audit.attackers, audit.seed, nested=False).ranks[winner] == 0
-        recall = np.bincount(fresh, hits[is_new]) / np.bincount(fresh)
-        truth += weights[~enrolled] @ recall[problem.classes[~enrolled]]
+    for fold in problem.test_folds:
+        kept = problem.folds != fold
+        extended = Problem(
+            np.concatenate([problem.rows[kept], new]),
+            np.concatenate([problem.classes[kept], fresh]),
+            np.concatenate([problem.units[kept], new]),
+            np.concatenate([problem.folds[kept], np.full(len(fresh), fold)]),
+            (fold,),
+        )
+        ranks, _ = strongest([attack(views, extended, audit.attackers, audit.seed)], extended)
+        recall = np.bincount(fresh, ranks[extended.tested] == 0) / np.bincount(fresh)
+        truth += weights[~kept] @ recall[problem.classes[~kept]]
     return truth
 
 
