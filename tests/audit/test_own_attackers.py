@@ -221,7 +221,7 @@ def test_names_are_readable_and_distinct_and_descriptions_hold_no_path():
         ({"linear": SVC()}, "'linear': the audit has one of that name"),
         ({"committee": SVC()}, "no built-in attacker has"),
         ({1: SVC()}, "give a name"),
-        ([SVC(C=-1)], "'SVC' cannot be fitted on 96 rows of 3 values .*'C' parameter"),
+        ([SVC(C=-1)], "'SVC' cannot be fitted on 72 rows of 3 values .*'C' parameter"),
         ([Scripted(lambda rows: 1 / 0)], "'Scripted' cannot predict .ZeroDivisionError"),
         ([Scripted(lambda rows: rows[:, 0])], "not among the classes"),
         ([Scripted(lambda rows: [0])], "cannot predict"),

@@ -14,6 +14,7 @@ from veilcam.audit._ensemble import (
     in_order,
     merits,
     places_of,
+    settles_alone,
     validated_vote,
     weights,
 )
@@ -87,14 +88,17 @@ def attack(
     merit = np.zeros((len(names), len(problem.test_folds)))
     for number, (fold, parts) in enumerate(validations.items()):
         tested, voting = problem.folds == fold, len(names) > len(suite)
-        found = run(suite, tested, weights(parts, problem, voters) if voting else None)
+        shares = weights(parts, problem, voters)
+        found = run(suite, tested, shares if voting else None)
         ranks[:, tested], guesses[:, tested] = found[0], found[1][..., 0]
         scored = validated_vote(parts, problem, voters) if voting else parts
         merit[:, number] = merits(scored, problem, len(names))
         if voting:
             # The best of many noisy scores is mostly luck, so another attacker must beat the
             # ensemble (on tokens, the lookup) by about a standard error.
-            favoured = names.index("lookup") if "lookup" in names else 0
+            # One that settles the vote alone has the same first guesses, and a more telling name.
+            alone = 1 + int(shares.argmax()) if settles_alone(shares) else 0
+            favoured = names.index("lookup") if "lookup" in names else alone
             merit[favoured, number] += _standard_error(scored, favoured, problem)
     return Outcome(np.array(names), ranks, merit, guesses)
 

@@ -52,6 +52,11 @@ def weights(validations: Sequence[Validation], problem: Problem, voters: np.ndar
     return np.asarray(trust / max(trust.max(initial=0), 1e-300))
 
 
+def settles_alone(shares: np.ndarray) -> bool:
+    """Whether the others together cannot lift the heaviest one's second guess over its first."""
+    return bool(shares.max() / 2 > shares.sum() - shares.max())
+
+
 def validated_vote(
     validations: Sequence[Validation], problem: Problem, voters: np.ndarray
 ) -> list[Validation]:
