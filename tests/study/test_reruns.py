@@ -35,6 +35,7 @@ OPTIONS = {
     "step_s": 0.2,
     "mirror": False,
     "min_accuracy": 0.01,
+    "sensor": "bits=3",
     "show_clear": True,
     "attacks": ["wiener"],
     "without": ["ifns"],

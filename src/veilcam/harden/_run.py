@@ -18,6 +18,7 @@ from veilcam.optics import OpticLike
 from veilcam.study import (
     ARTIFACTS,
     Comparison,
+    Differences,
     Measured,
     Phase,
     control_warnings,
@@ -78,7 +79,7 @@ class _HardeningStudy(Comparison):
         task = TASKS[options.task]
         hardening: Hardening = task.hardening_class(HardenOptions.checked(own, "harden"))
         encoders = release_encoders(hardening, options.task)
-        optics = named_optics([optic, *hardening.options.beside], options.seed)
+        optics = named_optics([optic, *hardening.options.beside], options)
         kinds = design_kinds(hardening, options.task, next(iter(optics.values())))
         dataset = load_dataset(data, require=task.experiment_class.COLUMNS)
         behind, artifacts = partial(task.experiment_class, dataset), ArtifactCache(out / ARTIFACTS)
@@ -143,8 +144,10 @@ class _HardeningStudy(Comparison):
 
     def conclusions(self, settings: Sequence[Setting]) -> dict[str, Any]:
         unhardened = settings[len(self._hardened) :]
+        plain, max_cost = unhardened[0], self._hardening.max_cost
         return {
-            "answer": hardened_answer(settings, unhardened[0], self._hardening.max_cost, self.goal),
+            "answer": hardened_answer(settings, plain, max_cost, self.goal, self.people),
+            "differences": Differences(settings, self.goal).table([plain]),
             "safe_intervals": [],
             "warnings": control_warnings(unhardened, self.goal),
         }

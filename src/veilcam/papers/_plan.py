@@ -9,7 +9,7 @@ from veilcam.audit import IDENTITY, Attacker, Audit
 from veilcam.core.errors import InputError, warn
 from veilcam.data import Dataset
 from veilcam.formats import Control, Metric, Utility
-from veilcam.optics import Optic, create_optic
+from veilcam.optics import Optic, create_optic, with_sensor
 from veilcam.papers._configuration import Configuration
 from veilcam.study import ARTIFACTS, Comparison, Phase, audit_for, recording_phase
 from veilcam.tasks import goal_for
@@ -50,7 +50,7 @@ class TablePlan:
         options = self.options.model_copy(update=changes)
         if spec is None:
             return ActionExperiment(self.dataset, self.spec, self.optic, options, self.artifacts)
-        optic = create_optic(spec, seed=options.seed)
+        optic = with_sensor(create_optic(spec, seed=options.seed), options.sensor)
         return ActionExperiment(self.clear or self.dataset, spec, optic, options, self.artifacts)
 
     def add(self, spec: str | None = None, **changes: Any) -> Configuration:

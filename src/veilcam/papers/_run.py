@@ -10,7 +10,7 @@ from veilcam.core.shareable import shareable_spec
 from veilcam.data import load_dataset
 from veilcam.formats import Table, TableKeywords, documented
 from veilcam.nn import public_name
-from veilcam.optics import OpticLike
+from veilcam.optics import OpticLike, sensor_summary
 from veilcam.outputs import PRIVATE_WARNINGS, Output, described_by, write_private_warnings
 from veilcam.papers import _models, _settings
 from veilcam.papers import _reported as _paper
@@ -85,7 +85,7 @@ def run_table(
     checked = _checked(name, named, bool(clear), bool(estimators), given)
 
     def study() -> _TableStudy:
-        [(spec, camera)] = named_optics([optic], checked.seed).items()
+        [(spec, camera)] = named_optics([optic], checked).items()
         dataset = load_dataset(Path(data), require=("label",))
         before = load_dataset(Path(clear), require=("label",)) if clear else None
         plan = TablePlan(dataset, before, spec, camera, named, checked, estimators, Path(out))
@@ -184,6 +184,9 @@ def _shared(value: Any) -> Any:
 
 def _method(plan: TablePlan, name: str) -> list[str]:
     notes = [f"The optic is {plan.spec}{', simulated' * plan.optic.simulated}."]
+    sensor = sensor_summary({plan.spec: plan.optic}, plan.options.sensor)
+    notes.append(f"The sensor behind every simulated optic has {sensor.description}.")
+    notes += [f"For {spec} it is another: {words}." for spec, words in sensor.exceptions.items()]
     if plan.configurations:
         first = plan.configurations[0]
         if name not in _OF_MODELS:

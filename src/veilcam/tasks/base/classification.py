@@ -12,7 +12,7 @@ from veilcam.core.errors import InputError, warn
 from veilcam.core.keys import key
 from veilcam.core.memmap import to_memmap
 from veilcam.core.progress import track
-from veilcam.formats import Estimate, Utility
+from veilcam.formats import Estimate, RowScores, Utility
 from veilcam.optics import Optic
 from veilcam.tasks.base.artifacts import Kind
 from veilcam.tasks.base.experiment import Experiment, Folds, HeldOut
@@ -78,7 +78,7 @@ class Classification(Experiment[Kind]):
             confusion=confusion_matrix(truth, predicted, labels=range(len(self.labels))).tolist(),
             **breakdown(predicted == truth, units, [self.rows[i] for i in np.flatnonzero(tested)]),
             **self._utility_details(split, folds),
-        )
+        ).with_row_scores(RowScores(np.flatnonzero(tested), predicted == truth, units))
 
     def _utility_details(self, split: Split, folds: Folds[Kind]) -> dict[str, Any]:
         """Return any further fields of the `Utility`."""

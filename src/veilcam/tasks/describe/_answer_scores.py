@@ -12,7 +12,7 @@ from sklearn.metrics import confusion_matrix
 
 from veilcam.audit import ATTACKERS, Arrays, Audit, Tally, Views, attack, numbered
 from veilcam.data import FREE, MOST_PEOPLE, QUESTIONS, Exchange
-from veilcam.formats import Estimate, QuestionScore, Utility
+from veilcam.formats import Estimate, QuestionScore, RowScores, Utility
 from veilcam.tasks.base.artifacts import ArtifactCache
 from veilcam.tasks.base.splits import Split, accuracy_utility, mean_by_unit
 
@@ -84,9 +84,8 @@ def describe_utility(
     kind, first = next(iter(kinds.items()))
     truth = [_plain(reply.truth.answer) for reply in first]
     said = [_plain(reply.tuned) for reply in first]
-    accuracy = Tally.of(
-        np.array(truth) == np.array(said), problem.units[[reply.row for reply in first]]
-    )
+    rows, right = np.array([reply.row for reply in first]), np.array(truth) == np.array(said)
+    accuracy = Tally.of(right, problem.units[rows])
     # Each question has a commonest answer of its own, which needs no look at the frame.
     guessed = np.array([_plain(guess(reply)) for reply in first]) == np.array(truth)
     baseline = max(max(Counter(truth).values()) / len(truth), float(guessed.mean()))
@@ -108,7 +107,7 @@ def describe_utility(
         if kind == "anomaly"
         else [],
         questions=questions,
-    )
+    ).with_row_scores(RowScores(rows, right, problem.units[rows]))
 
 
 def _plain(text: str) -> str:
