@@ -91,7 +91,7 @@ def test_a_doubt_about_a_surface_reaches_each_risk():
 @pytest.mark.parametrize("shown", [False, True])
 def test_given_inputs_are_the_clear_control_of_images(shown, monkeypatch):
     monkeypatch.setattr(_plan, "attacker_suite", lambda _: ATTACKERS)
-    monkeypatch.setattr("veilcam.audit._audit.MEASURES", {})
+    monkeypatch.setattr("veilcam.audit._evidence.MEASURES", {})
     inputs, images = np.random.default_rng(0).random((2, len(PEOPLE), 8, 8, 3))
     inputs[np.arange(len(PEOPLE)), PEOPLE] *= 1 - shown
     leakage = veilcam.audit_features(

@@ -75,8 +75,8 @@ def test_it_comes_after_the_built_in_attackers_whose_order_settles_ties(install)
     install("a-first = acme_attacker:FRACTIONS")
     assert " ".join(ATTACKERS) == (
         "linear pca-lda nearest centroid gaussian mlp products centred detail pooled bag "
-        "statistics colour motion resnet cnn informed foreground clothes crop-resnet silhouette gait "
-        "lookup column columns weighted digits hamming a-first"
+        "statistics colour motion resnet cnn informed foreground clothes crop-resnet silhouette "
+        "gait lookup column columns weighted digits hamming a-first"
     )
 
 

@@ -1,19 +1,21 @@
 """From arrays and labels to leakage. The audit knows nothing of optics or models.
 
 `Audit.run` splits the rows into folds for each target (`_targets`), offers each surface in several
-forms (`_views`), trains the attackers on them (`_attack`), and draws the verdicts (`_findings`).
+forms (`_views`), trains the attackers on them (`_attack`), and measures the further `risks` (`_evidence`).
+`_findings` turns that into figures, `_guards` decides what has earned a pass, and `_conclude` lets
+leakage flow upstream.
 """
 
 from veilcam.audit._attack import attack, best_single, strongest, tally
 from veilcam.audit._audit import Audit
 from veilcam.audit._bundles import runs_of_releases
 from veilcam.audit._faces import frames_of, holds_images
-from veilcam.audit._findings import CONTROL_CONFIDENCE, shuffled_control
 from veilcam.audit._folds import Problem, deal, numbered, people_units
 from veilcam.audit._given_controls import with_clear_inputs
+from veilcam.audit._guards import shuffled_control
 from veilcam.audit._hooks import ModuleRun, run_module
 from veilcam.audit._inputs import Inputs
-from veilcam.audit._intervals import Tally
+from veilcam.audit._intervals import CONTROL_CONFIDENCE, Tally
 from veilcam.audit._limit import Limit, verdict_of
 from veilcam.audit._plan import plan_audit
 from veilcam.audit._remember import BY_KEY, Arrays, Remember

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from veilcam.audit._attack import tally
-from veilcam.audit._findings import Evidence, Finding, difference, finding, inherit
+from veilcam.audit._evidence import Evidence
+from veilcam.audit._findings import Finding, difference, finding, inherit
 from veilcam.audit._image_controls import ImageControls, after_controls
 from veilcam.audit._limit import Limit
 from veilcam.audit._surface import Surface

@@ -2,53 +2,26 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from types import MappingProxyType
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from veilcam.audit._attack import Outcome, clearly_over, strongest, tally
-from veilcam.audit._attributes import MOST_CLASSES
+from veilcam.audit._attack import strongest, tally
+from veilcam.audit._evidence import Evidence
 from veilcam.audit._folds import Problem
-from veilcam.audit._intervals import Tally
-from veilcam.audit._limit import Limit, verdict_of
+from veilcam.audit._guards import earned_verdict, little_enrolment, shuffled_control
+from veilcam.audit._limit import Limit
 from veilcam.audit._named import reliably_named
-from veilcam.audit._positive_control import ControlOutcome
-from veilcam.audit._targets import IDENTITY, MERGE_VALUES, Target
+from veilcam.audit._targets import IDENTITY, Target
 from veilcam.formats import (
     SEVERITY,
-    Analysis,
-    Control,
     Estimate,
     Leak,
-    MeasuredRisk,
-    RiskName,
     RowScores,
-    Verdict,
 )
 
-# A study runs dozens of controls; at 95%, some would fail by chance every time.
-CONTROL_CONFIDENCE = 0.999
-_AMPLE_UNITS_PER_CLASS = 100
 _TOP_K = (2, 3, 5)
-
-
-class Evidence(NamedTuple):
-    """The attacks on one version of one surface."""
-
-    surface: str
-    outcome: Outcome
-    shuffled: np.ndarray  # ranks, for each shuffle
-    off_the_shelf: np.ndarray | None  # ranks
-    seen: np.ndarray | None
-    analyses: dict[str, Analysis]
-    doubts: Sequence[str] = ()  # why a failed attack would show nothing
-    notes: Sequence[str] = ()
-    control: Callable[[], ControlOutcome] = ControlOutcome  # called only before a pass
-    risks: Mapping[RiskName, MeasuredRisk] = MappingProxyType({})
-    repeated: np.ndarray | None = None  # see `attempts`
 
 
 class Finding(NamedTuple):
@@ -89,26 +62,11 @@ def finding(
     baseline = 1 / problem.class_count
     limit = limits.on_naming(baseline)
     control = shuffled_control([version.shuffled for version in pool[place]], target)
-    verdict, faults = _verdict(result, baseline, limit, control)
     by_attacker = np.mean([version.outcome.ranks == 0 for version in own], 0)
-    if verdict != "leaks":
-        faults += dict.fromkeys(doubt for version in own for doubt in version.doubts)
-        faults += target.doubts
     named = reliably_named(guesses, problem) if target.name == IDENTITY else None
-    planted = None
-    if verdict == "within-limit":
-        faults += _others_over_limit(own[0], by_attacker, problem, limit) or _near_misses(
-            result, target
-        )
-        if named:
-            faults.append(
-                f"The mean is within the limit, but it reliably names {named} of the people."
-            )
-        if not faults:
-            outcome = own[0].control()
-            planted, faults = outcome.planted, outcome.doubts
-        verdict = "inconclusive" if faults else verdict
+    verdict, faults, planted = earned_verdict(result, limit, control, own, target, named or 0)
     to_settle = result.units_to_exclude(limit) if verdict == "inconclusive" and not faults else None
+    reciprocal_rank = tally((1 / (1 + np.array(all_ranks))).mean(0), problem).estimate()
     stock = own[0].off_the_shelf
     leak = Leak(
         value=result.value,
@@ -141,15 +99,13 @@ def finding(
         ),
         off_the_shelf=None if stock is None else tally(stock == 0, problem).estimate(),
         # The gallery has one entry for each person, so average precision is 1 / rank.
-        mean_average_precision=tally((1 / (1 + np.array(all_ranks))).mean(0), problem).estimate()
-        if target.name == IDENTITY
-        else None,
+        mean_average_precision=reciprocal_rank if target.name == IDENTITY else None,
         top_k={
             k: tally((np.array(all_ranks) < k).mean(0), problem).estimate()
             for k in _TOP_K
             if k < problem.class_count
         },
-        notes=[*target.notes, *faults, *_little_enrolment(verdict, target), *own[0].notes],
+        notes=[*target.notes, *faults, *little_enrolment(verdict, target), *own[0].notes],
     )
     return Finding(leak.with_row_scores(_row_scores(correct, problem)), hits)
 
@@ -193,22 +149,6 @@ def inherit(own: Finding, below: Sequence[Finding]) -> Finding:
     )
 
 
-def _verdict(
-    result: Tally, baseline: float, limit: float, control: Control
-) -> tuple[Verdict, list[str]]:
-    if not control.passed:
-        return "inconclusive", [
-            "Shuffled labels do not match the baseline, so this figure cannot be trusted. "
-            "Try another seed; if it fails again, the folds favour some classes."
-        ]
-    if result.interval(CONTROL_CONFIDENCE)[1] < baseline:
-        return "inconclusive", [
-            "The attacker is clearly below the baseline, which is a fault of the protocol: "
-            "enrolment and test rows differ in some systematic way. Check `group` and `label`."
-        ]
-    return verdict_of(result.interval(), limit), []
-
-
 def _as_people(
     needed: int | None, units: int, people: int, target: Target, limits: Limit
 ) -> int | None:
@@ -217,61 +157,6 @@ def _as_people(
         return None
     count = math.ceil(people * needed / units)
     return count if target.name != IDENTITY or limits.holds_among(count) else None
-
-
-def _others_over_limit(
-    own: Evidence, by_attacker: np.ndarray, problem: Problem, limit: float
-) -> list[str]:
-    """Return a note if an attacker that was not chosen is clearly over the limit.
-
-    The choice can go wrong on few rows. Intervals are widened for the number of attackers.
-    """
-    return [
-        f"The {name} attacker, which was not the one chosen, is clearly over the limit."
-        for name, hits in zip(own.outcome.attackers, by_attacker, strict=True)
-        if clearly_over(hits, problem, limit, among=len(by_attacker))
-    ][:1]
-
-
-def _near_misses(result: Tally, target: Target) -> list[str]:
-    """A surface that gives a region away names few of its postcodes, but more than chance."""
-    count = target.problem.class_count
-    if target.name == IDENTITY or count <= MOST_CLASSES:
-        return []
-    note = (
-        "The attacker is clearly above the baseline, so a coarser form of these many values may "
-        f"leak. {MERGE_VALUES}"
-    )
-    return [note] if result.interval()[0] > 1 / count else []
-
-
-def _little_enrolment(verdict: Verdict, target: Target) -> list[str]:
-    each = len(np.unique(target.problem.units)) // target.problem.class_count
-    if verdict != "within-limit" or each >= _AMPLE_UNITS_PER_CLASS:
-        return []
-    return [
-        f"The attacker had only about {each} {target.unit} of each class to learn from. "
-        "One with more may pass the limit."
-    ]
-
-
-def shuffled_control(ranks: Sequence[np.ndarray], target: Target) -> Control:
-    """Return whether an attack on shuffled labels matched the baseline, as it must.
-
-    Args:
-        ranks: For each version of a surface, the true class's rank as (shuffles, rows).
-        target: Holds the shuffles.
-    """
-    correct = np.mean([version == 0 for version in ranks], 0)
-    parts = [
-        (hits[shuffle.tested], shuffle.units[shuffle.tested], shuffle.classes[shuffle.tested])
-        for hits, shuffle in zip(correct, target.shuffled, strict=True)
-    ]
-    baseline = 1 / target.problem.class_count
-    result = Tally.of(*map(np.concatenate, zip(*parts, strict=True)))
-    result = replace(result, worth=target.problem.unit_worth)
-    low, high = result.interval(CONTROL_CONFIDENCE)
-    return Control(value=result.value, interval=result.interval(), passed=low <= baseline <= high)
 
 
 def _among(

@@ -9,6 +9,9 @@ from scipy.special import betaincinv
 
 from veilcam.formats import Estimate
 
+# A study runs dozens of controls; at 95%, some would fail by chance every time.
+CONTROL_CONFIDENCE = 0.999
+
 Curve = list[tuple[float, float]]
 
 

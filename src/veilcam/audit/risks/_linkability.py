@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from veilcam.audit._findings import CONTROL_CONFIDENCE
 from veilcam.audit._folds import Problem, numbered
+from veilcam.audit._intervals import CONTROL_CONFIDENCE
 from veilcam.audit._views import Views
 from veilcam.audit.risks._comparators import Comparators, Method
 from veilcam.audit.risks._context import RiskContext

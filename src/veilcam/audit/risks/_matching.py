@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from veilcam.audit._findings import CONTROL_CONFIDENCE
-from veilcam.audit._intervals import Tally
+from veilcam.audit._intervals import CONTROL_CONFIDENCE, Tally
 from veilcam.formats import Control, MeasuredRisk
 
 

@@ -16,8 +16,8 @@ from veilcam.audit._bundles import (
     bundle,
     runs_of_releases,
 )
-from veilcam.audit._findings import CONTROL_CONFIDENCE
 from veilcam.audit._folds import Problem
+from veilcam.audit._intervals import CONTROL_CONFIDENCE
 from veilcam.audit._limit import Limit
 from veilcam.audit._targets import IDENTITY, Target
 from veilcam.audit.risks._context import RiskContext
