@@ -81,6 +81,13 @@ def test_identity_in_the_person_shows_in_person_only_alone(take, cue, action):
     assert identified(controls.scene_only, people) < HIDDEN
 
 
+def test_dim_footage_is_separated_too_and_stays_dim(take):
+    controls, people = planted(take, "top", "walk", light=(0.08,) * 3, noise=0.001)
+    assert identified(controls.person_only, people) > SHOWS
+    assert identified(controls.scene_only, people) < HIDDEN
+    assert controls.person_only.clip(0).read(0, 1).pixels.mean() == pytest.approx(0.04, abs=0.01)
+
+
 def test_footage_of_nobody_is_its_own_scene(take):
     clips = [take("nothing", seed=seed).clip() for seed in range(3)]
     scene, person = plan_controls(clips, [None] * 3, list("abc"), seed=0)

@@ -75,6 +75,24 @@ def test_film_does_not_win_a_tie_with_no_film(order):
     assert "too few people: you need about" in found.reason
 
 
+@pytest.mark.parametrize("plain", ["sensor", "h264:kbps=300", "clean+h264"])
+def test_a_bare_sensor_or_codec_counts_as_no_film(plain):
+    film = setting("film", hits(1, 12), hits(0.9, 12))
+    bare = setting(plain, hits(1, 12, wrong=1), hits(0.9, 12))
+    assert answer([film, bare], GOAL, people_of(12)).recommended == plain
+
+
+def test_hiding_one_person_of_twelve_is_no_measurable_difference():
+    film = setting("film", hits(1, 12), hits(0.9, 12) * (people_of(12) > 0))
+    clean = setting("clean", hits(1, 12), hits(0.9, 12))
+    assert answer([film, clean], GOAL, people_of(12)).recommended == "clean"
+
+
+def test_a_lone_optic_is_not_recommended_where_clear_footage_shows_nobody():
+    film = setting("film", hits(1, 12), hits(0.1, 12), clear=hits(0.1, 12))
+    assert answer([film], GOAL, people_of(12)).recommended is None
+
+
 def test_film_is_not_even_the_closest_in_a_tie():
     settings = [setting(name, hits(0.4), hits(0.9)) for name in ("film", "clean")]
     assert answer(settings, GOAL).about == "clean"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import veilcam
-from veilcam.audit import _audit, _image_controls, _plan, attacker_suite
+from veilcam.audit import _evidence, _image_controls, _plan, attacker_suite
 from veilcam.media import sidecar_path
 
 pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
@@ -23,7 +23,7 @@ GAITS = [(0.7, 2.0), (0.7, 6.0), (2.2, 2.0), (2.2, 6.0)]  # strides a second, an
 def quick_attackers(monkeypatch):
     few = {name: attacker_suite(False)[name] for name in ("nearest", "motion", "lookup")}
     monkeypatch.setattr(_plan, "attacker_suite", lambda _: few)
-    monkeypatch.setattr(_audit, "MEASURES", {})  # the risks take most of so small a study
+    monkeypatch.setattr(_evidence, "MEASURES", {})  # the risks take most of so small a study
     return few
 
 
@@ -99,6 +99,15 @@ def test_an_optic_gets_no_credit_where_clear_footage_shows_nobody(tmp_path):
     assert leak.clear_fails
     assert leak.verdict == "inconclusive"
     assert any("no optic too" in note for note in leak.notes)
+
+
+def test_an_optic_gets_no_credit_for_hiding_people_whom_only_their_rooms_give_away(tmp_path):
+    results = study(planted(tmp_path, "room"), "events")
+    leak = identity(results)
+    assert leak.clear.value > 0.9 > 0.5 > leak.clear_person_only.value
+    assert leak.clear_fails
+    assert leak.verdict != "within-limit"
+    assert results.answer.recommended is None
 
 
 def test_clips_with_nobody_in_them_get_the_warning(tmp_path):

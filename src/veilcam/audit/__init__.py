@@ -1,9 +1,9 @@
 """From arrays and labels to leakage. The audit knows nothing of optics or models.
 
 `Audit.run` splits the rows into folds for each target (`_targets`), offers each surface in several
-forms (`_views`), trains the attackers on them (`_attack`), and measures the further `risks` (`_evidence`).
-`_findings` turns that into figures, `_guards` decides what has earned a pass, and `_conclude` lets
-leakage flow upstream.
+forms (`_views`), trains the attackers on them (`_attack`), and measures the further `risks`.
+`_findings` turns that `_evidence` into figures, `_guards` decides what has earned a pass, and
+`_conclude` lets leakage flow upstream.
 """
 
 from veilcam.audit._attack import attack, best_single, strongest, tally

@@ -16,6 +16,7 @@ from veilcam.audit.attackers._attacker import Attacker
 from veilcam.data import Row
 from veilcam.formats import Estimate, Leak
 
+_ON_DEMAND: ControlName = "clear_person_only"
 _TOO_FEW = (
     "The person could not be separated in enough of everybody's clips, so `{}` is not measured."
 )
@@ -37,8 +38,8 @@ class ImageControls:
         return {
             version.key: partial(self._outcome, version, problem)
             for surface in surfaces
-            for control in surface.controls().values()
-            if (problem := self._problem(control))
+            for name, control in surface.controls().items()
+            if name != _ON_DEMAND and (problem := self._problem(control))
             for version in control.versions
         }
 
@@ -47,6 +48,8 @@ class ImageControls:
         figures: dict[str, Estimate] = {}
         notes = []
         for name, control in surface.controls().items():
+            if name == _ON_DEMAND:
+                continue
             notes.append(control.note)
             if control.is_finding:
                 figures[name] = Estimate(value=leak.value, interval=leak.interval)
@@ -55,7 +58,10 @@ class ImageControls:
             elif control.versions:
                 notes.append(_TOO_FEW.format(name))
         added = dict.fromkeys(filter(None, notes))
-        return leak.model_copy(update={**figures, "notes": [*leak.notes, *added]})
+        leak = leak.model_copy(update={**figures, "notes": [*leak.notes, *added]})
+        if leak.person_seems_hidden and _ON_DEMAND in surface.controls():
+            return leak.model_copy(update={_ON_DEMAND: self.figure(_ON_DEMAND, [surface])})
+        return leak
 
     def figure(self, name: ControlName, surfaces: Sequence[Surface]) -> Estimate | None:
         """Return a control of the first of `surfaces`. The others are computed from that one."""
@@ -106,11 +112,12 @@ def after_controls(leak: Leak, above: Sequence[Leak], below: Sequence[Leak]) -> 
     if leak.verdict == "leaks":
         return leak
     notes = []
-    failed = [other.clear for other in (leak, *above) if other.clear and other.clear_fails]
-    if leak.clear and failed:
+    failed = next((other for other in (leak, *above) if other.clear_fails), None)
+    if leak.clear and failed and (figure := failed.clear_person_only or failed.clear):
+        on_whom = "on the person alone " * bool(failed.clear_person_only)
         notes.append(
-            f"The attackers fail with no optic too ({failed[0].value:.0%}), so their failure here "
-            "shows nothing, and the optic gets no credit."
+            f"The attackers fail {on_whom}with no optic too ({figure.value:.0%}), so their failure "
+            "here shows nothing, and the optic gets no credit."
         )
     alone = [other.person_only.value for other in (leak, *below) if other.person_only]
     if max(alone, default=0) > leak.limit >= leak.value:

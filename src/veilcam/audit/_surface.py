@@ -9,7 +9,7 @@ import numpy as np
 Load = Callable[[], np.ndarray]
 # Other values for the same rows, to enrol on and to test on. None stands for the surface itself.
 Variant = tuple[Load | None, Load | None]
-ControlName = Literal["scene_only", "person_only", "clear"]
+ControlName = Literal["scene_only", "person_only", "clear", "clear_person_only"]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
@@ -84,6 +84,12 @@ def temporary_frames() -> Iterator[None]:
             if not _Run.users:
                 _Run.folder = None
                 _Run.cleanup.close()
+
+
+def at_end_of_run(forget: Callable[[], object]) -> None:
+    """Call `forget` when the frames of `temporary_frames` are removed."""
+    with _Run.lock:
+        _Run.cleanup.callback(forget)
 
 
 def share_frames(name: str, *, owner: bool) -> None:

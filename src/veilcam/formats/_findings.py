@@ -91,6 +91,8 @@ class Leak(Estimate):
     scene_only: Estimate | None = None
     person_only: Estimate | None = None
     clear: Estimate | None = None
+    # Where `person_only` fails but `clear` succeeds, perhaps on the room: the person with no optic.
+    clear_person_only: Estimate | None = None
     mean_average_precision: Estimate | None = None  # rank-1 is `value`, and rank-5 is in `top_k`
     reliably_named: int | None = None  # identity: the people who are named in most of their groups
     risks: Risks = {}  # identity has all of the surface's; an attribute has repeated release
@@ -120,7 +122,14 @@ class Leak(Estimate):
     @property
     def clear_fails(self) -> bool:
         """Whether the attackers fail with no optic too, so that the optic has earned no credit."""
-        return self.clear is not None and not self._succeeds(self.clear)
+        attacks = (self.clear, self.clear_person_only)
+        return any(attack and not self._succeeds(attack) for attack in attacks)
+
+    @property
+    def person_seems_hidden(self) -> bool:
+        """Whether attackers fail on the person alone, although they succeed with no optic."""
+        hidden = self.person_only is not None and not self._succeeds(self.person_only)
+        return hidden and self.clear is not None and not self.clear_fails
 
     def _succeeds(self, attack: Estimate) -> bool:
         return attack.interval[0] > self.baseline and attack.value > self.limit

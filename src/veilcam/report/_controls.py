@@ -9,6 +9,7 @@ CONTROL_NAMES = {
     "person_only": "person alone",
     "scene_only": "nobody in view",
     "clear": "no optic",
+    "clear_person_only": "person alone, no optic",
 }
 CONTROLS_KEY = (
     "The same attack is run on the person alone, with a background, light and framing that say "
@@ -37,7 +38,7 @@ def rank_figures(leak: Leak) -> dict[str, Estimate]:
 
 def control_remarks(leak: Leak) -> list[str]:
     """Return why a control is missing, and that the optic has earned no credit if it has not."""
-    no_credit = "The optic gets no credit: even without one, no attacker clearly succeeds."
+    no_credit = "The optic gets no credit: even without one, no attacker clearly knows the person."
     missing = [note for note in leak.notes if note.startswith(_NOT_SEPARATED)]
     return missing + [no_credit] * leak.clear_fails
 
@@ -65,11 +66,17 @@ def recording_warnings(leakages: Mapping[str, Leakage]) -> list[str]:
     ]
     if more := len(worst[_MOST_QUOTED:]):
         figures.append(f"likewise with {more} more")
+    leak = worst[0][2]
+    advice = (
+        "Read person_only for that, or record everybody in the same conditions."
+        if leak.person_only
+        else "The person could not be separated, so somebody who keeps still may be in view."
+    )
     return [
         "The recording itself identifies people. With nobody in the frame, the background, light "
         f"or framing still tells who it is (scene_only: {'; '.join(figures)}; guessing: "
-        f"{percent(worst[0][2].baseline)}). So identity leakage here does not show how well the "
-        "person is hidden. Read person_only for that, or record everybody in the same conditions."
+        f"{percent(leak.baseline)}). So identity leakage here does not show how well the person is "
+        f"hidden. {advice}"
     ]
 
 

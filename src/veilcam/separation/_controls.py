@@ -1,7 +1,7 @@
 """The two controls of a data set: which rows they can be measured on, and their footage."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ _LEAST_MOTIONLESS = 0.9  # of the rows, for a data set to count as showing nobod
 _SMALLEST_PHOTOGRAPH = 64  # pixels; smaller ones are crops of faces or eyes
 _MOST_PHOTOGRAPHS = 300  # the detector takes a third of a second for each
 _TRIAL_PHOTOGRAPHS = 6
+_DIM_BELOW, _EXPOSED = 0.3, 0.7  # of a frame's brightest values
 
 
 class _Source(NamedTuple):
@@ -29,6 +30,7 @@ class _Source(NamedTuple):
 
     clip: CachedClip
     stored: CachedClip
+    gain: float = 1.0  # by which `clip` is brighter than the recording
 
     def separation(self) -> Separation:
         [(_, vector)] = self.stored
@@ -95,7 +97,10 @@ class Control:
     def clip(self, row: int) -> CachedClip:
         """The clear frames that take the place of the clip at `row`, one of `rows`."""
         recipe = self._recipes[row]
-        return recipe if isinstance(recipe, CachedClip) else cached(recipe.key(), recipe.frames)
+        if isinstance(recipe, CachedClip):
+            return recipe
+        gain = (recipe if isinstance(recipe, _Emptied) else recipe.background).source.gain
+        return cached(recipe.key(), lambda: _scaled(recipe.frames(), 1 / gain))
 
 
 class Controls(NamedTuple):
@@ -122,7 +127,7 @@ def plan_controls(
         seed: Of the draws and of the noise.
         pretrained: Whether a detector may be loaded, to find the people in photographs.
     """
-    sources = [_Source(clip, cache_separation(clip)) for clip in clips]
+    sources = list(map(_separated, clips))
     if pretrained:
         sources = _with_detector(sources)
     found = [source.summary() for source in sources]
@@ -159,21 +164,36 @@ def plan_controls(
     )
 
 
-def cache_separation(clip: CachedClip) -> CachedClip:
+def cache_separation(clip: CachedClip) -> None:
     """Separate one clip into the frame cache. Workers may do so ahead of `plan_controls`.
 
     Args:
         clip: Clear footage.
     """
+    _separated(clip)
+
+
+def _separated(recording: CachedClip) -> _Source:
+    """A dim clip is brightened first, since the thresholds on change suit an exposed one."""
+    middle = len(recording.times) // 2
+    white = float(np.quantile(recording.read(middle, middle + 1).pixels, 0.999))
+    gain, clip = 1.0, recording
+    if 0 < white < _DIM_BELOW:
+        gain = _EXPOSED / white
+        clip = cached(key("brightened", clip.file.stem), lambda: _scaled(recording, gain))
     name = key("separation", clip.file.stem)
-    return cached(name, lambda: [Frame(0, separate(clip).to_vector())])
+    return _Source(clip, cached(name, lambda: [Frame(0, separate(clip).to_vector())]), gain)
+
+
+def _scaled(frames: Iterable[Frame], gain: float) -> Iterator[Frame]:
+    return (Frame(time, pixels * np.float32(gain)) for time, pixels in frames)
 
 
 def _with_detector(sources: list[_Source]) -> list[_Source]:
     """Separate the photographs too, if that works on at least half of a few."""
     rows = [
         row
-        for row, (clip, _) in enumerate(sources)
+        for row, (clip, _, _) in enumerate(sources)
         if len(clip.times) == 1 and min(clip.shape[:2]) >= _SMALLEST_PHOTOGRAPH
     ]
     if not 0 < len(rows) <= _MOST_PHOTOGRAPHS or (detector := located_detector()) is None:
@@ -187,7 +207,9 @@ def _with_detector(sources: list[_Source]) -> list[_Source]:
                 Frame(0, separate_photograph(pixels, detector).to_vector()) for _, pixels in clip
             ]
 
-        return _Source(clip, cached(key("separation", clip.file.stem, detector), make))
+        return sources[row]._replace(
+            stored=cached(key("separation", clip.file.stem, detector), make)
+        )
 
     trial = rows[:: -(-len(rows) // _TRIAL_PHOTOGRAPHS)]
     helps = np.mean([detected(row).summary().obstacle is None for row in trial]) >= _LEAST_SEPARATED

@@ -22,6 +22,7 @@ from veilcam.audit import (
     rebuilt_preview,
     with_clear_inputs,
 )
+from veilcam.core.cache_folder import temporary_frames
 from veilcam.core.errors import InputError, noting_warnings, printable, shareable, warn
 from veilcam.data import Dataset, read_table, rows_from_columns
 from veilcam.data.features import LoadedSurface, as_surface, load_features, load_inputs
@@ -47,6 +48,7 @@ class Review:
     output: Output | None
     show_clear: bool
 
+    @temporary_frames()
     def run(
         self,
         features: Features,

@@ -8,6 +8,7 @@ import numpy as np
 
 from veilcam.attacks.faces._interface import Face, Recogniser, fingerprint, unit
 from veilcam.attacks.faces._loading import load_recogniser
+from veilcam.core.cache_folder import at_end_of_run
 from veilcam.core.keys import key
 
 _SMALLEST_SOUGHT = 0.6  # of the usual face's side
@@ -43,6 +44,8 @@ class FaceEmbedder:
         """Return the mean embedding of (frames, height, width, channels), on any scale."""
         content = blake2b(frames.tobytes() + repr((frames.shape, frames.dtype)).encode()).digest()
         if (vector := _remembered.get((self.key, content))) is None:
+            if not _remembered:
+                at_end_of_run(_remembered.clear)
             if len(_remembered) >= _MOST_REMEMBERED:
                 _remembered.clear()
             vector = _remembered[self.key, content] = self._embed(list(map(as_image, frames)))

@@ -19,7 +19,7 @@ def choose(settings: Sequence[Setting], goal: Goal) -> Setting:
     differences = Differences(settings, goal)
     if not (contenders := _contenders(differences)):
         better = [setting for setting in settings if earns_its_place(setting, differences)]
-        return _most_useful(better, goal)
+        return _most_useful(better or settings, goal)
     if any(works(setting, goal) for setting in contenders):
         contenders = [setting for setting in contenders if not _leaks_everywhere(setting)]
     clean = [setting for setting in contenders if setting is differences.clean]
@@ -37,10 +37,12 @@ def works(setting: Setting, goal: Goal) -> bool:
 
 
 def earns_its_place(setting: Setting, differences: Differences) -> bool:
-    """Whether it is measurably better than `clean`, or there is no `clean` to set it against."""
+    """Whether it is measurably better than `clean` or, with no `clean`, can get any credit."""
     clean = differences.clean
-    if clean is None or setting is clean:
+    if setting is clean:
         return True
+    if clean is None:
+        return not identity(setting).clear_fails
     return (
         differences.hides_more(setting, clean)
         or bool(protected_surfaces(setting, clean))

@@ -1,5 +1,6 @@
 """How the settings of one study differ, in utility and in identity at the sensor."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -7,6 +8,8 @@ from functools import cached_property, partial
 from veilcam.formats import Difference, Estimate, Goal, Setting, compared_identity, identity_figure
 from veilcam.study.conclusions._figures import identity
 from veilcam.study.conclusions._paired import difference, fewest_to_settle, is_paired
+
+_NO_OPTIC = re.compile(r"((clean|sensor|h264(:[^+]*)?)\s*(\+\s*|$))+")
 
 
 @dataclass(frozen=True)
@@ -18,8 +21,9 @@ class Differences:
 
     @cached_property
     def clean(self) -> Setting | None:
-        """The setting with no optic, if the study has it."""
-        return next((found for found in self.settings if found.name.strip() == "clean"), None)
+        """The setting with no optic, if the study has it: `clean`, or a bare sensor or codec."""
+        plain = [found for found in self.settings if _NO_OPTIC.fullmatch(found.name.strip())]
+        return min(plain, key=lambda found: found.name.strip() != "clean", default=None)
 
     @cached_property
     def on_person(self) -> bool:

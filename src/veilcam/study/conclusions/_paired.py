@@ -36,7 +36,7 @@ def is_paired(first: Estimate, other: Estimate) -> bool:
 
 
 def difference(first: Estimate, other: Estimate, among: int = 1, copies: float = 1.0) -> Estimate:
-    """Return `first` minus `other`, with Student's interval on the units' own differences.
+    """Return `first` minus `other`, with Student's interval on each person's own difference.
 
     Pairing keeps people who are easy or hard under both settings from widening the interval.
     Without the rows' results, the two intervals are combined as if independent (Newcombe's method).
@@ -60,7 +60,9 @@ def difference(first: Estimate, other: Estimate, among: int = 1, copies: float =
         weights /= np.bincount(own.classes)[own.classes]
     weights /= weights.sum()
     changes = own.scores.astype(float) - others.scores
-    units = np.unique(own.units, return_inverse=True)[1]
+    # Identity's classes are people. One of them, hidden in all their groups, is one observation.
+    people, worth = (own.units, own.worth) if own.classes is None else (own.classes, 1.0)
+    units = np.unique(people, return_inverse=True)[1]
     deviations = np.bincount(units, weights * (changes - weights @ changes))
     count, largest = len(deviations), own.worst or 1.0
     if count < 2:
@@ -69,7 +71,7 @@ def difference(first: Estimate, other: Estimate, among: int = 1, copies: float =
     if own.worst is None:
         # One imagined row on which they disagree, so that equal results are not a certainty.
         variance += np.mean(weights**2) / copies
-    reach = student.isf(tail, count * copies - 1) * math.sqrt(variance / own.worth / copies)
+    reach = student.isf(tail, count * copies - 1) * math.sqrt(variance / worth / copies)
     ends = max(value - reach, -largest), min(value + reach, largest)
     return Estimate(value=value, interval=ends)
 

@@ -95,7 +95,9 @@ def on_the_others(best: Setting, differences: Differences) -> list[str]:
     beaten = [other for other in others if differences.hides_more(best, other)]
     if clean and any(other is clean for other in beaten):
         least = -100 * differences.in_identity(best, clean).interval[1]
-        said.append(f"That is measurably less than with clean, by at least {least:.1f} points.")
+        said.append(
+            f"That is measurably less than with {clean.name}, by at least {least:.1f} points."
+        )
     elif beaten:
         said.append(f"That is measurably less than with {_named(beaten)}.")
     if tied := [other for other in others if not differences.differ(best, other)]:
@@ -132,15 +134,15 @@ def _on_ties(best: Setting, tied: Sequence[Setting], differences: Differences) -
 def _against_clean(best: Setting, clean: Setting, differences: Differences) -> list[str]:
     said = []
     if not differences.hides_more(best, clean) and (names := protected_surfaces(best, clean)):
-        said.append(f"With clean, identity leaks from {', '.join(names)} as well.")
+        said.append(f"With {clean.name}, identity leaks from {', '.join(names)} as well.")
     if best.utility:
         name = differences.goal.metric.asking(best.utility.question).name
         if differences.does_better(clean, best):
-            said.append(f"Its {name} is measurably worse than with clean.")
+            said.append(f"Its {name} is measurably worse than with {clean.name}.")
         elif differences.does_better(best, clean):
-            said.append(f"Its {name} is measurably better than with clean.")
+            said.append(f"Its {name} is measurably better than with {clean.name}.")
         else:
-            said.append(f"In {name}, there is no measurable difference from clean.")
+            said.append(f"In {name}, there is no measurable difference from {clean.name}.")
     return said
 
 

@@ -237,8 +237,13 @@ class Sensing(Recorder):
             return controls | BEHIND_REAL_OPTICS
         if self.NOT_SEPARABLE:
             controls = {"person_only": not_separated(self.NOT_SEPARABLE)}
-        clear = ImageControl([build(self.clear_optic, None)], is_finding=is_clear)
-        return controls | {"clear": clear}
+        clear = build(self.clear_optic, None)
+        if clear.name == "sensor" and "person_only" in self._edits:
+            alone: dict[ControlName, SceneEdit] = {"clear_person_only": self._edits["person_only"]}
+            controls |= edited_controls(
+                alone, self.rows, lambda edit: [build(self.clear_optic, edit)]
+            )
+        return controls | {"clear": ImageControl([clear], is_finding=is_clear)}
 
     @property
     def _separable(self) -> bool:
