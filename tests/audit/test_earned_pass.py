@@ -200,8 +200,8 @@ def test_a_second_token_does_not_hide_what_the_first_tells_when_repeated():
 def test_a_likely_excess_at_25_releases_is_not_traded_for_a_pass_at_two():
     many = Attempt(25, 0.25, 0.5, 0.29, 0.71, 0.2, 0.25, 0.1, 0.46, True)
     few = Attempt(2, 0.25, 0.28, 0.23, 0.33, 0.2, 0.25, 0.2, 0.3, True)
-    assert repeated_release([np.array([few])], 25, Limit()).releases == 2
-    assert repeated_release([np.array([many, few])], 25, Limit()).releases == 25
+    assert repeated_release([[few]], 25, Limit()).releases == 2
+    assert repeated_release([[many, few]], 25, Limit()).releases == 25
 
 
 def test_an_attribute_is_judged_on_repeated_releases_too():

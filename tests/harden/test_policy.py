@@ -82,7 +82,7 @@ def with_habit(share):
     return np.where(random.random(1500) < share, PEOPLE, random.integers(6, size=1500))
 
 
-def search(tokens, tmp_path, **options):
+def search(tokens, tmp_path, releases=25):
     """Six people in ten groups of 25 rows."""
     dataset = rows_from_columns({"subject": PEOPLE, "group": GROUP})
     split = split_for_utility(dataset, np.zeros(1500, int), 2, 0)
@@ -96,8 +96,8 @@ def search(tokens, tmp_path, **options):
         outputs=lambda _: {"label": tokens},
         fold_artifacts=lambda *_: ArtifactCache(tmp_path),
     )
-    audit = Audit(dataset.rows, ATTACKERS)
-    hardening = ActionHardening(HardenOptions(**options))
+    audit = Audit(dataset.rows, ATTACKERS, releases=releases)
+    hardening = ActionHardening(HardenOptions())
     return PolicySearch(experiment, split, audit, hardening, TASKS["action"].metric)
 
 

@@ -94,7 +94,7 @@ def test_quality_is_that_of_the_simulated_files(portraits, tmp_path):
     )
     errors = []
     for file in portraits.glob("*.png"):
-        veilcam.simulate(file, tmp_path / "blurred.npy", "blur:sigma=2")
+        veilcam.simulate(file, tmp_path / "blurred.npy", "blur:sigma=2+sensor")
         clear = np.asarray(Image.open(file))[..., None]
         errors.append(((255 * np.load(tmp_path / "blurred.npy") - clear) ** 2).mean())
     assert results.settings[0].quality.mse == pytest.approx(np.mean(errors), rel=1e-3)

@@ -90,7 +90,8 @@ def test_identity_in_the_person_shows_in_person_only(tmp_path, cue, quick_attack
     assert leak.scene_only.interval[0] < leak.baseline
     assert not warns_of_the_recording(results)
     rows = leak.person_only.row_scores
-    assert rows.scores.mean() == pytest.approx(leak.person_only.value)
+    recalls = np.bincount(rows.classes, rows.scores) / np.bincount(rows.classes)
+    assert recalls.mean() == pytest.approx(leak.person_only.value)
 
 
 def test_an_optic_gets_no_credit_where_clear_footage_shows_nobody(tmp_path):

@@ -95,7 +95,13 @@ def test_a_killed_study_resumes_to_the_same_result(studied, people, tmp_path, cl
     assert resumed["settings"] == whole["settings"][1:]
 
 
-def test_a_study_file_with_a_new_limit_reuses_every_attack(studied, people, tmp_path, cli):
+def test_a_study_file_with_a_new_limit_reuses_every_attack(
+    studied, people, tmp_path, cli, monkeypatch
+):
+    # Only the controls before a pass depend on the limit.
+    monkeypatch.setattr("veilcam.audit._evidence.attack", None)
+    monkeypatch.setattr("veilcam.audit._evidence.attempt_at", None)
+    monkeypatch.setattr("veilcam.tasks.action.experiment.fit_action", None)
     out = shutil.copytree(studied, tmp_path / "out")
     file = people.with_name("study.toml")
     lines = [
@@ -105,8 +111,7 @@ def test_a_study_file_with_a_new_limit_reuses_every_attack(studied, people, tmp_
         "pretrained = false",
     ]
     file.write_text("\r\n".join([*lines, "max_advantage = 0.5"]), encoding="utf-8-sig")
-    assert cli("study", file, "--out", out, "--max-advantage", "0.9")[0] == 0
-    assert len(list((out / "work").iterdir())) == len(list((studied / "work").iterdir()))
+    assert cli("study", file, "--out", out, "--max-advantage", "0.9", "--workers", 1)[0] == 0
     [setting] = json.loads((out / "results.json").read_text())["settings"]
     assert setting["leakage"]["label"]["subject"]["limit"] == pytest.approx(1 / 6 + 0.9 * 5 / 6)
 

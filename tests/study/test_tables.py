@@ -260,7 +260,7 @@ def test_a_video_model_finds_a_planted_identity_across_cameras(tmp_path, monkeyp
         tmp_path, "clean", out=tmp_path / "out", task="identity", pretrained=False, **options
     )
     leak = results.settings[0].leakage["sensor"]["subject"]
-    assert (leak.ladder["mine"], leak.units, sizes[0]) == (1, 6, 12)
+    assert (leak.ladder["mine"], leak.units, max(sizes)) == (1, 6, 12)
     assert "80 steps" in results.method.attackers["mine"]
 
 

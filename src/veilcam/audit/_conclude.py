@@ -86,8 +86,8 @@ class Conclusions:
 
     def _measured(self, versions: Sequence[Evidence]) -> dict[RiskName, MeasuredRisk]:
         risks: dict[RiskName, MeasuredRisk] = {}
-        tried = [version.repeated for version in versions if version.repeated is not None]
-        if tried and (repeated := repeated_release(tried, self.releases, self.limit)):
+        tried = [version.repeated for version in versions]
+        if repeated := repeated_release(tried, self.releases, self.limit):
             risks["repeated"] = repeated
         for name in dict.fromkeys(name for version in versions for name in version.risks):
             each = [version.risks[name] for version in versions if name in version.risks]

@@ -22,7 +22,7 @@ from veilcam.audit.analyses._registry import ANALYSES
 from veilcam.audit.attackers._suite import ATTACKERS
 from veilcam.audit.risks._context import RiskContext
 from veilcam.audit.risks._judge import MEASURES
-from veilcam.audit.risks._repeated import attempts
+from veilcam.audit.risks._repeated import Attempt, attempt_at, counts_to_try
 from veilcam.formats import Analysis, MeasuredRisk, RiskName
 
 _NO_RECOGNISER = "The off-the-shelf recogniser is not measured: it needs pretrained weights."
@@ -41,7 +41,7 @@ class Evidence(NamedTuple):
     notes: Sequence[str] = ()
     control: Callable[[], ControlOutcome] = ControlOutcome  # called only before a pass
     risks: Mapping[RiskName, MeasuredRisk] = MappingProxyType({})
-    repeated: np.ndarray | None = None  # see `attempts`
+    repeated: Sequence[Attempt] = ()  # from the most releases down
 
 
 @dataclass(frozen=True)
@@ -140,13 +140,18 @@ class SurfaceAttack:
         wanted = [risk for risk in MEASURES if risk != "keys" or "keys" in self.setup.analyses]
         return {risk: measured for risk in wanted if (measured := measure(risk))}
 
-    def _repeated(self, views: Callable[[], Views], target: Target) -> np.ndarray:
-        releases, limit = self.setup.releases, self.setup.limit
+    def _repeated(self, views: Callable[[], Views], target: Target) -> list[Attempt]:
+        def job(count: int) -> Arrays:
+            attempt = attempt_at(self._context(views(), None), target, count)
+            return {"attempt": np.array(attempt)} if attempt else {}
 
-        def job() -> Arrays:
-            return {"attempts": attempts(self._context(views(), None), target, releases, limit)}
-
-        return self.remember(self._name(target, "releases", releases, limit), job)["attempts"]
+        attempts = []
+        for count in counts_to_try(self.setup.rows, target, self.setup.releases):
+            if found := self.remember(self._name(target, "releases", count), partial(job, count)):
+                attempts.append(Attempt(*found["attempt"].tolist()))
+                if attempts[-1].settles(self.setup.limit):
+                    break
+        return attempts
 
     def _context(self, views: Views, identity: Target | None) -> RiskContext:
         return RiskContext(self.surface, views, self.setup.rows, identity, self.setup.seed)

@@ -21,6 +21,7 @@ from veilcam.audit._intervals import CONTROL_CONFIDENCE
 from veilcam.audit._limit import Limit
 from veilcam.audit._targets import IDENTITY, Target
 from veilcam.audit.risks._context import RiskContext
+from veilcam.data import Row
 from veilcam.formats import Control, Estimate, MeasuredRisk
 
 _COUNTS = (100, 50, 25, 10, 5, 2)
@@ -48,36 +49,38 @@ class Attempt(NamedTuple):
         width = self.shuffled_high - self.shuffled_low
         return self.baseline + width < limit.on_naming(self.baseline)
 
+    def settles(self, limit: Limit) -> bool:
+        """Whether it is within the limit, so that fewer releases need not be tried."""
+        return self.can_tell(limit) and self.high < limit.on_naming(self.baseline)
 
-def attempts(context: RiskContext, target: Target, wanted: int, limit: Limit) -> np.ndarray:
-    """Return an `Attempt` in each row: at `wanted` or the most that fit, then at fewer.
 
-    Fewer releases leak no more, so it stops at the first count that is within the limit.
-    """
-    whole, shuffled, of_people = target.problem, target.shuffled[0], target.name == IDENTITY
-    runs = runs_of_releases([context.rows[index] for index in whole.rows.tolist()], whole)
-    # An attribute's units are people already, so its runs are whole visits.
-    longest = _longest_bundle(runs, _in_halves(whole)) if of_people else _longest_run(runs)
-    most = min(wanted, longest)
-    found = []
-    for count in [most, *(count for count in _COUNTS if count < most)] if most > 1 else []:
-        # More folds leave more rows to enrol on, and two leave room for longer bundles.
-        for arrange in (lambda problem: problem, _in_halves):
-            real, control = (
-                bundle(_visits(runs, problem) if of_people else runs, problem, count)
-                for problem in map(arrange, (whole, shuffled))
-            )
-            if real:
-                found.append(_attempt(context, real, control or _permuted(real, context.seed)))
-                break
-        last = found[-1] if found else None
-        if last and last.can_tell(limit) and last.high < limit.on_naming(last.baseline):
-            break
-    return np.array(found).reshape(-1, len(Attempt._fields))
+def counts_to_try(rows: Sequence[Row], target: Target, wanted: int) -> list[int]:
+    """Return `wanted` or the most releases that the rows allow, then a few lower counts."""
+    runs = _runs(rows, target)
+    if target.name == IDENTITY:
+        most = min(wanted, _longest_bundle(runs, _in_halves(target.problem)))
+    else:
+        most = min(wanted, _longest_run(runs))
+    return [most, *(count for count in _COUNTS if count < most)] if most > 1 else []
+
+
+def attempt_at(context: RiskContext, target: Target, count: int) -> Attempt | None:
+    """Attack bundles of `count` releases, unless too few people have that many."""
+    runs, real_and_shuffled = _runs(context.rows, target), (target.problem, target.shuffled[0])
+    # More folds leave more rows to enrol on, and two leave room for longer bundles.
+    for problems in (real_and_shuffled, map(_in_halves, real_and_shuffled)):
+        # An attribute's units are people already, so its runs are whole visits.
+        real, control = (
+            bundle(_visits(runs, problem) if target.name == IDENTITY else runs, problem, count)
+            for problem in problems
+        )
+        if real:
+            return _attempt(context, real, control or _permuted(real, context.seed))
+    return None
 
 
 def repeated_release(
-    versions: Sequence[np.ndarray], wanted: int, limit: Limit
+    versions: Sequence[Sequence[Attempt]], wanted: int, limit: Limit
 ) -> MeasuredRisk | None:
     """Return the count that decides, or None if the data can settle nothing beyond one release.
 
@@ -164,6 +167,10 @@ def _attempt(
         *shuffled.interval(),
         low <= 1 / control[1].class_count <= high,
     )
+
+
+def _runs(rows: Sequence[Row], target: Target) -> list[np.ndarray]:
+    return runs_of_releases([rows[index] for index in target.problem.rows.tolist()], target.problem)
 
 
 def _visits(runs: Sequence[np.ndarray], problem: Problem) -> list[np.ndarray]:

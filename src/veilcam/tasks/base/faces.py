@@ -1,9 +1,9 @@
 """Faces in a study: whether its recordings show any, and that the simulation keeps them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import chain
 
 import numpy as np
 
@@ -72,6 +72,6 @@ def _middle_frame(rows: Sequence[Row], number: int) -> np.ndarray:
     assert row.path is not None
     start, duration = row.start or 0.0, probe(row.path).duration or 0.0
     middle = (start + min(row.end or duration, duration)) / 2
-    # A still has no middle, and a header may overstate the length.
-    tries = (read_frames(row.path, start=time, end=row.end) for time in (max(middle, start), start))
-    return next(chain.from_iterable(tries)).pixels
+    with suppress(InputError, StopIteration):  # one frame has no middle, and a header may be wrong
+        return next(read_frames(row.path, start=max(middle, start), end=row.end)).pixels
+    return next(read_frames(row.path, start=start, end=row.end)).pixels
