@@ -5,7 +5,8 @@ import re
 _ABSOLUTE = r"(?=[/\\]|~[\w.-]*[/\\]|[A-Za-z]:[/\\])"
 # A path may hold commas and plus signs, so it ends only before the next key.
 _NEXT_KEY = r",\s*\w+\s*=|\+\s*[\w.-]+:\s*\w+\s*="
-_FOLDERS = re.compile(rf"([=:])\s*{_ABSOLUTE}(?:(?!{_NEXT_KEY}).)*[/\\](?!$)", re.DOTALL)
+# The mark before an absolute path in a spec, and then the path's folder.
+ABSOLUTE_FOLDER = re.compile(rf"([=:])\s*({_ABSOLUTE}(?:(?!{_NEXT_KEY}).)*[/\\])(?!$)", re.DOTALL)
 
 
 def shareable_spec(spec: str) -> str:
@@ -19,4 +20,4 @@ def shareable_spec(spec: str) -> str:
     >>> shareable_spec("film+psf:file=/home/ann/a, b/mask.tif,span=1")
     'film+psf:file=mask.tif,span=1'
     """
-    return _FOLDERS.sub(r"\1", spec)
+    return ABSOLUTE_FOLDER.sub(r"\1", spec)

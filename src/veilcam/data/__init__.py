@@ -2,6 +2,7 @@
 
 from veilcam.data._cache import CachedClip, cache_size, cached, clear_cache, decoded, media_key
 from veilcam.data._dataset import load_dataset
+from veilcam.data._digest import data_digest, recording_digests
 from veilcam.data._overview import overview
 from veilcam.data._questions import (
     FREE,

@@ -13,10 +13,11 @@ import numpy as np
 from veilcam.core.cache_folder import cache_folder, frames_folder, made_cache_folder
 from veilcam.core.errors import InputError, Notice, noting_warnings
 from veilcam.core.files import staged
-from veilcam.core.keys import code_key, file_digest, key
+from veilcam.core.keys import code_key, key
+from veilcam.data._digest import recording_digests
 from veilcam.data.tables._table import Row
 from veilcam.formats import Stored
-from veilcam.media import Clip, Frame, read_frames, sidecar_path, visible_entries
+from veilcam.media import Clip, Frame, read_frames
 
 _WHITE = np.iinfo(np.uint16).max
 _FRAMES_PER_READ = 64
@@ -78,14 +79,7 @@ def clear_cache() -> None:
 
 def media_key(row: Row) -> str:
     """Changes with the content of the row's recording, and with the part of it that is meant."""
-    assert row.path is not None
-    files = visible_entries(row.path) if row.path.is_dir() else [row.path]
-    contents = [
-        (str(file), file_digest(file))
-        for file in (*files, sidecar_path(row.path))
-        if file.is_file()
-    ]
-    return key(contents, row.start, row.end, row.sample)
+    return key(recording_digests(row), row.start, row.end, row.sample)
 
 
 def decoded(row: Row, longest_side: int, max_fps: float) -> CachedClip:

@@ -95,6 +95,7 @@ from veilcam.formats._results import (
     identity_figure,
     setting_name,
 )
+from veilcam.formats._run_record import RunRecord
 from veilcam.formats._sensor import SensorSummary
 from veilcam.formats._spec import spec_name, spec_settings, spec_values
 from veilcam.formats._stored import Stored, explain

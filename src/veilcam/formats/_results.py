@@ -9,6 +9,7 @@ from veilcam.formats._differences import Difference, IdentityFigure, Quoted
 from veilcam.formats._estimate import Estimate
 from veilcam.formats._findings import Leak, Leakage, Risks, Verdict
 from veilcam.formats._metric import Goal
+from veilcam.formats._run_record import RunRecord
 from veilcam.formats._sensor import SensorSummary
 from veilcam.formats._stored import Stored
 from veilcam.formats._verdicts import Standing, Unsettled, worst_verdict
@@ -266,6 +267,7 @@ class Results(Stored):
     warnings: list[str]
     data: DataSummary
     method: Method
+    run: RunRecord | None = None  # None in results from before runs were recorded
 
 
 class AuditResults(Stored):
@@ -281,6 +283,7 @@ class AuditResults(Stored):
     not_measured: list[str] = Field(default_factory=list)  # columns with too few rows to attack
     # By surface, where there is no identity finding to hold them, as with one row for each person.
     record_risks: dict[str, Risks] = {}
+    run: RunRecord | None = None  # None in results from before runs were recorded
 
     def risks(self, surface: str) -> Risks:
         """Return the risks that were measured on `surface`, by name."""

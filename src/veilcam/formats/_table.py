@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from veilcam.formats._results import DataSummary
+from veilcam.formats._run_record import RunRecord
 from veilcam.formats._stored import Stored
 
 
@@ -32,3 +33,4 @@ class Table(Stored):
     options: dict[str, object]  # those that were given
     version: str  # of veilcam
     device: str
+    run: RunRecord | None = None  # None in tables from before runs were recorded

@@ -19,6 +19,7 @@ from veilcam.study import (
     ARTIFACTS,
     Comparison,
     Differences,
+    Invocation,
     Measured,
     Phase,
     control_warnings,
@@ -84,7 +85,11 @@ class _HardeningStudy(Comparison):
         dataset = load_dataset(data, require=task.experiment_class.COLUMNS)
         behind, artifacts = partial(task.experiment_class, dataset), ArtifactCache(out / ARTIFACTS)
         experiments = [behind(*camera, options, artifacts) for camera in optics.items()]
-        super().__init__(dataset, experiments, out)
+        has_objects = not isinstance(optic, str)
+        choices = {"optic": experiments[0].spec if has_objects else optic}
+        groups = [options, hardening.options]
+        called = Invocation("harden", {"DATA": data}, out, groups, choices, has_objects)
+        super().__init__(dataset, experiments, out, called)
         if not any(target.name == IDENTITY for target in self.audit.targets):
             raise InputError(
                 f"{dataset.source}: identity cannot be measured, so there is nothing to harden "

@@ -1,9 +1,10 @@
-"""The file that holds what a warning may not say in shared results."""
+"""Files for their owner's eyes, such as what a warning may not say in shared results."""
 
 import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import TextIO
 
 from veilcam.core.errors import Notice, shareable
 
@@ -13,6 +14,12 @@ _HEADER = """\
 veilcam private warnings, format 1
 This file names files or people. Leave it out when you share the results.
 """
+
+
+def open_private(path: Path) -> TextIO:
+    """Open a new text file that only its owner can read."""
+    opener = partial(os.open, mode=0o600)
+    return open(path, "x", encoding="utf-8", errors="surrogateescape", newline="", opener=opener)
 
 
 def write_private_warnings(path: Path, notices: Sequence[Notice]) -> None:
@@ -28,5 +35,5 @@ def write_private_warnings(path: Path, notices: Sequence[Notice]) -> None:
         if notice.about or notice.details
     ]
     if entries:
-        with open(path, "x", encoding="utf-8", opener=partial(os.open, mode=0o600)) as file:
+        with open_private(path) as file:
             file.write(_HEADER + "".join(f"\n{entry}\n" for entry in entries))

@@ -11,7 +11,7 @@ from veilcam.data import Dataset
 from veilcam.formats import Control, Metric, Utility
 from veilcam.optics import Optic, create_optic, with_sensor
 from veilcam.papers._configuration import Configuration
-from veilcam.study import ARTIFACTS, Comparison, Phase, audit_for, recording_phase
+from veilcam.study import ARTIFACTS, Comparison, Invocation, Phase, audit_for, recording_phase
 from veilcam.tasks import goal_for
 from veilcam.tasks.action.experiment import ActionExperiment
 from veilcam.tasks.action.options import ActionOptions
@@ -30,6 +30,7 @@ class TablePlan:
     options: ActionOptions
     estimators: Mapping[str, Attacker]
     out: Path
+    invocation: Invocation
     configurations: list[Configuration] = field(default_factory=list)
     study: Comparison | None = None
     _audits: dict[Path, Audit] = field(default_factory=dict)

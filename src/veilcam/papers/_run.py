@@ -6,10 +6,8 @@ from pathlib import Path
 from typing import Any, Unpack, cast
 
 from veilcam.core.errors import InputError, Notice, shareable
-from veilcam.core.shareable import shareable_spec
-from veilcam.data import load_dataset
+from veilcam.data import data_digest, load_dataset
 from veilcam.formats import Table, TableKeywords, documented
-from veilcam.nn import public_name
 from veilcam.optics import OpticLike, sensor_summary
 from veilcam.outputs import PRIVATE_WARNINGS, Output, described_by, write_private_warnings
 from veilcam.papers import _models, _settings
@@ -17,7 +15,17 @@ from veilcam.papers import _reported as _paper
 from veilcam.papers._draft import TableDraft
 from veilcam.papers._plan import TablePlan
 from veilcam.report import EXPORTS
-from veilcam.study import Phase, Study, data_summary, execute, named_optics, split_estimators
+from veilcam.study import (
+    REPEAT_SCRIPT,
+    Invocation,
+    Phase,
+    Study,
+    data_summary,
+    execute,
+    named_optics,
+    split_estimators,
+    without_folders,
+)
 from veilcam.tasks import option_fields, task_options
 from veilcam.tasks.action.options import ActionOptions
 
@@ -88,7 +96,13 @@ def run_table(
         [(spec, camera)] = named_optics([optic], checked).items()
         dataset = load_dataset(Path(data), require=("label",))
         before = load_dataset(Path(clear), require=("label",)) if clear else None
-        plan = TablePlan(dataset, before, spec, camera, named, checked, estimators, Path(out))
+        has_objects = bool(estimators) or not isinstance(optic, str)
+        inputs = {"DATA": data, "clear": clear}
+        choices = {"optic": spec if has_objects else optic, "model": named * (name in _OF_MODELS)}
+        called = Invocation(f"table {name}", inputs, Path(out), [checked], choices, has_objects)
+        plan = TablePlan(
+            dataset, before, spec, camera, named, checked, estimators, Path(out), called
+        )
         return _TableStudy(name, plan)
 
     return execute(study, workers, ray)
@@ -99,12 +113,13 @@ class _TableStudy(Study[Table]):
         self._number, self._plan, self.artifacts = number, plan, plan.artifacts
         stem = f"table-{number.lower()}"
         self._stored, self._private = f"{stem}.json", f"{stem}-{PRIVATE_WARNINGS}"
+        self._script = f"{stem}-{REPEAT_SCRIPT}"
         self._exports = {stem + suffix: export for suffix, export in EXPORTS.items()}
         sources = [dataset.source for dataset in (plan.dataset, plan.clear) if dataset]
         self.output = Output.folder(
             plan.out,
             f"table {number}",
-            [self._stored, self._private, *self._exports],
+            [self._stored, self._private, self._script, *self._exports],
             inputs=[*sources, *plan.optic.files],
             recognise=described_by(plan.out / self._stored, Table, *self._exports),
         )
@@ -133,17 +148,19 @@ class _TableStudy(Study[Table]):
             title=draft.title,
             corner=draft.corner,
             columns=draft.columns,
-            rows=[row.model_copy(update={"name": _shared(row.name)}) for row in draft.rows],
+            rows=[row.model_copy(update={"name": without_folders(row.name)}) for row in draft.rows],
             notes=notes,
             warnings=shareable(notices),
             data=data_summary(plan.dataset),
-            options={option: _shared(value) for option, value in given.items()},
+            options={option: without_folders(value) for option, value in given.items()},
             version=version("veilcam"),
             device=device,
+            run=plan.invocation.record(data_digest(plan.dataset)),
         )
 
     def write(self, result: Table, draft: Path, notices: Sequence[Notice]) -> None:
         write_private_warnings(draft / self._private, notices)
+        self._plan.invocation.write_script(draft / self._script)
         result.save(draft / self._stored)
         for file, export in self._exports.items():
             (draft / file).write_text(export(result), encoding="utf-8")
@@ -170,16 +187,6 @@ def _checked(
     if "ifns" in checked.without and name in ("X", "XI", "XII"):
         raise InputError(f"Table {name} is about the parts of IFNS. Leave --without ifns out.")
     return checked
-
-
-def _shared(value: Any) -> Any:
-    """An option less its absolute paths: a folder, a spec, NAME:FOLDER, or a list of them."""
-    if isinstance(value, list):
-        return [_shared(member) for member in value]
-    if not isinstance(value, str):
-        return value
-    name, colon, rest = shareable_spec(public_name(value)).partition(":")
-    return name + colon + public_name(rest)
 
 
 def _method(plan: TablePlan, name: str) -> list[str]:

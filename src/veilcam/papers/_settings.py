@@ -1,6 +1,7 @@
 """The tables that vary the optic, the scene or the ablations of one model: V and VII to XII."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from veilcam.audit import IDENTITY
 from veilcam.optics import create_optic
@@ -59,7 +60,8 @@ def attacks(plan: TablePlan) -> TableDraft:
     unset = "attacks" not in plan.options.model_fields_set
     experiment = plan.experiment(attacks=unset or plan.options.attacks)
     out = plan.out / "table-vii"
-    study = plan.study = Comparison(plan.dataset, [experiment], out, plan.estimators)
+    called = replace(plan.invocation, out=None)  # the table's own script repeats it
+    study = plan.study = Comparison(plan.dataset, [experiment], out, called, plan.estimators)
     draft = TableDraft(
         "reconstruction attacks",
         "pictures",

@@ -19,6 +19,7 @@ from veilcam.study._driver import Study, execute
 from veilcam.study._objects import audit_for, named_optics, split_estimators
 from veilcam.study._output import ARTIFACTS, OPTIC_DESCRIPTION, OPTICS, data_summary
 from veilcam.study._phases import experiment_phases, recording_phase
+from veilcam.study._record import REPEAT_SCRIPT, Invocation, without_folders
 from veilcam.study._review import audit_features, audit_module
 from veilcam.study._run import run_study
 from veilcam.study._train import train

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from veilcam.attacks import load_recogniser
 from veilcam.audit import Attacker, Audit, describe
 from veilcam.core.errors import InputError, Notice, shareable
-from veilcam.data import Dataset
+from veilcam.data import Dataset, data_digest
 from veilcam.formats import Leakage, Method, Preview, Reconstruction, Results, Setting
 from veilcam.optics import sensor_summary
 from veilcam.outputs import PRIVATE_WARNINGS, write_private_warnings
@@ -18,6 +18,7 @@ from veilcam.study._driver import Study
 from veilcam.study._objects import audit_for
 from veilcam.study._output import REPORT, RESULTS, data_summary, model_folders, study_output
 from veilcam.study._phases import experiment_phases
+from veilcam.study._record import REPEAT_SCRIPT, Invocation
 from veilcam.study.conclusions._answer import answer
 from veilcam.study.conclusions._cross_fitting import people_of
 from veilcam.study.conclusions._differences import Differences
@@ -83,10 +84,12 @@ class Comparison(Study[Results]):
         dataset: Dataset,
         experiments: Sequence[Sensing],
         out: Path,
+        invocation: Invocation,
         estimators: Mapping[str, Attacker] | None = None,
     ) -> None:
         first = experiments[0]
         self.dataset, self.experiments, self.out = dataset, experiments, out
+        self.invocation = invocation
         self.options, self.light = first.options, first.light
         self.goal = goal_for(self.options)
         self.artifacts = first.all_artifacts
@@ -169,11 +172,13 @@ class Comparison(Study[Results]):
             frontier=frontier(settings, self.goal),
             data=data_summary(self.dataset),
             method=self._method(settings, device),
+            run=self.invocation.record(data_digest(self.dataset)),
             **conclusions,
         )
 
     def write(self, result: Results, draft: Path, notices: Sequence[Notice]) -> None:
         write_private_warnings(draft / PRIVATE_WARNINGS, notices)
+        self.invocation.write_script(draft / REPEAT_SCRIPT)
         previews = {measured.setting.name: measured.previews for measured in self.measured}
         strips = {measured.setting.name: measured.strips for measured in self.measured}
         for setting, model, *_ in self.measured:

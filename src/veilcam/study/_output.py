@@ -14,12 +14,13 @@ from veilcam.core.files import PARTIAL_PREFIX
 from veilcam.data import Dataset
 from veilcam.formats import AuditResults, DataSummary, DesignedOptic, Results
 from veilcam.outputs import PRIVATE_WARNINGS, Output, described_by
+from veilcam.study._record import REPEAT_SCRIPT
 from veilcam.synth import is_rendered
 from veilcam.tasks.base.model import Model
 
 RESULTS, REPORT, ARTIFACTS = "results.json", "report.html", "work"
 OPTICS, OPTIC_DESCRIPTION = "optics", "optic.json"
-_FILES = (RESULTS, REPORT, PRIVATE_WARNINGS)
+_FILES = (RESULTS, REPORT, PRIVATE_WARNINGS, REPEAT_SCRIPT)
 _LONGEST_NAME = 80
 
 

@@ -17,6 +17,7 @@ from veilcam.core.errors import InputError
 from veilcam.formats import AuditKeywords, AuditOptions, AuditResults, documented
 from veilcam.outputs import Output
 from veilcam.study._output import audit_output
+from veilcam.study._record import Invocation
 from veilcam.study._reviewing import Features, Labels, Review
 
 
@@ -69,7 +70,12 @@ def audit_features(
         raise InputError("--show-clear shows rebuilt inputs, but there are none. Add --inputs.")
     output = _output(out, features, labels, enrol_on, inputs, similar)
     chosen, own = AuditOptions.checked(options, "audit"), own_attackers(attackers)
-    review = Review(labels, chosen, own, parents or {}, enrol_on, output, show_clear)
+    files = {"FEATURES": features, "labels": labels, "enrol-on": enrol_on}
+    files |= {"inputs": inputs, "similar": similar}
+    pairs = [f"{child}={parent}" for child, parent in (parents or {}).items()]
+    choices = {"parent": pairs, "show_clear": show_clear or None}
+    called = Invocation("audit", files, output and output.root, [chosen], choices, bool(own))
+    review = Review(labels, chosen, own, parents or {}, enrol_on, output, show_clear, called)
     return review.run(features, inputs=inputs, similar=similar)
 
 
@@ -116,7 +122,8 @@ def audit_module(
     # Bad arguments are refused before the module runs, which may take long.
     chosen, own = AuditOptions.checked(options, "audit"), own_attackers(attackers)
     output = _output(out, labels, enrol_on)
-    review = Review(labels, chosen, own, parents or {}, enrol_on, output, show_clear)
+    called = Invocation("audit", {}, None, [chosen], {"layer": layers}, has_objects=True)
+    review = Review(labels, chosen, own, parents or {}, enrol_on, output, show_clear, called)
     ran = run_module(module, inputs, [layers] if isinstance(layers, str) else layers, chosen.seed)
     return review.run(ran.outputs, module=ran)
 

@@ -24,13 +24,14 @@ from veilcam.audit import (
 )
 from veilcam.core.cache_folder import temporary_frames
 from veilcam.core.errors import InputError, noting_warnings, printable, shareable, warn
-from veilcam.data import Dataset, read_table, rows_from_columns
+from veilcam.data import Dataset, data_digest, read_table, rows_from_columns
 from veilcam.data.features import LoadedSurface, as_surface, load_features, load_inputs
 from veilcam.formats import AuditOptions, AuditResults
 from veilcam.outputs import PRIVATE_WARNINGS, Output, write_private_warnings
 from veilcam.report import recording_warnings, write_audit_report
 from veilcam.study._faces import with_faces
 from veilcam.study._output import REPORT, RESULTS
+from veilcam.study._record import REPEAT_SCRIPT, Invocation
 
 Features = str | Path | ArrayLike | Mapping[str, ArrayLike]
 Labels = str | Path | Mapping[str, ArrayLike]
@@ -47,6 +48,7 @@ class Review:
     enrol_on: Features | None
     output: Output | None
     show_clear: bool
+    invocation: Invocation
 
     @temporary_frames()
     def run(
@@ -88,6 +90,7 @@ class Review:
                 )
             leakage = audit.run(surfaces)
             record_risks = audit.record_risks(surfaces) if has_risks and not has_identity else {}
+        values = (surface.versions[0]() for surface in surfaces)
         results = AuditResults(
             source="features",  # a file may be named after a person
             leakage=leakage,
@@ -99,6 +102,7 @@ class Review:
             # With no target at all, a pass on the risks alone would read as a pass on identity.
             not_measured=audit.not_measured or [IDENTITY] * (not audit.targets),
             record_risks=record_risks,
+            run=self.invocation.record(data_digest(dataset, values)),
         )
         if self.output:
             rebuilt = {
@@ -108,6 +112,7 @@ class Review:
             }
             with self.output.writing() as draft:
                 write_private_warnings(draft / PRIVATE_WARNINGS, warnings)
+                self.invocation.write_script(draft / REPEAT_SCRIPT)
                 results.save(draft / RESULTS)
                 write_audit_report(results, draft / REPORT, rebuilt=rebuilt)
         return results

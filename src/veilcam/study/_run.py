@@ -12,7 +12,8 @@ from veilcam.study._comparison import Comparison
 from veilcam.study._driver import execute
 from veilcam.study._objects import named_optics, split_estimators
 from veilcam.study._output import ARTIFACTS
-from veilcam.study._study_file import read_study_file
+from veilcam.study._record import Invocation
+from veilcam.study._study_file import located, read_study_file
 from veilcam.tasks import TASKS, option_fields, task_options
 from veilcam.tasks.base.artifacts import ArtifactCache
 
@@ -76,6 +77,11 @@ def run_study(
         cameras = named_optics(specs, checked, folder)
         table = load_dataset(data, require=task.COLUMNS)
         experiments = [task(table, *camera, checked, artifacts) for camera in cameras.items()]
-        return Comparison(table, experiments, out, estimators)
+        has_objects = bool(estimators) or not all(isinstance(spec, str) for spec in specs)
+        names = list(cameras) if has_objects else specs
+        if folder != Path():
+            names = [located(spec, "spec", folder.absolute()) for spec in specs]
+        called = Invocation("study", {"DATA": data}, out, [checked], {"optic": names}, has_objects)
+        return Comparison(table, experiments, out, called, estimators)
 
     return execute(plan, workers, ray)

@@ -35,24 +35,25 @@ def read_study_file(
         raise InputError(f"{path}: {explain(error)}.") from error
     stated = file.model_extra or {}
     options = task_options({**stated, **overrides}, "study", str(path))
-    located = {
-        name: _located(getattr(options, name), paths, path.parent)
+    found = {
+        name: located(getattr(options, name), paths, path.parent)
         for name in stated.keys() - overrides.keys()
         if (paths := usage_of(type(options).model_fields[name]).paths)
     }
     if options.faces not in (None, "dlib") and "faces" not in overrides:
-        located["faces"] = re.sub(
+        found["faces"] = re.sub(
             r"^(dlib:)?(.*)",
             lambda m: (m[1] or "") + _beside(path.parent, m[2]),
             options.faces or "",
         )
     data = path.parent / expand_home(file.data.replace("\\", "/")) if file.data else None
-    return data, file.optics, options.model_copy(update=located)
+    return data, file.optics, options.model_copy(update=found)
 
 
-def _located(value: object, paths: str, folder: Path) -> object:
+def located(value: Any, paths: str, folder: Path) -> Any:
+    """Return a name or a spec, as `paths` says, with any path in it taken from `folder`."""
     if isinstance(value, tuple):
-        return tuple(_located(item, paths, folder) for item in value)
+        return tuple(located(item, paths, folder) for item in value)
     if not isinstance(value, str):
         return value
     if paths == "name":
