@@ -14,6 +14,10 @@ from .deploy import score_model as score_model
 from .deploy import train_starter as train_starter
 from .deploy import tune_model as tune_model
 from .harden import harden_camera as harden_camera
+from .listing import list_attackers as list_attackers
+from .listing import list_methods as list_methods
+from .listing import list_models as list_models
+from .listing import list_optics as list_optics
 from .models import ask as ask
 from .models import output_policy as output_policy
 from .models import predict as predict
@@ -30,6 +34,8 @@ from .papers import run_table as run_table
 from .replay import cut_recording as cut_recording
 from .replay import join_clips as join_clips
 from .report import summarise_data as summarise_data
+from .results import compare_results as compare_results
+from .results import load_results as load_results
 from .study import audit_features as audit_features
 from .study import audit_module as audit_module
 from .study import demo as demo
