@@ -7,7 +7,8 @@ from scipy import stats
 from veilcam.audit import verdict_of
 from veilcam.formats import Estimate, Goal, Leak, Metric, RowScores, Setting, Utility
 from veilcam.harden._choice import hardened_answer, ranked
-from veilcam.study import Differences, answer, difference, frontier
+from veilcam.results import difference
+from veilcam.study import Differences, answer, frontier
 from veilcam.study.conclusions._paired import estimate_of
 from veilcam.tasks import ACCURACY
 

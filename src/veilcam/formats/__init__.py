@@ -9,6 +9,14 @@ from veilcam.formats._action import (
     Recipe,
     Towers,
 )
+from veilcam.formats._compared import (
+    ComparedFigure,
+    ComparedSetting,
+    ComparedStudies,
+    ComparedStudy,
+    MeanOverSeeds,
+    StudyDifference,
+)
 from veilcam.formats._differences import Difference, Quoted
 from veilcam.formats._estimate import Estimate, RowScores
 from veilcam.formats._event import Event, Kind, References, Scores
@@ -71,6 +79,7 @@ from veilcam.formats._options import (
 )
 from veilcam.formats._overview import OVERVIEW_FILE, OVERVIEW_PLOT, DataOverview, Lengths, Part
 from veilcam.formats._patterns import Isometry, PatternDiagnostics
+from veilcam.formats._predictions import ClipColumns, Predictions, ScoreColumns, SettingPredictions
 from veilcam.formats._preview import Preview
 from veilcam.formats._profile import CameraProfile, Change, Drift, PointSpread, Reading
 from veilcam.formats._replay import CutClip, LeftOut, ReplayCut, ReplayManifest, ShownClip

@@ -22,6 +22,9 @@ class RowScores(NamedTuple):
         classes: Where each class counts equally, as in balanced accuracy, each row's class.
         worth: What a unit counts for, where units are not quite independent.
         worst: The largest possible error, or None where the scores are rates of success.
+        truth: Of a task, each row's right answer: text, or yaw and pitch in degrees.
+        predicted: The model's answer, in the same form.
+        questions: What each row was asked, if the task asks questions.
     """
 
     rows: np.ndarray
@@ -30,6 +33,9 @@ class RowScores(NamedTuple):
     classes: np.ndarray | None = None
     worth: float = 1.0
     worst: float | None = None
+    truth: np.ndarray | None = None
+    predicted: np.ndarray | None = None
+    questions: np.ndarray | None = None
 
 
 class Estimate(BaseModel):

@@ -7,7 +7,8 @@ import numpy as np
 from veilcam.audit import IDENTITY
 from veilcam.formats import Answer, Goal, Leak, Metric, Setting
 from veilcam.report import percent
-from veilcam.study import CrossFit, Differences, answer, answer_about, difference
+from veilcam.results import difference
+from veilcam.study import CrossFit, Differences, answer, answer_about
 
 
 def ranked(

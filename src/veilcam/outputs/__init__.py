@@ -1,7 +1,12 @@
 """How every command writes: whole or not at all, and only over its own unchanged files."""
 
 from veilcam.outputs._output import Output
-from veilcam.outputs._private import PRIVATE_WARNINGS, open_private, write_private_warnings
+from veilcam.outputs._private import (
+    PRIVATE_PREDICTIONS,
+    PRIVATE_WARNINGS,
+    open_private,
+    write_private_warnings,
+)
 from veilcam.outputs._publishing import (
     Publisher,
     required_policy,

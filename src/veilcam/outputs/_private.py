@@ -9,6 +9,7 @@ from typing import TextIO
 from veilcam.core.errors import Notice, shareable
 
 PRIVATE_WARNINGS = "private-warnings.txt"
+PRIVATE_PREDICTIONS = "private-predictions.json"
 
 _HEADER = """\
 veilcam private warnings, format 1

@@ -15,9 +15,10 @@ from pathlib import Path
 
 from veilcam.core.errors import warn
 from veilcam.core.files import staged
-from veilcam.outputs._private import PRIVATE_WARNINGS
+from veilcam.outputs._private import PRIVATE_PREDICTIONS, PRIVATE_WARNINGS
 
 _BACKUP_PREFIX = ".veilcam-backup-"
+_OWNER_ONLY = (PRIVATE_WARNINGS, PRIVATE_PREDICTIONS, "private-repeat.sh")
 
 
 def files_in(folder: Path, *, hidden: bool = True) -> Iterator[str]:
@@ -36,7 +37,7 @@ def replace_files(
     """Replace the earlier files in `root`. Those that no checksum vouches for get a backup."""
     old = [*sorted(verified, key=_is_description, reverse=True), *reversed(unverified)]
     for name in old:
-        if (draft / name).is_file() and not name.endswith(PRIVATE_WARNINGS):
+        if (draft / name).is_file() and not name.endswith(_OWNER_ONLY):
             _copy_permissions(root / name, draft / name)
     kept = {name for name in unverified if not _is_same(root / name, draft / name)}
     backup = Path(tempfile.mkdtemp(prefix=_BACKUP_PREFIX, dir=root)) if kept else root

@@ -27,6 +27,5 @@ from veilcam.study.conclusions._answer import answer, answer_about
 from veilcam.study.conclusions._cross_fitting import CrossFit
 from veilcam.study.conclusions._differences import Differences
 from veilcam.study.conclusions._frontier import frontier
-from veilcam.study.conclusions._paired import difference
 from veilcam.study.conclusions._warnings import control_warnings
 from veilcam.study.executors._executor import Phase

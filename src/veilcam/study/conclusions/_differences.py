@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from veilcam.formats import Difference, Estimate, Goal, Setting, compared_identity, identity_figure
+from veilcam.results import difference, is_paired
 from veilcam.study.conclusions._figures import identity
-from veilcam.study.conclusions._paired import difference, fewest_to_settle, is_paired
+from veilcam.study.conclusions._paired import fewest_to_settle
 
 _NO_OPTIC = re.compile(r"((clean|sensor|h264(:[^+]*)?)\s*(\+\s*|$))+")
 

@@ -78,7 +78,15 @@ class Classification(Experiment[Kind]):
             confusion=confusion_matrix(truth, predicted, labels=range(len(self.labels))).tolist(),
             **breakdown(predicted == truth, units, [self.rows[i] for i in np.flatnonzero(tested)]),
             **self._utility_details(split, folds),
-        ).with_row_scores(RowScores(np.flatnonzero(tested), predicted == truth, units))
+        ).with_row_scores(
+            RowScores(
+                np.flatnonzero(tested),
+                predicted == truth,
+                units,
+                truth=np.array(self.labels, object)[truth],
+                predicted=np.array(self.labels, object)[predicted],
+            )
+        )
 
     def _utility_details(self, split: Split, folds: Folds[Kind]) -> dict[str, Any]:
         """Return any further fields of the `Utility`."""

@@ -107,7 +107,16 @@ def describe_utility(
         if kind == "anomaly"
         else [],
         questions=questions,
-    ).with_row_scores(RowScores(rows, right, problem.units[rows]))
+    ).with_row_scores(
+        RowScores(
+            rows,
+            right,
+            problem.units[rows],
+            truth=np.array([reply.truth.answer for reply in first], object),
+            predicted=np.array([reply.tuned for reply in first], object),
+            questions=np.array([reply.truth.question for reply in first], object),
+        )
+    )
 
 
 def _plain(text: str) -> str:

@@ -148,7 +148,14 @@ class GazeExperiment(Experiment[GazeModel]):
             unit=split.unit,
             by_surface=by_surface,
         ).with_row_scores(
-            RowScores(np.flatnonzero(tested), errors, problem.units[tested], worst=180)
+            RowScores(
+                np.flatnonzero(tested),
+                errors,
+                problem.units[tested],
+                worst=180,
+                truth=self.truth[tested],
+                predicted=held_out("from gaze")[tested],
+            )
         )
 
     @cached_property
