@@ -1,37 +1,23 @@
-"""A measured table as CSV, Markdown and LaTeX."""
+"""A measured table of Liu et al. as CSV, Markdown and LaTeX."""
 
-import csv
-import io
 import re
 from collections.abc import Callable
 
-from veilcam.data import as_text
 from veilcam.formats import Figure, Table
 from veilcam.report._warnings import files_key, grouped_warnings
-
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "–": "--",  # noqa: RUF001
-    "−": "$-$",  # noqa: RUF001
-} | {mark: f"\\{mark}" for mark in "&%$#_{}"}
+from veilcam.report.tables._escape import escape
+from veilcam.report.tables._latex import table_float
+from veilcam.report.tables._table import csv_text
 
 
 def as_csv(table: Table) -> str:
     """A line for each figure, unrounded."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([table.corner, "column", "value", "low", "high", "paper"])
-    for row in table.rows:
-        for column, figure in row.figures.items():
-            ends = figure.interval or (None, None)
-            writer.writerow([as_text(row.name), as_text(column), figure.value, *ends, figure.paper])
-    return text.getvalue()
+    lines = [
+        [row.name, column, figure.value, *(figure.interval or (None, None)), figure.paper]
+        for row in table.rows
+        for column, figure in row.figures.items()
+    ]
+    return csv_text([[table.corner, "column", "value", "low", "high", "paper"], *lines])
 
 
 def as_markdown(table: Table) -> str:
@@ -46,21 +32,9 @@ def as_markdown(table: Table) -> str:
 
 def as_latex(table: Table) -> str:
     """It needs the package booktabs."""
-
-    def plain(text: str) -> str:
-        return "".join(_LATEX.get(mark, mark) for mark in " ".join(text.split()))
-
-    head, *body = (" & ".join(cells) + r" \\" for cells in _cells(table, plain))
-    lines = [
-        r"\begin{table*}",
-        r"\centering",
-        rf"\caption{{{plain(' '.join([_caption(table), *_remarks(table)]))}}}",
-        rf"\begin{{tabular}}{{l{'r' * (len(_cells(table, str)[0]) - 1)}}}",
-        *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
-        r"\end{tabular}",
-        r"\end{table*}",
-    ]
-    return "\n".join([*lines, ""])
+    lines = _cells(table, escape)
+    caption = " ".join([_caption(table), *_remarks(table)])
+    return table_float(caption, "l" + "r" * (len(lines[0]) - 1), lines)
 
 
 EXPORTS: dict[str, Callable[[Table], str]] = {".csv": as_csv, ".md": as_markdown, ".tex": as_latex}

@@ -1,0 +1,1 @@
+"""Results as tables of data, written as CSV and LaTeX."""
