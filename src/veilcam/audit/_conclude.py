@@ -104,8 +104,8 @@ class Conclusions:
                 for note in over_the_limit(leaks[name].analyses, leaks[name].limit, name)
             ]
             if notes and leak.verdict == "within-limit":
-                update = {"verdict": "inconclusive", "notes": [*leak.notes, notes[0]]}
-                judged_again[surface] = leak.model_copy(update=update)
+                said = {"notes": [*leak.notes, notes[0]], "doubts": notes[:1]}
+                judged_again[surface] = leak.model_copy(update={"verdict": "inconclusive", **said})
         return judged_again
 
     def _descendants(self, name: str) -> list[str]:

@@ -106,6 +106,7 @@ def finding(
             if k < problem.class_count
         },
         notes=[*target.notes, *faults, *little_enrolment(verdict, target), *own[0].notes],
+        doubts=faults,
     )
     return Finding(leak.with_row_scores(_row_scores(correct, problem)), hits)
 
@@ -144,9 +145,8 @@ def inherit(own: Finding, below: Sequence[Finding]) -> Finding:
         "The figure is that of a surface computed from it, whose verdict is worse."
     )
     kept = {name: getattr(own.leak, name) for name in ("ladder", "off_the_shelf", "seen", "unseen")}
-    return Finding(
-        worst.leak.model_copy(update=kept | {"notes": [*own.leak.notes, note]}), worst.hits
-    )
+    notes = list(dict.fromkeys([*own.leak.notes, note, *worst.leak.doubts]))
+    return Finding(worst.leak.model_copy(update=kept | {"notes": notes}), worst.hits)
 
 
 def _as_people(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from veilcam.audit._attack import clearly_over
+from veilcam.audit._attack import clearly_over, tally
 from veilcam.audit._attributes import MOST_CLASSES
 from veilcam.audit._evidence import Evidence
 from veilcam.audit._folds import Problem
@@ -76,7 +76,8 @@ def _others_over_limit(own: Sequence[Evidence], problem: Problem, limit: float) 
     """
     by_attacker = np.mean([version.outcome.ranks == 0 for version in own], 0)
     return [
-        f"The {name} attacker, which was not the one chosen, is clearly over the limit."
+        f"The {name} attacker, which was not the one chosen, reaches "
+        f"{tally(hits, problem).value:.0%}, clearly over the limit."
         for name, hits in zip(own[0].outcome.attackers, by_attacker, strict=True)
         if clearly_over(hits, problem, limit, among=len(by_attacker))
     ][:1]
@@ -121,4 +122,9 @@ def shuffled_control(ranks: Sequence[np.ndarray], target: Target) -> Control:
     result = Tally.of(*map(np.concatenate, zip(*parts, strict=True)))
     result = replace(result, worth=target.problem.unit_worth)
     low, high = result.interval(CONTROL_CONFIDENCE)
-    return Control(value=result.value, interval=result.interval(), passed=low <= baseline <= high)
+    return Control(
+        value=result.value,
+        interval=result.interval(),
+        passed=low <= baseline <= high,
+        judged_on=(low, high),
+    )

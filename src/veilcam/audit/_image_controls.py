@@ -128,7 +128,8 @@ def after_controls(leak: Leak, above: Sequence[Leak], below: Sequence[Leak]) -> 
     if not notes:
         return leak
     unsettled = {"verdict": "inconclusive", "units_to_settle": None, "people_to_settle": None}
-    return leak.model_copy(update={**unsettled, "notes": [*leak.notes, *notes]})
+    said = {"notes": [*leak.notes, *notes], "doubts": [*leak.doubts, *notes]}
+    return leak.model_copy(update={**unsettled, **said})
 
 
 def _testable(problem: Problem) -> set[int]:

@@ -7,10 +7,9 @@ from typing import Self
 import numpy as np
 from scipy.special import betaincinv
 
-from veilcam.formats import Estimate
+from veilcam.formats import Control, Estimate
 
-# A study runs dozens of controls; at 95%, some would fail by chance every time.
-CONTROL_CONFIDENCE = 0.999
+CONTROL_CONFIDENCE = Control.CONFIDENCE
 
 Curve = list[tuple[float, float]]
 

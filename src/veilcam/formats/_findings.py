@@ -1,6 +1,6 @@
 """What an audit finds on one surface. Fractions are in 0..1."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel, computed_field
 
@@ -13,7 +13,12 @@ SEVERITY: dict[Verdict, int] = {"within-limit": 0, "inconclusive": 1, "leaks": 2
 class Control(Estimate):
     """An attack that cannot succeed, as on shuffled labels. It should match the baseline."""
 
+    # A study runs dozens of controls; at 95%, some would fail by chance every time.
+    CONFIDENCE: ClassVar = 0.999
+
     passed: bool
+    # The interval at `CONFIDENCE`, which had to include the baseline. None in earlier results.
+    judged_on: tuple[float, float] | None = None
 
 
 class Analysis(BaseModel):
@@ -107,6 +112,7 @@ class Leak(Estimate):
     # Those asked for, of: protocols, probes, residualised, pca, repeated, linking, keys.
     analyses: dict[str, Analysis] = {}
     notes: list[str] = []
+    doubts: list[str] = []  # what denies a pass, whatever the interval; they are among the notes
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -82,6 +82,10 @@ class Goal(BaseModel):
     def reached_by(self, value: float) -> bool:
         return self.metric.gain(value) >= self.metric.gain(self.threshold)
 
+    def met_by(self, value: float, baseline: float) -> bool:
+        """Whether a figure of utility reaches the threshold and beats the baseline."""
+        return self.reached_by(value) and self.metric.gain(value) > self.metric.gain(baseline)
+
     @property
     def label(self) -> str:
         return f"{self.metric.threshold_name}, {self.metric.number(self.threshold)}"

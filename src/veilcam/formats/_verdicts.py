@@ -10,6 +10,11 @@ from veilcam.formats._findings import SEVERITY, Leak, Risk, Risks, Verdict
 
 _IDENTITY = "subject"
 _ONLY_ONE_RELEASE_PASSES = ("within-limit", "inconclusive")
+_ADVICE: dict[Verdict, str] = {
+    "within-limit": "may leave",
+    "leaks": "must not leave",
+    "inconclusive": "undecided",
+}
 
 
 class Unsettled(BaseModel):
@@ -43,6 +48,16 @@ class Standing:
     def may_leave(self) -> bool:
         """See `MAY_LEAVE`."""
         return self.no_leak_found and self.verdict == "within-limit"
+
+    @property
+    def advice(self) -> Verdict:
+        """The verdict, except that only a surface that may leave is within the limit."""
+        return worst_verdict([self.verdict, "within-limit" if self.may_leave else "inconclusive"])
+
+    @property
+    def words(self) -> str:
+        """What to do with the surface: "may leave", "must not leave" or "undecided"."""
+        return _ADVICE[self.advice]
 
     @classmethod
     def of(

@@ -82,9 +82,30 @@ def recording_warnings(leakages: Mapping[str, Leakage]) -> list[str]:
 
 def leading_warnings(results: Results | AuditResults) -> list[str]:
     """Return the warnings that come before the answer, since they change what it means."""
+    return recording_warnings(_leakages(results))
+
+
+def short_recording_warning(results: Results | AuditResults) -> str:
+    """Return the leading warning in a few plain words; empty if there is none."""
+    explained = [
+        (leak.scene_only.value, leak.baseline)
+        for leakage in _leakages(results).values()
+        for leaks in leakage.values()
+        if (leak := leaks.get(IDENTITY)) and leak.scene_only and leak.recording_explains
+    ]
+    if not explained:
+        return ""
+    named, guessing = map(percent, max(explained))
+    return (
+        f"The room, light or framing tells who it is even with nobody in view ({named} of the "
+        f"time; guessing: {guessing}). So a leak below may be the recording's, not the person's."
+    )
+
+
+def _leakages(results: Results | AuditResults) -> dict[str, Leakage]:
     if isinstance(results, AuditResults):
-        return recording_warnings({"": results.leakage})
-    return recording_warnings({setting.name: setting.leakage for setting in results.settings})
+        return {"": results.leakage}
+    return {setting.name: setting.leakage for setting in results.settings}
 
 
 def other_warnings(results: Results | AuditResults) -> list[str]:

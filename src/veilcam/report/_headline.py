@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from veilcam.formats import AuditResults, Standing
 from veilcam.report._risks import unsettled_sentence
-from veilcam.report._wording import IDENTITY, counted, findings_of, target_name
+from veilcam.report._wording import IDENTITY, counted, findings_of, target_meaning
 
 
 def audit_headline(results: AuditResults) -> str:
@@ -53,8 +53,8 @@ def _leak_headline(results: AuditResults) -> str:
         return "These features link the rows of one person"
     if "keys" in names:
         return "These features can be linked across keys"
-    targets = dict.fromkeys(target_name(target) for target, _ in leaks)
-    return f"These features give away: {', '.join(targets)}"
+    targets = dict.fromkeys(target_meaning(target) for target, _ in leaks)
+    return f"These features give away {', '.join(targets)}"
 
 
 def _no_leak_headline(results: AuditResults) -> str:

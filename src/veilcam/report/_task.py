@@ -8,11 +8,11 @@ from veilcam.tasks import ACCURACY, TASKS, Task
 
 _COMMON_SURFACES = {
     "scene": "before the optic",
-    "sensor": "the camera's stream",
-    "embedding": "the model's features",
+    "sensor": "what the camera records",
+    "embedding": "the model's summary, as numbers",
     "released": "what the release encoder gives out",
-    "scores": "per-class scores",
-    "label": "the winning class",
+    "scores": "how likely each answer is",
+    "label": "the model's answer",
     "published": "one label, after the output policy",
 }
 

@@ -1,6 +1,6 @@
 """Words and number formats that the page and the terminal share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from veilcam.formats import (
     DataOverview,
@@ -13,6 +13,7 @@ from veilcam.formats import (
     Risk,
     SafeInterval,
     Setting,
+    Standing,
     Utility,
     Verdict,
 )
@@ -41,6 +42,12 @@ VERDICTS: dict[Verdict, str] = {
     "inconclusive": "inconclusive",
     "within-limit": "within limit",
 }
+RELEASE_HEADINGS: dict[Verdict, str] = {
+    "within-limit": "May leave the device",
+    "leaks": "Must not leave the device",
+    "inconclusive": "Undecided, so keep on the device",
+}
+_RENDERED_ATTRIBUTES = {"attr_top": "light or dark clothing", "attr_build": "slim or broad build"}
 
 
 def percent(fraction: float) -> str:
@@ -83,6 +90,37 @@ def listed(values: Sequence[float]) -> str:
 
 def target_name(target: str) -> str:
     return "identity" if target == IDENTITY else target.removeprefix("attr_")
+
+
+def target_meaning(target: str, rendered: bool = False) -> str:
+    """Return what a target is, for a reader who has not seen the label table.
+
+    Args:
+        target: "subject", or the name of an attribute's column.
+        rendered: Whether `veilcam synth` made the data, and so chose the columns.
+
+    >>> target_meaning("attr_top", rendered=True), target_meaning("attr_top")
+    ('light or dark clothing', 'the column attr_top of your table')
+    """
+    if target == IDENTITY:
+        return "identity"
+    known = _RENDERED_ATTRIBUTES if rendered else {}
+    return known.get(target, f"the column {target} of your table")
+
+
+def attributes_key(results: Results) -> str:
+    """Return a sentence that explains the attributes' short names; empty if there are none."""
+    targets = dict.fromkeys(
+        target
+        for setting in results.settings
+        for target in (*(found[1] for found in findings_of(setting.leakage)), *setting.not_measured)
+    )
+    meanings = [
+        f'"{target_name(target)}" is {target_meaning(target, results.data.rendered)}'
+        for target in targets
+        if target != IDENTITY
+    ]
+    return f"Of the attributes, {'; '.join(meanings)}." if meanings else ""
 
 
 def findings_of(leakage: Leakage) -> list[tuple[str, str, Leak]]:
@@ -138,13 +176,43 @@ def held_out_remark(row: Reconstruction) -> str:
     return f"among the {people} people that the network never saw (guessing: {guessing})"
 
 
-def route(leak: Leak, leakage: Leakage, attacks: Sequence[Reconstruction] = ()) -> str:
-    """The attacker and what it read, which need not be one of the surfaces."""
+def route(
+    surface: str, leak: Leak, leakage: Leakage, attacks: Sequence[Reconstruction] = ()
+) -> str:
+    """The attacker and what it read, which need not be one of the surfaces.
+
+    Each fold chooses its own attacker, so the figure may be that of no single one.
+    """
+    read = leakage.get(leak.via, {}).values()
+    ladders = [leak.ladder] if leak.via == surface else [found.ladder for found in read]
+    scores = [ladder[leak.attacker] for ladder in ladders if leak.attacker in ladder]
+    mixed = scores and percent(leak.value) not in map(percent, scores)
+    attacker = f"mostly {leak.attacker}" if mixed else leak.attacker
+    if leak.via == surface:
+        return attacker
     if leak.via in leakage:
-        return f"{leak.attacker} via {leak.via}"
+        return f"{attacker} via {leak.via}"
     if any(attack.name == leak.via for attack in attacks):
-        return f"{leak.attacker} via the {leak.via} reconstruction"
-    return f"{leak.attacker} via {leak.via}, a derived view"
+        return f"{attacker} via the {leak.via} reconstruction"
+    return f"{attacker} via {leak.via}, a derived view"
+
+
+def ranked_attackers(leak: Leak) -> list[tuple[str, float]]:
+    """Return each attacker with its score on the surface alone, the strongest first."""
+    return sorted(leak.ladder.items(), key=lambda entry: -entry[1])
+
+
+def attacker_remark(leak: Leak, surface: str) -> str:
+    """Return why the named attacker has another score in the list; empty if it has the same."""
+    alone, figure = leak.ladder.get(leak.attacker), percent(leak.value)
+    if leak.via != surface or alone is None:
+        return f"The cell's {figure} is from {leak.via}. This list is of {surface} alone."
+    if percent(alone) == figure:
+        return ""
+    return (
+        f"The cell's {figure} is from the attacker that each fold chose, most often "
+        f"{leak.attacker}. Used in every fold, {leak.attacker} gets {percent(alone)}."
+    )
 
 
 def safe_values(interval: SafeInterval) -> str:
@@ -169,22 +237,13 @@ def critical_rates(interval: SafeInterval, has_goal: bool) -> str:
     return f"Sampling rates tested: {', '.join(said)}."
 
 
-def release_lists(results: Results) -> list[tuple[Verdict, str, list[str]]]:
-    """The answer's surfaces under their headings, each with the verdict it stands for."""
-    answer, has_model = results.answer, results.settings[0].utility is not None
-    in_doubt = [surface for surface in answer.undecided if surface not in answer.unsettled]
-    lists: list[tuple[Verdict, str, list[str]]] = [
-        ("within-limit", "May leave the device", answer.may_leave),
-        (
-            "inconclusive",
-            "No leak found, but keep on the device until settled",
-            [*answer.unsettled],
-        ),
-        ("leaks", "Must not leave the device", answer.must_not_leave),
-        ("inconclusive", "Undecided, so keep on the device", in_doubt),
+def release_lists(standings: Mapping[str, Standing]) -> list[tuple[Verdict, str, list[str]]]:
+    """Return the surfaces under their headings. What may leave is said even if it is nothing."""
+    lists = [
+        (advice, heading, [name for name, found in standings.items() if found.advice == advice])
+        for advice, heading in RELEASE_HEADINGS.items()
     ]
-    # Without a model there is one surface, so an empty list would say nothing.
-    return [entry for entry in lists if entry[2] or (has_model and entry[0] != "inconclusive")]
+    return [entry for entry in lists if entry[2] or entry[0] == "within-limit"]
 
 
 def realism_caveat(results: Results) -> str:

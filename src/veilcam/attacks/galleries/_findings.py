@@ -95,7 +95,8 @@ def _as_leak(
     first, shuffled = _tally(found[:, 0], split), _tally(found[:, -1], split)
     interval = first.interval(confidence)
     # Undetected faces miss under any names, so only a control above chance is a fault.
-    passed = shuffled.interval(CONTROL_CONFIDENCE)[0] <= gallery.chance
+    judged_on = shuffled.interval(CONTROL_CONFIDENCE)[0], 1.0
+    passed = judged_on[0] <= gallery.chance
     note = (
         f"The audit's attackers reached {sensor.value:.0%} among {sensor.classes} people. The "
         f"figure is that of a gallery of {gallery.people}, whose verdict is worse. Its interval "
@@ -120,10 +121,11 @@ def _as_leak(
             "units": gallery.people,
             "unit": "people",
             "protocol": "one enrolled picture a person, and probes from other groups",
-            "shuffled": Control(value=shuffled.value, interval=shuffled.interval(), passed=passed),
+            "shuffled": Control(**dict(shuffled.estimate()), passed=passed, judged_on=judged_on),
             "units_to_settle": None,
             "people_to_settle": None,
             "decided_by": None,
+            "doubts": [],
             "mean_average_precision": None,
             "top_k": {
                 k: figure for k, figure in gallery.top_k.items() if k in sensor.top_k and k > 1

@@ -35,8 +35,9 @@ def averaged_risk(versions: Sequence[MeasuredRisk]) -> MeasuredRisk:
     """Return one risk from those of each model behind a surface."""
     first, controls = versions[0], [version.control for version in versions]
     passed = 2 * sum(control.passed for control in controls) > len(controls)
+    judged_on = next(control.judged_on for control in controls if control.passed == passed)
     update = dict(mean_estimate(versions)) | {
-        "control": Control(**dict(mean_estimate(controls)), passed=passed),
+        "control": Control(**dict(mean_estimate(controls)), passed=passed, judged_on=judged_on),
         "figures": mean_figures([version.figures for version in versions]),
         "curves": mean_curves([version.curves for version in versions]),
         "doubts": list(dict.fromkeys(doubt for version in versions for doubt in version.doubts)),

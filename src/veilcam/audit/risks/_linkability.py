@@ -81,7 +81,7 @@ def linkability(context: RiskContext) -> MeasuredRisk | None:
         value=area.value,
         interval=area.interval,
         baseline=0.5,
-        control=Control(value=control.value, interval=control.interval, passed=low <= 0.5 <= high),
+        control=Control(**dict(control), passed=low <= 0.5 <= high, judged_on=(low, high)),
         method=f"Pairs of rows of {sum(len(part.mated_areas) for part in found):,} people, never "
         f"recorded together, are scored by {comparator}: {'; '.join(dict.fromkeys(names))}. The "
         "figure is the AUC: how often a pair of one person scores above a pair of two.",

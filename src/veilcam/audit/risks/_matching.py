@@ -106,7 +106,7 @@ def match_all(
 def _control(shuffled: Tally, baseline: float) -> Control:
     low, high = shuffled.interval(CONTROL_CONFIDENCE)
     passed = low <= round(baseline, 12) <= high
-    return Control(value=shuffled.value, interval=shuffled.interval(), passed=passed)
+    return Control(**dict(shuffled.estimate()), passed=passed, judged_on=(low, high))
 
 
 def _best(scores: np.ndarray) -> np.ndarray:

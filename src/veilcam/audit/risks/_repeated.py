@@ -43,6 +43,8 @@ class Attempt(NamedTuple):
     shuffled_low: float
     shuffled_high: float
     shuffled_passed: float
+    judged_low: float = 0.0  # these two: the wider interval that judges the control
+    judged_high: float = 1.0
 
     def can_tell(self, limit: Limit) -> bool:
         """Whether there are enough bundles to tell guessing from the limit."""
@@ -124,6 +126,7 @@ def repeated_release(
             value=chosen.shuffled,
             interval=(chosen.shuffled_low, chosen.shuffled_high),
             passed=chosen.shuffled_passed > 0.5,
+            judged_on=(chosen.judged_low, chosen.judged_high),
         ),
         method=method,
         releases=count,
@@ -166,6 +169,8 @@ def _attempt(
         shuffled.value,
         *shuffled.interval(),
         low <= 1 / control[1].class_count <= high,
+        low,
+        high,
     )
 
 

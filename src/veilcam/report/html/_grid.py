@@ -1,12 +1,14 @@
 """Findings arranged as tables, so that a study and a bare audit share their templates."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from veilcam.formats import Leak, Leakage, Reconstruction, Results
+from veilcam.formats import AuditResults, Leak, Leakage, Reconstruction, Results, Standing
+from veilcam.report._answer import explainer_of
+from veilcam.report._decisions import Explainer
 from veilcam.report._task import surfaces_of
-from veilcam.report._wording import IDENTITY, route, target_name
+from veilcam.report._wording import IDENTITY, route, target_meaning, target_name
 
 _MAX_COLUMNS = 5  # more would not fit the page
 
@@ -15,8 +17,10 @@ _MAX_COLUMNS = 5  # more would not fit the page
 class Cell:
     surface: str
     target: str
-    leak: Leak | None
-    route: str  # the attacker, and what it read
+    leak: Leak | None = None
+    route: str = ""  # the attacker, and what it read
+    reason: str = ""  # the figure that decided the verdict, in words
+    standing: Standing | None = None  # of the whole surface
 
 
 @dataclass(frozen=True)
@@ -61,36 +65,41 @@ def _targets_of(leakages: Iterable[Leakage]) -> list[str]:
 
 def study_grids(results: Results) -> list[Grid]:
     """One grid per target. Settings run down the page, since they are many and long."""
-    surfaces = surfaces_of(results)
-    return [
-        Grid(
-            target_name(target),
-            "Setting",
-            surfaces,
-            [
-                Row(
-                    setting.name,
-                    number,
-                    [_cell(setting.leakage, name, target, setting.attacks) for name in surfaces],
-                )
-                for number, setting in enumerate(results.settings, 1)
-            ],
-        )
-        for target in _targets_of(setting.leakage for setting in results.settings)
-    ]
+    surfaces, grids = surfaces_of(results), []
+    for target in _targets_of(setting.leakage for setting in results.settings):
+        rows = []
+        for number, setting in enumerate(results.settings, 1):
+            found = setting.leakage, setting.standings, explainer_of(setting, results)
+            cells = [_cell(*found, name, target, setting.attacks) for name in surfaces]
+            rows.append(Row(setting.name, number, cells))
+        title = target_name(target)
+        if target != IDENTITY:
+            title += f": {target_meaning(target, results.data.rendered)}"
+        grids.append(Grid(title, "Setting", surfaces, rows))
+    return grids
 
 
-def audit_grid(leakage: Leakage) -> Grid:
-    targets = _targets_of([leakage])
+def audit_grid(results: AuditResults) -> Grid:
+    targets = _targets_of([results.leakage])
+    found = results.leakage, results.standings, Explainer(list(results.standings))
     rows = [
-        Row(surface, None, [_cell(leakage, surface, target) for target in targets])
-        for surface in leakage
+        Row(surface, None, [_cell(*found, surface, target) for target in targets])
+        for surface in results.leakage
     ]
     return Grid("", "Surface", [target_name(target) for target in targets], rows)
 
 
 def _cell(
-    leakage: Leakage, surface: str, target: str, attacks: Sequence[Reconstruction] = ()
+    leakage: Leakage,
+    standings: Mapping[str, Standing],
+    explainer: Explainer,
+    surface: str,
+    target: str,
+    attacks: Sequence[Reconstruction] = (),
 ) -> Cell:
     leak = leakage.get(surface, {}).get(target)
-    return Cell(surface, target, leak, route(leak, leakage, attacks) if leak else "")
+    if leak is None:
+        return Cell(surface, target)
+    reason = explainer.finding(surface, target, leak)
+    attacker = route(surface, leak, leakage, attacks)
+    return Cell(surface, target, leak, attacker, reason, standings[surface])

@@ -1,17 +1,21 @@
 """Fills the templates and writes the page."""
 
 import inspect
+import json
 import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from veilcam.core.files import write_text
-from veilcam.formats import AuditResults, Preview, Results, Standing
+from veilcam.formats import AuditResults, Control, Preview, Results, Standing
 from veilcam.report import (
+    _answer,
     _controls,
+    _decisions,
     _differences,
     _galleries,
     _headline,
@@ -29,6 +33,12 @@ from veilcam.report.html._risks import audit_sheets, study_sheets
 from veilcam.report.plots._analyses import cards_of
 from veilcam.report.plots._confusion import confusion_of
 from veilcam.report.plots._frontier import frontier_panels
+
+# What the page shares with the terminal: constants by name, and functions as filters.
+_SHARED = (
+    *(_answer, _controls, _decisions, _differences, _galleries),
+    *(_headline, _questions, _risks, _warnings, _wording),
+)
 
 
 def write_study_report(
@@ -59,7 +69,7 @@ def write_study_report(
     page = _render(
         "study.html",
         results=results,
-        about=next((s for s in results.settings if s.name == results.answer.about), None),
+        about=_answer.answer_setting(results),
         metric=goal and goal.metric,
         goal=goal,
         scale=goal and utility_scale(results, goal),
@@ -71,10 +81,10 @@ def write_study_report(
             for number, setting in enumerate(results.settings, 1)
             if setting.attacks
         ],
+        explainer=_decisions.Explainer(),
         grids=study_grids(results),
         sheets=study_sheets(results),
         scope=Scope.of_study(results),
-        rules=Standing,
         drawings=drawings,
         cards=[
             (number, setting.name, cards)
@@ -101,7 +111,7 @@ def write_audit_report(
         results=results,
         sheets=audit_sheets(results, rebuilt),
         scope=Scope.of_audit(results),
-        grids=[audit_grid(results.leakage)],
+        grids=[audit_grid(results)],
         cards=cards_of(results.leakage),
     )
     write_text(path, page)
@@ -121,9 +131,10 @@ def _render(template: str, **context: object) -> str:
         lstrip_blocks=True,
     )
     environment.filters["breakable"] = _breakable
-    # What the page shares with the terminal: constants by name, and functions as filters.
-    shared = _wording, _controls, _differences, _galleries, _headline, _questions, _risks, _warnings
-    for module in shared:
+    environment.filters["sentence"] = lambda clause: f"{clause[:1].upper()}{clause[1:]}."
+    environment.filters["as_json"] = partial(json.dumps, ensure_ascii=False)
+    environment.globals |= {"Control": Control, "Standing": Standing}
+    for module in _SHARED:
         environment.globals |= {name: text for name, text in vars(module).items() if name.isupper()}
         environment.filters.update(inspect.getmembers(module, inspect.isroutine))
     return environment.get_template(template).render(context)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from veilcam.formats import AuditResults, Leak, Preview, Results, Risks, Standing
+from veilcam.report._answer import explainer_of, surface_decisions
+from veilcam.report._decisions import Decision, Explainer
 from veilcam.report._risks import RiskRow, risk_rows
 from veilcam.report._wording import IDENTITY
 from veilcam.report.html._preview import Drawing, draw
@@ -17,18 +19,22 @@ class RiskSheet:
     leaks: Mapping[str, Leak]
     risks: Risks
     standing: Standing
+    decisions: list[Decision]
     rows: list[RiskRow]
     charts: list[RiskChart]
     rebuilt: Drawing | None
 
 
 def audit_sheets(results: AuditResults, rebuilt: Mapping[str, Preview]) -> dict[str, RiskSheet]:
-    sheets = {}
+    sheets, explainer = {}, Explainer(list(results.standings), results.not_measured)
     for name, standing in results.standings.items():
         leaks, risks = results.leakage.get(name, {}), results.risks(name)
         images = draw(name, rebuilt[name], [], _MOST_REBUILT) if name in rebuilt else None
-        rows = risk_rows(name, leaks, risks)
-        sheets[name] = RiskSheet(leaks, risks, standing, rows, risk_charts(risks), images)
+        decisions = explainer.surface(name, leaks, risks)
+        rows = risk_rows(name, leaks, risks, explainer)
+        sheets[name] = RiskSheet(
+            leaks, risks, standing, decisions, rows, risk_charts(risks), images
+        )
     return sheets
 
 
@@ -36,10 +42,13 @@ def study_sheets(results: Results) -> dict[str, dict[str, RiskSheet]]:
     """By setting and surface. Only the answer's setting gets charts, to keep the page small."""
     sheets: dict[str, dict[str, RiskSheet]] = {setting.name: {} for setting in results.settings}
     for setting in results.settings:
+        explainer, decisions = explainer_of(setting, results), surface_decisions(setting, results)
         for name, standing in setting.standings.items():
             leaks = setting.leakage[name]
             risks = leaks[IDENTITY].risks if IDENTITY in leaks else {}
             charts = risk_charts(risks) if setting.name == results.answer.about else []
-            rows = risk_rows(name, leaks, risks)
-            sheets[setting.name][name] = RiskSheet(leaks, risks, standing, rows, charts, None)
+            rows = risk_rows(name, leaks, risks, explainer)
+            sheets[setting.name][name] = RiskSheet(
+                leaks, risks, standing, decisions[name], rows, charts, None
+            )
     return sheets

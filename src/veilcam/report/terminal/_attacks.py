@@ -6,6 +6,7 @@ from rich.table import Table
 
 from veilcam.formats import Reconstruction, Setting
 from veilcam.report import _wording
+from veilcam.report._decisions import Explainer
 from veilcam.report._wording import NOT_MEASURED, cosine, percent
 from veilcam.report.terminal._leakage import verdict_text
 from veilcam.report.terminal._printer import Printer, figure_text, table
@@ -15,6 +16,13 @@ def print_attacks(out: Printer, setting: Setting) -> None:
     attacks = _wording.attacks_in_order(setting)
     out.heading(f"Reconstruction attacks on {setting.name}")
     out.print(_attacks_table(attacks))
+    out.lines(
+        *(
+            f"{attack.name}: {Explainer().finding(attack.name, _wording.IDENTITY, leak)}."
+            for attack in attacks
+            if (leak := attack.identity)
+        )
+    )
     notes = {attack.name: _footnote(attack) for attack in attacks}
     out.lines(*(f"* {name}: {note}." for name, note in notes.items() if note), "")
     faces = [

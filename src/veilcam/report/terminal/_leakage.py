@@ -1,10 +1,11 @@
 """Leakage findings and their further analyses, whole at 80 columns."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from rich.padding import Padding
 from rich.text import Text
 
-from veilcam.formats import Estimate, Leak, Leakage, Reconstruction, Verdict
+from veilcam.formats import Estimate, Leak, Leakage, Reconstruction, Standing, Verdict
 from veilcam.report import _wording
 from veilcam.report._controls import (
     CONTROLS_KEY,
@@ -13,12 +14,15 @@ from veilcam.report._controls import (
     control_remarks,
     rank_figures,
 )
-from veilcam.report._risks import hidden_reason
+from veilcam.report._decisions import Decision, Explainer
 from veilcam.report._wording import findings_of, percent, target_name
 from veilcam.report.terminal._printer import Printer, figure_text, literal, table
 
 COLOURS: dict[Verdict, str] = {"leaks": "red", "inconclusive": "yellow", "within-limit": "green"}
-_LEAKAGE_KEY = f"Leakage is balanced accuracy with its 95% interval. {_wording.FLOOR}"
+_LEAKAGE_KEY = (
+    "Leakage is balanced accuracy with its 95% interval. Each fold chooses its own attacker, and "
+    f'"mostly" names the commonest choice. {_wording.FLOOR}'
+)
 _COLUMNS = ("surface", "leakage", "verdict", "plain", "attacker")
 
 
@@ -28,6 +32,17 @@ def print_leakage(leakage: Leakage) -> None:
     print_findings(out, leakage)
     print_remarks(out, leakage)
     out.lines(*leakage_keys([leakage]))
+
+
+def print_release_lists(
+    out: Printer, standings: Mapping[str, Standing], reasons: Mapping[str, Sequence[Decision]]
+) -> None:
+    """Print what may leave the device and what must not, with the figure that decided each."""
+    for advice, heading, surfaces in _wording.release_lists(standings):
+        out.lines(f"{heading}:" + " nothing" * (not surfaces), style=COLOURS[advice])
+        for surface in surfaces:
+            said = literal(f"{surface}: {reasons[surface][0].words}.")
+            out.print(Padding(said, (0, 0, 0, 2), expand=False))
 
 
 def leakage_keys(leakages: Iterable[Leakage]) -> list[str]:
@@ -44,11 +59,13 @@ def print_remarks(out: Printer, leakage: Leakage) -> None:
             out.lines(f"{surface}, {target_name(target)}: {' '.join(remarks)}")
 
 
-def print_findings(out: Printer, leakage: Leakage, attacks: Sequence[Reconstruction] = ()) -> None:
-    findings = findings_of(leakage)
+def print_findings(
+    out: Printer, leakage: Leakage, attacks: Sequence[Reconstruction] = (), rendered: bool = False
+) -> None:
+    findings, explainer = findings_of(leakage), Explainer(list(leakage), rendered=rendered)
     tables: dict[str, dict[str, list[list[str | Text]]]] = {}  # target -> title -> rows
     for surface, target, leak in findings:
-        route = leak.attacker if leak.via == surface else _wording.route(leak, leakage, attacks)
+        route = _wording.route(surface, leak, leakage, attacks)
         rows = tables.setdefault(target, {}).setdefault(_title(target, leak), [])
         plain = f"{percent(leak.accuracy):>4}"
         rows.append([surface, figure_text(leak), verdict_text(leak), plain, route])
@@ -58,15 +75,15 @@ def print_findings(out: Printer, leakage: Leakage, attacks: Sequence[Reconstruct
         for title, rows in titled.items():
             out.lines(title)
             out.print(table(_COLUMNS, rows, no_wrap=_COLUMNS[1:4]), "")
+        out.paragraph(
+            *(
+                f"{surface}: {explainer.finding(surface, target, leak)}."
+                for surface, found, leak in findings
+                if found == target
+            )
+        )
         if target == _wording.IDENTITY:
             _print_beside(out, {name: leak for name, found, leak in findings if found == target})
-    out.paragraph(
-        *(
-            f"{surface}, {target_name(target)}: {said}."
-            for surface, target, leak in findings
-            if (said := hidden_reason(leak))
-        )
-    )
     for surface, target, leak in findings:
         for analysis in leak.analyses.values():
             out.heading(f"{surface}, {target_name(target)}: {analysis.title}")

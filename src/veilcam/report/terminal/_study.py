@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from veilcam.formats import Results
+from veilcam.formats import Goal, Results, Standing
 from veilcam.report import _wording
+from veilcam.report._answer import answer_setting, surface_decisions
 from veilcam.report._controls import leading_warnings, other_warnings
 from veilcam.report._galleries import gallery_key
 from veilcam.report._scope import Scope
@@ -15,8 +16,8 @@ from veilcam.report._wording import QUALITY_COLUMNS, quality_figures
 from veilcam.report.terminal._attacks import print_attack_keys, print_attacks
 from veilcam.report.terminal._differences import print_differences
 from veilcam.report.terminal._galleries import print_galleries
-from veilcam.report.terminal._leakage import COLOURS, leakage_keys, print_findings
-from veilcam.report.terminal._printer import Printer, literal, table
+from veilcam.report.terminal._leakage import leakage_keys, print_findings, print_release_lists
+from veilcam.report.terminal._printer import Printer, figure_text, literal, table
 from veilcam.report.terminal._utility import print_utilities
 
 
@@ -31,7 +32,7 @@ def print_study(results: Results) -> None:
         out.paragraph(_wording.QUALITY_KEY)
     for setting in settings:
         out.heading(f"Leakage under {setting.name}")
-        print_findings(out, setting.leakage, setting.attacks)
+        print_findings(out, setting.leakage, setting.attacks, results.data.rendered)
         if setting.attacks:
             print_attacks(out, setting)
         print_galleries(out, setting)
@@ -43,6 +44,7 @@ def print_study(results: Results) -> None:
         out.paragraph(*leakage_keys(setting.leakage for setting in settings))
         out.paragraph(f"Not tested: {untested}. The report says how to test each.")
     print_differences(out, results, goal)
+    _print_settings(out, results, goal)
     _print_safe_intervals(out, results, has_goal=bool(goal))
     _print_warnings(out, other_warnings(results))
     _print_answer(out, results)
@@ -68,17 +70,33 @@ def _print_warnings(out: Printer, warnings: Sequence[str]) -> None:
     out.paragraph(files_key(warnings))
 
 
+def _print_settings(out: Printer, results: Results, goal: Goal | None) -> None:
+    """Print the task's figure and identity side by side, a row for each setting."""
+    rows = []
+    for setting in results.settings:
+        row = [setting.name]
+        if goal and (utility := setting.utility):
+            row.append(
+                f"{goal.metric.number(utility.value)} ({goal.metric.span(utility.interval)})"
+            )
+        leak = setting.leakage.get("sensor", {}).get(_wording.IDENTITY)
+        cleared = [name for name, standing in setting.standings.items() if standing.may_leave]
+        identity = figure_text(leak) if leak else _wording.NOT_MEASURED
+        rows.append([*row, identity, ", ".join(cleared) or "nothing"])
+    headers = ["setting", *([goal.metric.name] if goal else []), "identity, sensor", "may leave"]
+    out.print(table(headers, rows, no_wrap=headers[1:-1]))
+    out.paragraph(f"A surface is safe, and may leave the device, only if {Standing.MAY_LEAVE}.")
+
+
 def _print_answer(out: Printer, results: Results) -> None:
-    answer = results.answer
-    out.paragraph(_wording.realism_caveat(results))
+    answer, setting = results.answer, answer_setting(results)
+    out.paragraph(_wording.realism_caveat(results), _wording.attributes_key(results))
     out.paragraph(*leading_warnings(results), style="bold yellow")
     out.heading(f"Use {answer.recommended}" if answer.recommended else _wording.NO_RECOMMENDATION)
-    policies = [setting.policy.summary for setting in results.settings if setting.policy]
+    policies = [found.policy.summary for found in results.settings if found.policy]
     out.lines(answer.reason, *policies)
-    if answer.about is None:
+    if setting is None:
         return
     if answer.recommended is None:
         out.lines(f"For the closest setting, {answer.about} (not a recommendation):")
-    for verdict, heading, surfaces in _wording.release_lists(results):
-        names = literal(", ".join(surfaces) or "nothing")
-        out.print(Text.assemble((f"  {heading}: ", COLOURS[verdict]), names))
+    print_release_lists(out, setting.standings, surface_decisions(setting, results))

@@ -9,5 +9,5 @@ TASK = Task(
     model=f"{__name__}.model:ActionModel",
     hardening=f"{__name__}.hardening:ActionHardening",
     commands=("study", "train", "harden", "table"),
-    surfaces={"residual": "frame differences (IFNS)"},
+    surfaces={"residual": "what changes between frames"},
 )

@@ -10,9 +10,8 @@ TASK = Task(
     model=f"{__name__}.model:DescribeModel",
     metric=ANSWER_ACCURACY,
     surfaces={
-        "reconstruction": "the picture that the backbone sees",
-        "embedding": "the vision tower's features",
-        "scores": "the probability of an anomaly",
+        "reconstruction": "the picture that the model sees",
+        "scores": "how likely something is amiss",
         "text": "the answers, word by word",
     },
 )
