@@ -13,6 +13,7 @@ from .deploy import export_model as export_model
 from .deploy import score_model as score_model
 from .deploy import train_starter as train_starter
 from .deploy import tune_model as tune_model
+from .foreign import list_layers as list_layers
 from .harden import harden_camera as harden_camera
 from .listing import list_attackers as list_attackers
 from .listing import list_methods as list_methods

@@ -15,6 +15,8 @@ from veilcam.outputs import open_private
 
 REPEAT_SCRIPT = "private-repeat.sh"
 
+# Their values are names that may look like paths, as ONNX's /conv1/Conv_output_0 does.
+_NAMES = ("layer", "parent", "keep", "abnormal", "nuisance")
 _SCRIPT = """\
 #!/bin/sh
 # veilcam repeat script, format 1
@@ -52,7 +54,10 @@ class Invocation:
         return RunRecord(
             version=version("veilcam"),
             seed=options["seed"],  # type: ignore[arg-type]
-            options={option: without_folders(value) for option, value in options.items()},
+            options={
+                option: value if option in _NAMES else without_folders(value)
+                for option, value in options.items()
+            },
             data_digest=data_digest,
             command=self._line(lambda flag, _: flag.upper().replace("-", "_"), without_folders),
         )
@@ -75,7 +80,7 @@ class Invocation:
         for flag, file in files.items():
             words += [path_as(flag, file)] if flag.isupper() else [f"--{flag}", path_as(flag, file)]
         for flag, value in self._flags():
-            words += _as_flags(flag, value_as(value))
+            words += _as_flags(flag, value if flag in _NAMES else value_as(value))
         return shlex.join(words + (["--out", path_as("out", self.out)] if self.out else []))
 
     def _flags(self) -> Iterator[tuple[str, object]]:
@@ -118,7 +123,7 @@ def _relative(path: str | Path) -> str:
 
 def _as_flags(name: str, value: object) -> list[str]:
     flag = name.replace("_", "-")
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [word for member in value for word in _as_flags(name, member)]
     if isinstance(value, bool):
         return [f"--{'' if value else 'no-'}{flag}"]
