@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from veilcam.formats import AuditResults, Leak, Results, Risks, Standing
+from veilcam.formats import AuditResults, Leak, Results, Risks, Setting, Standing
 from veilcam.report._wording import IDENTITY
-
-MAY_LEAVE, NO_LEAK_FOUND, UNDECIDED, LEAKS = "may leave", "no leak found", "undecided", "leaks"
 
 
 class AuditedSurface(NamedTuple):
@@ -15,14 +13,14 @@ class AuditedSurface(NamedTuple):
     name: str
     leaks: Mapping[str, Leak]
     risks: Risks
-    standing: str  # one of the four above
+    standing: Standing
 
 
 def audited_surfaces(results: Results | AuditResults) -> list[AuditedSurface]:
     if isinstance(results, AuditResults):
         return [
             AuditedSurface(
-                "", 0, name, results.leakage.get(name, {}), results.risks(name), _words(standing)
+                "", 0, name, results.leakage.get(name, {}), results.risks(name), standing
             )
             for name, standing in results.standings.items()
         ]
@@ -33,25 +31,20 @@ def audited_surfaces(results: Results | AuditResults) -> list[AuditedSurface]:
             name,
             leaks := setting.leakage[name],
             leaks[IDENTITY].risks if IDENTITY in leaks else {},
-            _words(standing),
+            standing,
         )
         for number, setting in enumerate(results.settings, 1)
         for name, standing in setting.standings.items()
     ]
 
 
-def _words(standing: Standing) -> str:
-    if standing.no_leak_found:
-        return MAY_LEAVE if standing.may_leave else NO_LEAK_FOUND
-    return LEAKS if standing.verdict == "leaks" else UNDECIDED
-
-
-def provenance(results: Results | AuditResults) -> str:
-    """Return what in a study was not real, for a table or figure that is read alone."""
+def provenance(results: Results | AuditResults, setting: Setting | None = None) -> str:
+    """Return what was not real in a study, or in one setting, for an export that is read alone."""
     if isinstance(results, AuditResults):
         return ""
-    simulated = any(setting.simulated for setting in results.settings)
-    return " ".join(
-        ["The optics are simulated."] * simulated
-        + ["The scenes are rendered."] * results.data.rendered
-    )
+    settings = [setting] if setting else results.settings
+    said = ["The scenes are rendered."] * results.data.rendered
+    if any(each.simulated for each in settings):
+        captured = any(each.optic.startswith("captured") for each in settings)
+        said.insert(0, f"The optics are simulated{', except captured' * captured}.")
+    return " ".join(said)

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 
 _NUMBER = re.compile(r"(\w+)=([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)")
-_COLOURS = ("#c26a00", "#8a4fa8", "#1b93a8", "#b5487c", "#6b7a1f", "#7a5240")
 
 
 @dataclass(frozen=True)
@@ -12,7 +11,6 @@ class Sweep:
     name: str  # of the optic that has the parameter
     parameter: str
     values: dict[int, float]  # by the setting's number, in rising order of value
-    colour: str
 
 
 def sweeps_of(optics: list[str]) -> list[Sweep]:
@@ -31,13 +29,8 @@ def sweeps_of(optics: list[str]) -> list[Sweep]:
                 families.setdefault(family, {})[number] = float(pair[2])
     swept = [(family, values) for family, values in families.items() if len(values) > 1]
     return [
-        Sweep(
-            family[0],
-            family[1],
-            dict(sorted(values.items(), key=lambda item: item[1])),
-            _COLOURS[rank % len(_COLOURS)],
-        )
-        for rank, (family, values) in enumerate(sorted(swept, key=lambda item: -len(item[1])))
+        Sweep(family[0], family[1], dict(sorted(values.items(), key=lambda item: item[1])))
+        for family, values in sorted(swept, key=lambda item: -len(item[1]))
     ]
 
 

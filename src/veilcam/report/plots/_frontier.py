@@ -1,14 +1,11 @@
-"""Utility against identity leakage, one panel per surface.
+"""Utility against identity leakage, one panel per surface."""
 
-Points carry short names where those fit, else the settings' numbers; the page holds the key.
-"""
-
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import textalloc
 from matplotlib.axes import Axes
-from matplotlib.patches import Rectangle
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from veilcam.formats import (
@@ -16,151 +13,207 @@ from veilcam.formats import (
     Goal,
     Leak,
     Results,
-    Utility,
+    Standing,
     compared_identity,
     identity_figure,
 )
-from veilcam.report._sweeps import Sweep, short_names
-from veilcam.report._task import surfaces_of, utilities_of, utility_scale
-from veilcam.report._wording import IDENTITY, percent
-from veilcam.report.plots._images import BLUE, GREEN, INK, draw_limit, styled_figure, svg_uri
+from veilcam.report._surfaces import audited_surfaces, provenance
+from veilcam.report._sweeps import short_names, sweeps_of
+from veilcam.report._task import goal_of, utilities_of, utility_scale
+from veilcam.report._wording import IDENTITY, listed, percent
+from veilcam.report.plots._images import INK, draw_limit, styled_figure, svg_uri
+from veilcam.report.plots._labels import draw_labels
+from veilcam.report.plots._layout import (
+    COLUMN_IN,
+    Entry,
+    add_axes,
+    captioned_figure,
+    set_title,
+    wrapped,
+)
+from veilcam.report.plots._marks import (
+    GOAL_LINE,
+    Style,
+    dashes,
+    draw_point,
+    limit_entries,
+    point_style,
+    standing_entries,
+)
 
-_OFF_FRONTIER = "#8b94a1"
-_LEFT, _TOP = -0.02, 1.03
-_MAX_POINTS_WHEN_SMALL = 6
-_MAX_NAMED_POINTS = 14
-_MARKER_RADIUS_PT = 3.5
+_MOST_UNLABELLED, _MOST_NAMED = 6, 14  # settings; beyond the second, points carry numbers
+_PARETO_LINE: Style = {"color": "#d3d7de", "linewidth": 4, "solid_capstyle": "round"}
+_LEFT_IN, _TOP_IN, _RIGHT_IN, _BOTTOM_IN = 0.68, 0.3, 0.16, 0.52  # around each panel's axes
 
 
 @dataclass(frozen=True)
 class Panel:
+    """A part of the figure as an image of its own, so that a page can flow them on a phone."""
+
     surface: str
     image: str
     description: str
-    large: bool
-    on_person: bool  # identity is `person_only`
+    large: bool = False
+    on_person: bool = False  # identity is `person_only`
 
 
 @dataclass(frozen=True)
 class _Point:
     number: int
+    setting: str
     leak: Leak
     identity: Estimate  # the figure that the settings are compared on
-    utility: Utility
-    on_frontier: bool
+    utility: Estimate
+    standing: Standing
 
     @property
     def position(self) -> tuple[float, float]:
         return self.identity.value, self.utility.value
 
 
-def frontier_panels(results: Results, goal: Goal, sweeps: list[Sweep]) -> list[Panel]:
-    """No panels where identity was not measured."""
-    metric, utilities = goal.metric, utilities_of(results)
-    large = len(results.settings) > _MAX_POINTS_WHEN_SMALL
-    named = large and len(results.settings) <= _MAX_NAMED_POINTS
-    names = short_names([setting.name for setting in results.settings], sweeps) if named else None
-    panels = []
-    for surface in surfaces_of(results):
-        best = results.frontier.get(surface, [])
-        points = [
-            _Point(
-                number,
-                leak,
-                compared_identity(setting, results.settings, surface),
-                utilities[number],
-                setting.name in best,
-            )
-            for number, setting in enumerate(results.settings, 1)
-            if (leak := setting.leakage.get(surface, {}).get(IDENTITY))
+class Frontier:
+    """A study's points by surface, for those surfaces on which identity was measured."""
+
+    def __init__(self, results: Results, goal: Goal) -> None:
+        self._results, self._goal = results, goal
+        self._names = [setting.name for setting in results.settings]
+        self._sweeps = sweeps_of(self._names)
+        self._labelled = len(self._names) > _MOST_UNLABELLED
+        few = len(self._names) <= _MOST_NAMED
+        self._short_names = short_names(self._names, self._sweeps) if few else None
+        self.points: dict[str, list[_Point]] = {}
+        settings, utilities = results.settings, utilities_of(results)
+        for setting, number, surface, leaks, _, standing in audited_surfaces(results):
+            if IDENTITY in leaks:
+                identity = compared_identity(settings[number - 1], settings, surface)
+                point = _Point(
+                    number, setting, leaks[IDENTITY], identity, utilities[number], standing
+                )
+                self.points.setdefault(surface, []).append(point)
+
+    def figure(self, surfaces: Sequence[str]) -> Figure:
+        """Return a panel for each surface, above one legend."""
+        roomy = self._labelled or len(surfaces) in (1, 2, 4)
+        columns = min(len(surfaces), 2 if roomy else 3)
+        width, height = (COLUMN_IN, 3.0) if roomy else (2 * COLUMN_IN / 3, 2.3)
+        rows = -(-len(surfaces) // columns)
+        key = self._legends(surfaces), self._note(surfaces)
+        with captioned_figure(columns * width, rows * height + 0.05, *key) as figure:
+            for index, surface in enumerate(surfaces):
+                row, column = divmod(index, columns)
+                self._draw(figure, surface, column * width, row * height, width, height)
+        return figure
+
+    def panel(self, surface: str) -> Panel:
+        width, height = (4.4, 3.8) if self._labelled else (COLUMN_IN, 2.9)
+        with styled_figure(width, height) as figure:
+            self._draw(figure, surface, 0, 0, width, height)
+        metric = self._goal.metric
+        description = "; ".join(
+            f"setting {point.number}: {metric.name} {metric.number(point.utility.value)}, "
+            f"identity {percent(point.identity.value)}, {point.standing.words}"
+            for point in self.points[surface]
+        )
+        return Panel(
+            surface, svg_uri(figure), description, self._labelled, self._on_person(surface)
+        )
+
+    def key(self) -> Panel:
+        surfaces = list(self.points)
+        legends = self._legends(surfaces)
+        with captioned_figure(COLUMN_IN, 0.1, legends, self._note(surfaces)) as figure:
+            labels = [entry.label for legend in legends for entry in legend]
+        return Panel("", svg_uri(figure), f"Legend: {'; '.join(labels)}")
+
+    def _on_person(self, surface: str) -> bool:
+        return identity_figure(self._results.settings, surface) == "person_only"
+
+    def _legends(self, surfaces: Sequence[str]) -> list[list[Entry]]:
+        numbered = self._labelled and not self._short_names
+        settings = [
+            Entry(f"{index + 1}: " * numbered + name, point_style(index) | {"fillstyle": "none"})
+            for index, name in enumerate(self._names)
         ]
-        if points:
-            description = "; ".join(
-                f"setting {point.number}: {metric.name} {metric.number(point.utility.value)}, "
-                f"identity {percent(point.identity.value)}"
-                for point in points
-            )
-            on_person = identity_figure(results.settings, surface) == "person_only"
-            scale = utility_scale(results, goal)
-            chart = _chart(points, goal, scale, sweeps, names, large, on_person)
-            panels.append(Panel(surface, chart, description, large, on_person))
-    return panels
+        lines = limit_entries([point.leak for name in surfaces for point in self.points[name]])
+        lines.append(Entry(self._goal.label, GOAL_LINE))
+        if any(len(self._pareto_front(surface)) > 1 for surface in surfaces):
+            lines.append(Entry("frontier: none is better on both", _PARETO_LINE))
+        sweeps = [
+            Entry(f"{sweep.name}, {sweep.parameter} = {listed([*sweep.values.values()])}", line)
+            for sweep, line in zip(self._sweeps, self._sweep_lines(), strict=True)
+        ]
+        return [settings, standing_entries(), lines, sweeps]
 
+    def _note(self, surfaces: Sequence[str]) -> str:
+        people = self.points[surfaces[0]][0].leak.classes
+        said = [
+            f"Identity leakage is an attacker's balanced accuracy among {people:,} people.",
+            "Bars are 95% intervals. A point's fill counts every cue, attribute and tested risk,",
+            "so one left of the limit may still have to stay on the device.",
+        ]
+        return " ".join([*said, provenance(self._results)])
 
-def _chart(
-    points: list[_Point],
-    goal: Goal,
-    scale: tuple[float, float],
-    sweeps: list[Sweep],
-    names: list[str] | None,
-    large: bool,
-    on_person: bool,
-) -> str:
-    metric, (low, high) = goal.metric, scale
-    width, height = (5.2, 4.3) if large else (3.6, 3.0)
-    with styled_figure(width, height) as figure:
-        lowest = min(goal.threshold, *(point.utility.interval[0] for point in points))
-        bottom = max(lowest - 0.12 * (high - low), low + _LEFT * (high - low))
-        axes = figure.add_axes((0.68 / width, 0.45 / height, 1 - 0.82 / width, 1 - 0.63 / height))
-        right = _TOP + 0.2 * large  # room for labels, since many settings leak nearly all
-        axes.set(xlim=(_LEFT, right), ylim=(bottom, low + _TOP * (high - low)))
-        axes.set(xlabel="identity leakage" + ", person alone" * on_person, ylabel=metric.name)
-        axes.set_xticks(np.linspace(0, 1, 5))
-        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        axes.yaxis.set_major_formatter(lambda value, _: metric.tick(value))
-        _draw_thresholds(axes, points[0].leak, goal)
+    def _sweep_lines(self) -> list[Style]:
+        count = len(self._sweeps)
+        return [{"color": INK, "linewidth": 0.9, "linestyle": dashes(n)} for n in range(count)]
+
+    def _pareto_front(self, surface: str) -> list[tuple[float, float]]:
+        best = self._results.frontier.get(surface, [])
+        return sorted({point.position for point in self.points[surface] if point.setting in best})
+
+    def _draw(
+        self, figure: Figure, surface: str, left: float, top: float, width: float, height: float
+    ) -> None:
+        size = width - _LEFT_IN - _RIGHT_IN, height - _TOP_IN - _BOTTOM_IN
+        axes, points = add_axes(figure, left + _LEFT_IN, top + _TOP_IN, *size), self.points[surface]
+        self._frame(axes, surface, size[1])
+        draw_limit(axes.axvline, points[0].leak)
+        axes.axhline(self._goal.threshold, **GOAL_LINE)
+        axes.plot(*np.reshape(self._pareto_front(surface), (-1, 2)).T, **_PARETO_LINE, zorder=1)
         positions = {point.number: point.position for point in points}
-        for sweep in sweeps:
+        for sweep, style in zip(self._sweeps, self._sweep_lines(), strict=True):
             line = np.reshape([positions[n] for n in sweep.values if n in positions], (-1, 2))
-            axes.plot(*line.T, color=sweep.colour, linewidth=1.8, zorder=2.6)
-        for point in sorted(points, key=lambda point: point.on_frontier):
-            _draw_point(axes, point, bar_alpha=0.3 if large else 0.55)
-        labels = [names[number - 1] if names else str(number) for number in positions]
-        draw_labels(axes, list(positions.values()), labels)
-        return svg_uri(figure)
+            axes.plot(*line.T, **style, zorder=2.4)
+        for point in points:
+            (x, y), style = point.position, point_style(point.number - 1)
+            axes.plot(
+                [*point.identity.interval, np.nan, x, x],
+                [y, y, np.nan, *point.utility.interval],
+                color=style["color"],
+                linewidth=0.9,
+                alpha=0.35 if self._labelled else 0.7,
+            )
+            draw_point(axes, x, y, style, point.standing)
+        if self._labelled:
+            names = self._short_names
+            labels = [names[number - 1] if names else str(number) for number in positions]
+            draw_labels(axes, list(positions.values()), labels)
+
+    def _frame(self, axes: Axes, surface: str, height: float) -> None:
+        """Give every panel the same scales."""
+        goal, (low, high) = self._goal, utility_scale(self._results, self._goal)
+        lowest = min(goal.threshold, *(u.interval[0] for u in utilities_of(self._results).values()))
+        bottom = max(lowest - 0.1 * (high - low), low - 0.05 * (high - low))
+        right = 1.2 if self._labelled else 1.06  # room for labels, since many leak nearly all
+        axes.set(xlim=(-0.06, right), ylim=(bottom, high + 0.07 * (high - bottom)))
+        axes.set_xlabel("identity" + (", person alone" if self._on_person(surface) else " leakage"))
+        axes.set_ylabel(wrapped(goal.metric.name, height + 0.5))
+        set_title(axes, surface)
+        axes.set_xticks(np.linspace(0, 1, 5 if height > 2 else 3))
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_formatter(lambda value, _: goal.metric.tick(value))
 
 
-def _draw_thresholds(axes: Axes, leak: Leak, goal: Goal) -> None:
-    threshold, (bottom, top) = goal.threshold, axes.get_ylim()
-    best = bottom if goal.metric.less_is_better else top
-    safe = Rectangle((_LEFT, threshold), leak.limit - _LEFT, best - threshold)
-    safe.set(facecolor=GREEN, alpha=0.11, linewidth=0)
-    axes.add_patch(safe)
-    draw_limit(axes.axvline, leak)
-    axes.axhline(threshold, color=GREEN, linewidth=0.8, linestyle=(0, (7, 2, 1, 2)))
+def frontier_panels(results: Results) -> list[Panel]:
+    """Return a panel for each surface; none without a task, or where identity was not measured."""
+    goal = goal_of(results)
+    frontier = Frontier(results, goal) if goal else None
+    return list(map(frontier.panel, frontier.points)) if frontier else []
 
 
-def _draw_point(axes: Axes, point: _Point, bar_alpha: float) -> None:
-    colour = BLUE if point.on_frontier else _OFF_FRONTIER
-    leakage, utility = point.position
-    axes.plot(point.identity.interval, [utility] * 2, color=colour, linewidth=1.2, alpha=bar_alpha)
-    axes.plot([leakage] * 2, point.utility.interval, color=colour, linewidth=1.2, alpha=bar_alpha)
-    fill = colour if point.on_frontier else "white"
-    axes.plot(leakage, utility, "o", color=colour, markerfacecolor=fill, markersize=5.5, zorder=3)
-
-
-def draw_labels(axes: Axes, positions: list[tuple[float, float]], labels: list[str]) -> None:
-    """Put labels beside the points, clear of each other."""
-    x, y = np.transpose(positions)
-    textalloc.allocate(
-        axes,
-        x,
-        y,
-        labels,
-        x_scatter=x,
-        y_scatter=y,
-        scatter_sizes=[_MARKER_RADIUS_PT] * len(x),  # type: ignore[list-item]
-        min_distance=0.035,  # these two: as fractions of the chart's width
-        max_distance=0.45,
-        nbr_candidates=600,
-        avoid_crossing_label_lines=True,
-        linecolor=INK,
-        linewidth=0.45,
-        plot_kwargs={"zorder": 2.5},  # over the intervals, under the markers
-        textcolor=INK,
-        textsize=9,
-        fontweight="bold",
-        va="center",
-        bbox={"boxstyle": "round,pad=0.1", "facecolor": "white", "linewidth": 0, "alpha": 0.8},
-    )
+def frontier_key(results: Results) -> Panel | None:
+    """Return the legend of `frontier_panels`, if there are any."""
+    goal = goal_of(results)
+    frontier = Frontier(results, goal) if goal else None
+    return frontier.key() if frontier and frontier.points else None

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from veilcam.formats import Leak
+from veilcam.formats import Control, Leak
 from veilcam.report._surfaces import AuditedSurface
-from veilcam.report._wording import IDENTITY
+from veilcam.report._wording import IDENTITY, ranked_attackers
 from veilcam.report.tables._columns import (
     GUESSING,
     LIMIT,
@@ -76,7 +76,7 @@ def _attackers(surfaces: Sequence[AuditedSurface], place: list[Column]) -> DataT
     rows = [
         {**where, "attacker": attacker, "value": value}
         for where, leak in _findings(surfaces)
-        for attacker, value in sorted(leak.ladder.items(), key=lambda item: -item[1])
+        for attacker, value in ranked_attackers(leak)
     ]
     caption = (
         f"Every attacker on each surface alone. {LEAKAGE_KEY} The attacker that counts is chosen "
@@ -90,8 +90,8 @@ def _risks(surfaces: Sequence[AuditedSurface], place: list[Column]) -> DataTable
         *(*place, Column("risk", "Risk", names_row=True)),
         *(share("value", "Success"), GUESSING, LIMIT, VERDICT),
         Column("releases", "Releases", "count"),
-        *csv_only(share("control", "Control")),
-        *details("control_passed", "via", "assumed", "psnr", "baseline_psnr", "people_to_settle"),
+        *details("control", "control_passed"),
+        *details("via", "assumed", "psnr", "baseline_psnr", "people_to_settle"),
     ]
     rows = []
     for surface in surfaces:
@@ -111,24 +111,28 @@ def _risks(surfaces: Sequence[AuditedSurface], place: list[Column]) -> DataTable
 
 
 def _controls(surfaces: Sequence[AuditedSurface], place: list[Column]) -> DataTable:
+    confidence = f"{Control.CONFIDENCE:.1%}"
     columns = [
         *(*place, Column("control", "Control", names_row=True)),
-        share("value", "Result"),
+        Column("value", "Result (%)", "share"),
+        Column("judged_low", "Judged from (%)", "share"),
+        Column("judged_high", "to (%)", "share"),
         Column("expected", "Expected (%)", "share"),
         Column("passed", "Passed"),
     ]
-    rows = [
-        {**where, "control": name, "value": found, "expected": expected, "passed": found.passed}
-        for where, leak in _findings(surfaces)
-        for name, found, expected in (
-            ("shuffled labels", leak.shuffled, leak.baseline),
-            ("planted signal", leak.planted, leak.planted.ideal if leak.planted else None),
-        )
-        if found
-    ]
+    rows: list[Row] = []
+    for where, leak in _findings(surfaces):
+        low, high = leak.shuffled.judged_on or (None, None)
+        figures = {"judged_low": low, "judged_high": high, "expected": leak.baseline}
+        rows.append({**where, "control": "shuffled labels", **dict(leak.shuffled), **figures})
+        if planted := leak.planted:
+            rows.append(
+                {**where, "control": "planted signal", **dict(planted), "expected": planted.ideal}
+            )
     caption = (
-        "Controls of the attack. On shuffled labels it should only match guessing. A planted "
-        "signal must be caught; an ideal attacker would reach the expected figure on it."
+        f"Controls of the attack. On shuffled labels, its {confidence} interval must include "
+        "guessing. A planted signal must be caught; an ideal attacker would reach the expected "
+        "figure on it."
     )
     return DataTable("controls", caption, columns, rows)
 

@@ -6,8 +6,6 @@ from dataclasses import replace
 from veilcam.formats import AuditResults, Metric, Results, Standing
 from veilcam.report._differences import differences_key
 from veilcam.report._surfaces import (
-    MAY_LEAVE,
-    NO_LEAK_FOUND,
     AuditedSurface,
     audited_surfaces,
     provenance,
@@ -26,14 +24,12 @@ from veilcam.report.tables._columns import (
 )
 from veilcam.report.tables._findings import LEAKAGE_KEY, PERSON_KEY, finding_tables
 from veilcam.report.tables._images import image_tables
-from veilcam.report.tables._table import Column, DataTable, Row
+from veilcam.report.tables._table import Column, DataTable, Row, Value
 from veilcam.report.tables._utility import utility_tables
 
 _STANDING = Column("standing", "Standing")
-_RULE = (
-    f"A surface {MAY_LEAVE} the device if {Standing.MAY_LEAVE}. "
-    f"{NO_LEAK_FOUND.capitalize()} means that {Standing.NO_LEAK_FOUND}."
-)
+_RULE = f"A surface may leave the device only if {Standing.MAY_LEAVE}."
+_NO_LEAK = f"No leak is found if {Standing.NO_LEAK_FOUND}."
 
 
 def study_tables(results: Results) -> dict[str, DataTable]:
@@ -75,7 +71,12 @@ def _captioned(tables: Sequence[DataTable], source: str) -> dict[str, DataTable]
 
 
 def _identity(surface: AuditedSurface) -> Row:
-    row = {"setting": surface.setting, "surface": surface.name, "standing": surface.standing}
+    row: dict[str, Value] = {
+        "setting": surface.setting,
+        "surface": surface.name,
+        "standing": surface.standing.words,
+    }
+    row |= {"no_leak_found": surface.standing.no_leak_found}
     if not (leak := surface.leaks.get(IDENTITY)):
         return row
     figures = {"identity": leak, "person_only": leak.person_only}
@@ -93,20 +94,16 @@ def _settings(
         *(share("identity", "Identity"), share("person_only", "Person alone")),
         *csv_only(SURFACE, GUESSING, LIMIT, _STANDING),
         Column("may_leave", "May leave"),
-        *details("no_leak_found", "recommended", "simulated"),
+        *details("recommended", "simulated"),
     ]
     rows: list[Row] = []
     for setting in results.settings:
         own = {found.name: found for found in surfaces if found.setting == setting.name}
-        lists = {
-            key: ", ".join(name for name in own if own[name].standing == standing)
-            for key, standing in (("may_leave", MAY_LEAVE), ("no_leak_found", NO_LEAK_FOUND))
-        }
         rows.append(
             {
                 **(_identity(own[first]) if first in own else {}),
                 **({metric.key: setting.utility} if metric else {}),
-                **lists,
+                "may_leave": ", ".join(name for name in own if own[name].standing.may_leave),
                 "setting": setting.name,
                 "optic": setting.optic,
                 "recommended": setting.name == results.answer.recommended,
@@ -120,7 +117,7 @@ def _settings(
             f"Identity is the balanced accuracy of an attacker who holds the {first} surface, "
             f"among {leaks[0].classes:,} people (guessing: {percent(leaks[0].baseline)}).",
             *[PERSON_KEY] * any(leak.person_only for leak in leaks),
-            f"A surface {MAY_LEAVE} the device if {Standing.MAY_LEAVE}."
+            _RULE
             if any(row["may_leave"] for row in rows)
             else "No surface may leave the device under any setting.",
         ]
@@ -133,8 +130,9 @@ def _surfaces(surfaces: Sequence[AuditedSurface]) -> DataTable:
     columns = [
         *[SETTING] * any(surface.setting for surface in surfaces),
         *(SURFACE, share("identity", "Identity leakage"), GUESSING, LIMIT, _STANDING),
+        Column("no_leak_found", "No leak found"),
     ]
-    caption = f"How each surface stands. {LEAKAGE_KEY} {_RULE}"
+    caption = f"How each surface stands. {LEAKAGE_KEY} {_RULE} {_NO_LEAK}"
     return DataTable("surfaces", caption, columns, list(map(_identity, surfaces)))
 
 
@@ -153,7 +151,8 @@ def _safe_intervals(results: Results) -> DataTable:
         for interval in results.safe_intervals
         for value in interval.tested
     ]
-    caption = f"Safe values of each swept parameter. Values between them were not tested. {_RULE}"
+    caption = "Safe values of each swept parameter. Values between them were not tested. "
+    caption += f"{_RULE} {_NO_LEAK}"
     return DataTable("safe-intervals", caption, columns, rows)
 
 

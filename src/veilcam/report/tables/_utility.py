@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from veilcam.formats import Estimate, Metric, Utility
 from veilcam.report._questions import QUESTIONS_KEY
-from veilcam.report.tables._columns import SETTING, SURFACE, in_metric, share
+from veilcam.report.tables._columns import SETTING, SURFACE, details, in_metric, share
 from veilcam.report.tables._table import Column, DataTable, Row
 
 _MOST_MATRIX_CLASSES = 16
@@ -68,6 +68,7 @@ def _confusion(utilities: Utilities) -> DataTable:
         true,
         Column("predicted", "Predicted class"),
         Column("count", "Rows", "count"),
+        *details("true_number", "predicted_number"),
     ]
     by_true = [
         (name, label, dict(zip(utility.labels, counts, strict=True)))
@@ -76,9 +77,11 @@ def _confusion(utilities: Utilities) -> DataTable:
         for label, counts in zip(utility.labels, utility.confusion, strict=True)
     ]
     classes = list(dict.fromkeys(label for _, label, _ in by_true))
+    number = {label: str(place) for place, label in enumerate(classes, 1)}
     few = len(classes) <= _MOST_MATRIX_CLASSES
     rows: list[Row] = [
         {"setting": name, "true": label, "predicted": predicted, "count": count}
+        | {"true_number": int(number[label]), "predicted_number": int(number[predicted])}
         for name, label, counts in by_true
         for predicted, count in counts.items()
         if count or few
@@ -86,7 +89,6 @@ def _confusion(utilities: Utilities) -> DataTable:
     if not few:
         caption = "Confusion among the classes. Pairs that never occur are left out."
         return DataTable("confusion", caption, columns, rows)
-    number = {label: str(place) for place, label in enumerate(classes, 1)}
     matrix = DataTable(
         "confusion",
         "",
