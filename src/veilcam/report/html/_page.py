@@ -24,15 +24,15 @@ from veilcam.report import (
     _warnings,
     _wording,
 )
+from veilcam.report._exports import write_exports
 from veilcam.report._scope import Scope
-from veilcam.report._sweeps import sweeps_of
 from veilcam.report._task import goal_of, surface_descriptions, utilities_of, utility_scale
 from veilcam.report.html._grid import audit_grid, study_grids
 from veilcam.report.html._preview import attack_table, draw
 from veilcam.report.html._risks import audit_sheets, study_sheets
 from veilcam.report.plots._analyses import cards_of
 from veilcam.report.plots._confusion import confusion_of
-from veilcam.report.plots._frontier import frontier_panels
+from veilcam.report.plots._frontier import frontier_key, frontier_panels
 
 # What the page shares with the terminal: constants by name, and functions as filters.
 _SHARED = (
@@ -48,7 +48,7 @@ def write_study_report(
     *,
     strips: Mapping[str, Mapping[str, Preview]] = {},
 ) -> None:
-    """Write a study as one offline page.
+    """Write a study as one offline page, and its tables and figures as files beside that.
 
     Args:
         results: What the study found.
@@ -56,8 +56,7 @@ def write_study_report(
         path: The file to write.
         strips: A setting's name -> the name of one of its `attacks` -> up to four images.
     """
-    goal, sweeps = goal_of(results), sweeps_of([setting.name for setting in results.settings])
-    utilities = utilities_of(results).values()
+    goal, utilities = goal_of(results), utilities_of(results).values()
     drawings = {
         setting.name: {
             surface: draw(surface, preview, setting.utility.labels if setting.utility else [])
@@ -74,8 +73,9 @@ def write_study_report(
         goal=goal,
         scale=goal and utility_scale(results, goal),
         descriptions=surface_descriptions(results),
-        sweeps=sweeps,
-        panels=frontier_panels(results, goal, sweeps) if goal else [],
+        panels=frontier_panels(results),
+        legend=frontier_key(results),
+        exports=write_exports(results, path.parent),
         attack_tables=[
             attack_table(number, setting, strips.get(setting.name, {}))
             for number, setting in enumerate(results.settings, 1)
@@ -89,7 +89,7 @@ def write_study_report(
         cards=[
             (number, setting.name, cards)
             for number, setting in enumerate(results.settings, 1)
-            if (cards := cards_of(setting.leakage))
+            if (cards := cards_of(setting.leakage, number))
         ],
         confusions=[confusion_of(utility) for utility in utilities if utility.confusion],
     )
@@ -99,7 +99,7 @@ def write_study_report(
 def write_audit_report(
     results: AuditResults, path: Path, *, rebuilt: Mapping[str, Preview] = {}
 ) -> None:
-    """Write an audit of feature arrays as one offline page.
+    """Write an audit as one offline page, and its tables and figures as files beside that.
 
     Args:
         results: What the audit found.
@@ -113,6 +113,7 @@ def write_audit_report(
         scope=Scope.of_audit(results),
         grids=[audit_grid(results)],
         cards=cards_of(results.leakage),
+        exports=write_exports(results, path.parent),
     )
     write_text(path, page)
 

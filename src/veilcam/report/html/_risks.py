@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from veilcam.formats import AuditResults, Leak, Preview, Results, Risks, Standing
+from veilcam.formats import AuditResults, Leak, Preview, Results, Standing
 from veilcam.report._answer import explainer_of, surface_decisions
 from veilcam.report._decisions import Decision, Explainer
 from veilcam.report._risks import RiskRow, risk_rows
 from veilcam.report._wording import IDENTITY
 from veilcam.report.html._preview import Drawing, draw
-from veilcam.report.plots._risks import RiskChart, risk_charts
 
 _MOST_REBUILT = 8
 
@@ -17,12 +16,10 @@ _MOST_REBUILT = 8
 @dataclass(frozen=True)
 class RiskSheet:
     leaks: Mapping[str, Leak]
-    risks: Risks
     standing: Standing
     decisions: list[Decision]
     rows: list[RiskRow]
-    charts: list[RiskChart]
-    rebuilt: Drawing | None
+    rebuilt: Drawing | None = None
 
 
 def audit_sheets(results: AuditResults, rebuilt: Mapping[str, Preview]) -> dict[str, RiskSheet]:
@@ -32,23 +29,18 @@ def audit_sheets(results: AuditResults, rebuilt: Mapping[str, Preview]) -> dict[
         images = draw(name, rebuilt[name], [], _MOST_REBUILT) if name in rebuilt else None
         decisions = explainer.surface(name, leaks, risks)
         rows = risk_rows(name, leaks, risks, explainer)
-        sheets[name] = RiskSheet(
-            leaks, risks, standing, decisions, rows, risk_charts(risks), images
-        )
+        sheets[name] = RiskSheet(leaks, standing, decisions, rows, images)
     return sheets
 
 
 def study_sheets(results: Results) -> dict[str, dict[str, RiskSheet]]:
-    """By setting and surface. Only the answer's setting gets charts, to keep the page small."""
+    """By setting and surface."""
     sheets: dict[str, dict[str, RiskSheet]] = {setting.name: {} for setting in results.settings}
     for setting in results.settings:
         explainer, decisions = explainer_of(setting, results), surface_decisions(setting, results)
         for name, standing in setting.standings.items():
             leaks = setting.leakage[name]
             risks = leaks[IDENTITY].risks if IDENTITY in leaks else {}
-            charts = risk_charts(risks) if setting.name == results.answer.about else []
             rows = risk_rows(name, leaks, risks, explainer)
-            sheets[setting.name][name] = RiskSheet(
-                leaks, risks, standing, decisions[name], rows, charts, None
-            )
+            sheets[setting.name][name] = RiskSheet(leaks, standing, decisions[name], rows)
     return sheets
