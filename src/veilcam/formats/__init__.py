@@ -9,6 +9,7 @@ from veilcam.formats._action import (
     Recipe,
     Towers,
 )
+from veilcam.formats._audited_model import AuditedModel, Preprocessing
 from veilcam.formats._compared import (
     ComparedFigure,
     ComparedSetting,
@@ -108,6 +109,17 @@ from veilcam.formats._run_record import RunRecord
 from veilcam.formats._sensor import SensorSummary
 from veilcam.formats._spec import spec_name, spec_settings, spec_values
 from veilcam.formats._stored import Stored, explain
+from veilcam.formats._study_plan import (
+    DiskUse,
+    LeakageReach,
+    PlannedFold,
+    PlannedJob,
+    PlannedSplit,
+    StudyPlan,
+    UtilityReach,
+    rough_duration,
+    rough_size,
+)
 from veilcam.formats._synth import SynthSettings
 from veilcam.formats._table import Figure, Table, TableRow
 from veilcam.formats._toml import read_toml

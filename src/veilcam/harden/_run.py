@@ -9,12 +9,13 @@ from typing import Any, Unpack
 from veilcam.audit import IDENTITY
 from veilcam.core.errors import InputError, Notice
 from veilcam.data import load_dataset
-from veilcam.formats import HardenKeywords, HardenOptions, Results, Setting, documented
+from veilcam.formats import HardenKeywords, HardenOptions, Setting, documented
 from veilcam.harden._choice import hardened_answer, ranked
 from veilcam.harden._designed import Designer
 from veilcam.harden._options import design_kinds, release_encoders
 from veilcam.harden._policy import PolicySearch
 from veilcam.optics import OpticLike
+from veilcam.results import StudyResults
 from veilcam.study import (
     ARTIFACTS,
     Comparison,
@@ -45,7 +46,7 @@ def harden_camera(
     workers: int | None = None,
     ray: str | None = None,
     **options: Unpack[HardenKeywords],
-) -> Results:
+) -> StudyResults:
     """Learn the release encoder and output policy that leak least, and design other optics.
 
     A repeated call resumes. An option that the task would ignore is refused.
@@ -157,7 +158,7 @@ class _HardeningStudy(Comparison):
             "warnings": control_warnings(unhardened, self.goal),
         }
 
-    def write(self, result: Results, draft: Path, notices: Sequence[Notice]) -> None:
+    def write(self, result: StudyResults, draft: Path, notices: Sequence[Notice]) -> None:
         for designer in self._designers:
             designer.export(draft)
         super().write(result, draft, notices)

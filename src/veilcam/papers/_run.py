@@ -15,6 +15,7 @@ from veilcam.papers import _reported as _paper
 from veilcam.papers._draft import TableDraft
 from veilcam.papers._plan import TablePlan
 from veilcam.report import EXPORTS
+from veilcam.results import TableResults
 from veilcam.study import (
     REPEAT_SCRIPT,
     Invocation,
@@ -62,7 +63,7 @@ def run_table(
     workers: int | None = None,
     ray: str | None = None,
     **options: Unpack[TableKeywords],
-) -> Table:
+) -> TableResults:
     """Measure one of Tables III to XII of Liu et al., "Lens Privacy Sealing", on your data.
 
     Tables that share `out` share their trained models, and a repeated call resumes. An option
@@ -108,7 +109,7 @@ def run_table(
     return execute(study, workers, ray)
 
 
-class _TableStudy(Study[Table]):
+class _TableStudy(Study[TableResults]):
     def __init__(self, number: str, plan: TablePlan) -> None:
         self._number, self._plan, self.artifacts = number, plan, plan.artifacts
         stem = f"table-{number.lower()}"
@@ -127,13 +128,15 @@ class _TableStudy(Study[Table]):
         parts = (
             [plan.study] if plan.study else [config.experiment for config in plan.configurations]
         )
+        self.experiments = [config.experiment for config in plan.configurations]
+        self.experiments += plan.study.experiments if plan.study else []
         # Table IV trains each model as an attacker too.
         self.light = number != "IV" and all(part.light for part in parts)
 
     def phases(self) -> Iterator[Phase]:
         return self._plan.phases()
 
-    def conclude(self, notices: Sequence[Notice], device: str) -> Table:
+    def conclude(self, notices: Sequence[Notice], device: str) -> TableResults:
         plan, draft = self._plan, self._draft
         if plan.study:
             plan.study.finish(notices, device)
@@ -143,7 +146,7 @@ class _TableStudy(Study[Table]):
         given = plan.options.model_dump(mode="json", exclude_unset=True) | {"optic": plan.spec}
         if plan.estimators:
             given["attackers"] = [*plan.options.attackers, *plan.estimators]
-        return Table(
+        return TableResults(
             number=self._number,
             title=draft.title,
             corner=draft.corner,
@@ -158,7 +161,7 @@ class _TableStudy(Study[Table]):
             run=plan.invocation.record(data_digest(plan.dataset)),
         )
 
-    def write(self, result: Table, draft: Path, notices: Sequence[Notice]) -> None:
+    def write(self, result: TableResults, draft: Path, notices: Sequence[Notice]) -> None:
         write_private_warnings(draft / self._private, notices)
         self._plan.invocation.write_script(draft / self._script)
         result.save(draft / self._stored)

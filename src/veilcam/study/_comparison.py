@@ -10,10 +10,11 @@ from veilcam.attacks import load_recogniser
 from veilcam.audit import Attacker, Audit, describe
 from veilcam.core.errors import InputError, Notice, shareable
 from veilcam.data import Dataset, data_digest
-from veilcam.formats import Leakage, Method, Preview, Reconstruction, Results, Setting
+from veilcam.formats import Leakage, Method, Preview, Reconstruction, Setting
 from veilcam.optics import sensor_summary
-from veilcam.outputs import PRIVATE_WARNINGS, write_private_warnings
+from veilcam.outputs import PRIVATE_PREDICTIONS, PRIVATE_WARNINGS, write_private_warnings
 from veilcam.report import recording_warnings, write_study_report
+from veilcam.results import StudyResults, write_predictions
 from veilcam.study._driver import Study
 from veilcam.study._objects import audit_for
 from veilcam.study._output import REPORT, RESULTS, data_summary, model_folders, study_output
@@ -28,7 +29,7 @@ from veilcam.study.conclusions._warnings import control_warnings, readable_image
 from veilcam.study.executors._executor import Phase
 from veilcam.study.reconstruction._galleries import plan_galleries
 from veilcam.study.reconstruction._measure import ReconstructionStudy
-from veilcam.study.reconstruction._plan import plan_attacks
+from veilcam.study.reconstruction._plan import Attack, plan_attacks
 from veilcam.tasks import goal_for
 from veilcam.tasks.base.model import Model
 from veilcam.tasks.base.sensing import Sensing
@@ -70,7 +71,7 @@ def audit_experiment(
     return model and model.with_leakage(leakage), leakage, attacks
 
 
-class Comparison(Study[Results]):
+class Comparison(Study[StudyResults]):
     """Experiments that share their data, options, folds and audit: one for each optic.
 
     Attributes:
@@ -112,6 +113,9 @@ class Comparison(Study[Results]):
         files = (file for experiment in self.experiments for file in experiment.optic.files)
         folders = [*self.folders, *other_folders] if self.split else []
         self.output = study_output(self.out, folders, [self.dataset.source, *files])
+
+    def attacks_on(self, experiment: Sensing) -> Sequence[Attack]:
+        return self._reconstructions[experiment].attacks
 
     def phases(self) -> Iterator[Phase]:
         yield from experiment_phases(self.experiments, self.split, self.audit)
@@ -161,12 +165,12 @@ class Comparison(Study[Results]):
             "warnings": control_warnings(settings, self.goal) + readable_image_warnings(settings),
         }
 
-    def conclude(self, notices: Sequence[Notice], device: str) -> Results:
+    def conclude(self, notices: Sequence[Notice], device: str) -> StudyResults:
         settings = [measured.setting for measured in self.measured]
         conclusions = self.conclusions(settings)
         leading = recording_warnings({setting.name: setting.leakage for setting in settings})
         conclusions["warnings"] = [*leading, *conclusions["warnings"], *shareable(notices)]
-        return Results(
+        return StudyResults(
             task=self.options.task,
             settings=settings,
             frontier=frontier(settings, self.goal),
@@ -174,10 +178,11 @@ class Comparison(Study[Results]):
             method=self._method(settings, device),
             run=self.invocation.record(data_digest(self.dataset)),
             **conclusions,
-        )
+        ).stored_at(self.out / RESULTS)
 
-    def write(self, result: Results, draft: Path, notices: Sequence[Notice]) -> None:
+    def write(self, result: StudyResults, draft: Path, notices: Sequence[Notice]) -> None:
         write_private_warnings(draft / PRIVATE_WARNINGS, notices)
+        write_predictions(draft / PRIVATE_PREDICTIONS, result, self.dataset)
         self.invocation.write_script(draft / REPEAT_SCRIPT)
         previews = {measured.setting.name: measured.previews for measured in self.measured}
         strips = {measured.setting.name: measured.strips for measured in self.measured}

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from veilcam.formats import Results
+from veilcam.results import StudyResults
 from veilcam.study._run import run_study
 from veilcam.synth import synth
 
 
-def demo(out: str | Path = "veilcam-demo") -> Results:
+def demo(out: str | Path = "veilcam-demo") -> StudyResults:
     """Render mannequins, and study them behind thin and thick film.
 
     Args:

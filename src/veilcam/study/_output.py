@@ -13,14 +13,15 @@ from veilcam.core.errors import InputError
 from veilcam.core.files import PARTIAL_PREFIX
 from veilcam.data import Dataset
 from veilcam.formats import AuditResults, DataSummary, DesignedOptic, Results
-from veilcam.outputs import PRIVATE_WARNINGS, Output, described_by
+from veilcam.outputs import PRIVATE_PREDICTIONS, PRIVATE_WARNINGS, Output, described_by
+from veilcam.report import EXPORT_FOLDERS, linked_exports
 from veilcam.study._record import REPEAT_SCRIPT
 from veilcam.synth import is_rendered
 from veilcam.tasks.base.model import Model
 
 RESULTS, REPORT, ARTIFACTS = "results.json", "report.html", "work"
 OPTICS, OPTIC_DESCRIPTION = "optics", "optic.json"
-_FILES = (RESULTS, REPORT, PRIVATE_WARNINGS, REPEAT_SCRIPT)
+_FILES = (RESULTS, REPORT, PRIVATE_WARNINGS, REPEAT_SCRIPT, *EXPORT_FOLDERS)
 _LONGEST_NAME = 80
 
 
@@ -34,21 +35,24 @@ def model_folders(specs: Sequence[str]) -> list[str]:
 
 
 def audit_output(out: Path, inputs: Iterable[Path] = ()) -> Output:
-    recognise = described_by(out / RESULTS, AuditResults, REPORT)
+    others = REPORT, REPEAT_SCRIPT, *linked_exports(out / REPORT)
+    recognise = described_by(out / RESULTS, AuditResults, *others)
     return Output.folder(out, "audit", _FILES, inputs=inputs, recognise=recognise)
 
 
 def study_output(out: Path, folders: Sequence[str], inputs: Iterable[Path] = ()) -> Output:
     """Check that a study may write its results to `out`, and models or optics to `folders`."""
     recognise = partial(_earlier_study, out, folders)
-    return Output.folder(out, "study", [*_FILES, *folders], inputs=inputs, recognise=recognise)
+    names = [*_FILES, PRIVATE_PREDICTIONS, *folders]
+    return Output.folder(out, "study", names, inputs=inputs, recognise=recognise)
 
 
 def _earlier_study(out: Path, folders: Sequence[str]) -> list[str]:
     names, models = [], [*folders]
     if (out / RESULTS).exists():
         settings = Results.load(out / RESULTS).settings
-        names += [RESULTS, REPORT]
+        names += [RESULTS, REPORT, PRIVATE_PREDICTIONS, REPEAT_SCRIPT]
+        names += linked_exports(out / REPORT)
         models += [setting.model for setting in settings if setting.model]
     for folder in models:
         with suppress(InputError):

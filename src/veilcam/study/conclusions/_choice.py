@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from veilcam.formats import Goal, Setting
 from veilcam.study.conclusions._differences import Differences
-from veilcam.study.conclusions._figures import identity, meets, no_leak_found, shown_to_meet, useful
+from veilcam.study.conclusions._figures import identity, no_leak_found, shown_to_meet, useful
 from veilcam.study.conclusions._paired import with_more_data
 
 
@@ -95,7 +95,7 @@ def _preferred(settings: Sequence[Setting], differences: Differences) -> Setting
 
 def _promising(setting: Setting, goal: Goal) -> bool:
     """Whether its utility meets the goal, whatever the interval."""
-    return setting.utility is None or meets(setting.utility.value, setting.utility.baseline, goal)
+    return setting.utility is None or goal.met_by(setting.utility.value, setting.utility.baseline)
 
 
 def _useful_with_twice_the_people(setting: Setting, goal: Goal) -> bool:

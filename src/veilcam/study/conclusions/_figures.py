@@ -28,14 +28,9 @@ def unsettled(setting: Setting) -> list[str]:
     return [surface for surface in no_leak_found(setting) if surface not in cleared]
 
 
-def meets(value: float, baseline: float, goal: Goal) -> bool:
-    """Whether a figure of utility reaches the threshold and beats the baseline."""
-    return goal.reached_by(value) and goal.metric.gain(value) > goal.metric.gain(baseline)
-
-
 def shown_to_meet(figure: Estimate, baseline: float, goal: Goal) -> bool:
     """Whether the whole interval reaches the threshold and beats the baseline."""
-    return meets(goal.metric.worse_end(figure.interval), baseline, goal)
+    return goal.met_by(goal.metric.worse_end(figure.interval), baseline)
 
 
 def useful(setting: Setting, goal: Goal) -> bool:

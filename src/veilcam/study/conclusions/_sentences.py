@@ -8,7 +8,6 @@ from veilcam.study.conclusions._choice import protected_surfaces
 from veilcam.study.conclusions._differences import Differences
 from veilcam.study.conclusions._figures import (
     identity,
-    meets,
     no_leak_found,
     shown_to_meet,
     unsettled,
@@ -30,7 +29,7 @@ def on_utility(setting: Setting, goal: Goal) -> str:
     metric, advice = goal.metric.asking(utility.question), ""
     if useful(setting, goal):
         ending = metric.if_useful
-    elif meets(utility.value, utility.baseline, goal):
+    elif goal.met_by(utility.value, utility.baseline):
         ending, advice = metric.if_unproven, _units_needed(utility, goal)
     elif metric.gain(metric.worse_end(utility.interval)) <= metric.gain(utility.baseline):
         ending = metric.if_at_baseline

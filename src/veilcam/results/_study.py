@@ -1,0 +1,138 @@
+"""The results of a study, as frames, tables and a figure."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+from matplotlib.figure import Figure
+from pydantic import PrivateAttr
+
+from veilcam.core.errors import InputError
+from veilcam.formats import Predictions, Results, Setting
+from veilcam.outputs import PRIVATE_PREDICTIONS
+from veilcam.report import DataTable, frontier_figure, goal_of, percent, span, study_tables
+from veilcam.results._frames import (
+    LEAKAGE_COLUMNS,
+    RISK_COLUMNS,
+    frame_of,
+    leakage_records,
+    risk_records,
+)
+from veilcam.results._predictions import (
+    IDENTITY,
+    predictions_frame,
+    read_predictions,
+    results_digest,
+)
+from veilcam.results._stored import StoredResults, Summary
+
+
+class StudyResults(StoredResults, Results):
+    """What `study`, `demo` and `harden` found. Its attributes are the keys of results.json."""
+
+    _file: Path | None = PrivateAttr(None)
+    _digest: str | None = PrivateAttr(None)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        results = super().load(path).stored_at(path)
+        # Of the file, since a later release may add keys to the same results.
+        results._digest = results_digest(path.read_bytes())
+        return results
+
+    def stored_at(self, file: Path) -> Self:
+        """Note the place of results.json, beside which `predictions` looks, and return self."""
+        self._file = file.parent.resolve() / file.name
+        return self
+
+    @property
+    def file(self) -> Path | None:
+        """The results.json that holds these results."""
+        return self._file
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row for each setting, surface and target, with the leakage in `value`."""
+        records = (
+            record | {"setting": setting.name, "optic": setting.optic}
+            for setting in self.settings
+            for record in leakage_records(setting.leakage, setting.standings, setting.utility)
+        )
+        return frame_of(records, LEAKAGE_COLUMNS)
+
+    def risks_frame(self) -> pd.DataFrame:
+        """Return a row for each setting, surface, target and risk that was tested."""
+        records = (
+            record | {"setting": setting.name, "optic": setting.optic}
+            for setting in self.settings
+            for record in risk_records(setting.leakage)
+        )
+        return frame_of(records, RISK_COLUMNS)
+
+    def confusion_matrix(self, setting: str | None = None) -> pd.DataFrame:
+        """Return the counts of held-out rows, with true labels down and predicted ones across.
+
+        Args:
+            setting: Its name, as in `to_frame`. It may be left out if there is only one.
+        """
+        utility = self._setting(setting).utility
+        if not (utility and utility.confusion):
+            raise InputError(
+                f"This study of the task {self.task} has no confusion matrix, since it predicts no "
+                "labels. See to_frame() for what it measured."
+            )
+        true, predicted = (pd.Index(utility.labels, name=name) for name in ("true", "predicted"))
+        return pd.DataFrame(utility.confusion, true, predicted)
+
+    def predictions(self) -> pd.DataFrame:
+        """Return a row for each setting and tested clip. It names clips and people.
+
+        It is read from private-predictions.json in the study's folder.
+        """
+        return predictions_frame(self.stored_predictions())
+
+    def stored_predictions(self) -> Predictions:
+        """Return what private-predictions.json holds, if the same run wrote it."""
+        if self._file is None:
+            raise InputError("These results are in no folder. Open them with load_results.")
+        digest = self._digest or results_digest(self.model_dump_json())
+        return read_predictions(self._file.with_name(PRIVATE_PREDICTIONS), digest)
+
+    def plot_frontier(self, surfaces: str | Sequence[str] | None = None) -> Figure:
+        """Return a Matplotlib figure of utility against identity leakage.
+
+        Args:
+            surfaces: Those that get a panel. By default all do.
+        """
+        return frontier_figure(self, surfaces)
+
+    def tables(self) -> dict[str, DataTable]:
+        """Return every table that has rows, by name. The main one is "settings"."""
+        return study_tables(self)
+
+    def _setting(self, name: str | None) -> Setting:
+        named = [setting for setting in self.settings if name in (None, setting.name)]
+        if len(named) == 1:
+            return named[0]
+        fault = "several settings" if name is None else f"no setting {name!r}"
+        names = ", ".join(repr(setting.name) for setting in self.settings)
+        raise InputError(f"This study has {fault}. Name one of {names}.")
+
+    def _summary(self) -> Summary:
+        goal, rows = goal_of(self), []
+        for setting in self.settings:
+            utility, leak = setting.utility, setting.leakage.get("sensor", {}).get(IDENTITY)
+            cells = [setting.name]
+            if goal and utility:
+                metric = goal.metric
+                cells.append(f"{metric.number(utility.value)} ({metric.span(utility.interval)})")
+            for figure in (leak, leak and leak.person_only):
+                cells.append(f"{percent(figure.value)} ({span(figure.interval)})" if figure else "")
+            leaving = [name for name, standing in setting.standings.items() if standing.may_leave]
+            rows.append([*cells, ", ".join(leaving) or "nothing"])
+        headings = ["identity at the sensor", "person only", "may leave"]
+        title = (
+            f"Study of {self.task} on {self.data.rows:,} rows of {self.data.people:,} people. "
+            f"Recommended: {self.answer.recommended or 'no setting'}."
+        )
+        return Summary(title, ["setting", *([goal.metric.name] if goal else []), *headings], rows)
