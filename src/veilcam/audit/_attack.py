@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from veilcam.audit._cost import MAX_ENROLLED_ROWS, MAX_ENROLLED_VALUES, fit_seconds, shows_images
 from veilcam.audit._ensemble import (
     GUESSES_KEPT,
     Validation,
@@ -26,10 +27,9 @@ from veilcam.audit.attackers._enrolment import Enrolment, sample_evenly
 from veilcam.audit.attackers._screening import ROWS_PER_CLASS
 from veilcam.audit.attackers._suite import ENSEMBLE
 from veilcam.core.memmap import to_memmap
+from veilcam.core.work import report_work
 from veilcam.nn import seeded
 
-# Beyond these, enrolment is a sample: time then grows linearly and memory not at all.
-_MAX_ENROLLED_ROWS, _MAX_ENROLLED_VALUES = 100_000, 60_000_000
 _TEST_CHUNK, _BATCHED_TEST_CHUNK = 512, 8
 _TEST_CHUNK_VALUES = 32_000_000
 _SMALLEST_ENSEMBLE = 4
@@ -72,6 +72,8 @@ def attack(
     voters = np.array([attacker.votes for attacker in suite], bool)
     names = [ENSEMBLE, *usable] if voters.sum() >= _SMALLEST_ENSEMBLE else list(usable)
     run = partial(_run, views, tested_on or views, problem, seed)
+    if views.make(attacker.view for attacker in suite) and shows_images(views):
+        report_work("images", len(views.values))
 
     validations: dict[int, list[Validation]] = {fold: [] for fold in problem.test_folds}
     essential = {held.tobytes() for held, _ in problem.validations(few=True)} if nested else set()
@@ -210,12 +212,13 @@ def _scores(
             guessed = guess(np.array(tested_on[attacker.view][rows[part]]))
             scores[:, known] = np.nan_to_num(guessed, nan=-np.inf)
             yield number, part, scores
+        report_work("attacks", fit_seconds(views, [attacker], len(enrolled.classes)))
 
 
 def _enrol(
     view: np.ndarray, problem: Problem, allowed: np.ndarray, least: int, seed: int
 ) -> tuple[np.ndarray, Enrolment]:
-    limit = min(_MAX_ENROLLED_ROWS, _MAX_ENROLLED_VALUES // max(view[0].size, problem.class_count))
+    limit = min(MAX_ENROLLED_ROWS, MAX_ENROLLED_VALUES // max(view[0].size, problem.class_count))
     chosen = np.flatnonzero(allowed)
     chosen = chosen[sample_evenly(problem.classes[chosen], max(limit, least), seed)]
     known, classes = np.unique(problem.classes[chosen], return_inverse=True)

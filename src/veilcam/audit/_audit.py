@@ -17,7 +17,7 @@ from veilcam.audit._targets import IDENTITY
 from veilcam.audit._views import Views
 from veilcam.audit.analyses._registry import ANALYSES
 from veilcam.core.errors import warn
-from veilcam.core.progress import track
+from veilcam.core.meter import Meter
 from veilcam.formats import Leakage, Risks
 
 
@@ -36,17 +36,16 @@ class Audit(AuditSetup):
             return {}
         nuisance = cache(partial(self._nuisance, surfaces))
         evidence: dict[tuple[str, str], list[Evidence]] = {}
-        total = len(self.targets) * sum(len(surface.versions) for surface in surfaces)
-        every = (
-            pair
-            for surface in surfaces
-            for version in range(len(surface.versions))
-            for pair in SurfaceAttack(self, surface, version, remember).evidence(
-                self.analyses, nuisance
-            )
-        )
-        for target, found in track(every, description, total):
-            evidence.setdefault((found.surface, target.name), []).append(found)
+        parts = [
+            (surface, number) for surface in surfaces for number in range(len(surface.versions))
+        ]
+        meter = Meter(description, [None] * len(parts))
+        with meter.shown():
+            for number, part in enumerate(parts):
+                with meter.running(number):
+                    every = SurfaceAttack(self, *part, remember).evidence(self.analyses, nuisance)
+                    for target, found in every:
+                        evidence.setdefault((found.surface, target.name), []).append(found)
         done = {name for versions in evidence.values() for name in versions[0].analyses}
         for analysis in sorted(set(self.analyses) - done):
             has_identity = any(target.name == IDENTITY for target in self.targets)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from veilcam.audit._attack import Outcome, attack, best_single
+from veilcam.audit._cost import risks_seconds
 from veilcam.audit._coverage import familiar_fraction, unfamiliar_tokens
 from veilcam.audit._positive_control import ControlOutcome, positive_control
 from veilcam.audit._remember import BY_KEY, Arrays, Remember, remembered
@@ -17,12 +18,14 @@ from veilcam.audit._surface import Surface
 from veilcam.audit._surface_views import as_read_best, views_of, views_of_values
 from veilcam.audit._targets import IDENTITY, Target
 from veilcam.audit._views import Views
+from veilcam.audit._workload import surface_work
 from veilcam.audit.analyses._context import Context
 from veilcam.audit.analyses._registry import ANALYSES
 from veilcam.audit.attackers._suite import ATTACKERS
 from veilcam.audit.risks._context import RiskContext
 from veilcam.audit.risks._judge import MEASURES
 from veilcam.audit.risks._repeated import Attempt, attempt_at, counts_to_try
+from veilcam.core.work import expect_work, report_work
 from veilcam.formats import Analysis, MeasuredRisk, RiskName
 
 _NO_RECOGNISER = "The off-the-shelf recogniser is not measured: it needs pretrained weights."
@@ -86,7 +89,9 @@ class SurfaceAttack:
 
     @cached_property
     def _views(self) -> Views:
-        return views_of(self.surface, self.version, self.setup.rows)
+        views = views_of(self.surface, self.version, self.setup.rows)
+        expect_work(surface_work(self.setup, views, risks=self.surface.analysed))
+        return views
 
     def _name(self, target: Target | None, *parts: object) -> tuple[object, ...]:
         return self.surface.name, self.version, target and target.name, *parts
@@ -133,7 +138,11 @@ class SurfaceAttack:
     ) -> dict[RiskName, MeasuredRisk]:
         def measure(risk: RiskName) -> MeasuredRisk | None:
             def job() -> MeasuredRisk | None:
-                return MEASURES[risk](self._context(views(), identity))
+                context = self._context(views(), identity)
+                measured = MEASURES[risk](context)
+                seconds = risks_seconds(context.views, len(context.rows))
+                report_work("attacks", seconds / len(wanted))
+                return measured
 
             return remembered(self.remember, self._name(identity, "risk", risk), MeasuredRisk, job)
 

@@ -92,7 +92,7 @@ def finding(
         planted=planted,
         reliably_named=named,
         units_to_settle=to_settle,
-        people_to_settle=_as_people(to_settle, len(result.rates), people, target, limits),
+        people_to_settle=as_people(to_settle, len(result.rates), people, target, limits),
         seen=_among(hits, [version.seen for version in own], problem),
         unseen=_among(
             hits, [None if version.seen is None else ~version.seen for version in own], problem
@@ -149,7 +149,7 @@ def inherit(own: Finding, below: Sequence[Finding]) -> Finding:
     return Finding(worst.leak.model_copy(update=kept | {"notes": notes}), worst.hits)
 
 
-def _as_people(
+def as_people(
     needed: int | None, units: int, people: int, target: Target, limits: Limit
 ) -> int | None:
     """Among very many people the limit on identity tightens, so then only more groups settle it."""

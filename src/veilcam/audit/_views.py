@@ -39,6 +39,8 @@ class Views:
         any_encoding: Whether to add the views for a surface whose encoding is not known.
     """
 
+    frames_per_row = 1  # of images
+
     def __init__(
         self, values: np.ndarray, labels: np.ndarray | None = None, *, any_encoding: bool = False
     ) -> None:
@@ -64,7 +66,7 @@ class Views:
             self._add_array_views(values)
         elif values.shape[1] > 1 and all(map(_is_discrete, chunks(values))):
             self._makers["bag"] = partial(_bags, values)
-        if labels is not None and labels.max() > 0:
+        if labels is not None and labels.any():
             self._makers["centred"] = lambda: _centred(self["vector"], labels)
         if any_encoding:
             self._add_encoding_views(values)
@@ -127,6 +129,13 @@ class Views:
                 lambda: self.values if moving else self.values[:, None], undo, moving
             )
 
+    def make(self, names: Iterable[str]) -> bool:
+        """Make those of these views that it offers. Return whether any had not been made."""
+        before = len(self._made)
+        for name in filter(self.__contains__, names):
+            self[name]
+        return len(self._made) > before
+
     def __contains__(self, name: str) -> bool:
         return name == "features" or name in self._made or name in self._makers
 
@@ -174,6 +183,7 @@ class Views:
             return _each(lambda chunk: make(as_clips(chunk)), values)
 
         _, frames, _, *size = as_clips(torch.empty(1, *shape)).shape
+        self.frames_per_row = frames
         self._makers |= {
             name: partial(on_clips, make) for name, make in image_views(frames).items()
         }

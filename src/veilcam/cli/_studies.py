@@ -37,16 +37,27 @@ def study(
     dataset: Annotated[Path | None, Option(help="The data for a study file.")] = None,
     workers: Workers = None,
     ray: Ray = None,
+    dry_run: Annotated[
+        bool,
+        Option(
+            "--dry-run",
+            help="Only check the input, estimate time, memory and disk, and say what the data "
+            "can show.",
+        ),
+    ] = False,
     **options: Any,
 ) -> None:
     """Compare optics: how well the task is done, and who can still be identified.
 
     Run the same command again to resume.
     """
-    results = veilcam.run_study(
-        data, optic or (), out=out, dataset=dataset, workers=workers, ray=ray, **options
-    )
-    _print_results(results, out)
+    options |= {"out": out, "dataset": dataset, "workers": workers, "ray": ray}
+    if dry_run:
+        from veilcam.report import print_plan
+
+        print_plan(veilcam.run_study(data, optic or (), dry_run=True, **options))
+    else:
+        _print_results(veilcam.run_study(data, optic or (), **options), out)
 
 
 @with_flags(HardenOptions.model_fields | option_fields("harden"))

@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from secrets import token_hex
 
@@ -58,11 +59,16 @@ class _Run:
     cleanup = ExitStack()
 
 
+_scratch: ContextVar[Path | None] = ContextVar("scratch frames", default=None)
+
+
 def frames_folder() -> Path:
     """Return the folder for frames of the user's footage, which admits only its owner.
 
     Outside `temporary_frames`, a temporary one lasts until the process ends.
     """
+    if scratch := _scratch.get():
+        return scratch
     if os.environ.get(CACHE_VARIABLE):
         return made_cache_folder()
     with _Run.lock:
@@ -84,6 +90,17 @@ def temporary_frames() -> Iterator[None]:
             if not _Run.users:
                 _Run.folder = None
                 _Run.cleanup.close()
+
+
+@contextmanager
+def scratch_frames() -> Iterator[Path]:
+    """Inside the block, the frame cache is this new and empty folder, which is then removed."""
+    with _run_folder(token_hex(8)) as folder:
+        token = _scratch.set(_owner_only(folder))
+        try:
+            yield folder
+        finally:
+            _scratch.reset(token)
 
 
 def at_end_of_run(forget: Callable[[], object]) -> None:

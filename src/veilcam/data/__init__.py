@@ -1,6 +1,15 @@
 """Label tables and the recordings that they name."""
 
-from veilcam.data._cache import CachedClip, cache_size, cached, clear_cache, decoded, media_key
+from veilcam.data._cache import (
+    CachedClip,
+    cache_size,
+    cached,
+    clear_cache,
+    decoded,
+    decoded_name,
+    is_cached,
+    media_key,
+)
 from veilcam.data._dataset import load_dataset
 from veilcam.data._digest import data_digest, recording_digests
 from veilcam.data._overview import overview

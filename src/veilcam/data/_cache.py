@@ -89,7 +89,16 @@ def decoded(row: Row, longest_side: int, max_fps: float) -> CachedClip:
             row.path, start=row.start, end=row.end, longest_side=longest_side, max_fps=max_fps
         )
 
-    return cached(key(media_key(row), longest_side, max_fps), decode)
+    return cached(decoded_name(row, longest_side, max_fps), decode)
+
+
+def decoded_name(row: Row, longest_side: int, max_fps: float) -> str:
+    return key(media_key(row), longest_side, max_fps)
+
+
+def is_cached(name: str) -> bool:
+    """Whether `cached` has stored frames of the user's footage under `name`."""
+    return _file(frames_folder(), name).with_suffix(".json").exists()
 
 
 def cached(name: str, make: Callable[[], Iterable[Frame]], *, rendered: bool = False) -> CachedClip:
@@ -100,14 +109,17 @@ def cached(name: str, make: Callable[[], Iterable[Frame]], *, rendered: bool = F
         make: Gives the clip's frames.
         rendered: The clip shows nothing of the user's footage, so it may outlive the run.
     """
-    folder = made_cache_folder() if rendered else frames_folder()
-    file = folder / f"{key(name, code_key())}.frames"
+    file = _file(made_cache_folder() if rendered else frames_folder(), name)
     clip = _open(file)
     if clip is None:
         return _store(file, make)
     for notice in clip.warnings:
         notice.issue()
     return clip
+
+
+def _file(folder: Path, name: str) -> Path:
+    return folder / f"{key(name, code_key())}.frames"
 
 
 def _open(file: Path) -> CachedClip | None:

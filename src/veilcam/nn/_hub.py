@@ -11,6 +11,7 @@ from typing import Any
 from veilcam.core.errors import InputError
 from veilcam.core.files import expand_home
 from veilcam.core.keys import file_digest
+from veilcam.core.rehearsal import may_download_backbones
 
 IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))  # mean and standard deviation
 
@@ -111,6 +112,16 @@ def _digest(folder: Path, role: str) -> str:
     return digest.hexdigest()
 
 
+def _is_on_this_machine(name: str, revision: str) -> bool:
+    from huggingface_hub import try_to_load_from_cache
+
+    if Path(name).is_absolute():
+        return True
+    config = try_to_load_from_cache(name, "config.json", revision=revision)
+    files = Path(config).parent.iterdir() if isinstance(config, str) else ()
+    return any(file.suffix in (".safetensors", ".bin") for file in files)
+
+
 def load_checkpoint_strictly(
     loader: Any, name: str, revision: str, role: str, dtype: Any, new_layers: tuple[str, ...] = ()
 ) -> Any:
@@ -125,6 +136,11 @@ def load_checkpoint_strictly(
         new_layers: Prefixes of the tensors that the checkpoint need not hold.
     """
     source = pinned(name, revision, role)
+    if not (may_download_backbones() or _is_on_this_machine(name, revision)):
+        raise InputError(
+            f"{role} {name}: a dry run downloads no such weights, and cannot go on without these. "
+            f"Fetch them with `hf download {name}`, or start the study, which does."
+        )
     with fetching(name, role):
         model, report = loader.from_pretrained(
             name, dtype=dtype, output_loading_info=True, ignore_mismatched_sizes=True, **source

@@ -1,10 +1,24 @@
 """A whole study on rendered scenes, with nothing to download."""
 
 from pathlib import Path
+from typing import Any
 
 from veilcam.results import StudyResults
 from veilcam.study._run import run_study
 from veilcam.synth import synth
+
+DEMO_SCENES: dict[str, Any] = {
+    "people": 16,
+    "actions": ["walk", "sit", "wave", "fall", "fight"],
+    "rooms": 2,
+}
+DEMO_STUDY: dict[str, Any] = {
+    "optics": ["film:layers=1", "film:layers=10"],
+    "steps": 150,
+    "folds": 2,
+    "pretrained": False,
+    "show_clear": True,  # the images are of mannequins, so there is nobody to hide
+}
 
 
 def demo(out: str | Path = "veilcam-demo") -> StudyResults:
@@ -18,14 +32,5 @@ def demo(out: str | Path = "veilcam-demo") -> StudyResults:
     """
     scenes = Path(out) / "scenes"
     # Every time: scenes that are there may be another version's, or hold real footage by now.
-    synth(scenes, people=16, actions=["walk", "sit", "wave", "fall", "fight"], rooms=2)
-    # The images are of mannequins, so there is nobody to hide.
-    return run_study(
-        scenes,
-        ["film:layers=1", "film:layers=10"],
-        out=out,
-        steps=150,
-        folds=2,
-        pretrained=False,
-        show_clear=True,
-    )
+    synth(scenes, **DEMO_SCENES)
+    return run_study(scenes, out=out, dry_run=False, **DEMO_STUDY)

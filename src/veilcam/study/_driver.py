@@ -8,11 +8,14 @@ from typing import Generic, TypeVar
 
 from veilcam.core.cache_folder import temporary_frames
 from veilcam.core.errors import Notice, noting_warnings
+from veilcam.core.meter import never_silent
 from veilcam.outputs import Output
+from veilcam.study._disk import arrays_need, check_disk, frames_need, output_need
 from veilcam.study._output import locked
-from veilcam.study.executors._choice import choose_executor
+from veilcam.study.executors._choice import choose_executor, count_workers
 from veilcam.study.executors._executor import Phase
 from veilcam.tasks.base.artifacts import ArtifactCache
+from veilcam.tasks.base.sensing import Sensing
 
 Result = TypeVar("Result")
 
@@ -26,11 +29,20 @@ class Study(ABC, Generic[Result]):
         artifacts: Where jobs leave their results, and where a repeated command finds them.
         output: The folder that `write` fills.
         light: Whether every network is so small that a process for each core suits it best.
+        experiments: Those whose rows it records, from which its need for disk is counted.
+        audits: Whether it attacks their surfaces.
     """
 
     artifacts: ArtifactCache
     output: Output
     light = False
+    experiments: Sequence[Sensing] = ()
+    audits = True
+
+    def check_disk(self, workers: int) -> None:
+        """Raise now if the frames, the audit's arrays or the output clearly will not fit."""
+        arrays = [arrays_need(self.experiments, workers)] * self.audits
+        check_disk([frames_need(self.experiments), *arrays, output_need(self.output.root)])
 
     def claim(self) -> AbstractContextManager[object]:
         """Keep other runs out while the jobs run and the output is written."""
@@ -65,8 +77,9 @@ def execute(plan: Callable[[], Study[Result]], workers: int | None, ray: str | N
         workers: The number of processes, or None to choose it.
         ray: The address of a Ray cluster to use in their place.
     """
-    with noting_warnings() as notices:
+    with noting_warnings() as notices, never_silent("Working"):
         study = plan()
+        study.check_disk(count_workers(workers, ray, light=study.light)[0])
         artifacts = study.artifacts.folder
         with study.claim():
             with choose_executor(workers, ray, artifacts=artifacts, light=study.light) as executor:

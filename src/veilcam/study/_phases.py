@@ -5,12 +5,16 @@ from functools import partial
 from itertools import chain, islice, zip_longest
 
 from veilcam.audit import IDENTITY, Audit
+from veilcam.core.work import CountedJob, report_work
 from veilcam.study.executors._executor import Phase
-from veilcam.tasks.base.artifacts import Job, run_each
+from veilcam.tasks.base.artifacts import Job
 from veilcam.tasks.base.sensing import Sensing
 from veilcam.tasks.base.splits import Split
 
 _ROWS_PER_JOB = 16
+# The names of the controls' own artifacts are known only once the people have been separated. So
+# this empty one tells a dry run that they are done. No work is skipped because of it.
+CONTROLS_ATTACKED = ("controls attacked",)
 
 
 def recording_phase(experiments: Sequence[Sensing]) -> Phase:
@@ -20,11 +24,20 @@ def recording_phase(experiments: Sequence[Sensing]) -> Phase:
 
 def _by_rows(title: str, recordings: Iterable[Sequence[Job]]) -> Phase:
     rows = list(zip_longest(*recordings))
-    jobs = [
-        partial(run_each, list(filter(None, chain(*rows[first : first + _ROWS_PER_JOB]))))
+    batches = (
+        list(filter(None, chain(*rows[first : first + _ROWS_PER_JOB])))
         for first in range(0, len(rows), _ROWS_PER_JOB)
+    )
+    jobs = [
+        CountedJob(title, partial(_record, jobs), {"recordings": len(jobs)}) for jobs in batches
     ]
     return Phase(title, jobs, "recording")
+
+
+def _record(jobs: Iterable[Job]) -> None:
+    for job in jobs:
+        job()
+        report_work("recordings", 1)
 
 
 def experiment_phases(
@@ -56,3 +69,5 @@ def _control_phases(
     for experiment in experiments:
         attacks |= experiment.control_jobs(split, audit)
     yield Phase("Attacking the controls", list(attacks.values()), "training")
+    for experiment in experiments:
+        experiment.audit_artifacts(audit).arrays(CONTROLS_ATTACKED, dict)

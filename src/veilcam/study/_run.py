@@ -2,22 +2,48 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import Literal, Unpack, overload
 
 from veilcam.core.errors import InputError
 from veilcam.data import load_dataset
-from veilcam.formats import Results, StudyKeywords, documented
+from veilcam.formats import StudyKeywords, StudyPlan, documented
 from veilcam.optics import OpticLike
+from veilcam.results import StudyResults
 from veilcam.study._comparison import Comparison
 from veilcam.study._driver import execute
 from veilcam.study._objects import named_optics, split_estimators
 from veilcam.study._output import ARTIFACTS
 from veilcam.study._record import Invocation
 from veilcam.study._study_file import located, read_study_file
+from veilcam.study.planning._plan import plan_only
 from veilcam.tasks import TASKS, option_fields, task_options
 from veilcam.tasks.base.artifacts import ArtifactCache
 
 
+@overload
+def run_study(
+    data: str | Path,
+    optics: OpticLike | Sequence[OpticLike] = (),
+    *,
+    out: str | Path,
+    dataset: str | Path | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    dry_run: Literal[False] = False,
+    **options: Unpack[StudyKeywords],
+) -> StudyResults: ...
+@overload
+def run_study(
+    data: str | Path,
+    optics: OpticLike | Sequence[OpticLike] = (),
+    *,
+    out: str | Path,
+    dataset: str | Path | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    dry_run: Literal[True],
+    **options: Unpack[StudyKeywords],
+) -> StudyPlan: ...
 @documented(option_fields("study"))
 def run_study(
     data: str | Path,
@@ -27,8 +53,9 @@ def run_study(
     dataset: str | Path | None = None,
     workers: int | None = None,
     ray: str | None = None,
+    dry_run: bool = False,
     **options: Unpack[StudyKeywords],
-) -> Results:
+) -> StudyResults | StudyPlan:
     """Measure how well the task is done behind each optic, and who can still be identified.
 
     A repeated call resumes. An option that the task would ignore is refused. With any task,
@@ -42,10 +69,12 @@ def run_study(
         dataset: The recordings for a study file, in place of those that it names.
         workers: The processes that share the work. By default, one a core for a small model.
         ray: The address of a Ray cluster that shares the work, in place of `workers`.
+        dry_run: Only check the input and plan the study. Nothing is trained or written.
         **options
 
     Returns:
         What results.json holds: each optic's utility and leakage, the frontier and the answer.
+        After a dry run, the plan: its jobs, their cost, and what the data can show.
 
     This example renders its own clips, and takes about a minute.
 
@@ -84,4 +113,4 @@ def run_study(
         called = Invocation("study", {"DATA": data}, out, [checked], {"optic": names}, has_objects)
         return Comparison(table, experiments, out, called, estimators)
 
-    return execute(plan, workers, ray)
+    return plan_only(plan, workers, ray) if dry_run else execute(plan, workers, ray)

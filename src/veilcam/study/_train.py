@@ -85,6 +85,7 @@ class _Training(Study[ModelSettings]):
         self.artifacts = ArtifactCache(folder, process_group=group)
         experiment = cast(Experiment[Any], task(dataset, name, camera, options, self.artifacts))
         self._experiment, self._measure = experiment, measure
+        self.experiments, self.audits = [experiment], measure
         self._trainable = np.array([row.split != "test" for row in dataset.rows])
         if measure:
             self._reconstructions = ReconstructionStudy(experiment, plan_attacks(experiment), None)

@@ -3,18 +3,22 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from math import ceil
+from statistics import median
 
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer, lr_scheduler
 
 from veilcam.core.progress import track
+from veilcam.core.rehearsal import Rehearsal, Stopwatch, current_rehearsal
+from veilcam.core.work import expect_work, report_work
 from veilcam.formats import Recipe
 from veilcam.nn import seeded
 from veilcam.training._checkpoint import Checkpoint
 from veilcam.training._process_group import ALONE, ProcessGroup, average_batch_norm, sum_gradients
 
 _WARM_UP_FRACTION, _WARM_UP_START = 0.15, 0.04  # of the steps, and of the learning rate
+_REHEARSED_STEPS, _REHEARSAL_S = 8, 0.6  # whichever comes first
 # The first comes of catching up with a checkpoint. Older torch raises the second against itself.
 _SCHEDULER_WARNINGS = "Detected call of `lr_scheduler.step|The epoch parameter in `scheduler.step"
 
@@ -53,9 +57,13 @@ def optimise(
     # A trained attack is fitted on first use, inside a pipeline that runs without gradients.
     with torch.enable_grad(), seeded(seed), warnings.catch_warnings():
         warnings.filterwarnings("ignore", _SCHEDULER_WARNINGS)
+        if rehearsal := current_rehearsal():
+            _rehearse(next_loss, optimiser, steps, recipe.accumulate, rehearsal)
+            steps, checkpoint = 0, None
         done = checkpoint.resume(network, optimiser) if checkpoint else 0
         for _ in range(done):  # the rate follows from the step alone, so it is not stored
             scheduler.step()
+        expect_work({"steps": steps - done})
         for step in track(range(done, steps), description, steps - done):
             optimiser.zero_grad()
             loss = next_loss()
@@ -69,10 +77,35 @@ def optimise(
             scheduler.step()
             if checkpoint and process_group.is_main_process:
                 checkpoint.save_if_due(network, optimiser, step + 1)
+            report_work("steps", 1)
     optimiser.zero_grad()
     if distributed:
         average_batch_norm(network)
     network.eval()
+
+
+def _rehearse(
+    next_loss: Callable[[], Tensor | Iterator[Tensor]],
+    optimiser: Optimizer,
+    steps: int,
+    parts: int,
+    rehearsal: Rehearsal,
+) -> None:
+    """Time a few steps. Of a batch in several parts, the first stands for all."""
+    whole, times = Stopwatch(), list[float]()
+    while len(times) < 2 or (len(times) < _REHEARSED_STEPS and whole.seconds < _REHEARSAL_S):
+        watch = Stopwatch()
+        loss = next_loss()
+        part, count = (loss, 1) if isinstance(loss, Tensor) else (next(loss), parts)
+        rehearsal.note_memory()
+        part.backward()
+        part.item()  # waits for a GPU
+        part_s = watch.seconds
+        optimiser.step()
+        optimiser.zero_grad()
+        times.append(watch.seconds + (count - 1) * part_s)
+    rehearsal.training_s += steps * median(times[1:])  # the first also chooses kernels
+    rehearsal.spent_s += whole.seconds
 
 
 def _optimiser(network: nn.Module, recipe: Recipe, new: set[nn.Parameter]) -> Optimizer:

@@ -14,6 +14,15 @@ from veilcam.nn import pick_device
 
 _SHIFT_PX = 2
 _LEARNING_RATE = 0.01
+_MLP_BATCH, _CNN_BATCH = 256, 32
+
+
+def mlp_steps(rows: int) -> int:
+    return int(np.clip(30 * rows // min(rows, _MLP_BATCH), 80, 3000))
+
+
+def cnn_steps(frames: int) -> int:
+    return int(np.clip(10 * frames // _CNN_BATCH, 100, 1500))
 
 
 def mlp(enrolled: Enrolment) -> Guess:
@@ -34,13 +43,12 @@ def perceptrons(enrolled: Enrolment, count: int) -> list[Guess]:
     network = nn.Sequential(
         _Linears(count, rows.shape[1], 128), nn.GELU(), _Linears(count, 128, enrolled.class_count)
     )
-    batch = min(len(rows), 256)
-    steps = int(np.clip(30 * len(rows) // batch, 80, 3000))
+    batch = min(len(rows), _MLP_BATCH)
 
     def inputs(chosen: Tensor) -> Tensor:
         return functional.embedding(chosen.to(rows.device), rows).mT
 
-    _train(network, inputs, enrolled.classes, (count, batch), steps)
+    _train(network, inputs, enrolled.classes, (count, batch), mlp_steps(len(rows)))
 
     def guess(number: int, values: np.ndarray) -> np.ndarray:
         return _scores(network, prepare(values).T.expand(count, -1, -1))[number].T
@@ -68,8 +76,7 @@ def cnn(enrolled: Enrolment) -> Guess:
         layers += [nn.Conv2d(inputs, outputs, 3, 2, 1, bias=False), nn.BatchNorm2d(outputs)]
         layers.append(nn.ReLU(inplace=True))
     network = nn.Sequential(*layers, _Pool(), nn.Linear(128, enrolled.class_count))
-    steps = int(np.clip(10 * count * frames // 32, 100, 1500))
-    _train(network, shifted, enrolled.classes, (32,), steps)
+    _train(network, shifted, enrolled.classes, (_CNN_BATCH,), cnn_steps(count * frames))
 
     def guess(values: np.ndarray) -> np.ndarray:
         images = (_with_motion(values) - mean) / std

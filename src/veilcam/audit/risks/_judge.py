@@ -12,7 +12,7 @@ from veilcam.audit.risks._inversion import inversion
 from veilcam.audit.risks._keys import linking_across_keys
 from veilcam.audit.risks._linkability import linkability
 from veilcam.audit.risks._singling_out import singling_out
-from veilcam.formats import SEVERITY, Control, Leak, MeasuredRisk, Risk, RiskName, Risks
+from veilcam.formats import SEVERITY, Control, Estimate, Leak, MeasuredRisk, Risk, RiskName, Risks
 
 # Each returns None where it does not apply. Repeated release has its own steps.
 MEASURES: dict[RiskName, Callable[[RiskContext], MeasuredRisk | None]] = {
@@ -54,7 +54,7 @@ def judged(name: RiskName, measured: MeasuredRisk, via: str, limit: Limit, peopl
     if not measured.control.passed or (measured.doubts and verdict != "leaks"):
         verdict = "inconclusive"
     elif verdict == "inconclusive":
-        to_settle = _people_to_settle(measured, bound, people)
+        to_settle = people_to_settle(measured, bound, people)
     if to_settle and name == "repeated" and not limit.holds_among(to_settle):
         to_settle = None
     return Risk(
@@ -98,7 +98,7 @@ def with_risks(leak: Leak, risks: Risks) -> Leak:
     return leak.model_copy(update=update)
 
 
-def _people_to_settle(risk: MeasuredRisk, limit: float, people: int) -> int | None:
+def people_to_settle(risk: Estimate, limit: float, people: int) -> int | None:
     """The interval shrinks with the square root of their number."""
     reach = abs(risk.interval[risk.value < limit] - risk.value)
     gap = abs(limit - risk.value)

@@ -60,9 +60,8 @@ def linkability(context: RiskContext) -> MeasuredRisk | None:
     if everyone.people_count < 2:
         return None
     views, split = _views(context.views), everyone.people_count >= _PEOPLE_TO_TRAIN
-    parts = sides(everyone) if split else [(everyone, _at_most(everyone, _COMPARED_ROWS))]
     found, shuffled, names = [], [], []
-    for training, strangers in parts:
+    for training, strangers in compared_samples(everyone):
         chosen = _choose(views, training) if split else _CANDIDATES[0]
         scores = chosen.method(trained(views[chosen.view], training), strangers.rows)
         found.append(Pairs(strangers).compare(scores))
@@ -107,6 +106,13 @@ def sample_of(rows: Sequence[Row], problem: Problem, random: np.random.Generator
         np.stack([problem.folds, recordings, labels]),
     )
     return _in_two_sessions(sample[random.permutation(len(used))])
+
+
+def compared_samples(everyone: Sample) -> list[tuple[Sample, Sample]]:
+    """The `sides` or, with too few people to hold any out, everybody on both."""
+    if everyone.people_count >= _PEOPLE_TO_TRAIN:
+        return list(sides(everyone))
+    return [(everyone, _at_most(everyone, _COMPARED_ROWS))]
 
 
 def sides(everyone: Sample) -> Iterator[tuple[Sample, Sample]]:

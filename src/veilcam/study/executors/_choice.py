@@ -29,16 +29,21 @@ def choose_executor(
         artifacts: The folder in which jobs leave their results.
         light: Whether the networks are so small that they gain little from more threads.
     """
+    count, threads = count_workers(workers, ray, light=light)
+    if ray is not None:
+        return ray_executor(ray, [frames_folder(), artifacts], light)
+    return closing(PoolExecutor(count, threads) if count > 1 else Executor())
+
+
+def count_workers(workers: int | None, ray: str | None, *, light: bool) -> tuple[int, int]:
+    """Return the processes that would do the jobs on this machine, and the threads of each."""
     if workers is not None and (not isinstance(workers, int) or workers < 1):
         raise InputError(f"workers is {workers!r}. Give a whole number from 1 on.")
     if workers and ray is not None:
         raise InputError("With --ray, the cluster decides the number of workers. Leave one out.")
-    if ray is not None:
-        return ray_executor(ray, [frames_folder(), artifacts], light)
-    if (count := workers or _default_workers(light)) > 1:
-        threads = 1 if light else max(1, torch.get_num_threads() // count)
-        return closing(PoolExecutor(count, threads))
-    return closing(Executor())
+    if ray is None and (count := workers or _default_workers(light)) > 1:
+        return count, 1 if light else max(1, torch.get_num_threads() // count)
+    return 1, torch.get_num_threads()
 
 
 def _default_workers(light: bool) -> int:

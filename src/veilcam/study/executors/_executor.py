@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from veilcam.core.progress import track
+from veilcam.core.meter import Meter
+from veilcam.core.work import work_of
 from veilcam.nn import pick_device
 from veilcam.tasks.base.artifacts import Job
 
@@ -23,6 +24,9 @@ class Phase(NamedTuple):
     jobs: Sequence[Job]
     kind: Literal["recording", "training", "local"]
 
+    def meter(self) -> Meter:
+        return Meter(self.title, list(map(work_of, self.jobs)))
+
 
 class Executor:
     """Runs every job in this process. Subclasses send jobs to workers."""
@@ -34,8 +38,11 @@ class Executor:
 
     def run(self, phase: Phase) -> None:
         """Run the jobs, and raise the first error that one of them meets."""
-        for job in track(phase.jobs, phase.title if phase.jobs else "", len(phase.jobs)):
-            job()
+        meter = phase.meter()
+        with meter.shown():
+            for number, job in enumerate(phase.jobs):
+                with meter.running(number):
+                    job()
 
     def close(self) -> None:
         """Stop idle workers. `run` starts them again if it needs them."""

@@ -7,6 +7,7 @@ from collections import UserDict
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,9 +18,10 @@ import torch
 
 from veilcam.core.cache_folder import CACHE_VARIABLE, frames_folder
 from veilcam.core.errors import InputError, InputWarning, Notice, noting_warnings
-from veilcam.core.progress import console, track
+from veilcam.core.progress import console
 from veilcam.core.registry import REGISTERED
 from veilcam.study.executors._executor import Executor, Phase
+from veilcam.study.executors._reports import end_report, read_reports, reporting_to, reports_folder
 
 # Without these, glibc hands each large tensor back to the system, and faults it in again.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
@@ -96,19 +98,26 @@ class WorkerExecutor(Executor, ABC):
             self.close()  # which leaves their memory to this process
             super().run(phase)
         elif phase.jobs:
-            self._dispatch(phase)
+            with reports_folder() as reports:
+                self._dispatch(phase, reports)
 
-    def _dispatch(self, phase: Phase) -> None:
+    def _dispatch(self, phase: Phase, reports: Path) -> None:
+        jobs = (_Pickled(job, "The model, optic or attacker") for job in phase.jobs)
         messages = (
-            cloudpickle.dumps((self._environment, _Pickled(job, "The model, optic or attacker")))
-            for job in phase.jobs
+            cloudpickle.dumps((self._environment, job, reports / str(number)))
+            for number, job in enumerate(jobs)
         )
         notices: list[list[Notice]] = [[] for _ in phase.jobs]
-        with closing(self._finished(messages, phase.kind == "training")) as finished:
-            for number, outcome in track(finished, phase.title, len(phase.jobs)):
+        meter = phase.meter()
+        with (
+            meter.shown(partial(read_reports, reports, meter)),
+            closing(self._finished(messages, phase.kind == "training")) as finished,
+        ):
+            for number, outcome in finished:
                 if outcome.error:
                     raise outcome.error
                 notices[number] = outcome.warnings
+                end_report(reports / str(number), meter)
         for notice in dict.fromkeys(chain(*notices)):
             notice.issue()
 
@@ -128,9 +137,10 @@ def run_job(message: bytes, threads: int) -> Outcome:
     with noting_warnings() as notices, warnings.catch_warnings():
         warnings.simplefilter("ignore", InputWarning)
         try:
-            environment, job = cloudpickle.loads(message)
+            environment, job, report = cloudpickle.loads(message)
             environment.enter()  # first, since another version may not even unpickle the job
-            job.load()()
+            with reporting_to(report):
+                job.load()()
         except (InputError, OSError) as error:
             return Outcome(notices, error)
         except ImportError as error:

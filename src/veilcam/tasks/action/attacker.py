@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from veilcam.audit import Attacker, Enrolment, Guess
+from veilcam.core.rehearsal import current_rehearsal
 from veilcam.formats import ModelSettings
 from veilcam.nn import pick_device, settings_digests
 from veilcam.tasks import StudyOptions
@@ -40,7 +41,8 @@ def video_attacker(options: ActionOptions, rows: int) -> tuple[str, Attacker]:
         name += f":{backbone.partition(',')[0]}" * (":" in (options.model or ""))
     description = f"{words}, trained for {plan.steps} steps"
     settings = repr((plan, plan.encoder and settings_digests(plan.encoder.backbone)))
-    return name, Attacker("clips", partial(_enrol, plan), description, settings, batches=True)
+    enrol = partial(_enrol, plan)
+    return name, Attacker("clips", enrol, description, settings, batches=True, steps=plan.steps)
 
 
 def _enrol(plan: ActionPlan, enrolled: Enrolment) -> Guess:
@@ -48,7 +50,8 @@ def _enrol(plan: ActionPlan, enrolled: Enrolment) -> Guess:
     settings = ModelSettings.model_construct(model=plan.model, labels=labels, **plan.settings)
     network = plan.shape.build(settings, plan.shape).to(pick_device())
     assert isinstance(network, ActionNetwork)
-    network.load_pretrained()
+    if not current_rehearsal():
+        network.load_pretrained()
     # Film and IFNS leave little contrast, and an attacker would restore it.
     some = np.array(enrolled.values[:: 1 + len(enrolled.values) // _ROWS_FOR_CONTRAST])
     mean = some.mean((0, 1, 3, 4), keepdims=True, dtype=np.float32)

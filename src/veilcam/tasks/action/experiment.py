@@ -1,6 +1,6 @@
 """The action task: accuracy on unseen people, beside a classifier given one still frame."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
@@ -23,6 +23,7 @@ from veilcam.tasks.action.training import default_window_s, fit_action
 from veilcam.tasks.base.architectures import Architecture
 from veilcam.tasks.base.artifacts import Job
 from veilcam.tasks.base.classification import Classification
+from veilcam.tasks.base.costs import CacheEntry
 from veilcam.tasks.base.edits import SceneEdit
 from veilcam.tasks.base.experiment import Folds
 from veilcam.tasks.base.footage import Footage, to_input
@@ -72,9 +73,19 @@ class ActionExperiment(Classification[ActionModel]):
         return video_attackers(self.options, len(self.rows))
 
     def recordings(self) -> list[Job]:
-        optics = [self.optic, *self.augment, *self.test_on.values()]
-        rows = zip(*map(self.footage_through, optics), strict=True)
+        rows = zip(*map(self.footage_through, self._optics), strict=True)
         return [partial(_inputs, footage) for footage in rows]
+
+    @property
+    def _optics(self) -> list[Optic]:
+        return [self.optic, *self.augment, *self.test_on.values()]
+
+    def cache_entries(self) -> Iterator[CacheEntry]:
+        return (entry for optic in self._optics for entry in self.entries_through(optic))
+
+    def _entries_of(self, footage: Footage, frames: int, size: int) -> Iterator[CacheEntry]:
+        yield from footage.sensor_entries(frames, size)
+        yield footage.input_entry(frames)
 
     def _recordings(self, optic: Optic, edit: SceneEdit | None) -> list[Job]:
         return [partial(_inputs, [footage]) for footage in self.footage_through(optic, edit)]
@@ -118,13 +129,16 @@ class ActionExperiment(Classification[ActionModel]):
             shown["attention"] = preview(heat_maps(*attention), _ATTENTION)
         return shown
 
-    def _task_settings(self) -> dict[str, Any]:
+    def _recorded_settings(self) -> dict[str, Any]:
         clips = self._recorded(self.footage)
         if all(len(clip.times) == 1 for clip in clips) and "ifns" not in self.plan.without:
             warn("Every row is a single picture, and the action model sees only what moves.")
+        return {"window_s": self.options.window_s or default_window_s(clips)}
+
+    def _task_settings(self) -> dict[str, Any]:
         return self.plan.settings | {
             "labels": self.labels,
-            "window_s": self.options.window_s or default_window_s(clips),
+            "window_s": self.options.window_s,
             "step_s": self.options.step_s,
             "mirror": self.options.mirror,
             "augment": list(shareable_names(self.options.augment)),

@@ -13,6 +13,7 @@ from torch.nn import functional
 from veilcam.core.errors import InputError
 from veilcam.core.keys import key
 from veilcam.core.progress import track
+from veilcam.core.rehearsal import current_rehearsal
 from veilcam.data import CachedClip
 from veilcam.formats import Recipe
 from veilcam.media import Sample, nearest, sample
@@ -52,7 +53,8 @@ def fit_action(
     """
     settings, network = model.settings, model.network
     assert settings.recipe
-    network.load_pretrained()
+    if not current_rehearsal():
+        network.load_pretrained()
 
     def uncached_stems(chosen: list[int], random: np.random.Generator) -> Tensor:
         return _stems(model, [clips[index] for index in chosen], random)

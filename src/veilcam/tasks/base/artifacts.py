@@ -46,9 +46,7 @@ class ArtifactCache:
         return replace(self, borrowed=(*self.borrowed, *((name, other) for name in names)))
 
     def arrays(self, name: tuple[object, ...], job: Callable[[], Arrays]) -> Arrays:
-        if other := next((cache for first, cache in self.borrowed if first == name[0]), None):
-            return other.arrays(name, job)
-        file = self.folder / f"{self._key(name)}.safetensors"
+        file = self._file(name)
         try:
             return dict(_decode(*item) for item in load(file.read_bytes()).items())
         except (FileNotFoundError, SafetensorError):
@@ -58,6 +56,10 @@ class ArtifactCache:
                 save(dict(_encode(*item) for item in arrays.items()), {"format": "1"})
             )
         return arrays
+
+    def holds(self, name: tuple[object, ...]) -> bool:
+        """Whether there are arrays, or a model, of this name."""
+        return self._file(name).exists() or (self.folder / self._key(name)).exists()
 
     def progress(self, name: tuple[object, ...]) -> Path:
         """Where a training run keeps what it needs to go on."""
@@ -73,6 +75,10 @@ class ArtifactCache:
             shutil.rmtree(folder, ignore_errors=True)  # a damaged one, which `save` would refuse
             model.save(folder)
         return model
+
+    def _file(self, name: tuple[object, ...]) -> Path:
+        other = next((cache for first, cache in self.borrowed if first == name[0]), None)
+        return other._file(name) if other else self.folder / f"{self._key(name)}.safetensors"
 
     def _key(self, name: tuple[object, ...]) -> str:
         return key(self.depends_on, name, code_key())

@@ -7,16 +7,17 @@ import numpy as np
 from natsort import natsorted
 from sklearn.metrics import confusion_matrix
 
-from veilcam.audit import Arrays, Audit, Tally, Views, attack, strongest
+from veilcam.audit import Arrays, Audit, Tally, Views, attack, attack_work, strongest
 from veilcam.core.errors import InputError, warn
 from veilcam.core.keys import key
 from veilcam.core.memmap import to_memmap
 from veilcam.core.progress import track
+from veilcam.core.work import Work
 from veilcam.formats import Estimate, RowScores, Utility
 from veilcam.optics import Optic
 from veilcam.tasks.base.artifacts import Kind
 from veilcam.tasks.base.experiment import Experiment, Folds, HeldOut
-from veilcam.tasks.base.splits import Split, accuracy_utility, breakdown
+from veilcam.tasks.base.splits import Split, accuracy_utility, always_right, breakdown
 
 
 class Classification(Experiment[Kind]):
@@ -54,6 +55,17 @@ class Classification(Experiment[Kind]):
             return {"ranks": strongest([outcome], split.problem)[0]}
 
         return self.fold_artifacts(split, audit).arrays(("still",), classify_stills)
+
+    def _control_work(self, split: Split, audit: Audit) -> Work:
+        if self.fold_artifacts(split, audit).holds(("still",)):
+            return {}
+        stills = self._example("sensor")
+        views = Views(stills[:, :1] if self.optic.imaging else stills)
+        # One frame's views take next to no time, beside a clip's.
+        return {"attacks": attack_work(views, split.problem, audit.attackers)["attacks"]}
+
+    def best_utility(self, split: Split) -> Tally:
+        return always_right(split)
 
     def still_control(self, split: Split, audit: Audit) -> Tally:
         """Return the accuracy of a classifier that is given only each row's first frame."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from importlib.metadata import version
-from typing import Any, ClassVar, Generic, cast
+from typing import Any, ClassVar, Generic, Self, cast
 
 import numpy as np
 
@@ -13,12 +13,15 @@ from veilcam.audit import Arrays, Audit, ControlName, ImageControl, Surface
 from veilcam.core.keys import key
 from veilcam.core.memmap import joined_on_disk, to_memmap
 from veilcam.core.progress import track
+from veilcam.core.rehearsal import Stopwatch, current_rehearsal
+from veilcam.core.work import CountedJob, Work, report_work, total_work
 from veilcam.formats import Estimate, ModelSettings, Utility
 from veilcam.nn import Pipeline
 from veilcam.optics import Optic
 from veilcam.tasks import TASKS, ModelOptions
 from veilcam.tasks.base.architectures import Architecture
 from veilcam.tasks.base.artifacts import ArtifactCache, Job, Kind
+from veilcam.tasks.base.costs import RehearsedModel
 from veilcam.tasks.base.edits import SceneEdit, edited_controls
 from veilcam.tasks.base.scenes import Scenes
 from veilcam.tasks.base.sensing import Measurement, Sensing
@@ -34,7 +37,6 @@ class Experiment(Sensing, Generic[Kind]):
     """A task's subclass gives `_train` and `_utility`. The rest has defaults."""
 
     PREDICTED: ClassVar[tuple[str, ...]] = ()  # the stages that `_utility` takes as `held_out`
-    IMAGE_SURFACES: ClassVar[tuple[str, ...]] = ()  # after the sensor; they get the controls
     shape: Architecture
     options: ModelOptions
     truth: np.ndarray = np.empty(0)  # what the model should say for each row
@@ -57,6 +59,13 @@ class Experiment(Sensing, Generic[Kind]):
         stored = self.options.model_dump(mode="json", include=own)
         return {"steps": self.options.steps or _DEFAULT_STEPS, "task_settings": stored}
 
+    def _recorded_settings(self) -> dict[str, Any]:
+        """Return the settings that need every row to be recorded first.
+
+        They are in no artifact's name, so they must follow from the data and the other settings.
+        """
+        return {}
+
     @abstractmethod
     def _train(self, model: Kind, rows: np.ndarray, seed: int, description: str) -> None:
         """Train a new model in place, on the numbered `rows`."""
@@ -70,6 +79,11 @@ class Experiment(Sensing, Generic[Kind]):
     @property
     def pipeline(self) -> Pipeline:
         return self.kind.without_network(self.settings, self.optic).pipeline
+
+    @property
+    def _planned_pipeline(self) -> Pipeline:
+        """The same stages, to be read and not run. It needs no row to be recorded."""
+        return self.kind.without_network(self.planned_settings, self.optic).pipeline
 
     def values_at(
         self, name: str, optic: Optic | None = None, edit: SceneEdit | None = None
@@ -110,6 +124,10 @@ class Experiment(Sensing, Generic[Kind]):
 
     @cached_property
     def settings(self) -> ModelSettings:
+        return self.planned_settings.model_copy(update=self._recorded_settings())
+
+    @cached_property
+    def planned_settings(self) -> ModelSettings:
         return ModelSettings(
             model=self.model_name,
             task=self.options.task,
@@ -162,15 +180,77 @@ class Experiment(Sensing, Generic[Kind]):
 
     def training_jobs(self, split: Split | None, audit: Audit) -> list[Job]:
         assert split
-        numbers = range(len(self.training_sets(split)))
-        jobs: list[Job] = [partial(self._do_fold, split, audit, number) for number in numbers]
-        return jobs if split.supplied else [*jobs, self._fit_on_all_rows]
+        artifacts, jobs = self.fold_artifacts(split, audit), list[Job]()
+        learned = [surface for surface in self._surfaces(split, []) if surface.seen]
+        for number, (side, name, repeat) in enumerate(self.training_sets(split)):
+            attacks = [self._attack_work(audit, artifacts, surface, number) for surface in learned]
+            training = self._training_work(side, repeat)
+            predictions: Work = {"predictions": len(self.rows) * any([training, *attacks])}
+            title = f"train and attack {name}" + f", seed {self.options.seed + repeat}" * bool(
+                repeat
+            )
+            job = partial(self._do_fold, split, audit, number)
+            jobs.append(CountedJob(title, job, total_work([training, predictions, *attacks])))
+        if split.supplied:
+            return jobs
+        work = self._training_work(np.ones(len(self.rows), bool), 0)
+        return [*jobs, CountedJob("train on all rows", self._fit_on_all_rows, work)]
+
+    def _training_work(self, trained_on: np.ndarray, repeat: int) -> Work:
+        is_trained = self.artifacts.holds((trained_on.tobytes(), repeat))
+        return {} if is_trained else {"steps": self.training_steps}
+
+    @property
+    def training_steps(self) -> int:
+        """The steps of `optimise` that one model takes, over all the stages of its training."""
+        return self.planned_settings.steps
 
     def attack_jobs(self, split: Split | None, audit: Audit) -> list[Job]:
         assert split
-        fixed = [surface.name for surface in self._surfaces(split, []) if not surface.seen]
-        jobs: list[Job] = [partial(self._attack_fixed, split, audit, name) for name in fixed]
-        return [*jobs, partial(self._controls, split, audit)]
+        artifacts = self.fold_artifacts(split, audit)
+        jobs: list[Job] = [
+            CountedJob(
+                f"attack {surface.name}",
+                partial(self._attack_fixed, split, audit, surface.name),
+                self._attack_work(audit, artifacts, surface, 0),
+            )
+            for surface in self._surfaces(split, [])
+            if not surface.seen
+        ]
+        work = self._control_work(split, audit)
+        title = "" if work is None else "do the task from too little, as a control"
+        return [*jobs, CountedJob(title, partial(self._controls, split, audit), work or {})]
+
+    def _control_work(self, split: Split, audit: Audit) -> Work | None:
+        """Return the work that `_controls` still has to do, or None if it is not worth listing."""
+        return None
+
+    def rehearse_model(self, whole: Self, seed: int) -> RehearsedModel:
+        rehearsal = current_rehearsal()
+        assert rehearsal
+        settings = self.settings.model_copy(update={"steps": whole.planned_settings.steps})
+        model = self.kind.create(settings, self.optic, seed)
+        before, watch = replace(rehearsal), Stopwatch()
+        self._train(model, np.arange(len(self.rows)), seed, "")
+        outputs = self.outputs(model)
+        return RehearsedModel(
+            rehearsal.training_s - before.training_s,
+            watch.seconds - (rehearsal.spent_s - before.spent_s),
+            sum(weight.nbytes for weight in model.network.state_dict().values()),
+            outputs,
+        )
+
+    def image_surfaces(self, outputs: Arrays) -> list[Surface]:
+        return super().image_surfaces(outputs) + [
+            self._fixed_images(name, self.optic, None)
+            if self.pipeline.is_fixed(name)
+            else self.with_faces(Surface(name, [partial(outputs.__getitem__, name)]))
+            for name in self.IMAGE_SURFACES
+            if name in self.pipeline.surfaces
+        ]
+
+    def _example(self, name: str) -> np.ndarray:
+        return np.arange(2) if name == self.kind.TOKEN else super()._example(name)
 
     def _controls(self, split: Split, audit: Audit) -> Arrays:
         """Return the results of the simple methods that `_utility` compares the models with."""
@@ -206,7 +286,7 @@ class Experiment(Sensing, Generic[Kind]):
         units, folds = split.problem.units, self.training_sets(split)
         seen = [np.isin(units, units[side]) for side, _, _ in folds]
         seeds = [self.options.seed + repeat for _, _, repeat in folds]
-        pipeline, surfaces = self.pipeline, [self.sensor_surface()]
+        pipeline, surfaces = self._planned_pipeline, [self.sensor_surface()]
         for name, parent in list(pipeline.surfaces.items())[1:]:
             if not pipeline.is_fixed(name):
                 taps = [partial(_pick, output, name) for output in outputs]
@@ -221,7 +301,7 @@ class Experiment(Sensing, Generic[Kind]):
             surfaces.append(replace(surface, parent=parent, inputs=self.inputs))
         return surfaces
 
-    def _surfaces_to_control(self, split: Split | None) -> list[Surface]:
+    def surfaces_to_control(self, split: Split | None) -> list[Surface]:
         assert split
         return self._surfaces(split, [])
 
@@ -255,7 +335,13 @@ class Experiment(Sensing, Generic[Kind]):
     def _do_fold(self, split: Split, audit: Audit, number: int) -> None:
         folds, artifacts = self.training_sets(split), self.fold_artifacts(split, audit)
         model = self.fit(*folds[number])
-        outputs = cache(partial(self.outputs, model))
+
+        @cache
+        def outputs() -> Arrays:
+            found = self.outputs(model)
+            report_work("predictions", len(self.rows))
+            return found
+
         if number < len(split.problem.test_folds):
             self._predicted(number, outputs, artifacts)
             self._test(model, ~folds[number][0])
@@ -274,7 +360,7 @@ class Experiment(Sensing, Generic[Kind]):
         return None
 
     def _artifact_key(self) -> object:
-        stated = self.settings.model_dump_json(exclude={"optic", "resolved_optic"})
+        stated = self.planned_settings.model_dump_json(exclude={"optic", "resolved_optic"})
         return self.truth.tobytes(), stated
 
 

@@ -10,12 +10,13 @@ from itertools import islice
 import numpy as np
 
 from veilcam.core.keys import key
-from veilcam.data import CachedClip, Row, cached, decoded, media_key, read_stills
+from veilcam.data import CachedClip, Row, cached, decoded, decoded_name, media_key, read_stills
 from veilcam.media import Frame, aligned, nearest, probe, resize, steadied, to_grey
 from veilcam.nn import settings_digests
 from veilcam.optics import Optic
 from veilcam.solvers import linear_estimator
 from veilcam.tasks.base.architectures import Sampling
+from veilcam.tasks.base.costs import CacheEntry
 from veilcam.tasks.base.detector import follow_person
 from veilcam.tasks.base.edits import SceneEdit
 
@@ -128,6 +129,21 @@ class Footage:
         """Evenly spaced frames or readings from the clip's middle, close enough to show a gait."""
         frames = cached(f"{self.key}-excerpt", lambda: self._excerpt(self._record_and_keep()))
         return stacked_at(frames, self.sampling.working_size)
+
+    def sensor_entries(self, frames: int, frame_bytes: int) -> Iterator[CacheEntry]:
+        """What `sensor_stills` caches, for a scene of so many frames of that size."""
+        sampling = self.sampling
+        scene = decoded_name(self.row, max(sampling.working_size), sampling.max_fps)
+        yield CacheEntry(scene, frames * frame_bytes, is_scene=True)
+        step = 1 if self.optic.motion_only else math.ceil(sampling.max_fps / _EXCERPT_FPS)
+        excerpt = min(_EXCERPT_FRAMES, math.ceil(frames / step)) * (sampling.frames > 1)
+        size = (sampling.frames + excerpt) * frame_bytes * self.optic.imaging
+        yield CacheEntry(f"{self.key}-stills", size, certain=False)
+
+    def input_entry(self, frames: int) -> CacheEntry:
+        """What `input` caches beside those."""
+        values = frames * math.prod(self.sampling.input_size) * (3 if self.sampling.colour else 1)
+        return CacheEntry(self._input_key, 2 * values, certain=False)
 
     def record(self) -> Iterator[Frame]:
         """Every frame in colour, simulated afresh."""

@@ -116,6 +116,9 @@ class HardenedExperiment(Experiment[Any]):
     def _task_settings(self) -> dict[str, Any]:
         return self.plain._task_settings() | {"release": self.release}
 
+    def _recorded_settings(self) -> dict[str, Any]:
+        return self.plain._recorded_settings()
+
     def _fixed_stages_key(self) -> object:
         return self.plain._fixed_stages_key()
 

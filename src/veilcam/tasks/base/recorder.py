@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from veilcam.optics import Optic, create_optic
 from veilcam.tasks import StudyOptions
 from veilcam.tasks.base.architectures import Sampling
 from veilcam.tasks.base.artifacts import ArtifactCache, Job
+from veilcam.tasks.base.costs import CacheEntry, frame_bytes, frame_count
 from veilcam.tasks.base.edits import SceneEdit
 from veilcam.tasks.base.footage import Footage, camera_for
 from veilcam.tasks.base.scenes import Scenes, sensor_stage
@@ -28,6 +30,9 @@ _VALUES_PER_READ = 4_000_000
 class Recorder:
     """Passes a data set's rows through an optic, as they are or after a `SceneEdit`."""
 
+    # Why the task's rows cannot be changed before the optic. A first stage that reads the files
+    # itself, and so ignores `Scenes.edit`, must give a reason.
+    NOT_SEPARABLE: ClassVar[str | None] = None
     shape: Sampling
     options: StudyOptions
 
@@ -61,6 +66,39 @@ class Recorder:
     def recordings(self) -> list[Job]:
         """Jobs that fill the frame cache: one for each row, where the task keeps rows apart."""
         return self._recordings(self.optic, None)
+
+    @cached_property
+    def frame_counts(self) -> list[int]:
+        """How many frames of each row are decoded."""
+        return [frame_count(self.dataset, row, self.shape.max_fps) for row in self.rows]
+
+    @property
+    def decoded_bytes(self) -> int:
+        """The size of all rows in the frame cache, before any optic."""
+        sizes = (frame_bytes(self.dataset, row, max(self.shape.working_size)) for row in self.rows)
+        return sum(size * count for size, count in zip(sizes, self.frame_counts, strict=True))
+
+    @property
+    def sensor_size(self) -> tuple[int, int]:
+        """The height and width of the sensor surface."""
+        return self.shape.working_size
+
+    def cache_entries(self) -> Iterator[CacheEntry]:
+        """Yield what `recordings` leave in the frame cache. Nothing is decoded to find that out."""
+        return iter(()) if self.NOT_SEPARABLE else self.entries_through(self.optic)
+
+    def entries_through(self, optic: Optic) -> Iterator[CacheEntry]:
+        for footage, frames in zip(self.footage_through(optic), self.frame_counts, strict=True):
+            size = frame_bytes(self.dataset, footage.row, max(self.shape.working_size))
+            yield from self._entries_of(footage, frames, size)
+
+    def _entries_of(self, footage: Footage, frames: int, size: int) -> Iterator[CacheEntry]:
+        return footage.sensor_entries(frames, size)
+
+    def _whole_entry(self, name: tuple[object, ...], optic: Optic) -> CacheEntry:
+        """The entry of a sensor surface that `_cached` keeps in one piece."""
+        values = len(self.rows) * self.shape.frames * 3 * int(np.prod(self.sensor_size))
+        return CacheEntry(key(self.data_key, name), 2 * values * optic.imaging)
 
     def _recordings(self, optic: Optic, edit: SceneEdit | None) -> list[Job]:
         if not self.records_whole_clips:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, ClassVar, NamedTuple
+from types import MappingProxyType
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -18,15 +19,22 @@ from veilcam.audit import (
     Inputs,
     Load,
     Surface,
+    Tally,
     Variant,
+    Views,
+    attack_work,
+    example_views,
     numbered,
+    surface_work,
 )
 from veilcam.core.keys import key
+from veilcam.core.work import CountedJob, Work
 from veilcam.formats import Estimate, Preview
 from veilcam.media import Frame
 from veilcam.optics import Optic
 from veilcam.synth.examples import example_room
 from veilcam.tasks.base.artifacts import ArtifactCache, Job
+from veilcam.tasks.base.costs import RehearsedModel, rehearsal_rows
 from veilcam.tasks.base.edits import (
     BEHIND_REAL_OPTICS,
     SceneEdit,
@@ -45,6 +53,7 @@ from veilcam.tasks.base.splits import Split
 from veilcam.tasks.base.undoing import linear_undo
 
 _RESIMULATIONS = 3
+_USUAL_SIDE, _USUAL_WIDTH = 48, 256  # of an image and of a vector, where attacks are counted
 
 # The accuracy of a setting's models on the masked rows through another optic, if a task has one.
 Accuracy = Callable[[Optic, np.ndarray], Estimate | None]
@@ -70,9 +79,10 @@ class Sensing(Recorder):
     COLUMNS: ClassVar[tuple[str, ...]] = ()  # those that every row must fill
     DISTRIBUTED: ClassVar[bool] = False  # whether several processes can train one model together
     FITTED_OPTIC: ClassVar[bool] = False  # whether the optic was designed on the user's frames
-    # Why the task's rows cannot be changed before the optic. A first stage that reads the files
-    # itself, and so ignores `Scenes.edit`, must give a reason.
-    NOT_SEPARABLE: ClassVar[str | None] = None
+    IMAGE_SURFACES: ClassVar[tuple[str, ...]] = ()  # after the sensor; they get the controls
+    REHEARSED_STILLS: ClassVar[int] = 8  # the rows on which a dry run times it; of clips, two
+    # A few rows of each surface, which a dry run sets to count the attacks more exactly.
+    examples: Mapping[str, np.ndarray] = MappingProxyType({})
 
     def split(self) -> Split | None:
         """Return the folds on which utility is measured, if there is a model to test."""
@@ -106,17 +116,62 @@ class Sensing(Recorder):
 
     def attack_jobs(self, split: Split | None, audit: Audit) -> list[Job]:
         """Return the jobs that need no trained model."""
-        surfaces = [self.sensor_surface()]
-        return [
-            partial(audit.run_part, surfaces, ["sensor"], 0, self.audit_artifacts(audit).arrays)
-        ]
+        surface, artifacts = self.sensor_surface(), self.audit_artifacts(audit)
+        job = partial(audit.run_part, [surface], ["sensor"], 0, artifacts.arrays)
+        return [CountedJob("attack sensor", job, self._attack_work(audit, artifacts, surface, 0))]
+
+    def _attack_work(
+        self, audit: Audit, artifacts: ArtifactCache, surface: Surface, version: int
+    ) -> Work:
+        def is_done(name: tuple[object, ...]) -> bool:
+            return artifacts.holds((surface.name, version, *name))
+
+        return surface_work(audit, self.example_views(surface), is_done)
+
+    def example_views(self, surface: Surface, *, as_image: bool = False) -> Views:
+        """Return views like those of `surface`, from which its attacks can be counted."""
+        if as_image:
+            return example_views(self.with_faces(surface), self._example_images)
+        example = self.examples.get(surface.name)
+        return example_views(surface, self._example(surface.name) if example is None else example)
+
+    def _example(self, name: str) -> np.ndarray:
+        if name in self.IMAGE_SURFACES or (name == "sensor" and self.optic.imaging):
+            return self._example_images
+        return np.full((2, _USUAL_WIDTH), 0.5, np.float32)
+
+    @property
+    def _example_images(self) -> np.ndarray:
+        return np.full((2, self.shape.frames, _USUAL_SIDE, _USUAL_SIDE, 3), 0.5, np.float32)
+
+    def on_a_few_rows(self, artifacts: ArtifactCache) -> Self:
+        """Return the same experiment on a few short rows, for a dry run to time."""
+        count = self.REHEARSED_STILLS if max(self.frame_counts) == 1 else 2
+        few = rehearsal_rows(self.dataset, self.frame_counts, count)
+        small = object.__new__(type(self))
+        small.faces = self.faces  # which a few rows would not show alike
+        Recorder.__init__(small, few, self.spec, self.optic, self.options, artifacts)
+        small.shape = self.shape
+        return small
+
+    def rehearse_model(self, whole: Self, seed: int) -> RehearsedModel | None:
+        """Inside `rehearsing`, train and run a throw-away model like those of `whole`."""
+        return None
+
+    def image_surfaces(self, outputs: Arrays) -> list[Surface]:
+        """Return the sensor and `IMAGE_SURFACES`, given one model's outputs."""
+        return [self.sensor_surface()]
+
+    def best_utility(self, split: Split) -> Tally | None:
+        """Return the utility of a model that is always right, if the metric is an accuracy."""
+        return None
 
     def audit_artifacts(self, audit: Audit) -> ArtifactCache:
         return self.artifacts.also(audit.key).borrowing(self.all_artifacts.also(audit.key), BY_KEY)
 
     def separations(self) -> Sequence[Job]:
         """Return the jobs that separate people from backgrounds. Any optic's are the same."""
-        return separation_jobs(self.rows, self.shape) if self._separable else []
+        return separation_jobs(self.rows, self.shape) if self.separable else []
 
     def control_recordings(self) -> dict[str, list[Job]]:
         """Return the jobs that record each control, by a key that settings share where they can."""
@@ -129,9 +184,18 @@ class Sensing(Recorder):
     def control_jobs(self, split: Split | None, audit: Audit) -> dict[str | None, Job]:
         """Return a job for each attack on a control, by such a key."""
         controls = audit.image_controls(self.audit_artifacts(audit).arrays)
-        return controls.jobs(self._surfaces_to_control(split)) if controls else {}
+        if not controls:
+            return {}
+        jobs = controls.jobs(self.surfaces_to_control(split))
+        views = self.example_views(self.sensor_surface())
+        work = attack_work(views, controls.problem, audit.attackers)
+        is_done = self.audit_artifacts(audit).holds
+        return {
+            name: CountedJob("attack a control", job, {} if is_done((BY_KEY, name)) else work)
+            for name, job in jobs.items()
+        }
 
-    def _surfaces_to_control(self, split: Split | None) -> list[Surface]:
+    def surfaces_to_control(self, split: Split | None) -> list[Surface]:
         return [self.sensor_surface()]
 
     def _restored(self) -> Load | None:
@@ -246,12 +310,12 @@ class Sensing(Recorder):
         return controls | {"clear": ImageControl([clear], is_finding=is_clear)}
 
     @property
-    def _separable(self) -> bool:
+    def separable(self) -> bool:
         return not (self.NOT_SEPARABLE or self.optic.captured)
 
     @cached_property
     def _edits(self) -> dict[ControlName, SceneEdit]:
-        if not self._separable:
+        if not self.separable:
             return {}
         options = self.options
         return plan_edits(self.rows, self.shape, seed=options.seed, pretrained=options.pretrained)

@@ -130,6 +130,11 @@ def breakdown(hits: np.ndarray, units: np.ndarray, rows: Sequence[Row]) -> dict[
     return {"by_class": by_class, "by_camera": by_camera, "by_camera_and_class": both}
 
 
+def always_right(split: Split) -> Tally:
+    units = split.problem.units[split.problem.tested]
+    return Tally.of(np.ones(len(units)), units)
+
+
 def accuracy_utility(
     accuracy: Tally, control: Tally, baseline: float, split: Split, **details: Any
 ) -> Utility:

@@ -10,7 +10,16 @@ import numpy as np
 import torch
 from torch import nn
 
-from veilcam.audit import Arrays, Audit, ControlName, ImageControl, Views, numbered, people_units
+from veilcam.audit import (
+    Arrays,
+    Audit,
+    ControlName,
+    ImageControl,
+    Tally,
+    Views,
+    numbered,
+    people_units,
+)
 from veilcam.core.errors import InputError, warn
 from veilcam.core.keys import key
 from veilcam.core.memmap import to_memmap
@@ -21,10 +30,11 @@ from veilcam.media import Frame
 from veilcam.nn import Pipeline, public_name, settings_digests
 from veilcam.optics import LUMINANCE, Optic, to_linear, to_srgb
 from veilcam.synth.examples import example_room
+from veilcam.tasks.base.costs import CacheEntry
 from veilcam.tasks.base.edits import SceneEdit
 from veilcam.tasks.base.experiment import Experiment, Folds, HeldOut
 from veilcam.tasks.base.linear_inverse import linear_inverse_matrix
-from veilcam.tasks.base.splits import Split
+from veilcam.tasks.base.splits import Split, always_right
 from veilcam.tasks.describe._answer_scores import Graded, describe_utility
 from veilcam.tasks.describe._plan import plan_describing
 from veilcam.tasks.describe._restorer import INVERSE_SIDE, RESTORED_SIDE, squared
@@ -37,6 +47,7 @@ _RECORDED_BY = {"size", "picture_size", "frames"}
 
 class DescribeExperiment(Experiment[DescribeModel]):
     IMAGE_SURFACES = ("reconstruction",)
+    REHEARSED_STILLS = 2
     options: DescribeOptions
 
     def _set_up(self) -> None:
@@ -106,9 +117,25 @@ class DescribeExperiment(Experiment[DescribeModel]):
         self, optics: Sequence[Optic], seed: int, edit: SceneEdit | None = None
     ) -> np.ndarray:
         recorded = self._tap("sensor", optics, seed, edit)
-        sizes = self.describing.model_dump(include=_RECORDED_BY)
-        name = ([optic.key for optic in optics], seed, sizes, edit and edit.key)
+        name = self._sensor_name(optics, seed, edit)
         return self._cached(name, "recording", recorded, len(self.rows))
+
+    def _sensor_name(
+        self, optics: Sequence[Optic], seed: int, edit: SceneEdit | None
+    ) -> tuple[object, ...]:
+        sizes = self.describing.model_dump(include=_RECORDED_BY)
+        return [optic.key for optic in optics], seed, sizes, edit and edit.key
+
+    def entries_through(self, optic: Optic) -> Iterator[CacheEntry]:
+        name = self._sensor_name([optic] * len(self.rows), self.options.seed, None)
+        yield self._whole_entry(name, optic)
+
+    @property
+    def sensor_size(self) -> tuple[int, int]:
+        return self.describing.size, self.describing.size
+
+    def best_utility(self, split: Split) -> Tally:
+        return always_right(split)
 
     @property
     def records_whole_clips(self) -> bool:

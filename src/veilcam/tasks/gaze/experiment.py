@@ -11,19 +11,23 @@ from sklearn.ensemble import ExtraTreesRegressor
 from veilcam.audit import Arrays, Audit, Load, Views
 from veilcam.core.errors import InputError, warn
 from veilcam.core.memmap import chunks, to_memmap
+from veilcam.core.work import Work
 from veilcam.data import read_stills
 from veilcam.formats import Estimate, Preview, RowScores, Utility
 from veilcam.media import Frame
 from veilcam.nn import Pipeline
 from veilcam.optics import Optic
 from veilcam.synth.examples import example_eye
+from veilcam.tasks.base.costs import CacheEntry
 from veilcam.tasks.base.edits import SceneEdit
 from veilcam.tasks.base.experiment import Experiment, Folds, HeldOut
 from veilcam.tasks.base.linear_inverse import linear_inverse_matrix, linearly_inverted
 from veilcam.tasks.base.splits import GIVEAWAY_ADVANTAGE, Split, mean_by_unit
 from veilcam.tasks.gaze.model import GazeModel
 from veilcam.tasks.gaze.options import GazeOptions
-from veilcam.tasks.gaze.training import default_gaze_steps, fit_gaze
+from veilcam.tasks.gaze.training import default_gaze_steps, fit_gaze, steps_of_all_stages
+
+_TREES_ROW_S = 3e-4  # for each fold of the control
 
 
 class GazeExperiment(Experiment[GazeModel]):
@@ -32,6 +36,7 @@ class GazeExperiment(Experiment[GazeModel]):
         f"from {name}" for name in ("pca-8", "bottleneck-8", "gaze", "token", "separate-8")
     )
     NOT_SEPARABLE = "an eye fills its image"
+    REHEARSED_STILLS = 64
     options: GazeOptions
 
     def _set_up(self) -> None:
@@ -96,8 +101,37 @@ class GazeExperiment(Experiment[GazeModel]):
         self, optics: Sequence[Optic], seed: int, edit: SceneEdit | None = None
     ) -> np.ndarray:
         clips = (image[None] for image in self._tap("sensor", optics, seed))
-        name = ([optic.key for optic in optics], seed, self.shape.working_size)
-        return self._cached(name, "recording", clips, len(self.rows))[:, 0]
+        return self._cached(self._sensor_name(optics, seed), "recording", clips, len(self.rows))[
+            :, 0
+        ]
+
+    def _sensor_name(self, optics: Sequence[Optic], seed: int) -> tuple[object, ...]:
+        return [optic.key for optic in optics], seed, self.shape.working_size
+
+    def cache_entries(self) -> Iterator[CacheEntry]:
+        return self.entries_through(self.optic)
+
+    def entries_through(self, optic: Optic) -> Iterator[CacheEntry]:
+        name = self._sensor_name([optic] * len(self.rows), self.options.seed)
+        yield self._whole_entry(name, optic)
+
+    @cached_property
+    def frame_counts(self) -> list[int]:
+        return [1] * len(self.rows)
+
+    @property
+    def sensor_size(self) -> tuple[int, int]:
+        assert self.settings.picture_size
+        return self.settings.picture_size
+
+    @property
+    def training_steps(self) -> int:
+        return steps_of_all_stages(self.settings.steps)
+
+    def _control_work(self, split: Split, audit: Audit) -> Work:
+        if self.fold_artifacts(split, audit).holds(("controls",)):
+            return {}
+        return {"attacks": _TREES_ROW_S * len(self.rows) * len(split.problem.test_folds)}
 
     def _batches(
         self, model: GazeModel, edit: SceneEdit | None = None

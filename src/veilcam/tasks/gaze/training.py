@@ -28,6 +28,10 @@ def default_gaze_steps(rows: int) -> int:
     return round(29 * math.sqrt(rows))
 
 
+def steps_of_all_stages(steps: int) -> int:
+    return round(steps * (1 + _AUTOENCODER_STEPS + _SEPARATE_STEPS + _FROZEN_STEPS))
+
+
 def fit_gaze(
     model: GazeModel,
     prepared: np.ndarray,

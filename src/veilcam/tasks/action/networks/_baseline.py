@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from veilcam.core.errors import InputError
+from veilcam.core.rehearsal import may_download_backbones
 from veilcam.formats import Encoder, ModelSettings
 from veilcam.tasks.action.networks._base import ActionNetwork, BackboneConfig
 from veilcam.tasks.action.networks._preprocessing import Preprocessing
@@ -33,9 +34,10 @@ class Library(ABC):
                 "Leave `resolution` out."
             )
         shape = (1, 3, encoder.frames, encoder.resolution, encoder.resolution)
+        pretrained = bool(encoder.pretrained) and may_download_backbones()
         try:  # with any pretrained weights, so that missing ones stop a run before its long work
             with torch.no_grad(), torch.random.fork_rng(devices=[]):
-                features = self.body(encoder, bool(encoder.pretrained)).eval()(torch.zeros(shape))
+                features = self.body(encoder, pretrained).eval()(torch.zeros(shape))
         except InputError:
             raise
         except (RuntimeError, AssertionError, ValueError) as error:

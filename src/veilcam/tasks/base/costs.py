@@ -1,0 +1,74 @@
+"""What an experiment's costs are counted from, and what a rehearsal of it finds."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from veilcam.audit import Arrays
+from veilcam.data import Dataset, Row
+from veilcam.media import fitted
+
+_REHEARSED_S = 4.0  # of a longer recording
+
+
+class CacheEntry(NamedTuple):
+    """A clip that a study will put in the frame cache."""
+
+    name: str
+    size: int  # in bytes
+    certain: bool = True  # False if the optic may make it much smaller
+    is_scene: bool = False  # decoded footage, which every optic shares
+
+
+@dataclass(frozen=True)
+class RehearsedModel:
+    """One throw-away model of a few rows."""
+
+    training_s: float  # that all its steps would take
+    rows_s: float  # for the work on those rows before and after the steps
+    size: int  # of its weights, in bytes
+    outputs: Arrays
+
+
+def frame_count(dataset: Dataset, row: Row, max_fps: float) -> int:
+    """Return how many of the row's frames are decoded, going by its file's header."""
+    info = dataset.media.get(row.path) if row.path else None
+    if info is None or info.still:
+        return 1
+    end = info.duration or info.start + (info.frames or 1) / info.fps
+    duration_s = min(end, row.end or math.inf) - max(info.start, row.start or 0)
+    return max(1, round(duration_s * min(info.fps, max_fps)))
+
+
+def frame_bytes(dataset: Dataset, row: Row, longest_side: int) -> int:
+    """Return the size of one of the row's frames in the frame cache, at 16 bits a channel."""
+    info = dataset.media.get(row.path) if row.path else None
+    return 6 * math.prod(fitted(info.height, info.width, longest_side)) if info else 0
+
+
+def rehearsal_rows(dataset: Dataset, frames: Sequence[int], count: int) -> Dataset:
+    """Return `count` rows of typical length, of two labels and two people where there are such.
+
+    They are two runs of neighbours, since neighbours may share a file that is slow to open.
+    """
+    rows = dataset.rows
+    first, *others = np.argsort(np.abs(np.subtract(frames, np.mean(frames))), kind="stable")
+    second = max(
+        others or [first],
+        key=lambda n: (rows[n].label != rows[first].label, rows[n].subject != rows[first].subject),
+    )
+    runs = (range(start, min(start + count // 2, len(rows))) for start in (first, second))
+    chosen = [rows[number] for number in sorted({number for run in runs for number in run})]
+    return replace(dataset, rows=tuple(_shortened(dataset, chosen)))
+
+
+def _shortened(dataset: Dataset, rows: Sequence[Row]) -> Iterator[Row]:
+    for row in rows:
+        info = dataset.media.get(row.path) if row.path else None
+        if info and frame_count(dataset, row, math.inf) > _REHEARSED_S * info.fps:
+            yield replace(row, end=max(info.start, row.start or 0) + _REHEARSED_S)
+        else:
+            yield row
