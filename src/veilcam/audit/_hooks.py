@@ -1,99 +1,71 @@
 """The outputs of a torch module's named layers, as arrays with a row for each input."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import partial
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.utils.data import RandomSampler, SubsetRandomSampler, WeightedRandomSampler
 
-from veilcam.audit._batches import InputRecorder, Noise
+from veilcam.audit._batches import in_batches
+from veilcam.audit._model_run import Arrays, Forward, ModuleRun, run_batches
 from veilcam.core.errors import InputError, warn
-from veilcam.core.memmap import to_memmap
 
-_BATCH = 64
-_SIMILAR_ROWS = 500
-
-Arrays = dict[str, np.ndarray]
-Batches = Tensor | np.ndarray | Iterable[Any]
+_OUTPUT = "output"
 
 
-class ModuleRun(NamedTuple):
-    outputs: Arrays
-    inputs: np.ndarray | None  # with images shrunk; None if the batches hold no array
-    similar: Arrays  # the outputs for the first inputs with slight noise, if they can take any
-
-
-def run_module(module: nn.Module, inputs: Batches, layers: Sequence[str], seed: int) -> ModuleRun:
+def run_module(module: nn.Module, inputs: Any, layers: Sequence[str], seed: int) -> ModuleRun:
     """Run `module` in evaluation mode, and leave it as it was. `inputs` is read only once.
 
     Args:
         module: Any module.
-        inputs: One tensor, or batches: tensors, sequences that start with one, or mappings.
-        layers: Names from `module.named_modules()`.
+        inputs: What `in_batches` takes.
+        layers: Names from `module.named_modules()`. `name[part]` is one tensor of several.
         seed: Draws the noise of the similar inputs.
     """
-    outputs: list[Arrays] = []
-    similar: list[Arrays] = []
-    recorder, noise = InputRecorder(), Noise(seed, _SIMILAR_ROWS)
-
-    def recorded(run: Callable[[Any], Arrays]) -> Iterator[np.ndarray]:
-        for batch in _batches(inputs):
-            # Both are made first, since the module may change its input in place.
-            kept, noisy = recorder.record(batch), noise.added_to(batch)
-            outputs.append(run(batch))
-            if noisy is not None:
-                similar.append(run(noisy))
-            yield kept
-
-    with _tapped(module, layers) as run:
-        pieces = recorded(run)
-        first = next(pieces, None)
-        kept = None if first is None else to_memmap(chain([first], pieces))
-    return ModuleRun(_joined(outputs), kept if recorder.complete else None, _joined(similar))
+    batches = in_batches(inputs)
+    with _tapped(module, layers) as forward:
+        return run_batches(forward, batches, seed)
 
 
-def _batches(inputs: Batches) -> Iterable[Any]:
-    if isinstance(
-        getattr(inputs, "sampler", None),
-        RandomSampler | SubsetRandomSampler | WeightedRandomSampler,
-    ):
-        raise InputError(
-            "The batches are shuffled, so they do not match the labels. Set shuffle=False."
-        )
-    if isinstance(inputs, Tensor | np.ndarray):
-        return torch.as_tensor(inputs).split(_BATCH)
-    return inputs
+def unknown_layer(name: str, known: Iterable[str]) -> InputError:
+    """Return the error for a layer that a model lacks, with the nearest names that it has."""
+    named = [layer for layer in known if layer]
+    near = get_close_matches(name, named, 5, 0.3) or named[:5] or [_OUTPUT]
+    return InputError(f"The model has no layer {name!r}. Some that it has: {', '.join(near)}.")
+
+
+def _owner(name: str, known: Mapping[str, nn.Module]) -> str:
+    """The layer that returns the surface `name`."""
+    layer = name if name in known else name.partition("[")[0]
+    if layer not in known and layer != _OUTPUT:
+        raise unknown_layer(name, known)
+    return layer if layer in known else ""
 
 
 @contextmanager
-def _tapped(module: nn.Module, layers: Sequence[str]) -> Iterator[Callable[[Any], Arrays]]:
+def _tapped(module: nn.Module, layers: Sequence[str]) -> Iterator[Forward]:
     """A function from one batch to the outputs of `layers`."""
     known = dict(module.named_modules(remove_duplicate=False))
+    wanted: dict[str, list[str]] = {}
     for name in layers:
-        if name not in known:
-            near = get_close_matches(name, known, 5, 0.3) or list(known)[1:6]
-            raise InputError(
-                f"The module has no layer {name!r}. Some that it has: {', '.join(near)}."
-            )
+        wanted.setdefault(_owner(name, known), []).append(name or _OUTPUT)
     held = (*module.parameters(), *module.buffers())
     weight = next((tensor for tensor in held if tensor.is_floating_point()), None)
     batch_axes: dict[str, int | None] = {}
     outputs: Arrays = {}
-    calls = dict.fromkeys(layers, 0)
+    calls = dict.fromkeys(wanted, 0)
 
     def keep(name: str, _layer: nn.Module, _arguments: object, output: object) -> None:
         calls[name] += 1
-        tensors = dict(_tensors(output, name or "output"))
+        tensors = dict(_tensors(output, name or _OUTPUT))
         if not tensors:
             raise InputError(f"The layer {name!r} does not return a tensor. Name another.")
         batch = next(iter(tensors.values())).shape[:1]
-        for part, tensor in tensors.items():
+        for part, tensor in _chosen(tensors, wanted[name]).items():
             if part not in batch_axes:
                 # A recurrent layer's state has the batch on its second axis.
                 axes = (axis for axis, size in enumerate(tensor.shape[:2]) if (size,) == batch)
@@ -141,6 +113,16 @@ def _tapped(module: nn.Module, layers: Sequence[str]) -> Iterator[Callable[[Any]
             part.training = training
 
 
+def _chosen(tensors: Mapping[str, Tensor], names: Sequence[str]) -> dict[str, Tensor]:
+    chosen = {}
+    for name in names:
+        parts = [part for part in tensors if f"{part}[".startswith(f"{name}[")]
+        if not parts:
+            raise unknown_layer(name, tensors)
+        chosen |= {part: tensors[part] for part in parts}
+    return chosen
+
+
 def _tensors(output: object, name: str) -> Iterator[tuple[str, Tensor]]:
     """Every tensor that a layer returns, since any of them may be the one that leaks."""
     if isinstance(output, Tensor):
@@ -148,21 +130,3 @@ def _tensors(output: object, name: str) -> Iterator[tuple[str, Tensor]]:
     elif isinstance(output, list | tuple | Mapping):
         for place, part in output.items() if isinstance(output, Mapping) else enumerate(output):
             yield from _tensors(part, f"{name}[{place}]")
-
-
-def _joined(batches: Sequence[Arrays]) -> Arrays:
-    names = dict.fromkeys(name for batch in batches for name in batch)
-    return {
-        name: _concatenated(name, [batch[name] for batch in batches if name in batch])
-        for name in names
-    }
-
-
-def _concatenated(name: str, parts: list[np.ndarray]) -> np.ndarray:
-    try:
-        return np.concatenate(parts)
-    except ValueError as error:
-        raise InputError(
-            f"The outputs of {name!r} cannot be joined ({error}). Give "
-            "inputs of one size, and name a layer whose first axis is the batch."
-        ) from error

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
+from veilcam.formats._audited_model import AuditedModel
 from veilcam.formats._differences import Difference, IdentityFigure, Quoted
 from veilcam.formats._estimate import Estimate
 from veilcam.formats._findings import Leak, Leakage, Risks, Verdict
@@ -281,6 +282,7 @@ class AuditResults(Stored):
     attackers: dict[str, str]
     warnings: list[str]
     not_measured: list[str] = Field(default_factory=list)  # columns with too few rows to attack
+    model: AuditedModel | None = None  # if the audit ran it itself
     # By surface, where there is no identity finding to hold them, as with one row for each person.
     record_risks: dict[str, Risks] = {}
     run: RunRecord | None = None  # None in results from before runs were recorded

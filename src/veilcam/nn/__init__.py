@@ -16,6 +16,7 @@ from veilcam.nn._hub import (
     IMAGENET,
     fetching,
     load_checkpoint_strictly,
+    locate,
     pinned,
     public_name,
     settings_digests,

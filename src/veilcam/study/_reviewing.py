@@ -1,6 +1,6 @@
 """The steps of an audit on its own, from reading the features to writing the report."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -26,9 +26,10 @@ from veilcam.core.cache_folder import temporary_frames
 from veilcam.core.errors import InputError, noting_warnings, printable, shareable, warn
 from veilcam.data import Dataset, data_digest, read_table, rows_from_columns
 from veilcam.data.features import LoadedSurface, as_surface, load_features, load_inputs
-from veilcam.formats import AuditOptions, AuditResults
+from veilcam.formats import AuditOptions
 from veilcam.outputs import PRIVATE_WARNINGS, Output, write_private_warnings
 from veilcam.report import recording_warnings, write_audit_report
+from veilcam.results import FeatureAuditResults
 from veilcam.study._faces import with_faces
 from veilcam.study._output import REPORT, RESULTS
 from veilcam.study._record import REPEAT_SCRIPT, Invocation
@@ -53,13 +54,12 @@ class Review:
     @temporary_frames()
     def run(
         self,
-        features: Features,
+        features: Features | Callable[[Dataset], ModuleRun],
         *,
         inputs: object = None,
         similar: Features | None = None,
-        module: ModuleRun | None = None,
-    ) -> AuditResults:
-        """Audit `features`. A `module` that made them supplies the inputs and the similar rows."""
+    ) -> FeatureAuditResults:
+        """Audit `features`, or those of a model, which is run once the labels have been read."""
         options, labels = self.options, self.labels
         with noting_warnings() as warnings:
             dataset = (
@@ -67,6 +67,10 @@ class Review:
                 if isinstance(labels, str | Path)
                 else rows_from_columns(labels)
             )
+            module = None
+            if callable(features):
+                module = features(dataset)
+                features = module.outputs
             surfaces = self._surfaces(features, dataset, inputs, similar, module)
             images = any("resnet" in Views(surface.versions[0]()[:1]) for surface in surfaces)
             surfaces, on_faces = with_faces(surfaces, options)
@@ -91,7 +95,7 @@ class Review:
             leakage = audit.run(surfaces)
             record_risks = audit.record_risks(surfaces) if has_risks and not has_identity else {}
         values = (surface.versions[0]() for surface in surfaces)
-        results = AuditResults(
+        results = FeatureAuditResults(
             source="features",  # a file may be named after a person
             leakage=leakage,
             max_advantage=options.max_advantage,
@@ -102,6 +106,7 @@ class Review:
             # With no target at all, a pass on the risks alone would read as a pass on identity.
             not_measured=audit.not_measured or [IDENTITY] * (not audit.targets),
             record_risks=record_risks,
+            model=module.model if module else None,
             run=self.invocation.record(data_digest(dataset, values)),
         )
         if self.output:
@@ -126,15 +131,22 @@ class Review:
         module: ModuleRun | None,
     ) -> list[Surface]:
         loaded = load_features(
-            features, dataset, labels=self.labels, enrol_on=self.enrol_on, similar=similar
+            features,
+            dataset,
+            labels=self.labels,
+            enrol_on=self.enrol_on,
+            similar=similar,
+            in_order=module is not None,
         )
         source = str(features) if isinstance(features, str | Path) else "features"
         order = _parents_first(list(loaded), self.parents, source)
         if module:
             inputs = _inputs_of(module, dataset)
-            for name, values in module.similar.items():
+            for name, doubts in module.doubts.items():
                 if own := loaded.get(printable(name)):
-                    loaded[printable(name)] = replace(own, similar=(as_surface(values), own.values))
+                    noisy = module.similar.get(name) if similar is None else None
+                    pair = own.similar if noisy is None else (as_surface(noisy), own.values)
+                    loaded[printable(name)] = replace(own, similar=pair, doubts=own.doubts + doubts)
         shared = None
         if inputs is not None:
             reordered = any(surface.reordered for surface in loaded.values())

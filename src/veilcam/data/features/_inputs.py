@@ -59,7 +59,7 @@ def load_inputs(given: Any, dataset: Dataset, *, features_reordered: bool = Fals
     if source is None or (source.suffix.lower() in (".npy", ".npz") and source.is_file()):
         values, keyed, doubts = _array(given, source, dataset), False, []
     else:
-        rows, keyed, doubts = _image_rows(source, dataset)
+        rows, keyed, doubts = image_rows(source, dataset)
         values = _images(rows)
     doubts += [_FEATURES_REORDERED] * (features_reordered and not keyed)
     for doubt in doubts:
@@ -93,8 +93,13 @@ def _check_count(source: object, count: int, what: str, dataset: Dataset) -> Non
         )
 
 
-def _image_rows(source: Path, dataset: Dataset) -> tuple[Sequence[Row], bool, list[str]]:
-    """The row to read for each label, whether a key chose them, and any doubts."""
+def image_rows(source: Path, dataset: Dataset) -> tuple[Sequence[Row], bool, list[str]]:
+    """Return the row to read for each label, whether a key chose them, and any doubts.
+
+    Args:
+        source: A folder of images, or a table with a `path` column.
+        dataset: The labels.
+    """
     if source.suffix.lower() in IMAGE_SUFFIXES and source.is_file():
         raise InputError(f"{source}: is one image. Name the folder that holds them all.")
     table = None if source.is_dir() else read_table(source, require=("path",))

@@ -40,6 +40,7 @@ def load_features(
     labels: Any = None,
     enrol_on: Any = None,
     similar: Any = None,
+    in_order: bool = False,
 ) -> dict[str, LoadedSurface]:
     """Read each surface, and put its rows in the order of the labels; see docs/features.md.
 
@@ -49,10 +50,14 @@ def load_features(
         labels: What the labels were made from. A data frame's index is a key.
         enrol_on: The same rows under another optical key, in any form that `features` takes.
         similar: The features of an input that is similar to each row's, in any such form too.
+        in_order: Whether `features` are a model's outputs for the labels' rows. Then none of them
+            is a key, even one that is named `id` or `subject`.
     """
     keys = label_keys(dataset, index_of(labels))
     source = _source(features, "features")
-    aligned, ids, doubts, reordered = _aligned(features, source, dataset, keys)
+    aligned, ids, doubts, reordered = _aligned(
+        features, source, dataset, None if in_order else keys
+    )
     surfaces = _without_labels(aligned, ids, source)
     given = {_ENROL_ON: enrol_on, _SIMILAR: similar}
     if enrol_on is not None or similar is not None:
@@ -95,7 +100,7 @@ def _naming(source: str) -> Iterator[None]:
 
 
 def _aligned(
-    given: Any, source: str, dataset: Dataset, keys: Mapping[str, Cells]
+    given: Any, source: str, dataset: Dataset, keys: Mapping[str, Cells] | None
 ) -> tuple[Surfaces, set[tuple[str, str]], dict[str, list[str]], bool]:
     """The surfaces in the labels' order, each id's (surface, column), doubts, and if rows moved."""
     count = len(dataset.rows)
@@ -111,7 +116,7 @@ def _aligned(
         ids, doubts, reordered = set(), {}, False
         for name, columns in surfaces.items():
             own = [column for column in columns if column.kind != "array"]
-            found = match([*own, *shared], keys, dataset)
+            found = match([] if keys is None else [*own, *shared], keys or {}, dataset)
             ids |= {(name, column.name) for column in found.ids}
             doubts[name] = found.doubts
             if (found.order != np.arange(count)).any():
