@@ -12,5 +12,5 @@ from veilcam.attacks.galleries._findings import Attempt, outcome, overruling
 from veilcam.attacks.reconstruction._method import Method
 from veilcam.attacks.reconstruction._paired import Paired
 from veilcam.attacks.reconstruction._reconstruct import reconstruct
-from veilcam.attacks.reconstruction._registry import METHODS, create_method
+from veilcam.attacks.reconstruction._registry import METHODS, create_method, method_class
 from veilcam.attacks.reconstruction._restormer import restore

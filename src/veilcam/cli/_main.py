@@ -9,7 +9,18 @@ from typing import Annotated
 
 import typer
 
-from veilcam.cli import _audit, _calibrate, _deploy, _footage, _models, _replay, _studies, _watch
+from veilcam.cli import (
+    _audit,
+    _calibrate,
+    _compare,
+    _deploy,
+    _footage,
+    _list,
+    _models,
+    _replay,
+    _studies,
+    _watch,
+)
 from veilcam.cli._signals import unwinding_on_signals
 from veilcam.core.cache_folder import keep_library_caches_together
 from veilcam.core.errors import InputError, InputWarning
@@ -23,9 +34,11 @@ app = typer.Typer(
 for command in (
     _studies.demo,
     _studies.study,
+    _compare.compare,
     _audit.audit,
     _studies.harden,
     _watch.watch,
+    _list.list_,
     _studies.train,
     _studies.table,
     _models.predict,
@@ -42,6 +55,7 @@ for command in (
     _footage.cache,
 ):
     app.command(
+        command.__name__.rstrip("_"),
         short_help=str(command.__doc__).partition("\n")[0],  # or else it is cut off
         context_settings={"allow_extra_args": command is _watch.watch},
     )(command)

@@ -11,6 +11,8 @@ from veilcam.core.errors import InputError
 
 Item = TypeVar("Item")
 
+BUILT_IN = "built-in"
+
 # What was registered at run time, by entry point group. Other processes are sent a copy.
 REGISTERED: defaultdict[str, dict[str, Any]] = defaultdict(dict)
 
@@ -67,12 +69,22 @@ class Registry(Mapping[str, Item]):
         [(target, point)] = points.items()
         try:
             loaded = point.load()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(
                 f"the plugin {target} does not load ({type(error).__name__}: {error}). "
                 "Repair or reinstall its package."
             ) from error
         return self._check(name, loaded)
+
+    def origin(self, name: str) -> str:
+        """Return "built-in", "registered", or "plugin" and its package. It imports nothing."""
+        if name in self.built_in:
+            return BUILT_IN
+        if name in REGISTERED[self.group]:
+            return "registered"
+        points = entry_points(group=self.group, name=name)
+        packages = {point.dist.name if point.dist else point.module for point in points}
+        return f"plugin {' and '.join(sorted(packages))}"
 
     def __contains__(self, name: object) -> bool:
         return name in self.built_in or name in list(self)

@@ -47,7 +47,12 @@ class LowLight(_Lighting):
     """Less light, and so more gain and noise."""
 
     name = "low-light"
-    lux: float = Field(20.0, gt=0, le=_ROOM_LUX)
+    lux: float = Field(
+        20.0,
+        gt=0,
+        le=_ROOM_LUX,
+        description="The illuminance to which the footage is dimmed, from an assumed 400 lux.",
+    )
 
     def _stage(self, light: Tensor, times_s: np.ndarray, random: np.random.Generator) -> Tensor:
         return light * (self.lux / _ROOM_LUX)
@@ -57,7 +62,9 @@ class Backlight(_Lighting):
     """A window, `ratio` times as bright as the room's white, that takes over the exposure."""
 
     name = "backlight"
-    ratio: float = Field(8.0, ge=0)
+    ratio: float = Field(
+        8.0, ge=0, description="How many times as bright as the room's white the window is."
+    )
 
     def _stage(self, light: Tensor, times_s: np.ndarray, random: np.random.Generator) -> Tensor:
         x, y = _places(light)
@@ -70,7 +77,9 @@ class MovingBackground(Condition):
     """A bright screen in an upper corner, `size` of the frame wide and high, playing patterns."""
 
     name = "moving-background"
-    size: float = Field(0.3, gt=0, le=1)
+    size: float = Field(
+        0.3, gt=0, le=1, description="The screen's sides, as a fraction of the frame's."
+    )
 
     def _stage(self, light: Tensor, times_s: np.ndarray, random: np.random.Generator) -> Tensor:
         x, y = _places(light)
@@ -88,8 +97,10 @@ class Objects(Condition):
     """Balls that roll to and fro over the floor, in turn with ones that swing overhead."""
 
     name = "objects"
-    count: int = Field(2, ge=1, le=50)
-    radius: float = Field(0.04, gt=0, le=0.5)  # of the frame's width
+    count: int = Field(2, ge=1, le=50, description="The number of balls.")
+    radius: float = Field(
+        0.04, gt=0, le=0.5, description="A ball's radius, as a fraction of the frame's width."
+    )
 
     def _stage(self, light: Tensor, times_s: np.ndarray, random: np.random.Generator) -> Tensor:
         x, y = _places(light)
@@ -112,7 +123,12 @@ class Shake(Condition):
     """A hand-held camera: it sways, rolls and zooms at 0.2 to 3 Hz, with no parallax."""
 
     name = "shake"
-    size: float = Field(0.02, ge=0, le=0.2)  # the RMS shift each way, of the frame's width
+    size: float = Field(
+        0.02,
+        ge=0,
+        le=0.2,
+        description="The RMS shift along each axis, as a fraction of the frame's width.",
+    )
 
     def _stage(self, light: Tensor, times_s: np.ndarray, random: np.random.Generator) -> Tensor:
         hertz = np.exp(random.uniform(math.log(0.2), math.log(3), (4, _WAVES)))

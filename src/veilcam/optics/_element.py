@@ -57,7 +57,12 @@ class Element(BaseModel):
     name: ClassVar[str]
     fixed: ClassVar[bool] = True  # False if it changes between frames: see `transmit_clip`
     imaging: ClassVar[bool] = True  # False if it ends the chain with readings, not an image
-    seed: int = Field(default=0, ge=0)
+    seed: int = Field(
+        default=0,
+        ge=0,
+        description="Fixes any random hardware, such as a film's speckle. A command's own seed "
+        "stands in for it unless it is given.",
+    )
 
     @property
     def files(self) -> list[Path]:
@@ -119,7 +124,8 @@ class LinearOptic(Sensor, Element):
 
     >>> import torch, veilcam
     >>> class Ghost(veilcam.LinearOptic):
-    ...     offset: float = 0.1  # frame widths
+    ...     offset: float = 0.1
+    ...     "The ghost image's shift, in frame widths."
     ...
     ...     def transmit(self, light):
     ...         return (light + light.roll(round(self.offset * light.shape[-1]), -1)) / 2
@@ -130,7 +136,9 @@ class LinearOptic(Sensor, Element):
 
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
-    noise: float = Field(default=0.0, ge=0)
+    noise: float = Field(
+        default=0.0, ge=0, description="The standard deviation of Gaussian noise, where white is 1."
+    )
     bits: int = Field(default=16, ge=1, le=16)
     auto_exposure: bool = False
 

@@ -14,14 +14,18 @@ from veilcam.optics.imaging._lowres import CELLS_THAT_HIDE_DETAIL, cell_means
 
 
 class ImageSensor(PhotonSensor, Element):
-    """It records the light of the optics before it, in place of their own sensor.
+    """The image sensor as a link of its own, which can be grey or have few pixels.
+
+    It records the light of the optics before it, in place of their own sensor.
 
     Noise and quantisation act on its own pixels, which are then repeated to fill the frame.
     """
 
     name = "sensor"
-    pixels: int | None = Field(None, ge=1)  # across the frame
-    grey: bool = False
+    pixels: int | None = Field(
+        None, ge=1, description="The pixels across the frame. By default, as many as the frame has."
+    )
+    grey: bool = Field(False, description="Whether each pixel records only luminance.")
 
     @property
     def bins(self) -> bool:

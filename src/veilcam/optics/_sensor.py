@@ -25,8 +25,12 @@ class Sensor(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    bits: int = Field(8, ge=1, le=16)
-    auto_exposure: bool = True
+    bits: int = Field(
+        8, ge=1, le=16, description="The depth to which the coded values are quantised."
+    )
+    auto_exposure: bool = Field(
+        True, description="Whether a gain brings the frame's mean to 18% grey."
+    )
 
     @abstractmethod
     def noise_sigma(self, light: Tensor, width: int) -> Tensor | float:
@@ -36,9 +40,14 @@ class Sensor(BaseModel):
 class PhotonSensor(Sensor):
     """Shot and read noise, as Gaussian noise of their variance."""
 
-    electrons: float = Field(2000.0, gt=0)  # per reference pixel, from unobstructed white
-    read_noise: float = Field(3.0, ge=0)  # electrons, RMS
-    noise: bool = True
+    electrons: float = Field(
+        2000.0,
+        gt=0,
+        description="The electrons that one pixel of a 1920-wide frame collects from unobstructed "
+        "white. Fewer give more shot noise.",
+    )
+    read_noise: float = Field(3.0, ge=0, description="The read noise in electrons (RMS).")
+    noise: bool = Field(True, description="Whether shot and read noise are added.")
 
     def noise_sigma(self, light: Tensor, width: int) -> Tensor | float:
         if not self.noise:

@@ -11,9 +11,13 @@ from veilcam.solvers import blind_wiener, estimate_mtf, estimate_veil
 
 
 class BlindWiener(Method):
+    """Estimates a round blur kernel and a veil from the footage, and undoes both."""
+
     name = "blind-wiener"
     level = "A"
-    k: float = Field(0.03, gt=0)
+    k: float = Field(
+        0.03, gt=0, description="The strength of the regularisation. More gives a smoother image."
+    )
 
     @property
     def description(self) -> str:

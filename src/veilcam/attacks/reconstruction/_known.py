@@ -88,6 +88,8 @@ class _KnownOptic(Method):
 
 
 class Deglare(_KnownOptic):
+    """Subtracts the optic's glare."""
+
     name = "deglare"
 
     @property
@@ -96,8 +98,16 @@ class Deglare(_KnownOptic):
 
 
 class Wiener(_KnownOptic):
+    """Subtracts the glare, then applies Wiener deconvolution."""
+
     name = "wiener"
-    k: float | None = Field(None, ge=1e-12, le=1e6)
+    k: float | None = Field(
+        None,
+        ge=1e-12,
+        le=1e6,
+        description="The weight of the penalty on gradients. By default, the value that best "
+        "rebuilds a generated image.",
+    )
 
     @property
     def description(self) -> str:
@@ -108,8 +118,12 @@ class Wiener(_KnownOptic):
 
 
 class Average(Wiener):
+    """Subtracts the glare, averages neighbouring frames, then applies Wiener deconvolution."""
+
     name = "average"
-    frames: int = Field(15, ge=1, le=1000)
+    frames: int = Field(
+        15, ge=1, le=1000, description="The frames around each one that are averaged."
+    )
 
     @property
     def description(self) -> str:
@@ -126,8 +140,16 @@ class Average(Wiener):
 
 
 class RichardsonLucy(_KnownOptic):
+    """Subtracts the glare, then applies Richardson-Lucy deconvolution."""
+
     name = "richardson-lucy"
-    iterations: int | None = Field(None, ge=1, le=10_000)
+    iterations: int | None = Field(
+        None,
+        ge=1,
+        le=10_000,
+        description="The number of iterations. By default, the fewest that rebuild a generated "
+        "image nearly as well as any.",
+    )
 
     @property
     def description(self) -> str:
@@ -143,13 +165,27 @@ class RichardsonLucy(_KnownOptic):
 
 
 class TotalVariation(_KnownOptic):
+    """Subtracts the glare, then deconvolves with a total variation prior; usually the best."""
+
     name = "tv"
-    weight: float | None = Field(None, ge=1e-12, le=1e6)
-    iterations: int | None = Field(None, ge=1, le=10_000)
+    weight: float | None = Field(
+        None,
+        ge=1e-12,
+        le=1e6,
+        description="The weight of the total variation. By default, the value that best rebuilds "
+        "a generated image.",
+    )
+    iterations: int | None = Field(
+        None,
+        ge=1,
+        le=10_000,
+        description="The number of iterations. By default, 8 behind a lens and 30 to 150 behind a "
+        "lensless optic.",
+    )
 
     @classmethod
     def applies_to(cls, optic: Optic) -> bool:
-        # `create_method` gives a single-pixel camera its own solver.
+        # `method_class` gives a single-pixel camera its own solver.
         return optic.simulated and not optic.motion_only
 
     @property

@@ -11,6 +11,7 @@ from torch.nn import functional
 from veilcam.attacks.reconstruction._restormer import STRIDE, build_restormer
 from veilcam.formats import Recipe
 from veilcam.nn import pick_device, seeded
+from veilcam.optics import Optic
 from veilcam.training import optimise
 
 # Width, blocks of each level, refinement blocks, heads; then steps, batch and learning rate.
@@ -22,13 +23,28 @@ _LEVEL_SAMPLE = 256
 
 
 class Paired(BaseModel):
-    """The attack's settings; its fields are the keys of its spec."""
+    """Trains Restormer on pairs of measured and clear images, so it runs only within a study.
+
+    Its fields are the keys of its spec.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     name: ClassVar[str] = "paired"
-    size: Literal["small", "paper"] = "small"
-    steps: int | None = Field(None, ge=1)
+    level: ClassVar[Literal["C"]] = "C"
+    size: Literal["small", "paper"] = Field(
+        "small", description="The network: a small one for a CPU, or the published size."
+    )
+    steps: int | None = Field(
+        None,
+        ge=1,
+        description="Training steps. By default, 600 for the small network and 20,000 for the "
+        "other.",
+    )
+
+    @classmethod
+    def applies_to(cls, optic: Optic) -> bool:
+        return optic.imaging and optic.simulated
 
     @property
     def description(self) -> str:

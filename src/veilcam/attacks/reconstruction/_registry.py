@@ -21,6 +21,12 @@ METHODS: dict[str, type[Method]] = {
 } | {Tikhonov.name: Tikhonov}
 
 
+def method_class(name: str, optic: Optic) -> type[Method]:
+    """Return the class that the method `name` stands for behind `optic`."""
+    kind = METHODS[name]
+    return BucketTotalVariation if kind is TotalVariation and not optic.imaging else kind
+
+
 def create_method(spec: str, optic: Optic, *, exact: bool = True) -> Method:
     """Make an attack on `optic` from `name:key=value,...`.
 
@@ -37,9 +43,7 @@ def create_method(spec: str, optic: Optic, *, exact: bool = True) -> Method:
             f"{subject}: does not apply to the optic {optic.elements[-1].name!r}. "
             f"Use one of {usable}."
         )
-    if kind is TotalVariation and not optic.imaging:
-        kind = BucketTotalVariation
     values = spec_values(spec, subject, "wiener:k=0.001")
-    method = spec_settings(kind, name, values, subject)
+    method = spec_settings(method_class(name, optic), name, values, subject)
     method.prepare(optic, exact=exact)
     return method

@@ -28,9 +28,15 @@ _OVERLAP = 32
 
 
 class Restormer(Method):
+    """Runs a pretrained deblurring network, which is downloaded on first use."""
+
     name = "restormer"
     level = "A"
-    weights: str = Field(_PUBLISHED, min_length=1)
+    weights: str = Field(
+        _PUBLISHED,
+        min_length=1,
+        description="A .safetensors or .pth file, or owner/repo/file on the Hugging Face hub.",
+    )
 
     _file: Path = PrivateAttr()
     _network: nn.Module = PrivateAttr()

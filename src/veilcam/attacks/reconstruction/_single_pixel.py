@@ -27,7 +27,13 @@ _NOT_FLAT = 0.7  # error, as a fraction of the image's variance
 
 class _KnownPatterns(Method):
     level = "B"
-    weight: float | None = Field(None, ge=1e-12, le=1e6)
+    weight: float | None = Field(
+        None,
+        ge=1e-12,
+        le=1e6,
+        description="The weight of the penalty on gradients. By default, the value that best "
+        "rebuilds a generated image.",
+    )
 
     _optic: Optic = PrivateAttr()
     _exact: bool = PrivateAttr()
@@ -144,6 +150,8 @@ class _KnownPatterns(Method):
 
 
 class Tikhonov(_KnownPatterns):
+    """Solves for the image by least squares, with smooth gradients."""
+
     name = "tikhonov"
 
     @property
@@ -159,8 +167,10 @@ class Tikhonov(_KnownPatterns):
 
 
 class BucketTotalVariation(_KnownPatterns):
+    """Solves for the image from single-pixel readings, with a total variation prior."""
+
     name = "tv"
-    iterations: int = Field(20, ge=1, le=10_000)
+    iterations: int = Field(20, ge=1, le=10_000, description="The number of iterations.")
 
     @property
     def description(self) -> str:

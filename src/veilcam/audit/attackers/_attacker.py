@@ -14,6 +14,27 @@ View = Literal[
     "faces", "faces-and-clear", "undone-faces", "undone-faces-and-clear",
 ]  # fmt: skip
 
+# The surfaces that offer each view.
+_SURFACES: dict[str, tuple[View, ...]] = {
+    "any surface": ("features",),
+    "any surface but a single token": ("vector", "statistics", "ranks"),
+    "any surface but a single token, if rows have task labels": ("centred",),
+    "sequences, grey images or feature maps": ("pooled",),
+    "a single token or word": ("tokens",),
+    "rows of integers or words": ("bag",),
+    "integers or short decimals, in `veilcam audit`": ("digits",),
+    "images or clips": ("colour", "resnet", "frames", "clips"),
+    "colour images or clips": ("detail",),
+    "colour images, or clips": ("clothes",),
+    "clips": ("motion", "silhouette", "gait"),
+    "clips, or images whose optic can be undone": ("crop-resnet",),
+    "the sensor of a gaze model that undoes the optic": ("restored",),
+    "images of faces": ("faces",),
+    "images of faces, and their clear originals": ("faces-and-clear",),
+    "faces behind a known optic": ("undone-faces",),
+    "faces behind a known optic, and their clear originals": ("undone-faces-and-clear",),
+}
+
 
 @dataclass(frozen=True)
 class Attacker:
@@ -27,6 +48,7 @@ class Attacker:
         batches: Whether it reads a few rows at a time, and so can enrol on all rows from disk.
         votes: Whether it is in the ensemble. One that suits only rare surfaces would add noise.
         slow: Whether to cross-validate it on two of the enrolment folds, and not on all.
+        steps: If it trains a video model, for how many steps. A dry run times those.
     """
 
     view: View
@@ -36,3 +58,14 @@ class Attacker:
     batches: bool = False
     votes: bool = True
     slow: bool = False
+    steps: int = 0
+
+    @property
+    def surfaces(self) -> str:
+        """A few words on the surfaces that it attacks."""
+        return next(words for words, views in _SURFACES.items() if self.view in views)
+
+    @property
+    def reads_resnet(self) -> bool:
+        """Whether its view is made by a pretrained ResNet, whose weights are downloaded."""
+        return "resnet" in self.view

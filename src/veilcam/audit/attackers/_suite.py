@@ -25,6 +25,7 @@ from veilcam.core.registry import Registry
 from veilcam.formats import Leakage
 
 ENSEMBLE = "committee"  # its name in stored results
+ENSEMBLE_DESCRIPTION = "a vote of the general attackers, each weighted by its enrolment results"
 Estimators = Estimator | Iterable[Estimator] | Mapping[str, Estimator | Attacker]
 
 _BUILT_IN = {
@@ -69,7 +70,7 @@ _BUILT_IN = {
     "gait": Attacker("gait", probes.linear, "the figure's size, speed, bounce and stride spectra"),
     "lookup": Attacker("tokens", probes.lookup, "the class in which a token is most frequent"),
     "column": Attacker(
-        "ranks", screening.best_column, "nearest neighbours in the best column", votes=False
+        "ranks", screening.best_column, "the nearest neighbours in the best column", votes=False
     ),
     "columns": Attacker(
         "ranks", screening.best_columns, "pca-lda on the most telling columns", votes=False
@@ -124,7 +125,7 @@ def own_attackers(estimators: Estimators | None) -> dict[str, Attacker]:
 
 def describe(attackers: Mapping[str, Attacker], leakages: Iterable[Leakage]) -> dict[str, str]:
     """Return a line of description for each attacker that took part in `leakages`."""
-    lines = {ENSEMBLE: "a vote of the general attackers, each weighted by its enrolment results"}
+    lines = {ENSEMBLE: ENSEMBLE_DESCRIPTION}
     lines |= {name: attacker.description for name, attacker in attackers.items()}
     used = {
         name
@@ -146,4 +147,4 @@ def attacker_suite(pretrained: bool) -> dict[str, Attacker]:
         return dict(ATTACKERS)
     if pretrained:
         warn("The ResNet-18 weights could not be fetched, so the audit runs without that attacker.")
-    return {name: attacker for name, attacker in ATTACKERS.items() if "resnet" not in attacker.view}
+    return {name: attacker for name, attacker in ATTACKERS.items() if not attacker.reads_resnet}

@@ -16,10 +16,15 @@ _SIGMA_THAT_HIDES_DETAIL = 0.025  # frame widths
 
 
 class Blur(Software):
-    """y = gaussian(sigma) * x in linear light. The scene continues, mirrored, beyond the frame."""
+    """Gaussian blur, in software.
+
+    y = gaussian(sigma) * x in linear light. The scene continues, mirrored, beyond the frame.
+    """
 
     name = "blur"
-    sigma: float = Field(10.0, ge=0, le=1000)
+    sigma: float = Field(
+        10.0, ge=0, le=1000, description="The Gaussian's standard deviation, in pixels."
+    )
 
     @property
     def hides_detail(self) -> bool:

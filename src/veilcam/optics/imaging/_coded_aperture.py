@@ -9,10 +9,15 @@ from veilcam.optics.imaging.psf._file import kernel
 
 
 class CodedAperture(RawSensor, Convolving):
-    """y = crop(mask * pad(x)). The mask is as large as the frame, and passes half of the light."""
+    """A lensless camera behind a random binary mask.
+
+    y = crop(mask * pad(x)). The mask is as large as the frame, and passes half of the light.
+    """
 
     name = "coded-aperture"
-    cells: int = Field(128, ge=16, le=2048)  # along the frame's longer side
+    cells: int = Field(
+        128, ge=16, le=2048, description="The mask's cells along the frame's longer side."
+    )
 
     @property
     def hides_detail(self) -> bool:

@@ -18,7 +18,10 @@ _WAVELENGTHS = (0.63, 0.53, 0.46)
 
 
 class Diffuser(RawSensor, Convolving):
-    """y = crop(psf * pad(x)), where the PSF is the plate's pattern, scaled to cover the frame."""
+    """A lensless camera behind a random phase plate, as in DiffuserCam.
+
+    y = crop(psf * pad(x)), where the PSF is the plate's pattern, scaled to cover the frame.
+    """
 
     name = "diffuser"
 

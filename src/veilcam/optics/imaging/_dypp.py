@@ -19,7 +19,9 @@ _STRENGTH_THAT_HIDES_DETAIL = 1.0  # amplitude_um times f_number
 
 
 class Dypp(PhotonSensor, Element):
-    """y_t = crop(airy * rays_t * pad(x_t)). A ray lands 2 f_number grad(W_t) from the centre.
+    """A lens whose random aberration changes with every frame.
+
+    y_t = crop(airy * rays_t * pad(x_t)). A ray lands 2 f_number grad(W_t) from the centre.
 
     The wavefront W_t is tens of waves deep: its phase would alias on any pupil grid under some
     10,000 samples a side. Its slopes are smooth, and a pixel averages the speckle away.
@@ -27,8 +29,15 @@ class Dypp(PhotonSensor, Element):
 
     name = "dypp"
     fixed = False
-    amplitude_um: float = Field(1.0, ge=0, le=100)  # standard deviation of each coefficient
-    f_number: float = Field(2.0, ge=0.5, le=128)
+    amplitude_um: float = Field(
+        1.0,
+        ge=0,
+        le=100,
+        description="The standard deviation of each Zernike coefficient, in micrometres.",
+    )
+    f_number: float = Field(
+        2.0, ge=0.5, le=128, description="The lens's f-number. The blur grows with it."
+    )
 
     @property
     def hides_detail(self) -> bool:

@@ -10,12 +10,12 @@ from veilcam.optics._sensor import PhotonSensor
 
 
 class Filter(PhotonSensor, Element):
-    """Each key is the share of that colour's light which passes."""
+    """A colour filter, which passes a fraction of each colour's light."""
 
     name = "filter"
-    red: float = Field(1.0, ge=0, le=1)
-    green: float = Field(1.0, ge=0, le=1)
-    blue: float = Field(1.0, ge=0, le=1)
+    red: float = Field(1.0, ge=0, le=1, description="The fraction of red light that passes.")
+    green: float = Field(1.0, ge=0, le=1, description="The fraction of green light that passes.")
+    blue: float = Field(1.0, ge=0, le=1, description="The fraction of blue light that passes.")
 
     def rekeyed(self, key: int) -> Self:
         return self

@@ -11,10 +11,13 @@ CELLS_THAT_HIDE_DETAIL = 16  # across the frame, at most
 
 
 class LowRes(Software):
-    """Means over cells of `factor` pixels a side, in linear light, enlarged again bilinearly."""
+    """Low resolution, in software.
+
+    Means over cells of `factor` pixels a side, in linear light, enlarged again bilinearly.
+    """
 
     name = "lowres"
-    factor: float = Field(8.0, ge=1)
+    factor: float = Field(8.0, ge=1, description="The side of a cell that is averaged, in pixels.")
 
     @property
     def hides_detail(self) -> bool:

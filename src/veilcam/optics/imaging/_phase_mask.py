@@ -18,14 +18,20 @@ F_NUMBER = 2.0
 
 
 class Zernike(PhotonSensor, Convolving):
-    """y = crop(rays * pad(x)), where a ray lands 2 f_number grad(W) from the centre.
+    """A fixed phase mask that is given by Zernike terms, such as `harden` designs.
+
+    y = crop(rays * pad(x)), where a ray lands 2 f_number grad(W) from the centre.
 
     A mask that blurs by a pixel or more is many waves deep, so diffraction is left out.
     """
 
     name = "zernike"
-    file: Path
-    f_number: float = Field(F_NUMBER, ge=0.5, le=128)
+    file: Path = Field(
+        description="A JSON file that holds the wavefront's Zernike terms, in micrometres."
+    )
+    f_number: float = Field(
+        F_NUMBER, ge=0.5, le=128, description="The lens's f-number. The blur grows with it."
+    )
 
     def check(self) -> None:
         PhaseMask.load(self.file)

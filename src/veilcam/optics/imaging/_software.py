@@ -8,7 +8,12 @@ from veilcam.optics._element import LinearOptic
 
 
 class Software(LinearOptic):
-    width: int | None = Field(None, ge=1)  # of the frame that its pixels refer to
+    width: int | None = Field(
+        None,
+        ge=1,
+        description="The width of the frame in whose pixels the setting is counted. By default, "
+        "that of the input file.",
+    )
 
     @property
     def needs_source_width(self) -> bool:

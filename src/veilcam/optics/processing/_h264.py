@@ -22,11 +22,21 @@ _EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FUL
 
 
 class H264(Step):
-    """8-bit 4:2:0 at a constant rate, without look-ahead or B-frames, as a live camera sends it."""
+    """The camera's own H.264 compression.
+
+    8-bit 4:2:0 at a constant rate, without look-ahead or B-frames, as a live camera sends it.
+    """
 
     name = "h264"
-    kbps: float = Field(300.0, ge=1, le=200_000)
-    width: int | None = Field(None, ge=1)  # of the frames that have this rate
+    kbps: float = Field(
+        300.0, ge=1, le=200_000, description="The stream's rate, in kilobits a second."
+    )
+    width: int | None = Field(
+        None,
+        ge=1,
+        description="The width of the frames that have this rate. By default, that of the input "
+        "file.",
+    )
 
     def check(self) -> None:
         if _ENCODER not in av.codecs_available:

@@ -13,12 +13,22 @@ _DARK = 0.01  # added to linear light, so that one level near black is no event
 
 
 class Difference(Step):
-    """y_t = 1/2 + quantise(clip((x_t - x_(t-1)) / limit, -1, 1)) / 2, in coded values."""
+    """Each frame minus the one before it, so that only what changes is recorded.
+
+    y_t = 1/2 + quantise(clip((x_t - x_(t-1)) / limit, -1, 1)) / 2, in coded values.
+    """
 
     name = "difference"
     motion_only = True
-    levels: int = Field(255, ge=3, le=65535)
-    limit: float = Field(0.25, gt=0, le=1)
+    levels: int = Field(
+        255, ge=3, le=65535, description="The levels from black to white, an odd number."
+    )
+    limit: float = Field(
+        0.25,
+        gt=0,
+        le=1,
+        description="The rise in a coded value that gives white; as large a fall gives black.",
+    )
 
     def check(self) -> None:
         if self.levels % 2 == 0:
@@ -42,11 +52,18 @@ class Difference(Step):
 
 
 class Events(Step):
-    """White or black where log luminance has moved by `threshold` since the last event there."""
+    """An event camera that is read out once a frame.
+
+    White or black where log luminance has moved by `threshold` since the last event there.
+    """
 
     name = "events"
     motion_only = True
-    threshold: float = Field(0.15, gt=0)
+    threshold: float = Field(
+        0.15,
+        gt=0,
+        description="The change in the natural logarithm of luminance that makes an event.",
+    )
 
     def start(self, fps: float, sensor_pixels: int | None) -> Stream:
         reference: Tensor | None = None

@@ -25,7 +25,9 @@ _BASIS_DEFAULTS = {"hadamard": {"order": "zig-zag"}, "haar": {"wavelet": "rising
 
 
 class SinglePixel(Element):
-    """y = (1 + drift(t)) G Phi x + o + n, for the luminance x at `size` x `size`.
+    """One detector behind a sequence of patterns. It gives readings and no image, so it comes last.
+
+    y = (1 + drift(t)) G Phi x + o + n, for the luminance x at `size` x `size`.
 
     A row of Phi is a pattern minus its complement, with unit energy. G and o are what calibration
     leaves of the gain and the offset.
@@ -34,27 +36,78 @@ class SinglePixel(Element):
     name = "single-pixel"
     imaging = False
 
-    patterns: int = Field(2000, ge=1)
-    basis: Literal["speckle", "hadamard", "fourier", "haar", "file"] = "speckle"
-    size: int = Field(320, ge=2, le=1024)
-    order: Literal["sequency", "cake-cutting", "zig-zag"] | None = None
-    levels: int | None = Field(None, ge=1)
-    wavelet: Literal["rising", "falling"] | None = None
-    file: Path | None = None
-    complementary: bool = True  # off: a file's patterns were shown without their complements
-    key: int = Field(0, ge=0)
+    patterns: int = Field(
+        2000, ge=1, description="The readings in each frame, at most size squared."
+    )
+    basis: Literal["speckle", "hadamard", "fourier", "haar", "file"] = Field(
+        "speckle", description="The family of patterns. Giving a file sets it to file."
+    )
+    size: int = Field(320, ge=2, le=1024, description="The side of a pattern, in pixels.")
+    order: Literal["sequency", "cake-cutting", "zig-zag"] | None = Field(
+        None,
+        description="The order of Hadamard patterns. With that basis it is zig-zag by default.",
+    )
+    levels: int | None = Field(
+        None, ge=1, description="The levels of Haar wavelets. By default, all of them."
+    )
+    wavelet: Literal["rising", "falling"] | None = Field(
+        None, description="The sign of Haar wavelets. With that basis it is rising by default."
+    )
+    file: Path | None = Field(None, description="A file of your own patterns, in place of a basis.")
+    complementary: bool = Field(
+        True, description="Whether each of a file's patterns was shown with its complement."
+    )
+    key: int = Field(
+        0,
+        ge=0,
+        description="Any number but 0 gives other speckle, or a secret sign on each pattern of a "
+        "basis.",
+    )
 
-    noise: float = Field(0.001, ge=0)
-    gain: float = Field(0.001, ge=0, le=1)
-    offset: float = Field(0.0005, ge=0)
-    drift: float = Field(0.002, ge=0, le=1)
+    noise: float = Field(
+        0.001, ge=0, description="The standard deviation of each reading's noise, where white is 1."
+    )
+    gain: float = Field(
+        0.001,
+        ge=0,
+        le=1,
+        description="The standard deviation of the gain error that calibration leaves in each "
+        "pattern.",
+    )
+    offset: float = Field(
+        0.0005,
+        ge=0,
+        description="The standard deviation of the offset that calibration leaves in each pattern.",
+    )
+    drift: float = Field(
+        0.002,
+        ge=0,
+        le=1,
+        description="The amplitude of the lamp's swing over 60 s, as a fraction of its brightness.",
+    )
 
     # For the readings of a real camera.
-    layout: Literal["sequency", "natural"] | None = None  # of Hadamard coefficients in a square
-    pairs: bool = False
-    dark: Path | None = None
-    dark_after: Path | None = None
-    reference: Path | None = None
+    layout: Literal["sequency", "natural"] | None = Field(
+        None,
+        description="How real Hadamard coefficients are laid out in a square. By default, the "
+        "layout that gives the smoother image.",
+    )
+    pairs: bool = Field(
+        False,
+        description="Whether real readings hold two values for each pattern: its own, then its "
+        "complement's.",
+    )
+    dark: Path | None = Field(
+        None, description="Real readings without light, which give the offset and the noise."
+    )
+    dark_after: Path | None = Field(
+        None,
+        description="Real readings without light from after the recording, which give the "
+        "offset's drift.",
+    )
+    reference: Path | None = Field(
+        None, description="Real readings of an even white scene, which give the gain."
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -1,5 +1,6 @@
 """The action models that can be named. The first is the default."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -28,39 +29,65 @@ _WORKING_HEIGHT, _DETECTOR_HEIGHT = 96, 192  # at least
 _action = partial(Architecture, frames=FRAMES)
 
 
-def _baseline(library: Library, backbone: str) -> Architecture:
+def _baseline(library: Library, backbone: str, description: str) -> Architecture:
     return _action(
-        lambda settings, _: Baseline(settings, library), backbone=backbone, plan=library.plan
+        lambda settings, _: Baseline(settings, library),
+        backbone=backbone,
+        plan=library.plan,
+        description=description,
     )
 
 
-def _from_transformers(model_type: str, backbone: str) -> Architecture:
-    return _baseline(Transformers(model_type, backbone), backbone)
+def _from_transformers(model_type: str, backbone: str, description: str) -> Architecture:
+    return _baseline(Transformers(model_type, backbone), backbone, description)
 
 
 _BUILT_IN = {
     "mspnet-small": _action(
-        lambda settings, shape: SmallMSPNet(settings, shape.frames, shape.input_size), crops=True
+        lambda settings, shape: SmallMSPNet(settings, shape.frames, shape.input_size),
+        crops=True,
+        description="A small MSPNet (Liu et al.), trained from scratch.",
     ),
     "mspnet": _action(
         lambda settings, _: TunedMSPNet(settings),
         backbone="google/siglip-base-patch16-224",
         plan=plan_image_text,
+        freezes=True,
         crops=True,
+        description="MSPNet (Liu et al.) on an image-text model: CLIP, SigLIP or X-CLIP.",
     ),
     "live-small": _action(
         lambda settings, shape: LiveNetwork(settings, shape.frames, shape.input_size),
         crops=True,
         max_fps=7.5,
         steady=True,
+        description="Convolutions in space and time, small enough for `veilcam watch`.",
     ),
-    "tsn": _baseline(Timm(shifts=False), "resnet18.a1_in1k"),
-    "tsm": _baseline(Timm(shifts=True), "resnet18.a1_in1k"),
-    "r3d": _baseline(Torchvision(), "r3d_18"),
-    "mvit": _baseline(Torchvision(), "mvit_v2_s"),
-    "swin": _baseline(Torchvision(), "swin3d_t"),
-    "timesformer": _from_transformers("timesformer", "facebook/timesformer-base-finetuned-k400"),
-    "videomae": _from_transformers("videomae", "MCG-NJU/videomae-base-finetuned-kinetics"),
+    "tsn": _baseline(
+        Timm(shifts=False),
+        "resnet18.a1_in1k",
+        "Temporal segment network: an image model of timm, averaged over frames.",
+    ),
+    "tsm": _baseline(
+        Timm(shifts=True),
+        "resnet18.a1_in1k",
+        "Temporal shift module: an image model of timm that mixes neighbouring frames.",
+    ),
+    "r3d": _baseline(Torchvision(), "r3d_18", "A 3D ResNet from torchvision."),
+    "mvit": _baseline(
+        Torchvision(), "mvit_v2_s", "A multiscale vision transformer from torchvision."
+    ),
+    "swin": _baseline(Torchvision(), "swin3d_t", "A Video Swin transformer from torchvision."),
+    "timesformer": _from_transformers(
+        "timesformer",
+        "facebook/timesformer-base-finetuned-k400",
+        "TimeSformer, which attends over space and time in turn.",
+    ),
+    "videomae": _from_transformers(
+        "videomae",
+        "MCG-NJU/videomae-base-finetuned-kinetics",
+        "VideoMAE, a video transformer that was pretrained as a masked autoencoder.",
+    ),
 }
 
 
@@ -69,7 +96,8 @@ def _own_model(name: str, build: object) -> Architecture:
         return build
     if isinstance(build, nn.Module) or not callable(build):
         raise InputError(f"model {name!r}: each fold needs a new module. Give a function for that.")
-    return _baseline(CustomModule(build), name)
+    documented = inspect.isfunction(build) or inspect.isclass(build)
+    return _baseline(CustomModule(build), name, (documented and build.__doc__) or "")
 
 
 MODELS = Registry("model", lambda: _BUILT_IN, _own_model)

@@ -1,8 +1,8 @@
 """A model that can be named, and what it needs of its input."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from torch import nn
@@ -41,6 +41,9 @@ class Architecture(Sampling):
         plan: For an action model with a backbone. Takes the backbone's name and a
             `BackboneConfig`, and returns the description that is stored with the model.
         crops: Whether an action model's light recipe crops to the motion.
+        freezes: Whether it takes the option `frozen`.
+        description: A sentence for `veilcam list models`.
+        defaults: The task's options whose default is another for this model, for that list.
         input_size: The height and width of the frames that the network takes.
         working_size: The height and width at which the optic is simulated and audited.
         frames: How many frames are sampled from a clip, or from each window of it.
@@ -56,3 +59,6 @@ class Architecture(Sampling):
     backbone: str | None = None
     plan: Callable[[str, Any], Encoder] | None = None
     crops: bool = False
+    freezes: bool = False
+    description: str = field(default="", repr=False, compare=False)
+    defaults: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)

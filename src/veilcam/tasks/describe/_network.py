@@ -86,11 +86,14 @@ MODELS = {  # the first is the default
         input_size=(128, 128),
         working_size=(128, 128),
         backbone="HuggingFaceTB/SmolVLM-256M-Instruct",
+        description="SmolVLM, a vision-language model that is small enough for a CPU.",
     ),
     "qwen3-vl-8b": Architecture(
         DescribeNetwork,
         input_size=(320, 320),
         working_size=(320, 320),
         backbone="Qwen/Qwen3-VL-8B-Instruct",
+        description="Qwen3-VL, the vision-language model of SP-VLM, for a GPU.",
+        defaults={"size": 320},
     ),
 }

@@ -160,7 +160,16 @@ def _vit_tiny(_: ModelSettings, shape: Architecture) -> GazeNetwork:
 
 MODELS = {  # the first is the default
     "gaze-small": Architecture(
-        _small, input_size=(48, 48), working_size=(64, 64), inverts_optic=True
+        _small,
+        input_size=(48, 48),
+        working_size=(64, 64),
+        inverts_optic=True,
+        description="A small masked autoencoder for a CPU, whose first layer undoes the optic.",
     ),
-    "gaze-vit-tiny": Architecture(_vit_tiny, input_size=(224, 224), working_size=(224, 224)),
+    "gaze-vit-tiny": Architecture(
+        _vit_tiny,
+        input_size=(224, 224),
+        working_size=(224, 224),
+        description="A ViT-Tiny masked autoencoder, as in Vimalkanth and Mitra, for a GPU.",
+    ),
 }

@@ -22,15 +22,23 @@ _LAYERS_THAT_HIDE_DETAIL = 5
 
 
 class Film(PhotonSensor, Element):
-    """y = T [(1 - h) sum_k w_k (core_k * x) + h halo(x)], per colour, in linear light.
+    """Layers of scattering film over an ordinary lens, as in Liu et al.
+
+    y = T [(1 - h) sum_k w_k (core_k * x) + h halo(x)], per colour, in linear light.
 
     T is the transmittance and h the halo's share. The weights w_k blend the cores of the centre
     and the four corners. The scene is taken to continue, mirrored, beyond the frame.
     """
 
     name = "film"
-    layers: int = Field(10, ge=0, le=30)
-    age_days: float = Field(0.0, ge=0)
+    layers: int = Field(
+        10, ge=0, le=30, description="The number of layers of film; 0 is the bare lens."
+    )
+    age_days: float = Field(
+        0.0,
+        ge=0,
+        description="The days since the film was fitted. It darkens and yellows with age.",
+    )
 
     @property
     def hides_detail(self) -> bool:

@@ -26,14 +26,21 @@ _FINE_CONTRAST_THAT_HIDES = 0.1
 
 
 class Profile(PhotonSensor, Element):
-    """y = T [(1 - h) sum_k w_k (core_k * x) + h halo(x)], as for film, with measured terms.
+    """Your own camera, as `veilcam calibrate` measured it.
+
+    y = T [(1 - h) sum_k w_k (core_k * x) + h halo(x)], as for film, with measured terms.
 
     The weights w_k blend the cores by their distance from where each was measured.
     """
 
     name = "profile"
-    file: Path
-    key: int = Field(0, ge=0)  # other than 0: each core turned, as another piece of the film
+    file: Path = Field(description="The profile that calibration wrote.")
+    key: int = Field(
+        0,
+        ge=0,
+        description="Any number but 0 turns the measured blur, to stand for another piece of the "
+        "same film.",
+    )
 
     def check(self) -> None:
         _fitted(self.file, self.key, file_version(self.file))

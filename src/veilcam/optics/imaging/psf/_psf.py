@@ -20,7 +20,9 @@ _SENSOR_SIDE = 480  # at least: VGA
 
 
 class Psf(Convolving, LinearOptic):
-    """y = crop(psf * pad(x)) + n in linear light, with dark padding and Gaussian noise n.
+    """A stored point spread function (PSF), such as a lensless camera's.
+
+    y = crop(psf * pad(x)) + n in linear light, with dark padding and Gaussian noise n.
 
     With `span`, the PSF keeps its shape and is scaled until it covers the frame, times that. With
     `width`, its pixels are those of a frame so wide. With neither, its size has to tell: see
@@ -28,11 +30,31 @@ class Psf(Convolving, LinearOptic):
     """
 
     name = "psf"
-    file: Path | FrozenArray
-    span: float | None = Field(None, gt=0, le=4)
-    width: int | None = Field(None, ge=1)
-    dark: float | None = Field(None, ge=0)  # share of full scale; by default, from the corners
-    key: int = Field(0, ge=0)  # other than 0: the PSF rearranged, as another mask
+    file: Path | FrozenArray = Field(
+        description="An image or .npy file that holds the PSF in linear values, grey or colour."
+    )
+    span: float | None = Field(
+        None,
+        gt=0,
+        le=4,
+        description="The PSF is scaled until it covers the frame, times this. Without span or "
+        "width, the file's size decides the scale.",
+    )
+    width: int | None = Field(
+        None,
+        ge=1,
+        description="In place of span: the PSF's pixels are those of a frame this many pixels "
+        "wide.",
+    )
+    dark: float | None = Field(
+        None,
+        ge=0,
+        description="The PSF's dark level, as a fraction of full scale. By default it is taken "
+        "from the corners.",
+    )
+    key: int = Field(
+        0, ge=0, description="Any number but 0 rearranges the PSF, to stand for another mask."
+    )
     noise: float = Field(0.002, ge=0)
 
     def check(self) -> None:
