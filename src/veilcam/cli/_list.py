@@ -16,7 +16,7 @@ def list_(
     kind: Annotated[str, Argument(metavar="KIND", help="optics, models, attackers or methods.")],
     name: Annotated[
         str,
-        Argument(metavar="[NAME]", help="Show only this one. It may hold a *.", show_default=False),
+        Argument(metavar="NAME", help="Show only this one. It may hold a *.", show_default=False),
     ] = "*",
     json: Json = False,
 ) -> None:
