@@ -114,7 +114,7 @@ def _tapped(module: nn.Module, layers: Sequence[str]) -> Iterator[Forward]:
 
 
 def _chosen(tensors: Mapping[str, Tensor], names: Sequence[str]) -> dict[str, Tensor]:
-    chosen = {}
+    chosen: dict[str, Tensor] = {}
     for name in names:
         parts = [part for part in tensors if f"{part}[".startswith(f"{name}[")]
         if not parts:

@@ -103,6 +103,7 @@ def audit(
     options |= {"enrol_on": enrol_on, "inputs": inputs, "similar": similar, "labels": labels}
     options |= {"out": out, "show_clear": show_clear, "parents": _parents(parent or [])}
     if to_run is None:
+        assert features is not None
         results = veilcam.audit_features(features, **options)
     else:
         results = veilcam.audit_module(to_run, layers=layer or (), preprocessing=stated, **options)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
 from veilcam.audit import ModuleRun, run_batches, unknown_layer
 from veilcam.core.errors import InputError, warn

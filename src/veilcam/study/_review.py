@@ -73,7 +73,9 @@ def audit_features(
     files = {"FEATURES": features, "labels": labels, "enrol-on": enrol_on}
     files |= {"inputs": inputs, "similar": similar}
     choices = _flags(parents, show_clear)
-    called = Invocation("audit", files, output and output.root, [chosen], choices, bool(own))
+    called = Invocation(
+        "audit", files, output.root if output else None, [chosen], choices, bool(own)
+    )
     review = Review(labels, chosen, own, parents or {}, enrol_on, output, show_clear, called)
     return review.run(features, inputs=inputs, similar=similar)
 
@@ -137,17 +139,18 @@ def audit_module(
     chosen, own = AuditOptions.checked(options, "audit"), own_attackers(attackers)
     stated = Preprocessing.checked(preprocessing or {})
     names = [layers] if isinstance(layers, str) else list(layers or ())
-    output = _output(out, module, inputs, labels, enrol_on, similar)
-    model = open_model(module)
-
     by_name = isinstance(module, str) and not expand_home(module).exists()
     files: dict[str, object] = {"MODEL": None if by_name else module, "labels": labels}
     files |= {"inputs": inputs, "enrol-on": enrol_on, "similar": similar}
+    output = _output(out, *files.values())
     choices = {"model": module if by_name else None, "layer": names} | _flags(parents, show_clear)
     for name, value in stated.model_dump(exclude_unset=True).items():
         choices[name] = ",".join(map(str, value)) if isinstance(value, tuple) else value
-    called = Invocation("audit", files, output and output.root, [chosen], choices, bool(own))
+    called = Invocation(
+        "audit", files, output.root if output else None, [chosen], choices, bool(own)
+    )
 
+    model = open_model(module)
     parents = model.parents(names) | dict(parents or {})
     review = Review(labels, chosen, own, parents, enrol_on, output, show_clear, called)
     return review.run(
