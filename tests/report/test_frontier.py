@@ -5,8 +5,8 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from veilcam.report._sweeps import short_names, sweeps_of
-from veilcam.report.plots._frontier import draw_labels
 from veilcam.report.plots._images import styled_figure
+from veilcam.report.plots._labels import draw_labels
 
 NAMES = ["clean", "blur", "lowres", "coded-aperture", "diffuser", "dypp"]
 NAMES += [f"film {layers}" for layers in range(2, 12, 2)]

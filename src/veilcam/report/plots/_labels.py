@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from veilcam.report.plots._images import INK
 
-_MARKER_RADIUS_PT = 4.5
+_MARKER_RADIUS_PT = 3.5
 
 
 def draw_labels(axes: Axes, positions: list[tuple[float, float]], labels: list[str]) -> None:
@@ -20,7 +20,7 @@ def draw_labels(axes: Axes, positions: list[tuple[float, float]], labels: list[s
         labels,
         x_scatter=x,
         y_scatter=y,
-        scatter_sizes=[_MARKER_RADIUS_PT] * len(x),  # type: ignore[list-item]
+        scatter_sizes=[_MARKER_RADIUS_PT * axes.figure.dpi / 72] * len(x),  # type: ignore[list-item]
         min_distance=0.035,  # these two: as fractions of the chart's width
         max_distance=0.45,
         nbr_candidates=600,
@@ -29,7 +29,7 @@ def draw_labels(axes: Axes, positions: list[tuple[float, float]], labels: list[s
         linewidth=0.45,
         plot_kwargs={"zorder": 2.5},  # over the intervals, under the markers
         textcolor=INK,
-        textsize=8,
+        textsize=9,
         va="center",
         bbox={"boxstyle": "round,pad=0.1", "facecolor": "white", "linewidth": 0, "alpha": 0.8},
     )

@@ -134,10 +134,10 @@ def text_height(text: str) -> float:
 def _character_width(mark: str) -> float:
     if mark > "\u052f":  # past Latin, Greek and Cyrillic: perhaps from a fallback font
         return 1.2 * FONT_PT / 72
-    font = FontProperties(["DejaVu Sans"], "normal", "normal", "normal", "normal", FONT_PT)
+    font = FontProperties(family=["DejaVu Sans"], style="normal", weight="normal", size=FONT_PT)
     # Between two letters, so that its side bearings count.
     between, alone = (
         text_to_path.get_text_width_height_descent(text, font, False)[0]
         for text in (f"l{mark}l", "ll")
     )
-    return (between - alone) / 72
+    return 1.05 * (between - alone) / 72  # hinting widens text on a screen
