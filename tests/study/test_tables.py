@@ -240,7 +240,7 @@ def test_table_four_sets_each_model_against_the_ladder(views, out):
 
 
 def test_a_video_model_finds_a_planted_identity_across_cameras(tmp_path, monkeypatch):
-    monkeypatch.setattr(_attack, "_MAX_ENROLLED_VALUES", 1)  # which must not hold it back
+    monkeypatch.setattr(_attack, "MAX_ENROLLED_VALUES", 1)  # which must not hold it back
     enrol, sizes = _video_attacker._enrol, []
     monkeypatch.setattr(
         _video_attacker,

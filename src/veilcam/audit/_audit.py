@@ -1,6 +1,6 @@
 """Attack a chain of surfaces, and turn the outcomes into findings."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -36,16 +36,24 @@ class Audit(AuditSetup):
             return {}
         nuisance = cache(partial(self._nuisance, surfaces))
         evidence: dict[tuple[str, str], list[Evidence]] = {}
-        parts = [
-            (surface, number) for surface in surfaces for number in range(len(surface.versions))
-        ]
-        meter = Meter(description, [None] * len(parts))
+        parts = [(surface, n) for surface in surfaces for n in range(len(surface.versions))]
+        # The last job has work only if it runs a positive control.
+        meter = Meter(description, [*[None] * len(parts), {}])
         with meter.shown():
             for number, part in enumerate(parts):
                 with meter.running(number):
                     every = SurfaceAttack(self, *part, remember).evidence(self.analyses, nuisance)
                     for target, found in every:
                         evidence.setdefault((found.surface, target.name), []).append(found)
+            with meter.running(len(parts)):
+                return self._judge(surfaces, evidence, remember)
+
+    def _judge(
+        self,
+        surfaces: Sequence[Surface],
+        evidence: Mapping[tuple[str, str], list[Evidence]],
+        remember: Remember,
+    ) -> Leakage:
         done = {name for versions in evidence.values() for name in versions[0].analyses}
         for analysis in sorted(set(self.analyses) - done):
             has_identity = any(target.name == IDENTITY for target in self.targets)

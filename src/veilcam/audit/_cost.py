@@ -58,7 +58,7 @@ def attack_work(views: Views, problem: Problem, attackers: Mapping[str, Attacker
 
 
 def target_work(views: Views, target: Target, attackers: Mapping[str, Attacker]) -> Work:
-    """Return the work of attacking a target, its shuffles and its releases, without making views."""
+    """Return the work of attacking a target, its shuffles and its releases, on ready views."""
     problem, suite = target.problem, _usable(views, attackers)
     rows = len(problem.rows)
     # Which attacker the shuffles get is not known beforehand.

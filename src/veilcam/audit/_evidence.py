@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from veilcam.audit._attack import Outcome, attack, best_single
-from veilcam.audit._cost import risks_seconds
+from veilcam.audit._cost import attack_work, risks_seconds
 from veilcam.audit._coverage import familiar_fraction, unfamiliar_tokens
 from veilcam.audit._positive_control import ControlOutcome, positive_control
 from veilcam.audit._remember import BY_KEY, Arrays, Remember, remembered
@@ -128,6 +128,7 @@ class SurfaceAttack:
 
         def job() -> ControlOutcome:
             views = view(self.surface.versions[self.version]())
+            expect_work(attack_work(views, target.problem, setup.attackers))
             return positive_control(views, view, target, setup.attackers, limit, setup.seed)
 
         name = self._name(target, "planted", limit)

@@ -30,7 +30,9 @@ def target_reach(setup: AuditSetup, target: Target) -> LeakageReach:
     ]
     typical = sorted(guessers, key=lambda guesser: guesser.interval()[1])[_GUESSERS // 2]
     rate = _pass_rate([guesser.interval() for guesser in guessers], limit)
-    needed = None if rate > 0.5 or typical.value >= limit else typical.units_to_exclude(limit)
+    # With more units, a guesser's luck would not last.
+    level = min(guessers, key=lambda guesser: abs(guesser.value - 1 / count))
+    needed = None if rate > 0.5 or level.value >= limit else level.units_to_exclude(limit)
     people, units = len({row.subject for row in setup.rows} - {None}), len(typical.rates)
     return LeakageReach(
         name=target.name,

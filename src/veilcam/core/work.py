@@ -33,7 +33,10 @@ def now() -> float:
 
 @dataclass(frozen=True)
 class CountedJob:
-    """A job that says what it has to do. With no work, an earlier run has done it."""
+    """A job that says what it has to do.
+
+    With no work, an earlier run has done it. With no title, a dry run does not list it.
+    """
 
     title: str
     run: Callable[[], object]

@@ -81,6 +81,7 @@ class StudyPlan(BaseModel):
         utility: None without a model, or where the metric's interval follows from the errors.
         not_measured: The targets for which the rows are too few.
         releases: The number that the options ask to test.
+        image_doubts: Why no surface of images can pass, such as faces that go unattacked.
     """
 
     task: str
@@ -103,6 +104,7 @@ class StudyPlan(BaseModel):
     linkability: LeakageReach | None
     not_measured: list[str]
     releases: int
+    image_doubts: list[str]
     warnings: list[str]
 
     def __repr__(self) -> str:

@@ -3,7 +3,7 @@
 import math
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from veilcam.core.errors import InputError
 from veilcam.core.progress import console
 from veilcam.data import is_cached
 from veilcam.formats import DiskUse, rough_size
+from veilcam.optics import Optic
 from veilcam.tasks.base.costs import CacheEntry
 from veilcam.tasks.base.sensing import Sensing
 
@@ -30,13 +31,31 @@ class Need(NamedTuple):
     fix: str
 
 
-def frames_need(experiments: Sequence[Sensing], further: int = 0) -> Need:
-    """Count the recordings that the frame cache lacks, and `further` bytes that it may get."""
+def frames_need(
+    experiments: Sequence[Sensing], controlled: Sequence[Sensing] | None = None, further: int = 0
+) -> Need:
+    """Count the recordings that the frame cache lacks.
+
+    Args:
+        experiments: Those to record.
+        controlled: Those whose controls are to be recorded too. By default, all that have
+            controls, unless the cache holds every recording and so probably those as well.
+        further: Other bytes that the cache will get.
+    """
     missing = missing_entries(entry for part in experiments for entry in part.cache_entries())
     least = _SURE_SHARE * sum(entry.size for entry in missing if entry.certain)
-    expected = further + sum(entry.size for entry in missing)
+    if controlled is None:
+        controlled = [part for part in experiments if missing and part.separates_people]
+    # Each of the two controls has footage of its own, which then passes every optic.
+    control = sum(part.decoded_bytes for part in controlled[:1])
+    control += sum(entry.size for part in controlled for entry in entries_behind(part, part.optic))
+    expected = further + 2 * control + sum(entry.size for entry in missing)
     fix = f"name another folder in {CACHE_VARIABLE}"
     return Need("the frame cache", cache_folder(), expected, int(least), fix)
+
+
+def entries_behind(experiment: Sensing, optic: Optic) -> Iterator[CacheEntry]:
+    return (entry for entry in experiment.entries_through(optic) if not entry.is_scene)
 
 
 def missing_entries(entries: Iterable[CacheEntry]) -> list[CacheEntry]:

@@ -42,7 +42,8 @@ class Study(ABC, Generic[Result]):
     def check_disk(self, workers: int) -> None:
         """Raise now if the frames, the audit's arrays or the output clearly will not fit."""
         arrays = [arrays_need(self.experiments, workers)] * self.audits
-        check_disk([frames_need(self.experiments), *arrays, output_need(self.output.root)])
+        frames = frames_need(self.experiments, None if self.audits else ())
+        check_disk([frames, *arrays, output_need(self.output.root)])
 
     def claim(self) -> AbstractContextManager[object]:
         """Keep other runs out while the jobs run and the output is written."""

@@ -22,6 +22,8 @@ def print_plan(plan: StudyPlan) -> None:
     for target in plan.targets:
         printer.lines(" ".join(_target(target, plan.releases)))
     printer.lines(*_linkability(plan), *_not_measured(plan))
+    for doubt in plan.image_doubts if plan.targets else ():
+        printer.lines(f"No surface of images can be `within-limit`. {doubt}")
 
 
 def _print_jobs(printer: Printer, plan: StudyPlan) -> None:

@@ -12,7 +12,7 @@ from veilcam.data import is_cached
 from veilcam.formats import PlannedJob
 from veilcam.study._comparison import Comparison
 from veilcam.study._phases import CONTROLS_ATTACKED, recording_phase
-from veilcam.study.planning._timing import Timing, Timings, separates_people
+from veilcam.study.planning._timing import Timing, Timings
 from veilcam.study.reconstruction._measure import shared_artifacts
 from veilcam.study.reconstruction._plan import Attack
 from veilcam.tasks.base.artifacts import Job
@@ -51,7 +51,7 @@ class SettingJobs:
     def records_controls(self) -> bool:
         """A repeated study records them again, unless `VEILCAM_CACHE` has kept its frames."""
         is_kept = self.controls_done and not self.missing_share
-        return self._has_identity and separates_people(self.experiment) and not is_kept
+        return self._has_identity and self.experiment.separates_people and not is_kept
 
     def recording(self) -> Iterator[PlannedJob]:
         title = f"record {len(self.experiment.rows):,} rows"
@@ -71,7 +71,7 @@ class SettingJobs:
             yield self._job(_TRAINING, job.title, self._seconds(job.work), done=not job.work)
 
     def recording_controls(self, separates: bool) -> Iterator[PlannedJob]:
-        if self._has_identity and separates_people(self.experiment):
+        if self._has_identity and self.experiment.separates_people:
             seconds = self.timing.recording_controls_s + separates * self.timing.separating_s
             title = "record without the person, and without the room"
             yield self._job(_RECORDING_CONTROLS, title, self.records_controls * seconds)
@@ -83,7 +83,7 @@ class SettingJobs:
         [problem] = [target.problem for target in audit.targets if target.name == IDENTITY]
         for surface in self._image_surfaces:
             work = attack_work(experiment.example_views(surface), problem, audit.attackers)
-            names = ["scene_only", "person_only"] * separates_people(experiment)
+            names = ["scene_only", "person_only"] * experiment.separates_people
             for name in names + ["clear"] * (attacks_clear and not surface.seen):
                 models = max(1, len(surface.seen))
                 seconds = 0 if self.controls_done else models * self._seconds(work)

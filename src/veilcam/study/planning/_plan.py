@@ -33,7 +33,7 @@ def plan_only(plan: Callable[[], Comparison], workers: int | None, ray: str | No
         audit, data = study.audit, data_summary(study.dataset)
         timings = rehearse(study.experiments, audit, threads)
         settings = setting_jobs(study, timings)
-        jobs, doubts = planned_jobs(settings), study.experiments[0].faces.doubts
+        jobs = planned_jobs(settings)
         return StudyPlan(
             task=study.options.task,
             optics=[experiment.spec for experiment in study.experiments],
@@ -56,7 +56,8 @@ def plan_only(plan: Callable[[], Comparison], workers: int | None, ray: str | No
             linkability=linkability_reach(audit),
             not_measured=audit.not_measured,
             releases=audit.releases,
-            warnings=[*shareable(notices), *doubts],
+            image_doubts=list(study.experiments[0].faces.doubts),
+            warnings=shareable(notices),
         )
 
 

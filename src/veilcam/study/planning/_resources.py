@@ -1,19 +1,23 @@
 """The memory and the disk that a study will take."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from veilcam.audit import MAX_ENROLLED_VALUES
-from veilcam.optics import Optic
 from veilcam.study._comparison import Comparison
-from veilcam.study._disk import Need, arrays_need, frames_need, missing_entries, output_need
+from veilcam.study._disk import (
+    Need,
+    arrays_need,
+    entries_behind,
+    frames_need,
+    missing_entries,
+    output_need,
+)
 from veilcam.study.planning._jobs import SettingJobs, attacker_of_clear
-from veilcam.tasks.base.costs import CacheEntry
-from veilcam.tasks.base.sensing import Sensing
 
 _ENROLLED_COPIES = 4  # as read, standardised, and in a network's two layouts
 _VIEW_VALUES = 3 * 32 * 32  # of one frame, as the attackers enrol on it
 _ROW_BYTES = 50_000  # a row's cells, keys, and results for each attacker
-_CHUNK_BYTES = 200_000_000  # of the pieces in which surfaces are read
+_CHUNK_BYTES = 500_000_000  # the pieces in which surfaces are read, and networks' batches of them
 _REPORT_BYTES, _ARTIFACT_ROW_BYTES = 1_500_000, 5000  # for each setting
 
 
@@ -29,37 +33,32 @@ def memory_bytes(study: Comparison, rehearsed: int, workers: int) -> int:
 def disk_needs(settings: Sequence[SettingJobs], workers: int) -> list[Need]:
     study = settings[0].study
     further = sum(map(_further_frames, settings))
-    if controlled := next((part.experiment for part in settings if part.records_controls), None):
-        further += 2 * controlled.decoded_bytes  # the edited footage, which the optics share
+    controlled = [part.experiment for part in settings if part.records_controls]
     if with_clear := attacker_of_clear(settings):
-        entries = missing_entries(_behind(with_clear.experiment, with_clear.experiment.clear_optic))
+        experiment = with_clear.experiment
+        entries = missing_entries(entries_behind(experiment, experiment.clear_optic))
         further += sum(entry.size for entry in entries)
     return [
-        frames_need(study.experiments, further),
+        frames_need(study.experiments, controlled, further),
         arrays_need(study.experiments, workers),
         output_need(study.out, sum(map(_output_bytes, settings))),
     ]
 
 
 def _further_frames(setting: SettingJobs) -> int:
-    """Beside its recordings: those of the controls and of attacks, and what its models cache."""
+    """Beside its recordings: those of attacks, and what its models cache."""
     experiment = setting.experiment
-    own = sum(entry.size for entry in _behind(experiment, experiment.optic))
     rebuilt = missing_entries(
         entry
         for attack in setting.study.attacks_on(experiment)
         if attack.optic is not experiment.optic
-        for entry in _behind(experiment, attack.optic)
+        for entry in entries_behind(experiment, attack.optic)
     )
     prepared = round(setting.missing_share * setting.timing.prepared_bytes)
-    return 2 * own * setting.records_controls + sum(entry.size for entry in rebuilt) + prepared
+    return sum(entry.size for entry in rebuilt) + prepared
 
 
 def _output_bytes(setting: SettingJobs) -> int:
     models = 1 + sum(not job.done for job in setting.training())
     rows = len(setting.experiment.rows)
     return models * setting.timing.model_bytes + _REPORT_BYTES + _ARTIFACT_ROW_BYTES * rows
-
-
-def _behind(experiment: Sensing, optic: Optic) -> Iterator[CacheEntry]:
-    return (entry for entry in experiment.entries_through(optic) if not entry.is_scene)

@@ -75,7 +75,7 @@ class _Setting:
     def timed(self) -> Timing:
         small, timing = self._small, self._timing
         timing.recording_s = self._by_frames * _seconds(small.recordings())
-        if separates_people(self._whole):
+        if self._whole.separates_people:
             timing.separating_s = self._by_frames * _seconds(small.separations())
             self._time_controls()
         outputs = {}
@@ -154,12 +154,6 @@ class _Setting:
 
     def _cached_bytes(self) -> int:
         return sum(file.stat().st_size for file in self._folder.glob("*.frames"))
-
-
-def separates_people(experiment: Sensing) -> bool:
-    """Whether `scene_only` and `person_only` are likely: most footage of a fixed camera has them."""
-    named = any(row.subject for row in experiment.rows)
-    return named and experiment.separable and max(experiment.frame_counts) > 1
 
 
 def _seconds(jobs: Iterable[Job]) -> float:

@@ -84,7 +84,7 @@ class ActionExperiment(Classification[ActionModel]):
         return (entry for optic in self._optics for entry in self.entries_through(optic))
 
     def _entries_of(self, footage: Footage, frames: int, size: int) -> Iterator[CacheEntry]:
-        yield from footage.sensor_entries(frames, size)
+        yield from super()._entries_of(footage, frames, size)
         yield footage.input_entry(frames)
 
     def _recordings(self, optic: Optic, edit: SceneEdit | None) -> list[Job]:

@@ -40,7 +40,12 @@ def frame_count(dataset: Dataset, row: Row, max_fps: float) -> int:
         return 1
     end = info.duration or info.start + (info.frames or 1) / info.fps
     duration_s = min(end, row.end or math.inf) - max(info.start, row.start or 0)
-    return max(1, round(duration_s * min(info.fps, max_fps)))
+    return max(1, round(duration_s * frame_rate(dataset, row, max_fps)))
+
+
+def frame_rate(dataset: Dataset, row: Row, max_fps: float) -> float:
+    info = dataset.media.get(row.path) if row.path else None
+    return min(info.fps, max_fps) if info else max_fps
 
 
 def frame_bytes(dataset: Dataset, row: Row, longest_side: int) -> int:

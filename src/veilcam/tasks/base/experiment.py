@@ -210,7 +210,7 @@ class Experiment(Sensing, Generic[Kind]):
         artifacts = self.fold_artifacts(split, audit)
         jobs: list[Job] = [
             CountedJob(
-                f"attack {surface.name}",
+                f"attack {surface.name}" if audit.targets else "",
                 partial(self._attack_fixed, split, audit, surface.name),
                 self._attack_work(audit, artifacts, surface, 0),
             )

@@ -130,12 +130,12 @@ class Footage:
         frames = cached(f"{self.key}-excerpt", lambda: self._excerpt(self._record_and_keep()))
         return stacked_at(frames, self.sampling.working_size)
 
-    def sensor_entries(self, frames: int, frame_bytes: int) -> Iterator[CacheEntry]:
-        """What `sensor_stills` caches, for a scene of so many frames of that size."""
+    def sensor_entries(self, frames: int, frame_bytes: int, fps: float) -> Iterator[CacheEntry]:
+        """What `sensor_stills` caches, for a scene of so many frames of that size and rate."""
         sampling = self.sampling
         scene = decoded_name(self.row, max(sampling.working_size), sampling.max_fps)
         yield CacheEntry(scene, frames * frame_bytes, is_scene=True)
-        step = 1 if self.optic.motion_only else math.ceil(sampling.max_fps / _EXCERPT_FPS)
+        step = 1 if self.optic.motion_only else max(1, math.ceil(fps / _EXCERPT_FPS))
         excerpt = min(_EXCERPT_FRAMES, math.ceil(frames / step)) * (sampling.frames > 1)
         size = (sampling.frames + excerpt) * frame_bytes * self.optic.imaging
         yield CacheEntry(f"{self.key}-stills", size, certain=False)

@@ -19,7 +19,7 @@ from veilcam.optics import Optic, create_optic
 from veilcam.tasks import StudyOptions
 from veilcam.tasks.base.architectures import Sampling
 from veilcam.tasks.base.artifacts import ArtifactCache, Job
-from veilcam.tasks.base.costs import CacheEntry, frame_bytes, frame_count
+from veilcam.tasks.base.costs import CacheEntry, frame_bytes, frame_count, frame_rate
 from veilcam.tasks.base.edits import SceneEdit
 from veilcam.tasks.base.footage import Footage, camera_for
 from veilcam.tasks.base.scenes import Scenes, sensor_stage
@@ -93,7 +93,8 @@ class Recorder:
             yield from self._entries_of(footage, frames, size)
 
     def _entries_of(self, footage: Footage, frames: int, size: int) -> Iterator[CacheEntry]:
-        return footage.sensor_entries(frames, size)
+        fps = frame_rate(self.dataset, footage.row, self.shape.max_fps)
+        return footage.sensor_entries(frames, size, fps)
 
     def _whole_entry(self, name: tuple[object, ...], optic: Optic) -> CacheEntry:
         """The entry of a sensor surface that `_cached` keeps in one piece."""

@@ -313,6 +313,12 @@ class Sensing(Recorder):
     def separable(self) -> bool:
         return not (self.NOT_SEPARABLE or self.optic.captured)
 
+    @property
+    def separates_people(self) -> bool:
+        """Whether `scene_only` and `person_only` are likely, as with a fixed camera's clips."""
+        named = any(row.subject for row in self.rows)
+        return named and self.separable and max(self.frame_counts) > 1
+
     @cached_property
     def _edits(self) -> dict[ControlName, SceneEdit]:
         if not self.separable:
