@@ -1,6 +1,6 @@
 import os
 import shutil
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,8 @@ import pytest
 import veilcam
 from veilcam.cli import main
 from veilcam.formats import CameraProfile, PointSpread, Reading
+
+pytest.register_assert_rewrite(f"{__package__}.browser_checks")
 
 
 @pytest.fixture(scope="session")
@@ -49,6 +51,14 @@ def browser(program):
     flags = [*(f"--disable-{name}" for name in quiet), "--no-first-run"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program("chromium"), args=flags)
+
+
+@pytest.fixture
+def check_report(browser):
+    """Checks a folder's report on a phone, in the dark, in print and against its results."""
+    from . import browser_checks
+
+    return partial(browser_checks.check_report, browser)
 
 
 @pytest.fixture(scope="session")

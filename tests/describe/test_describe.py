@@ -73,6 +73,10 @@ def test_every_surface_is_audited_and_reported(setting, out):
     assert "Which scene is this?" not in page
 
 
+def test_the_report_in_a_browser(out, check_report):
+    check_report(out)
+
+
 @pytest.mark.parametrize("verdict", ["within-limit", "leaks"])
 def test_a_reconstruction_never_passes_without_a_warning(setting, verdict):
     leak = setting.leakage["reconstruction"]["subject"]

@@ -65,6 +65,10 @@ def test_it_writes_a_study_with_the_encoder_first(out, results):
     assert "5,levels=3" in re.sub("<.*?>", "", page.split('class="closest"')[1].split("</p>")[0])
 
 
+def test_the_report_in_a_browser(out, check_report):
+    check_report(out)
+
+
 def test_each_fold_designs_its_own_optic_and_the_last_is_exported(out, results):
     designed = results.settings[-1]
     masks = {file.read_text() for file in out.glob("work/*/mask.json")}

@@ -15,6 +15,7 @@ from veilcam.report import (
 )
 
 OPENING = "The recording itself identifies people"
+SHORT = "The room, light or framing tells who it is even with nobody in view (82% of the time"
 
 
 def around(value):
@@ -70,7 +71,7 @@ def test_a_study_says_first_that_the_recording_leaks(
     assert "One sensor of 8 bits. clean : it has no noise." in page
     if warned:
         assert "scene_only: 82%" in results.warnings[0]
-        assert page.startswith(f"Read this first {OPENING}")
+        assert page.startswith(f"Read this first. {SHORT}")
         assert f"{results.warnings[0]} Use film" in printed
 
 
@@ -78,7 +79,7 @@ def test_an_audit_says_first_that_the_recording_leaks(audit_results, tmp_path, c
     add_controls(next(iter(audit_results.leakage.values()))["subject"], 0.82)
     write_audit_report(audit_results, tmp_path / "report.html")
     print_audit(audit_results)
-    assert words(tmp_path / "report.html").startswith(f"Read this first {OPENING}")
+    assert words(tmp_path / "report.html").startswith(f"Read this first. {SHORT}")
     assert OPENING in " ".join(capsys.readouterr().out.split())
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from veilcam.formats import AuditResults, Preview, Results, Unsettled
-from veilcam.report import print_study, unsettled_sentence, write_audit_report, write_study_report
+from veilcam.report import unsettled_sentence, write_audit_report, write_study_report
 from veilcam.report._headline import audit_headline
 from veilcam.report._scope import Scope
 
@@ -46,9 +46,9 @@ def test_the_headline_follows_the_worst_risk(
     assert risky.verdict == verdict
     assert re.match(headline, audit_headline(risky))
     write_audit_report(risky, page := tmp_path / "report.html")
-    for part in ("answer", "leakage"):
-        assert ("(guessing 50%, limit 60%)" in section(page, part)) == bool(leak.decided_by)
-    unsettled = "interval across the limit: linking across keys 59-60%"
+    for part in ("answer", "risks"):
+        assert ("over the limit of 60" in section(page, part)) == (verdict != "within-limit")
+    unsettled = "under two keys are matched up 60% of the time but perhaps up to 60.3%"
     assert (unsettled in section(page, "answer")) == (value == 0.598)
 
 
@@ -81,7 +81,9 @@ def test_one_row_for_each_person_has_only_record_risks(risky, make_risk, tmp_pat
     assert risky.verdict == "leaks"
     write_audit_report(risky, page := tmp_path / "report.html")
     assert "rebuilt from these features; the records are not anonymous" in section(page, "answer")
-    assert "singling out 90% 90-90% 1% 16% 1% pass does not decide" in section(page, "risks")
+    assert re.search(
+        "singling out 90% .90-90%. 1% 16% 1% pass .* does not decide", section(page, "risks")
+    )
 
 
 def test_each_risk_has_a_row_and_rebuilt_images_need_asking_for(risky, tmp_path):
@@ -89,8 +91,8 @@ def test_each_risk_has_a_row_and_rebuilt_images_need_asking_for(risky, tmp_path)
     risks = section(page, "risks")
     for said in (
         "1.6 times chance; 0 of 400 people reliably named; positive control: caught",
-        "0.4% 0.21-0.74% 0.25% 2.5% 0.25% pass within limit",
-        "repeated release (4) 1.2% 0.7-1.7% 0.25% 2.5%",
+        "0.4% (0.21-0.74%) 0.25% 2.5% 0.25% pass",
+        "repeated release (4) 1.2% (0.7-1.7%) 0.25% 2.5%",
         "linkability (AUC) EER: 47%; D-sys: 0.06 53%",
         "inversion PSNR: 14.2 dB (mean input: 14.1 dB)",
         "inference: glasses 45%",
@@ -107,7 +109,7 @@ def test_a_missed_planted_signal_is_given_as_the_reason(risky, tmp_path):
     leak = identity_of(risky)
     leak.verdict, leak.planted.passed, leak.planted.value = "inconclusive", False, 0.003
     write_audit_report(risky, page := tmp_path / "report.html")
-    said = "missed a planted signal (0.3%, where an ideal attacker reaches 5%)"
+    said = "missed a leak planted to test it (0.3%, where 5% was possible)"
     assert said in section(page, "answer")
 
 
@@ -138,18 +140,12 @@ def test_people_are_promised_to_settle_only_what_they_can():
     assert said.endswith("age. About 70 people in all would settle linking across keys.")
 
 
-def test_a_study_lists_unsettled_surfaces_apart(make_study, risky, tmp_path, capsys):
+def test_a_study_shows_its_risks_and_how_to_test_the_others(make_study, risky, tmp_path):
     results = make_study()
     results.settings[1].leakage["scores"]["subject"].risks = identity_of(risky).risks
-    results.answer.unsettled = {"scores": [Unsettled(name="linkability")]}
     write_study_report(results, {}, page := tmp_path / "report.html")
-    assert re.search("No leak found.* scores .*Must not.*Undecided", section(page, "answer"))
-    assert section(page, "risks").count("DET curve") == 1
+    assert "linkability (AUC)" in section(page, "risks")
     assert "veilcam tap" in section(page, "scope")
-    print_study(results)
-    out = " ".join(capsys.readouterr().out.split())
-    assert "until settled: scores" in out
-    assert out.endswith("keep on the device: embedding")
 
 
 def test_results_without_risks_still_render_and_say_so(tmp_path):

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from veilcam.report import print_audit, print_leakage, print_study, print_utility
@@ -23,13 +25,13 @@ def test_a_study_ends_with_the_answer(printed, make_study):
     results = make_study()
     print_study(results)
     out = printed()
-    assert "sensor 95% (87\N{EN DASH}99%) leaks 95% linear" in out
+    assert "sensor 95% (87\N{EN DASH}99%) leaks 95% mostly linear" in out
     assert "baseline 11%, limit 24%, commonest class 12%" in out
-    assert out.endswith(
-        f"Use film:layers=10 {results.answer.reason} May leave the device: label "
-        "Must not leave the device: sensor, residual "
-        "Undecided, so keep on the device: embedding, scores"
-    )
+    assert "clean 96% (66\N{EN DASH}99%) 95% (87\N{EN DASH}99%) label" in out
+    answer = out.partition(f"Use film:layers=10 {results.answer.reason} ")[2]
+    assert answer.startswith("May leave the device: label: the person is named 10% of the time")
+    assert re.search("Must not leave the device: sensor: .* residual: .* Undecided", answer)
+    assert answer.endswith("17% of the time but perhaps up to 27%, over the limit of 24%.")
 
 
 def test_many_warnings_leave_the_answer_in_view(printed, make_study):
@@ -48,7 +50,7 @@ def test_long_names_wrap_and_lose_nothing(printed, crowded):
     crowded.settings[0].optic = "\N{SECTION SIGN}" * 200
     print_study(crowded)
     out = printed()
-    assert out.count("\N{SECTION SIGN}") == 3 * 200  # utility, leakage and attacks
+    assert out.count("\N{SECTION SIGN}") == 4 * 200  # utility, leakage, attacks and the summary
     assert "there is none" in out
 
 
@@ -118,7 +120,7 @@ def test_attacks_fit_even_at_their_widest(printed, benchmarked):
     film.leakage["sensor"]["subject"].via = "richardson-lucy"
     print_study(benchmarked)
     out = printed().replace("\N{EN DASH}", "-")
-    assert out.count("\N{SECTION SIGN}") == 2 * 40
+    assert out.count("\N{SECTION SIGN}") == 3 * 40
     assert "dypp 0.459 26.4 dB 147.2 not measured" in out
     assert "clear 1.000 identical 57% (52-62%) 97% (89-99%) leaks sensor" in out
     assert "C restormer* 0.700 21.0 dB 57% (52-62%) 70% " in out
@@ -134,7 +136,7 @@ def test_an_identity_study_says_nothing_of_a_task(printed, identity):
     assert out.startswith("setting SSIM PSNR MSE LPIPS")
     assert "PSNR identity" in out
     assert "useful" not in out
-    assert out.endswith("(not a recommendation): Must not leave the device: sensor")
+    assert "recommendation): May leave the device: nothing Must not leave the device: sensor" in out
 
 
 def test_an_audit_lists_its_risks_and_scope_and_ends_with_the_headline(printed, risky, make_risk):
@@ -149,6 +151,6 @@ def test_an_audit_lists_its_risks_and_scope_and_ends_with_the_headline(printed, 
     assert "1.6 times chance; 0 of 400 people reliably named; positive control: caught" in out
     assert "more than 4 releases, of the 25 asked for" in out
     assert out.endswith(
-        "features, linkability: two rows of one person are linked with an AUC of 70% "
-        "(guessing 50%, limit 57.5%). These features link the rows of one person"
+        "features: two records of one person are matched up 70% of the time (at least 70%), "
+        "over the limit of 57.5%. These features link the rows of one person"
     )

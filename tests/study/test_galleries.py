@@ -198,6 +198,10 @@ def test_galleries_are_stored_and_shown(studied, capsys):
         assert all(words in shown for words in ("10 people", "top-5", "a face is found in 0%"))
 
 
+def test_the_report_in_a_browser(studied, check_report):
+    check_report(studied[0])
+
+
 def test_the_answer_names_a_gallery_that_does_better_than_the_audit(studied):
     setting = studied[1].settings[0].model_copy(deep=True)
     assert "gallery" not in answer([setting], 0.65).reason

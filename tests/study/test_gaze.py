@@ -50,6 +50,10 @@ def studied(eyes):
     return study(eyes)
 
 
+def test_the_report_in_a_browser(studied, eyes, check_report):
+    check_report(eyes / "out")
+
+
 def test_gaze_is_learnt_through_a_lensless_optic(studied):
     assert studied.utility.metric == "degrees"
     assert studied.utility.value < 0.75 * studied.utility.baseline

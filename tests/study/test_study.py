@@ -66,6 +66,10 @@ def test_results_follow_the_contract(studied):
     assert (stored["utility"], stored["leakage"]) == (utility, setting["leakage"])
 
 
+def test_the_report_in_a_browser(studied, check_report):
+    check_report(studied)
+
+
 def test_the_report_shows_each_optic_on_the_scene_and_no_recogniser_that_did_not_run(studied):
     page = (studied / "report.html").read_text()
     assert page.count("The built-in scene, not your data.") == 2 * 2  # sensor and residual

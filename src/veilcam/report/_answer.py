@@ -58,7 +58,9 @@ def plain_answer(results: Results, goal: Goal | None) -> str:
             f"{usefulness(figure, setting.utility, goal)}"
         )
     if answer.recommended:
-        return f"It does the job: {on_task}." if on_task else "No leak was found with it."
+        said = f"It does the job: {on_task}." if on_task else "No leak was found with it."
+        by_default = setting.name == "clean" and len(results.settings) > 1
+        return said + " No other was shown to be a better choice." * by_default
     closest = f"The closest is {setting.name}, but"
     if not useful:
         return f"{closest} it is not shown to do the job: {on_task}."

@@ -51,7 +51,8 @@ class Explainer:
         if standing.may_leave:
             others = len(leaks) > 1 or any(risk.verdict for risk in risks.values())
             words = self.finding(name, IDENTITY, leaks[IDENTITY])
-            return [Decision("within-limit", words + "; all else tested passes too" * others)]
+            rest = "; all else tested passes too" * (others and not standing.singled_out)
+            return [Decision("within-limit", words + rest)]
         leaking = standing.verdict == "leaks"
         named = {question.name for question in standing.unsettled}
         deciding = [

@@ -1,10 +1,10 @@
 """Findings arranged as tables, so that a study and a bare audit share their templates."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from veilcam.formats import AuditResults, Leak, Leakage, Reconstruction, Results, Standing
+from veilcam.formats import AuditResults, Leak, Leakage, Reconstruction, Results
 from veilcam.report._answer import explainer_of
 from veilcam.report._decisions import Explainer
 from veilcam.report._task import surfaces_of
@@ -20,7 +20,9 @@ class Cell:
     leak: Leak | None = None
     route: str = ""  # the attacker, and what it read
     reason: str = ""  # the figure that decided the verdict, in words
-    standing: Standing | None = None  # of the whole surface
+    kept_by: str = (
+        ""  # where identity passes: the other figure that keeps the surface on the device
+    )
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,11 @@ def study_grids(results: Results) -> list[Grid]:
     for target in _targets_of(setting.leakage for setting in results.settings):
         rows = []
         for number, setting in enumerate(results.settings, 1):
-            found = setting.leakage, setting.standings, explainer_of(setting, results)
-            cells = [_cell(*found, name, target, setting.attacks) for name in surfaces]
+            explainer = explainer_of(setting, results)
+            cells = [
+                _cell(setting.leakage, explainer, name, target, setting.attacks)
+                for name in surfaces
+            ]
             rows.append(Row(setting.name, number, cells))
         title = target_name(target)
         if target != IDENTITY:
@@ -81,9 +86,13 @@ def study_grids(results: Results) -> list[Grid]:
 
 def audit_grid(results: AuditResults) -> Grid:
     targets = _targets_of([results.leakage])
-    found = results.leakage, results.standings, Explainer(list(results.standings))
+    explainer = Explainer(list(results.standings), results.not_measured)
     rows = [
-        Row(surface, None, [_cell(*found, surface, target) for target in targets])
+        Row(
+            surface,
+            None,
+            [_cell(results.leakage, explainer, surface, target) for target in targets],
+        )
         for surface in results.leakage
     ]
     return Grid("", "Surface", [target_name(target) for target in targets], rows)
@@ -91,7 +100,6 @@ def audit_grid(results: AuditResults) -> Grid:
 
 def _cell(
     leakage: Leakage,
-    standings: Mapping[str, Standing],
     explainer: Explainer,
     surface: str,
     target: str,
@@ -102,4 +110,9 @@ def _cell(
         return Cell(surface, target)
     reason = explainer.finding(surface, target, leak)
     attacker = route(surface, leak, leakage, attacks)
-    return Cell(surface, target, leak, attacker, reason, standings[surface])
+    kept_by = ""
+    if target == IDENTITY and leak.verdict == "within-limit":
+        decision = explainer.surface(surface, leakage[surface], leak.risks)[0]
+        if decision.verdict != "within-limit" and decision.words != reason:
+            kept_by = decision.words
+    return Cell(surface, target, leak, attacker, reason, kept_by)
