@@ -62,7 +62,8 @@ def test_released_results_give_a_row_for_each_finding(name):
         results = Results.load(STORED / f"{name}.json")
         tables, leakages = study_tables(results), [found.leakage for found in results.settings]
     leaks = [leak for leakage in leakages for found in leakage.values() for leak in found.values()]
-    assert list(frame(tables["leakage"]).value) == [leak.value for leak in leaks]
+    figures = [(r["value"], r["value_low"], r["value_high"]) for r in tables["leakage"].records()]
+    assert figures == [(leak.value, *leak.interval) for leak in leaks]
     assert len(frame(tables["attackers"])) == sum(len(leak.ladder) for leak in leaks)
     assert all(r"\bottomrule" in table.to_latex() for table in tables.values())
 
@@ -83,6 +84,7 @@ def test_the_other_tables_hold_their_figures(benchmarked, gaze, risky):
 
     risks = frame(audit_tables(risky)["risks"]).set_index("risk")
     assert (risks.value["linkability"], risks.limit["linkability"]) == (0.53, 0.575)
+    assert "linkability & 53.0 (52.5--53.5)" in audit_tables(risky)["risks"].to_latex()
 
 
 def test_a_spreadsheet_finds_text_and_no_formula(tmp_path):

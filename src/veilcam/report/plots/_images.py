@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from PIL import Image
 
 from veilcam.formats import Leak, Risk
@@ -66,7 +67,11 @@ class TextFigure(Figure):
 def styled_figure(width_in: float, height_in: float) -> Iterator[Figure]:
     """Yield a figure untouched by the user's matplotlibrc. Draw on it inside the block."""
     with _own_style():
-        yield TextFigure(figsize=(width_in, height_in))
+        figure = TextFigure(figsize=(width_in, height_in))
+        yield figure
+        # The "fi" of "film" would be one glyph, for which a PDF embeds the font a second time.
+        for text in figure.findobj(Text):
+            text.set_fontfeatures(["-liga"])
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The tables of what attackers found, for a study and an audit alike."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from veilcam.formats import Control, Leak
 from veilcam.report._surfaces import AuditedSurface
@@ -27,9 +28,13 @@ PERSON_KEY = (
 
 def finding_tables(surfaces: Sequence[AuditedSurface]) -> list[DataTable]:
     """Return the tables of leakage, attackers, risks, controls and analyses."""
-    place = [SETTING] * any(surface.setting for surface in surfaces) + [SURFACE, TARGET]
+    attributes = any(target != IDENTITY for surface in surfaces for target in surface.leaks)
+    place = [SETTING] * any(surface.setting for surface in surfaces)
+    place += [SURFACE, replace(TARGET, printed=attributes)]
     makers = _leakage, _attackers, _risks, _controls, _analyses
-    return [make(surfaces, place) for make in makers]
+    tables = [make(surfaces, place) for make in makers]
+    target = "" if attributes else " The attacker's target is identity."
+    return [replace(table, caption=table.caption + target) for table in tables]
 
 
 def _findings(surfaces: Sequence[AuditedSurface]) -> Iterator[tuple[Row, Leak]]:
@@ -58,10 +63,11 @@ def _leakage(surfaces: Sequence[AuditedSurface], place: list[Column]) -> DataTab
         *details("classes", "rows", "units", "unit", "reliably_named", "people_to_settle"),
     ]
     rows = [
-        {**dict(leak), **where, "times_chance": leak.times_chance, "top_5": leak.top_k.get(5)}
+        {**dict(leak), **where}
+        | {"value": leak, "times_chance": leak.times_chance, "top_5": leak.top_k.get(5)}
         for where, leak in _findings(surfaces)
     ]
-    caption = f"Leakage by surface and target. {LEAKAGE_KEY}"
+    caption = f"Leakage from each surface. {LEAKAGE_KEY}"
     if any(leak.person_only or leak.scene_only or leak.clear for _, leak in _findings(surfaces)):
         caption += f" {PERSON_KEY} It is also run with nobody in view, and with no optic."
     return DataTable("leakage", caption, columns, rows)
@@ -99,7 +105,7 @@ def _risks(surfaces: Sequence[AuditedSurface], place: list[Column]) -> DataTable
         rows += [
             dict(risk)
             | {"setting": surface.setting, "surface": surface.name, "target": target}
-            | {"risk": name, "control_passed": risk.control.passed}
+            | {"risk": name, "value": risk, "control_passed": risk.control.passed}
             for target, risks in by_target.items()
             for name, risk in risks.items()
         ]

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from veilcam.report.tables._escape import escape
 
 # In points, at \footnotesize, on a page of the class `article`, which has less room than most.
-_PAGE_WIDTH, _COLUMN_GAP, _CHARACTER = 345, 8, 4.4
+_PAGE_WIDTH, _COLUMN_GAP, _CHARACTER = 345, 8, 4.5
 _PAGE_LINES = 42
 _WIDEST_TEXT, _NARROWEST_TEXT, _WIDEST_ROW_NAMES = 120, 55, 190
 _MOST_WAITING_FLOATS = 12  # LaTeX holds back only so many
@@ -55,13 +56,13 @@ def fitted_floats(caption: str, columns: Sequence[TextColumn]) -> str:
         caption: Plain text, whose first sentence is repeated over the later parts.
         columns: Those of the whole table.
     """
-    setup = [r"\footnotesize", rf"\setlength{{\tabcolsep}}{{{_COLUMN_GAP // 2}pt}}"]
+    setup = [r"\smallskip\footnotesize", rf"\setlength{{\tabcolsep}}{{{_COLUMN_GAP // 2}pt}}"]
     continued = f"{caption.split('. ')[0].removesuffix('.')} (continued)."
     floats: list[str] = []
     for band in _bands(columns):
         alignment = "".join("r" if column.numeric else "l" for column, _ in band)
         head = [_cell(column.heading, width, column.numeric, "b") for column, width in band]
-        for rows in _pages(band):
+        for rows in _pages(band, every_row=not floats):
             body = [
                 [_cell(c.cells[row], width, c.numeric, "t") for c, width in band] for row in rows
             ]
@@ -92,17 +93,21 @@ def _bands(columns: Sequence[TextColumn]) -> list[Band]:
     return bands
 
 
-def _pages(band: Band) -> Iterator[range]:
-    start, lines, count = 0, 0, len(band[0][0].cells)
-    for row in range(count):
+def _pages(band: Band, every_row: bool) -> Iterator[list[int]]:
+    rows: list[int] = []
+    lines = 0
+    for row in range(len(band[0][0].cells)):
+        if not every_row and not any(c.cells[row] for c, _ in band if not c.names_row):
+            continue
         # Wrapped lines are not filled to their ends.
         ratios = (_width(column.cells[row]) / width for column, width in band)
         height = max(math.ceil(1.2 * ratio) if ratio > 1 else 1 for ratio in ratios)
         if lines and lines + height > _PAGE_LINES:
-            yield range(start, row)
-            start, lines = row, 0
+            yield rows
+            rows, lines = [], 0
+        rows.append(row)
         lines += height
-    yield range(start, count)
+    yield rows
 
 
 def _total(band: Band) -> float:
@@ -114,6 +119,7 @@ def _column_width(column: TextColumn) -> float:
     return min(max(map(_width, texts)), _WIDEST_TEXT)
 
 
+@lru_cache(maxsize=4096)
 def _width(text: str) -> float:
     """Estimate the printed width, on the wide side."""
     narrow = sum(mark in " .,:;()[]fijlrt-" for mark in text)

@@ -130,9 +130,9 @@ def _surfaces(surfaces: Sequence[AuditedSurface]) -> DataTable:
     columns = [
         *[SETTING] * any(surface.setting for surface in surfaces),
         *(SURFACE, share("identity", "Identity leakage"), GUESSING, LIMIT, _STANDING),
-        Column("no_leak_found", "No leak found"),
+        *details("no_leak_found"),
     ]
-    caption = f"How each surface stands. {LEAKAGE_KEY} {_RULE} {_NO_LEAK}"
+    caption = f"How each surface stands. {LEAKAGE_KEY} {_RULE}"
     return DataTable("surfaces", caption, columns, list(map(_identity, surfaces)))
 
 
