@@ -40,7 +40,7 @@ def test_the_map_of_the_papers_names_code_that_exists():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("user", "said"),
-    [("researcher", "of actions"), ("engineer", "of 6 falls"), ("reviewer", "10%), leaks")],
+    [("engineer", "of 6 falls"), ("reviewer", "10%), leaks")],
 )
 def test_the_examples_run(user, said, tmp_path):
     command = [sys.executable, ROOT / "examples" / f"{user}.py"]

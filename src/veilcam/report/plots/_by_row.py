@@ -45,7 +45,7 @@ def leakage_figure(surfaces: Sequence[AuditedSurface], note: str) -> Figure:
     whole, alone = point_style(0), point_style(1) | {"marker": "x", "markersize": 5}
     key = limit_entries(leaks)
     key += [Entry("the person alone", alone)] * any(leak.person_only for leak in leaks)
-    note = f"{_INTERVALS} A point's fill is the standing of its whole surface. {note}"
+    note = f"{_INTERVALS} A point's shading is the advice on its whole surface. {note}"
     with captioned_figure(_WIDTH_IN, _height(names), [standing_entries(), key], note) as figure:
         axes = _add_rows(figure, names)
         for place, (surface, _, leak) in enumerate(rows):
