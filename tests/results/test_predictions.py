@@ -51,6 +51,7 @@ def test_the_predictions_add_up_to_the_results(studied):
     for setting in studied.settings:
         own = frame[frame.setting == setting.name]
         assert own["clip"].tolist() == [f"{number}.npy" for number in range(16)]
+        assert own.group.tolist() == own["clip"].tolist()
         assert own.person.tolist() == [f"0{number // 4}" for number in range(16)]
         assert own.true.tolist() == ["1", "007"] * 8
         assert own.score.tolist() == (own.true == own.predicted).tolist()

@@ -128,8 +128,8 @@ class _TableStudy(Study[TableResults]):
         parts = (
             [plan.study] if plan.study else [config.experiment for config in plan.configurations]
         )
-        self.experiments = [config.experiment for config in plan.configurations]
-        self.experiments += plan.study.experiments if plan.study else []
+        of_study = plan.study.experiments if plan.study else []
+        self.experiments = [*(config.experiment for config in plan.configurations), *of_study]
         # Table IV trains each model as an attacker too.
         self.light = number != "IV" and all(part.light for part in parts)
 

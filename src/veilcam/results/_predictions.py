@@ -90,13 +90,20 @@ def predictions_frame(predictions: Predictions) -> pd.DataFrame:
 
 def _clips(dataset: Dataset) -> ClipColumns:
     rows, source = dataset.rows, dataset.source
-    folder = source if source.is_dir() else source.parent
+    folder = (source if source.is_dir() else source.parent).resolve()
+
+    def relative(path: str | Path) -> str:
+        return printable(Path(os.path.relpath(path, folder)).as_posix())
+
     return ClipColumns(
-        clip=[printable(Path(os.path.relpath(row.path or "", folder)).as_posix()) for row in rows],
+        clip=[relative(row.path or folder) for row in rows],
         start=[row.start for row in rows],
         end=[row.end for row in rows],
         person=[row.subject and printable(row.subject) for row in rows],
-        group=[printable(row.group) for row in rows],
+        # Without a `group` column, a row's group is its file.
+        group=[
+            (relative if Path(row.group).is_absolute() else printable)(row.group) for row in rows
+        ],
         digest=[
             key(list(recording_digests(row).values()), row.start, row.end, row.sample)
             for row in rows

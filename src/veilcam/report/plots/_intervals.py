@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -52,14 +53,14 @@ def interval_figure(names: Sequence[str], panels: Sequence[IntervalPanel]) -> Fi
         grid = list(figure.subplots(down, across, sharey=True, squeeze=False).flat)
         for axes in grid[len(panels) :]:
             axes.remove()
-        legend = {}
+        legend: dict[str, Artist] = {}
         for axes, panel in zip(grid, panels, strict=False):
             _draw(axes, names, panel)
             axes.set_yticks(range(len(names)), labels)
             axes.set_ylim(len(names) - 0.5, -0.5)
             handles, words = axes.get_legend_handles_labels()
             legend |= dict(zip(words, handles, strict=True))
-        figure.legend(legend.values(), legend, loc="outside lower center", ncols=4, frameon=False)
+        figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, frameon=False)
         return figure
 
 

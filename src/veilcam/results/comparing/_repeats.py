@@ -81,7 +81,7 @@ class Repeats:
             name=self.name,
             seeds={name: run.method.seed for name, run in self.runs.items()},
             task=first.task,
-            metric=goal and goal.metric,
+            metric=goal.metric if goal else None,
             rows=first.data.rows,
             people=first.data.people,
             version=first.method.version,
@@ -98,8 +98,8 @@ class Repeats:
         return ComparedSetting(
             name=name,
             figures={figure: mean for figure in FIGURES if (mean := self.mean(name, figure))},
-            baseline=leak and leak.baseline,
-            limit=leak and leak.limit,
+            baseline=leak.baseline if leak else None,
+            limit=leak.limit if leak else None,
             may_leave=[surface for surface in leaving[0] if all(surface in own for own in leaving)],
         )
 

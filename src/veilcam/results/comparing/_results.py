@@ -49,7 +49,8 @@ class ComparisonResults(StoredResults, ComparedStudies):
 
     def plot_frontier(self) -> Figure:
         """Return a Matplotlib figure of each setting's utility and identity at the sensor."""
-        names, panels = [], {}
+        names = []
+        panels: dict[tuple[int, str], IntervalPanel] = {}
         for study in self.studies:
             for setting in study.settings:
                 names.append(name := f"{study.name}\n{setting.name}")

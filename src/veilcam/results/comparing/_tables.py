@@ -18,7 +18,7 @@ from veilcam.results.comparing._repeats import FIGURES
 _STUDIES = (
     "Studies side by side. Identity is balanced accuracy from the sensor's stream; person only is "
     "the same attack with background, light and framing made independent of the person. Brackets "
-    "hold 95% intervals. Repeats give their mean, and the standard deviation (SD) over n seeds. A "
+    "hold 95% intervals. Repeats give their mean, and the standard deviation (SD) over seeds. A "
     "surface may leave the device only if it may with every seed."
 )
 _DIFFERENCES = (
@@ -123,7 +123,8 @@ def _metric_names(studies: Sequence[ComparedStudy]) -> list[str]:
 def _in_words(mean: MeanOverSeeds, figure: ComparedFigure, study: ComparedStudy) -> str:
     metric = study.metric if figure == "utility" else None
     number, ends = (metric.number, metric.span) if metric else (percent, span)
-    spread = "" if mean.sd is None else f", SD {number(mean.sd)}, n = {mean.n}"
+    spread = "" if mean.sd is None else f", SD {number(mean.sd)}"
+    spread += f", n = {mean.n}" * (mean.n != len(study.seeds))  # or else its name gives n
     return f"{number(mean.value)} ({ends(mean.interval)}){spread}"
 
 
@@ -131,5 +132,9 @@ def _difference_in_words(found: StudyDifference, metric: Metric | None) -> str:
     if found.difference is None:
         return "not comparable"
     if found.figure == "utility" and metric and metric.unit != "%":
-        return f"{metric.number(found.difference.value)} ({metric.span(found.difference.interval)})"
+        value, low, high = (
+            "+" * (number > 0) + metric.number(number).replace("-", "\N{MINUS SIGN}")
+            for number in (found.difference.value, *found.difference.interval)
+        )
+        return f"{value} ({low} to {high})"
     return Column("", "", "change", interval=True).text(found.difference)
