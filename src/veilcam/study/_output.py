@@ -14,14 +14,16 @@ from veilcam.core.files import PARTIAL_PREFIX
 from veilcam.data import Dataset
 from veilcam.formats import AuditResults, DataSummary, DesignedOptic, Results
 from veilcam.outputs import PRIVATE_PREDICTIONS, PRIVATE_WARNINGS, Output, described_by
-from veilcam.report import EXPORT_FOLDERS, linked_exports
+from veilcam.report import linked_exports
 from veilcam.study._record import REPEAT_SCRIPT
 from veilcam.synth import is_rendered
 from veilcam.tasks.base.model import Model
 
 RESULTS, REPORT, ARTIFACTS = "results.json", "report.html", "work"
 OPTICS, OPTIC_DESCRIPTION = "optics", "optic.json"
-_FILES = (RESULTS, REPORT, PRIVATE_WARNINGS, REPEAT_SCRIPT, *EXPORT_FOLDERS)
+# Users keep their own files in tables/ and figures/, so only these are claimed before the work.
+_EXPORTS = ("tables/leakage.csv", "figures/frontier.pdf")
+_FILES = (RESULTS, REPORT, PRIVATE_WARNINGS, REPEAT_SCRIPT, *_EXPORTS)
 _LONGEST_NAME = 80
 
 
