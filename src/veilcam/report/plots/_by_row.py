@@ -21,6 +21,7 @@ from veilcam.report.plots._layout import (
 )
 from veilcam.report.plots._marks import (
     GOAL_LINE,
+    Style,
     draw_point,
     limit_entries,
     point_style,
@@ -42,7 +43,8 @@ def leakage_figure(surfaces: Sequence[AuditedSurface], note: str) -> Figure:
         for surface, target, _ in rows
     ]
     leaks = [leak for *_, leak in rows]
-    whole, alone = point_style(0), point_style(1) | {"marker": "x", "markersize": 5}
+    whole = point_style(0)
+    alone: Style = {**point_style(1), "marker": "x", "markersize": 5}
     key = limit_entries(leaks)
     key += [Entry("the person alone", alone)] * any(leak.person_only for leak in leaks)
     note = f"{_INTERVALS} A point's shading is the advice on its whole surface. {note}"
@@ -71,7 +73,8 @@ def leakage_figure(surfaces: Sequence[AuditedSurface], note: str) -> Figure:
 
 def utility_figure(results: Results, goal: Goal) -> Figure:
     """Return how well the task is done under each setting."""
-    utilities, metric, style = utilities_of(results), goal.metric, point_style(0)
+    utilities, metric = utilities_of(results), goal.metric
+    style: Style = {**point_style(0), "marker": "|", "markeredgewidth": 2}  # a fill would be advice
     names = [results.settings[number - 1].name for number in utilities]
     key = [Entry(metric.baseline, GUESSING_LINE), Entry(goal.label, GOAL_LINE)]
     note = f"{_INTERVALS} Identity leakage was not measured. {provenance(results)}"
@@ -80,7 +83,7 @@ def utility_figure(results: Results, goal: Goal) -> Figure:
         for place, utility in enumerate(utilities.values()):
             axes.plot([utility.baseline] * 2, [place - 0.5, place + 0.5], **GUESSING_LINE)
             axes.plot(utility.interval, [place] * 2, color=style["color"], linewidth=1.2)
-            axes.plot(utility.value, place, **style | {"marker": "|", "markeredgewidth": 2})
+            axes.plot(utility.value, place, **style)
         axes.axvline(goal.threshold, **GOAL_LINE)
         low, high = utility_scale(results, goal)
         axes.set(xlim=(low, high + 0.04 * (high - low)), xlabel=metric.name)

@@ -148,8 +148,8 @@ class Frontier:
         people = self.points[surfaces[0]][0].leak.classes
         said = [
             f"Identity leakage is an attacker's balanced accuracy among {people:,} people.",
-            "Bars are 95% intervals. A point's shading counts every cue, attribute and tested risk,",
-            "so one left of the limit may still have to stay on the device.",
+            "Bars are 95% intervals. A point's shading counts every cue, attribute and tested",
+            "risk, so one left of the limit may still have to stay on the device.",
         ]
         return " ".join([*said, provenance(self._results)])
 

@@ -80,8 +80,14 @@ def _confusion(utilities: Utilities) -> DataTable:
     number = {label: str(place) for place, label in enumerate(classes, 1)}
     few = len(classes) <= _MOST_MATRIX_CLASSES
     rows: list[Row] = [
-        {"setting": name, "true": label, "predicted": predicted, "count": count}
-        | {"true_number": int(number[label]), "predicted_number": int(number[predicted])}
+        {
+            "setting": name,
+            "true": label,
+            "predicted": predicted,
+            "count": count,
+            "true_number": int(number[label]),
+            "predicted_number": int(number[predicted]),
+        }
         for name, label, counts in by_true
         for predicted, count in counts.items()
         if count or few
@@ -109,7 +115,7 @@ def _elsewhere(utilities: Utilities, metric: Metric) -> DataTable:
         Column("tested_on", "Tested on", names_row=True),
         in_metric("value", metric),
     ]
-    rows = [
+    rows: list[Row] = [
         {"setting": name, "tested_on": optic, "value": found}
         for name, utility in utilities.items()
         for optic, found in utility.elsewhere.items()
@@ -118,7 +124,7 @@ def _elsewhere(utilities: Utilities, metric: Metric) -> DataTable:
 
 
 def _released(utilities: Utilities, metric: Metric) -> DataTable:
-    rows = [
+    rows: list[Row] = [
         {"setting": name, "surface": surface, "value": found}
         for name, utility in utilities.items()
         for surface, found in utility.by_surface.items()
