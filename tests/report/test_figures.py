@@ -13,6 +13,7 @@ from veilcam.formats import AuditResults, Estimate, Results
 from veilcam.report import frontier_figure, write_exports
 from veilcam.report.plots._marks import line_style
 from veilcam.report.plots._results import charts_of
+from veilcam.study._output import audit_output
 
 STORED = Path(__file__).parents[1] / "stored" / "results"
 HOSTILE = ["_first", r"$\frac{a$ & <b>", "50% ε"]
@@ -172,3 +173,18 @@ def test_the_same_results_give_the_same_bytes(make_study, tmp_path, monkeypatch)
         written.append({path.name: path.read_bytes() for path in (tmp_path / seconds).glob("*/*")})
     assert written[0] == written[1]
     assert set(HOSTILE) <= set(svg_texts(written[0]["confusion-1.svg"]))
+
+
+def test_a_rerun_loses_no_file_of_the_users(audit_results, tmp_path):
+    def run():
+        with audit_output(tmp_path).writing() as draft:
+            write_exports(audit_results, draft)
+
+    run()
+    mine, edited = tmp_path / "figures" / "mine.pdf", tmp_path / "tables" / "surfaces.tex"
+    mine.write_text("mine")
+    run()
+    edited.write_text("edited")
+    with pytest.raises(InputError, match="was changed"):
+        run()
+    assert (mine.read_text(), edited.read_text()) == ("mine", "edited")

@@ -47,7 +47,7 @@ def write_exports(results: Results | AuditResults, folder: Path) -> dict[str, li
 
     Args:
         results: What a study or an audit found.
-        folder: The draft of an `Output` whose names include `EXPORT_FOLDERS`.
+        folder: The draft of an `Output`, which keeps a user's own files from being replaced.
 
     Returns:
         What was written, by the report's section.
