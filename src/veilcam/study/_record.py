@@ -48,12 +48,13 @@ class Invocation:
 
     def record(self, data_digest: str) -> RunRecord:
         """Return the record that is shared with the results."""
-        name, options = self.command.split()[0], dict(self.choices)
+        name = self.command.split()[0]
+        options: dict[str, Any] = dict(self.choices)
         for group in self.options:
             options |= group.model_dump(mode="json", include=set(group.fields_for(name)))
         return RunRecord(
             version=version("veilcam"),
-            seed=options["seed"],  # type: ignore[arg-type]
+            seed=options["seed"],
             options={
                 option: value if option in _NAMES else without_folders(value)
                 for option, value in options.items()
