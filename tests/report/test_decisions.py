@@ -37,7 +37,7 @@ def test_two_surfaces_with_one_figure_of_identity_say_why_they_differ(leaks):
     assert stays == (
         "inconclusive",
         "light or dark clothing is worked out 45% of the time but perhaps up to 70%, "
-        "over the limit of 57.5%",
+        "over the limit of 57.5% (guessing: 50%)",
     )
 
 

@@ -152,5 +152,5 @@ def test_an_audit_lists_its_risks_and_scope_and_ends_with_the_headline(printed, 
     assert "more than 4 releases, of the 25 asked for" in out
     assert out.endswith(
         "features: two records of one person are matched up 70% of the time (at least 70%), "
-        "over the limit of 57.5%. These features link the rows of one person"
+        "over the limit of 57.5% (guessing: 50%). These features link the rows of one person"
     )

@@ -90,7 +90,7 @@ class Explainer:
         event = self._through(surface, leak.via) + self._event(target)
         if not leak.shuffled.passed:
             return _failed_control(event, leak, leak.shuffled)
-        said = f"{event} {against_limit(leak)}"
+        said = f"{event} {against_limit(leak)}" + _guessing(leak) * (target != IDENTITY)
         if leak.verdict == "leaks" or leak.interval[0] <= leak.limit <= leak.interval[1]:
             return said
         if obstacle := next(_obstacles(leak), ""):
@@ -116,7 +116,8 @@ class Explainer:
             return _failed_control(event, risk, risk.control)
         doubted = risk.doubts and risk.interval[1] < risk.limit
         doubt = f", but {_as_clause(risk.doubts[0])}" if doubted else ""
-        return f"{event} {against_limit(risk)}{doubt}"
+        naming = name == "repeated" and target == IDENTITY
+        return f"{event} {against_limit(risk)}{_guessing(risk) * (not naming)}{doubt}"
 
     def _event(self, target: str) -> str:
         if target == IDENTITY:
@@ -147,6 +148,11 @@ def control_reading(control: Control, baseline: float) -> str:
     if judged is None or (judged[0] <= round(baseline, 12) <= judged[1]) != control.passed:
         return f"{'not ' * control.passed}clearly different from {guessing}"
     return f"{span(judged)} {'includes' if control.passed else 'leaves out'} {guessing}"
+
+
+def _guessing(found: Leak | Risk) -> str:
+    """That of naming a person is said once, above all the verdicts."""
+    return f" (guessing: {percent(found.baseline)})"
 
 
 def _told_apart(end: float, found: Leak | Risk) -> tuple[str, str]:
