@@ -85,6 +85,15 @@ def test_a_job_that_finds_its_result_does_not_make_the_rest_look_quick(clock):
     assert meter.seconds_left() == pytest.approx(1000)
 
 
+def test_time_left_is_not_frozen_between_reports(clock):
+    meter = Meter("Attacking", [{"attacks": 100}])
+    with meter.running(0):
+        clock.wait(30)
+        assert meter.seconds_left() == pytest.approx(70)
+        clock.wait(970)
+        assert meter.seconds_left() > 100
+
+
 def test_uncounted_jobs_are_taken_to_be_like_the_first(clock):
     meter = Meter("Attacking", [None] * 3)
     assert meter.seconds_left() is None

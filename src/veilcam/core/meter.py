@@ -139,7 +139,9 @@ class Meter:
         job = self._running[number]
         whole = self._planned[number] or job.expected
         left = {kind: max(0, amount - job.done.get(kind, 0)) for kind, amount in whole.items()}
-        return seconds_for(left, speeds)
+        seconds, unreported = seconds_for(left, speeds), work.now() - job.updated
+        # One long piece of work counts down too. If it runs over, it will probably go on a while.
+        return seconds and max(seconds - unreported, unreported / 2)
 
 
 @contextmanager

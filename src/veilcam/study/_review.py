@@ -12,6 +12,7 @@ from torch import Tensor
 from veilcam.audit import Estimators, own_attackers
 from veilcam.core.errors import InputError
 from veilcam.core.files import expand_home
+from veilcam.core.meter import never_silent
 from veilcam.foreign import AnyModel, open_model, run_model
 from veilcam.formats import AuditKeywords, AuditOptions, Preprocessing, documented
 from veilcam.outputs import Output
@@ -22,6 +23,7 @@ from veilcam.study._reviewing import Features, Labels, Review
 
 
 @documented(AuditOptions.fields_for("audit"))
+@never_silent("Working")
 def audit_features(
     features: Features,
     labels: Labels,
@@ -81,6 +83,7 @@ def audit_features(
 
 
 @documented(AuditOptions.fields_for("audit"))
+@never_silent("Working")
 def audit_module(
     module: AnyModel,
     inputs: str | Path | Tensor | np.ndarray | Mapping[str, Any] | Iterable[Any] | None = None,

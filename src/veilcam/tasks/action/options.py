@@ -27,9 +27,15 @@ class RecipeOptions(StudyOptions):
     recipe: RecipeName = _variant(
         "light", "How video models train: light, for a CPU; or authors or paper, at full size."
     )
-    batch: int | None = _variant(None, "Clips in each training step.", ge=1)
-    accumulate: int | None = _variant(None, "The parts that a batch is split into.", ge=1)
-    mixed_precision: bool | None = _variant(None, "Train in bfloat16, where the hardware has it.")
+    batch: int | None = _variant(
+        None, "Clips in each training step. By default, as in the recipe.", ge=1
+    )
+    accumulate: int | None = _variant(
+        None, "The parts that a batch is split into. By default, as in the recipe.", ge=1
+    )
+    mixed_precision: bool | None = _variant(
+        None, "Train in bfloat16, where the hardware has it. By default, as in the recipe."
+    )
 
 
 class VideoAttackerOptions(RecipeOptions):
@@ -40,7 +46,9 @@ class VideoAttackerOptions(RecipeOptions):
         flag="--attacker",
         metavar="MODEL",
     )
-    attacker_steps: int | None = _measured(None, "Training steps of such an attacker.", ge=1)
+    attacker_steps: int | None = _measured(
+        None, "Training steps of a video model that attacks. By default, as in the recipe.", ge=1
+    )
 
 
 class ActionOptions(
@@ -67,6 +75,12 @@ class ActionOptions(
     test_on: Several[str] = _measured(
         (), "Also test in these conditions, or behind these optics.", metavar="SPEC", paths="spec"
     )
-    resolution: int | None = _variant(None, "The side of a backbone's pictures.", ge=16, le=512)
-    frozen: int | None = _variant(None, "Layers of mspnet's backbone to leave untrained.", ge=0)
-    learning_rate: float | None = _variant(None, "The learning rate at its peak.", gt=0)
+    resolution: int | None = _variant(
+        None, "The side of a backbone's pictures. By default, as in the recipe.", ge=16, le=512
+    )
+    frozen: int | None = _variant(
+        None, "Layers of mspnet's backbone to leave untrained. By default, as in the recipe.", ge=0
+    )
+    learning_rate: float | None = _variant(
+        None, "The learning rate at its peak. By default, as in the recipe.", gt=0
+    )
