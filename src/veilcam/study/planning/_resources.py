@@ -13,6 +13,7 @@ from veilcam.study._disk import (
     output_need,
 )
 from veilcam.study.planning._jobs import SettingJobs, attacker_of_clear
+from veilcam.tasks.base.costs import frame_bytes
 
 _ENROLLED_COPIES = 4  # as read, standardised, and in a network's two layouts
 _VIEW_VALUES = 3 * 32 * 32  # of one frame, as the attackers enrol on it
@@ -33,6 +34,7 @@ def memory_bytes(study: Comparison, rehearsed: int, workers: int) -> int:
 def disk_needs(settings: Sequence[SettingJobs], workers: int) -> list[Need]:
     study = settings[0].study
     further = sum(map(_further_frames, settings))
+    further += _separation_bytes(settings[0])
     controlled = [part.experiment for part in settings if part.records_controls]
     if with_clear := attacker_of_clear(settings):
         experiment = with_clear.experiment
@@ -56,6 +58,15 @@ def _further_frames(setting: SettingJobs) -> int:
     )
     prepared = round(setting.missing_share * setting.timing.prepared_bytes)
     return sum(entry.size for entry in rebuilt) + prepared
+
+
+def _separation_bytes(setting: SettingJobs) -> int:
+    """Each named row's background and threshold: four planes of 32 bits, where a frame has 48."""
+    experiment = setting.experiment
+    if not (experiment.separable and setting.missing_share):
+        return 0
+    side, named = max(experiment.shape.working_size), (r for r in experiment.rows if r.subject)
+    return sum(frame_bytes(experiment.dataset, row, side) for row in named) * 128 // 48
 
 
 def _output_bytes(setting: SettingJobs) -> int:

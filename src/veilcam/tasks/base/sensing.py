@@ -160,7 +160,10 @@ class Sensing(Recorder):
 
     def image_surfaces(self, outputs: Arrays) -> list[Surface]:
         """Return the sensor and `IMAGE_SURFACES`, given one model's outputs."""
-        return [self.sensor_surface()]
+        surfaces = [self.sensor_surface()]
+        if not (self.optic.imaging or self.optic.captured):  # its control `clear` is no readings
+            surfaces.append(self._sensor_images(self.clear_optic, None))
+        return surfaces
 
     def best_utility(self, split: Split) -> Tally | None:
         """Return the utility of a model that is always right, if the metric is an accuracy."""
