@@ -373,6 +373,13 @@ def test_a_transformers_folder_runs_its_vision_tower(tiny_backbone, tmp_path, fa
         open_model(folder)
 
 
+def test_bytes_that_transformers_would_cast_unscaled_are_doubted(tiny_backbone):
+    images = RANDOM.integers(256, size=(4, 3, 32, 32), dtype=np.uint8)
+    for inputs, doubted in ((images, True), (images / np.float32(255), False)):
+        ran = run(tiny_backbone("clip"), inputs, ["output[pooler_output]"])
+        assert ("unscaled" in str(ran.doubts)) == doubted
+
+
 def test_a_name_on_the_hub_and_in_timm_is_one_model(tmp_path):
     table = write_images(tmp_path, PHOTOS[:2])
     by_hub, bare = (run(name, None, table=table) for name in ("timm/resnet18.a1_in1k", "resnet18"))

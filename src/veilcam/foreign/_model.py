@@ -13,6 +13,11 @@ from veilcam.formats import AuditedModel, Preprocessing
 # From an RGB image in 0..1, (height, width, 3), to a batch of one: an array, or several by name.
 Prepare = Callable[[np.ndarray], Any]
 
+UNSCALED_BYTES = (
+    "Bytes in 0..255 went unscaled into a model that takes floats, so a failed attack shows "
+    "nothing. State its preprocessing with --scale, --mean and --std, or give floats."
+)
+
 
 class Model(ABC):
     description: AuditedModel

@@ -14,15 +14,11 @@ from veilcam.core.errors import InputError, warn
 from veilcam.core.keys import file_digest, key
 from veilcam.data.features import as_array
 from veilcam.foreign._graph import dominators, nearest_parents
-from veilcam.foreign._model import Model, doubted
+from veilcam.foreign._model import UNSCALED_BYTES, Model, doubted
 from veilcam.foreign._session import Feeds, Input, Session
 from veilcam.formats import AuditedModel, Preprocessing
 
 _WHITE_OF_BYTES = 255
-_UNSCALED_BYTES = (
-    "Bytes in 0..255 went unscaled into a model that takes floats, so a failed attack shows "
-    "nothing. State its preprocessing with --scale, --mean and --std, or give floats."
-)
 
 
 class OnnxModel(Model):
@@ -119,8 +115,8 @@ class OnnxModel(Model):
         """Floats may be rounded to the model's precision. No other value may change."""
         to_floats = entry.dtype.kind == "f"
         if to_floats and values.dtype == np.uint8 and not self._doubts:
-            warn(_UNSCALED_BYTES)
-            self._doubts.append(_UNSCALED_BYTES)
+            warn(UNSCALED_BYTES)
+            self._doubts.append(UNSCALED_BYTES)
         if (values.dtype.kind in "biuf") == (entry.dtype.kind in "biuf"):
             with np.errstate(invalid="ignore", over="ignore"):
                 cast = values.astype(entry.dtype, copy=False)

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from veilcam.audit import ModuleRun
 from veilcam.core.errors import InputError, warn
-from veilcam.foreign._model import Prepare, doubted
+from veilcam.foreign._model import UNSCALED_BYTES, Prepare, doubted
 from veilcam.foreign._python import TorchModel
 from veilcam.formats import AuditedModel, Preprocessing
 from veilcam.nn import fetching, load_checkpoint_strictly, locate, pick_device, pinned, public_name
@@ -54,11 +54,13 @@ class PretrainedModel(TorchModel):
 
     def run(self, batches: Iterable[Any], layers: Sequence[str], seed: int) -> ModuleRun:
         ends: list[float] = []
+        types = set()
 
         def watched() -> Iterator[Any]:
             for batch in batches:
                 if (pixels := _pixels(batch)) is not None and pixels.ndim > 3:
                     ends.extend((float(pixels.min()), float(pixels.max())))
+                    types.add(pixels.dtype)
                 yield batch
 
         try:
@@ -70,11 +72,16 @@ class PretrainedModel(TorchModel):
                 f"{_ROLE} {self.description.name}: cannot run on these inputs ({error}). Give "
                 "images as files or as uint8, or else the arrays that the model takes."
             ) from error
-        as_given = self.description.inputs == "as given"
-        if as_given and ends and self._is_out_of_range(min(ends), max(ends)):
-            warn(_NOT_PREPROCESSED)
-            return doubted(ran, [_NOT_PREPROCESSED])
-        return ran
+        if self.description.inputs != "as given" or not ends:
+            return ran
+        if self._is_out_of_range(min(ends), max(ends)):
+            doubt = _NOT_PREPROCESSED
+        elif types & {torch.uint8, np.dtype(np.uint8)}:  # transformers casts them in silence
+            doubt = UNSCALED_BYTES
+        else:
+            return ran
+        warn(doubt)
+        return doubted(ran, [doubt])
 
     def _is_out_of_range(self, low: float, high: float) -> bool:
         if self.own_preprocessing is None:
