@@ -5,6 +5,7 @@ import shlex
 import shutil
 import stat
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from veilcam.audit import _plan, attacker_suite
 from veilcam.data import data_digest, load_dataset
 from veilcam.formats import HardenOptions
 from veilcam.study import REPEAT_SCRIPT, Invocation
+from veilcam.study._study_file import read_study_file
 from veilcam.tasks import task_options
 
 SECRET = "ann's ward"
@@ -143,3 +145,19 @@ def typed(called, function, cli, monkeypatch):
     monkeypatch.setattr(veilcam, function, spy)
     cli(*shlex.split(called.record("").command)[1:], "--out", "out")
     return found
+
+
+@pytest.mark.parametrize("faces", ["~/ward/net.onnx", "~ann/ward/net.onnx", "/ward/net.onnx"])
+def test_no_home_folder_is_recorded(faces):
+    options = task_options({"faces": faces}, "study")
+    record = Invocation("study", {"DATA": "d"}, None, [options]).record("")
+    assert record.options["faces"] == "net.onnx" and "ward" not in record.command
+
+
+def test_the_folder_of_a_study_file_is_not_recorded(portraits, monkeypatch):
+    (portraits / "net.onnx").touch()
+    (portraits / "study.toml").write_text('optics = ["clean"]\nfaces = "net.onnx"')
+    monkeypatch.chdir(portraits.parent)
+    *_, options = read_study_file(Path(SECRET, "study.toml"), {})
+    assert Path(options.faces).is_file()
+    assert "ward" not in repr(Invocation("study", {"DATA": "d"}, None, [options]).record(""))

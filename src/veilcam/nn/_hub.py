@@ -54,7 +54,7 @@ def settings_digests(name: str) -> list[tuple[str, str]]:
 
 def public_name(name: str) -> str:
     """Return the name to show in results, which for a folder leaves out where it lies."""
-    return Path(name).name if Path(name).is_absolute() else name
+    return Path(name).name if Path(name).is_absolute() or name.startswith("~") else name
 
 
 @contextmanager

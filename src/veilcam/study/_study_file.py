@@ -35,15 +35,16 @@ def read_study_file(
         raise InputError(f"{path}: {explain(error)}.") from error
     stated = file.model_extra or {}
     options = task_options({**stated, **overrides}, "study", str(path))
+    folder = path.parent.absolute()  # since results keep a relative path, and so a folder's name
     found = {
-        name: located(getattr(options, name), paths, path.parent)
+        name: located(getattr(options, name), paths, folder)
         for name in stated.keys() - overrides.keys()
         if (paths := usage_of(type(options).model_fields[name]).paths)
     }
     if options.faces not in (None, "dlib") and "faces" not in overrides:
         found["faces"] = re.sub(
             r"^(dlib:)?(.*)",
-            lambda m: (m[1] or "") + _beside(path.parent, m[2]),
+            lambda m: (m[1] or "") + _beside(folder, m[2]),
             options.faces or "",
         )
     data = path.parent / expand_home(file.data.replace("\\", "/")) if file.data else None
