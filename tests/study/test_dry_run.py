@@ -157,12 +157,45 @@ def test_the_command_prints_a_plan_with_attacks_and_galleries(stills, cli, monke
         assert said in printed
 
 
+def test_a_study_file_is_planned_and_nothing_is_written(stills, cli):
+    file = stills / "study.toml"
+    file.write_text('data = "."\noptics = ["blur"]\ntask = "identity"\npretrained = false')
+    before = set(stills.rglob("*"))
+    status, printed, _ = cli("study", file, "--out", stills / "out", "--dry-run")
+    assert status == 0 and "24 rows, 6 people" in printed
+    file.write_text(file.read_text() + "\nsede = 1")
+    status, _, said = cli("study", file, "--out", stills / "out", "--dry-run")
+    assert status == 2 and "study.toml" in said and "sede" in said
+    assert set(stills.rglob("*")) == before
+
+
 def test_a_plugin_task_needs_no_code_for_it(stills, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "tasks" / "plugin")
     options = OPTIONS | {"task": "colour", "out": stills / "out", "dry_run": True}
     short, long = (veilcam.run_study(stills, "clean", **options | {"steps": n}) for n in (1, 10**7))
     assert {"attack sensor", "attack colour"} < {job.title for job in short.jobs}
     assert long.seconds > 3 * short.seconds
+
+
+def test_the_commonest_label_must_be_beaten_too(stills, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "tasks" / "plugin")
+    table = stills / "labels.csv"
+    table.write_text(table.read_text().replace("blue-2.png,blue", "blue-2.png,red"))
+    options = OPTIONS | {"task": "colour", "out": stills / "out", "min_accuracy": 0.5}
+    plan = veilcam.run_study(stills, "clean", dry_run=True, **options)
+    assert plan.utility.best_lower_end > 0.5 and not plan.utility.can_be_shown
+    assert plan.utility.units_needed == pytest.approx(math.log(0.025) / math.log(0.75), rel=0.1)
+    print_plan(plan)
+    assert "shown to beat the 75%" in " ".join(capsys.readouterr().out.split())
+
+
+def test_the_clear_control_behind_a_single_pixel_is_counted_as_images(stills, monkeypatch):
+    monkeypatch.setattr(_plan, "attacker_suite", lambda _: {"cnn": attacker_suite(False)["cnn"]})
+    monkeypatch.setattr(_timing, "view_seconds", lambda *_: 0.0)
+    options = {"task": "identity", "pretrained": False, "out": stills / "out", "dry_run": True}
+    plan = veilcam.run_study(stills, ["single-pixel:patterns=20"], **options)
+    [clear] = [job for job in plan.jobs if job.title == "attack sensor: clear"]
+    assert clear.seconds > 0  # no convolutional network reads the readings themselves
 
 
 def test_gaze_is_planned_without_a_claim_on_utility(tmp_path, capsys):

@@ -50,11 +50,18 @@ class Metric(BaseModel):
         return min(interval, key=self.gain)
 
     def number(self, value: float) -> str:
+        """Return `value` with its unit.
+
+        >>> metric = Metric(key="accuracy", name="accuracy", unit="%")
+        >>> [metric.number(value) for value in (0.99, 0.997, 0.9997, 1, 0.0003)]
+        ['99%', '99.7%', '99.97%', '100%', '0.03%']
+        """
         if self.unit != "%":
             return f"{value:z.{self.decimals}f}{self.unit}"
-        # "100%" and "0%" claim more than "almost", so those keep a decimal.
+        # "100%" and "0%" claim more than "almost", so those keep the decimals that show it.
         almost = 0 < value < 0.0051 or 0.9949 < value < 1
-        return f"{value:z.{int(almost)}%}"
+        enough = (places for places in range(1, 5) if almost and round(100 * value, places) % 100)
+        return f"{value:z.{next(enough, 0)}%}"
 
     def span(self, interval: tuple[float, float]) -> str:
         low, high = map(self.number, interval)
@@ -85,6 +92,10 @@ class Goal(BaseModel):
     def met_by(self, value: float, baseline: float) -> bool:
         """Whether a figure of utility reaches the threshold and beats the baseline."""
         return self.reached_by(value) and self.metric.gain(value) > self.metric.gain(baseline)
+
+    def shown_by(self, interval: tuple[float, float], baseline: float) -> bool:
+        """Whether a setting with this interval of utility is useful."""
+        return self.met_by(self.metric.worse_end(interval), baseline)
 
     @property
     def label(self) -> str:

@@ -47,6 +47,7 @@ class UtilityReach(BaseModel):
     units: int
     unit: str
     best_lower_end: float
+    baseline: float  # of always giving the same answer, which the interval must also lie above
     can_be_shown: bool
     units_needed: int | None  # None if there are enough, or if no number would do
 

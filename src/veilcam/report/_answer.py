@@ -23,11 +23,6 @@ def surface_decisions(setting: Setting, results: Results) -> dict[str, list[Deci
     }
 
 
-def is_useful(figure: Estimate, utility: Utility, goal: Goal) -> bool:
-    """Whether the worse end of `figure`, a setting's own or the quoted one, is good enough."""
-    return goal.met_by(goal.metric.worse_end(figure.interval), utility.baseline)
-
-
 def usefulness(figure: Estimate, utility: Utility, goal: Goal) -> str:
     """Return the figure that decided whether a setting is useful, against what it had to reach."""
     metric, worst = goal.metric, goal.metric.worse_end(figure.interval)
@@ -36,7 +31,7 @@ def usefulness(figure: Estimate, utility: Utility, goal: Goal) -> str:
     if not goal.reached_by(worst):
         rounded = " when rounded" * (metric.number(worst) == bar)
         return f"{said}{rounded}, but {bar} {side} is needed"
-    if not is_useful(figure, utility, goal):
+    if not goal.shown_by(figure.interval, utility.baseline):
         return f"{said}, no better than the {metric.number(utility.baseline)} of {metric.baseline}"
     return f"{said}, and {bar} {side} is needed"
 
@@ -52,7 +47,7 @@ def plain_answer(results: Results, goal: Goal | None) -> str:
     useful, on_task = True, ""
     if goal and setting.utility:
         figure = (answer.quoted and answer.quoted.utility) or setting.utility
-        useful = is_useful(figure, setting.utility, goal)
+        useful = goal.shown_by(figure.interval, setting.utility.baseline)
         on_task = (
             f"its {goal.metric.name} is {goal.metric.number(figure.value)}, "
             f"{usefulness(figure, setting.utility, goal)}"

@@ -51,6 +51,10 @@ class FaceEmbedder:
             vector = _remembered[self.key, content] = self._embed(list(map(as_image, frames)))
         return vector
 
+    def forget(self) -> None:
+        """Drop the embeddings that are remembered, so that the next ones can be timed."""
+        _remembered.clear()
+
     def _embed(self, images: list[np.ndarray]) -> np.ndarray:
         """Frames with a detected face count. If there is none, all are cut at the usual place."""
         usual = self._usual.scaled(images[0].shape[1], images[0].shape[0])

@@ -85,8 +85,12 @@ def _utility(plan: StudyPlan) -> Iterator[str]:
             outcome = f"So {wanted} can be shown."
         else:
             needed = reach.units_needed
-            fix = f"That takes at least {needed:,} {reach.unit}." if needed else "Ask for less."
-            outcome = f"So no optic can be shown to reach {wanted}. {fix}"
+            fix = f"That takes about {needed:,} {reach.unit}." if needed else "Ask for less."
+            aim = f"reach {wanted}"
+            if reach.baseline >= reach.goal.threshold:
+                aim = f"beat the {number(reach.baseline)} of {reach.goal.metric.baseline}"
+                fix = fix if needed else "Add rows of the rarer labels."
+            outcome = f"So no optic can be shown to {aim}. {fix}"
         yield (
             f"Utility: with {reach.units:,} {reach.unit} tested, the lower end of the 95% interval "
             f"is at most {number(reach.best_lower_end)}, even if every answer is right. {outcome}"

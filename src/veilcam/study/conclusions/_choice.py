@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from veilcam.formats import Goal, Setting
 from veilcam.study.conclusions._differences import Differences
-from veilcam.study.conclusions._figures import identity, no_leak_found, shown_to_meet, useful
+from veilcam.study.conclusions._figures import identity, no_leak_found, useful
 from veilcam.study.conclusions._paired import with_more_data
 
 
@@ -100,7 +100,7 @@ def _promising(setting: Setting, goal: Goal) -> bool:
 
 def _useful_with_twice_the_people(setting: Setting, goal: Goal) -> bool:
     utility = setting.utility
-    return utility is None or shown_to_meet(with_more_data(utility, 2), utility.baseline, goal)
+    return utility is None or goal.shown_by(with_more_data(utility, 2).interval, utility.baseline)
 
 
 def _leaks_everywhere(setting: Setting) -> bool:

@@ -1,7 +1,7 @@
 """What the conclusions ask of a single setting."""
 
 from veilcam.audit import IDENTITY
-from veilcam.formats import Estimate, Goal, Leak, Setting
+from veilcam.formats import Goal, Leak, Setting
 
 
 def identity(setting: Setting, surface: str = "sensor") -> Leak:
@@ -28,12 +28,7 @@ def unsettled(setting: Setting) -> list[str]:
     return [surface for surface in no_leak_found(setting) if surface not in cleared]
 
 
-def shown_to_meet(figure: Estimate, baseline: float, goal: Goal) -> bool:
-    """Whether the whole interval reaches the threshold and beats the baseline."""
-    return goal.met_by(goal.metric.worse_end(figure.interval), baseline)
-
-
 def useful(setting: Setting, goal: Goal) -> bool:
     """With no task to do, every setting is useful."""
     utility = setting.utility
-    return utility is None or shown_to_meet(utility, utility.baseline, goal)
+    return utility is None or goal.shown_by(utility.interval, utility.baseline)

@@ -9,7 +9,6 @@ from veilcam.study.conclusions._differences import Differences
 from veilcam.study.conclusions._figures import (
     identity,
     no_leak_found,
-    shown_to_meet,
     unsettled,
     useful,
 )
@@ -42,7 +41,7 @@ def on_utility(setting: Setting, goal: Goal) -> str:
 def _units_needed(utility: Utility, goal: Goal) -> str:
     needed = fewest_to_settle(
         utility.units,
-        lambda copies: shown_to_meet(with_more_data(utility, copies), utility.baseline, goal),
+        lambda copies: goal.shown_by(with_more_data(utility, copies).interval, utility.baseline),
     )
     if needed is None:
         return ""

@@ -82,9 +82,10 @@ class SettingJobs:
             return
         [problem] = [target.problem for target in audit.targets if target.name == IDENTITY]
         for surface in self._image_surfaces:
-            work = attack_work(experiment.example_views(surface), problem, audit.attackers)
             names = ["scene_only", "person_only"] * experiment.separates_people
             for name in names + ["clear"] * (attacks_clear and not surface.seen):
+                views = experiment.control_views(surface, is_clear=name == "clear")
+                work = attack_work(views, problem, audit.attackers)
                 models = max(1, len(surface.seen))
                 seconds = 0 if self.controls_done else models * self._seconds(work)
                 if surface.seen and seconds:

@@ -79,15 +79,16 @@ def _planned_split(split: Split) -> PlannedSplit:
 def _utility_reach(study: Comparison) -> UtilityReach | None:
     if not (study.split and (best := study.experiments[0].best_utility(study.split))):
         return None
-    lower_end, goal = best.interval()[0], study.goal
-    reached = goal.reached_by(lower_end)
+    goal, baseline = study.goal, study.experiments[0].utility_baseline(study.split)
+    reached = goal.shown_by(best.interval(), baseline)
     return UtilityReach(
         goal=goal,
         units=len(best.rates),
         unit=study.split.unit,
-        best_lower_end=lower_end,
+        best_lower_end=best.interval()[0],
+        baseline=baseline,
         can_be_shown=reached,
-        units_needed=None if reached else best.units_to_exclude(goal.threshold),
+        units_needed=None if reached else best.units_to_exclude(max(goal.threshold, baseline)),
     )
 
 

@@ -4,13 +4,12 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from veilcam.audit import Audit, Enrolment, Views, attack_slowness, view_seconds
+from veilcam.audit import Audit, Enrolment, Surface, Views, attack_slowness, view_seconds
 from veilcam.core.cache_folder import scratch_frames
 from veilcam.core.errors import InputWarning
 from veilcam.core.rehearsal import Rehearsal, Stopwatch, rehearsing
@@ -118,8 +117,7 @@ class _Setting:
     def _time_attackers(self, outputs: dict[str, np.ndarray]) -> None:
         surfaces = self._small.image_surfaces(outputs)
         # The first time also calibrates the optic's inverse, and loads networks.
-        timed = partial(view_seconds, self._audit, rows=self._small.rows)
-        times = [min(timed(surface), timed(surface)) for surface in surfaces]
+        times = np.minimum(self._view_seconds(surfaces), self._view_seconds(surfaces))
         self._timing.images_s = self._by_rows * float(np.mean(times))
         trained = [attacker for attacker in self._audit.attackers.values() if attacker.steps]
         views = Views(surfaces[-1].versions[0]())
@@ -130,6 +128,11 @@ class _Setting:
                 attacker.enrol(Enrolment(clips, np.arange(len(clips)) % 2))
             steps = sum(attacker.steps for attacker in trained)
             self._timing.attacker_step_s = (self._rehearsal.training_s - before) / steps
+
+    def _view_seconds(self, surfaces: Sequence[Surface]) -> list[float]:
+        if embedder := self._small.faces.embedder:
+            embedder.forget()
+        return [view_seconds(self._audit, surface, self._small.rows) for surface in surfaces]
 
     def _time_reconstructions(self) -> None:
         whole = self._whole

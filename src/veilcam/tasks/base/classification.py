@@ -67,6 +67,10 @@ class Classification(Experiment[Kind]):
     def best_utility(self, split: Split) -> Tally:
         return always_right(split)
 
+    def utility_baseline(self, split: Split) -> float:
+        truth = self.truth[split.problem.tested]
+        return float(np.bincount(truth).max() / len(truth))
+
     def still_control(self, split: Split, audit: Audit) -> Tally:
         """Return the accuracy of a classifier that is given only each row's first frame."""
         ranks = self._controls(split, audit)["ranks"]
@@ -80,11 +84,10 @@ class Classification(Experiment[Kind]):
         truth, units = self.truth[tested], split.problem.units[tested]
         predicted = held_out("label")[tested]
         accuracy = Tally.of(predicted == truth, units)
-        baseline = float(np.bincount(truth).max() / len(truth))
         return accuracy_utility(
             accuracy,
             self.still_control(split, audit),
-            baseline,
+            self.utility_baseline(split),
             split,
             labels=self.labels,
             confusion=confusion_matrix(truth, predicted, labels=range(len(self.labels))).tolist(),

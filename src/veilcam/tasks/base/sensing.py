@@ -135,6 +135,12 @@ class Sensing(Recorder):
         example = self.examples.get(surface.name)
         return example_views(surface, self._example(surface.name) if example is None else example)
 
+    def control_views(self, surface: Surface, *, is_clear: bool) -> Views:
+        """Return views like those of a control. With no optic, readings give way to images."""
+        if is_clear and surface.name == "sensor" and not self.optic.imaging:
+            return self.example_views(Surface(surface.name, []), as_image=True)
+        return self.example_views(surface)
+
     def _example(self, name: str) -> np.ndarray:
         if name in self.IMAGE_SURFACES or (name == "sensor" and self.optic.imaging):
             return self._example_images
@@ -169,6 +175,10 @@ class Sensing(Recorder):
         """Return the utility of a model that is always right, if the metric is an accuracy."""
         return None
 
+    def utility_baseline(self, split: Split) -> float:
+        """Return the accuracy of always giving the same answer, or 0 if only the study can tell."""
+        return 0.0
+
     def audit_artifacts(self, audit: Audit) -> ArtifactCache:
         return self.artifacts.also(audit.key).borrowing(self.all_artifacts.also(audit.key), BY_KEY)
 
@@ -190,13 +200,15 @@ class Sensing(Recorder):
         if not controls:
             return {}
         jobs = controls.jobs(self.surfaces_to_control(split))
-        views = self.example_views(self.sensor_surface())
-        work = attack_work(views, controls.problem, audit.attackers)
-        is_done = self.audit_artifacts(audit).holds
-        return {
-            name: CountedJob("attack a control", job, {} if is_done((BY_KEY, name)) else work)
-            for name, job in jobs.items()
-        }
+        sensor, clear = self.sensor_surface(), self._surface_key("sensor", self.clear_optic, None)
+
+        def work(name: str | None) -> Work:
+            if self.audit_artifacts(audit).holds((BY_KEY, name)):
+                return {}
+            views = self.control_views(sensor, is_clear=name == clear)
+            return attack_work(views, controls.problem, audit.attackers)
+
+        return {name: CountedJob("attack a control", job, work(name)) for name, job in jobs.items()}
 
     def surfaces_to_control(self, split: Split | None) -> list[Surface]:
         return [self.sensor_surface()]
