@@ -187,3 +187,14 @@ def test_the_output_names_no_person_clip_or_path(plant, tmp_path, cli):
     assert [study.name for study in loaded.studies] == ["one/out", "two/out"]
     table = pd.read_csv(out / "tables/differences.csv")
     assert table.difference[0] == pytest.approx(errors(2).mean() - errors(1).mean())
+
+
+def test_a_pipe_gets_whole_names_and_what_was_not_real(released, cli):
+    _, printed, _ = cli("compare", released / "study.json", released / "harden.json")
+    assert "harden.json: film + bdq   study.json: film:layers=10" in printed
+    assert "study.json, harden.json: The optics are simulated." in " ".join(printed.split())
+
+
+def test_the_first_release_is_told_apart_although_its_version_is_the_same(plant):
+    compared = compare_results([plant("a", errors(1)), plant("b", errors(2), releases=25)])
+    assert "from the first release" in " ".join(row(compared).notes)

@@ -6,8 +6,10 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import veilcam
 from veilcam import InputError, load_results
@@ -191,3 +193,55 @@ def test_an_audit_returns_what_is_loaded(tmp_path):
     loaded = load_results(tmp_path / "out")
     assert (type(found), found) == (type(loaded), loaded)
     pd.testing.assert_frame_equal(found.to_frame(), loaded.to_frame())
+
+
+def passing(leak):
+    leak |= {"value": 0.25, "interval": [0.2, 0.3], "verdict": "within-limit"}
+
+
+@pytest.mark.parametrize("name", ["study", "audit"])
+@pytest.mark.parametrize("releases", [None, 25])
+def test_a_pass_of_the_first_release_never_appears_without_a_warning(
+    name, releases, released, tmp_path
+):
+    def plant(stored):
+        passing(next(iter(stored.get("settings", [stored])[0]["leakage"].values()))["subject"])
+        stored.get("method", stored)["releases"] = releases
+
+    results = changed(released / f"{name}.json", tmp_path, plant)
+    texts = [repr(results), results._repr_html_(), str(results.to_frame().doubts[0])]
+    texts += [table.caption for table in results.tables().values()]
+    texts.append(" ".join(text.get_text() for text in results.plot_frontier().texts))
+    if name == "study":
+        texts.append(veilcam.compare_results([results]).tables()["studies"].caption)
+    assert {"early release" in " ".join(text.split()) for text in texts} == {releases is None}
+
+
+def test_an_audit_without_identity_is_not_summed_up_as_a_pass(released, tmp_path):
+    def plant(stored):
+        leaks = stored["leakage"]["features"]
+        leaks["attr_age"] = leaks.pop("subject")
+        passing(leaks["attr_age"])
+
+    said = repr(changed(released / "audit.json", tmp_path, plant))
+    assert "Identity leakage was not measured" in said and "undecided" in said
+    assert "within" not in said
+
+
+def test_a_table_says_that_records_which_may_leave_can_be_singled_out(released, tmp_path):
+    def plant(stored):
+        passing(leak := stored["settings"][0]["leakage"]["scores"]["subject"])
+        risk = {"value": 0.9, "interval": [0.8, 1], "baseline": 0.1, "limit": 0.2, "method": ""}
+        risk |= {"control": {"value": 0.1, "interval": [0, 0.2], "passed": True}}
+        leak["risks"] = {"singling-out": risk | {"verdict": None, "via": "scores"}}
+
+    tables = changed(released / "study.json", tmp_path, plant).tables()
+    for name in ("settings", "surfaces"):
+        assert "For scores, the records are not anonymous" in tables[name].caption
+
+
+@pytest.mark.parametrize("dpi", [50, 72, 100])
+def test_a_figure_keeps_its_note_at_any_resolution(dpi, released):
+    file = io.BytesIO()
+    load_results(released / "study.json").plot_frontier().savefig(file, format="png", dpi=dpi)
+    assert np.asarray(Image.open(file))[:, -2:].min() == 255

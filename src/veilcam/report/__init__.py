@@ -3,9 +3,10 @@
 from veilcam.report._controls import recording_warnings
 from veilcam.report._data import summarise_data
 from veilcam.report._exports import EXPORT_FOLDERS, Export, write_exports, write_figure, write_table
-from veilcam.report._headline import not_anonymous
+from veilcam.report._headline import audit_headline, not_anonymous
 from veilcam.report._linked_exports import linked_exports
 from veilcam.report._risks import unsettled_sentence
+from veilcam.report._surfaces import early_release_caveat, provenance
 from veilcam.report._task import goal_of
 from veilcam.report._wording import percent, span
 from veilcam.report.html._compared import write_comparison_page

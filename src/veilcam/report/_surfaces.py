@@ -6,6 +6,11 @@ from typing import NamedTuple
 from veilcam.formats import AuditResults, Leak, Results, Risks, Setting, Standing
 from veilcam.report._wording import IDENTITY
 
+_UNCHECKED_PASSES = (
+    "The passes are from an early release, which did not check that the attack could have "
+    "succeeded. Run it again before relying on one."
+)
+
 
 class AuditedSurface(NamedTuple):
     setting: str  # empty in an audit
@@ -38,13 +43,31 @@ def audited_surfaces(results: Results | AuditResults) -> list[AuditedSurface]:
     ]
 
 
-def provenance(results: Results | AuditResults, setting: Setting | None = None) -> str:
-    """Return what was not real in a study, or in one setting, for an export that is read alone."""
-    if isinstance(results, AuditResults):
+def early_release_caveat(results: Results | AuditResults) -> str:
+    """Return a warning if a finding is `within-limit` by the rules of the first release.
+
+    Args:
+        results: What a study or an audit found.
+    """
+    options = results if isinstance(results, AuditResults) else results.method
+    if results.run or options.releases is not None:
         return ""
+    leaks = (leak for surface in audited_surfaces(results) for leak in surface.leaks.values())
+    return _UNCHECKED_PASSES * any(leak.verdict == "within-limit" for leak in leaks)
+
+
+def provenance(results: Results | AuditResults, setting: Setting | None = None) -> str:
+    """Return what was not real or not checked, for an export that is read alone.
+
+    Args:
+        results: What a study or an audit found.
+        setting: The only one of a study that the export shows.
+    """
+    if isinstance(results, AuditResults):
+        return early_release_caveat(results)
     settings = [setting] if setting else results.settings
     said = ["The scenes are rendered."] * results.data.rendered
     if any(each.simulated for each in settings):
         captured = any(each.optic.startswith("captured") for each in settings)
         said.insert(0, f"The optics are simulated{', except captured' * captured}.")
-    return " ".join(said)
+    return " ".join(filter(None, [*said, early_release_caveat(results)]))

@@ -8,7 +8,9 @@ from matplotlib.figure import Figure
 from veilcam.formats import AuditResults
 from veilcam.report import (
     DataTable,
+    audit_headline,
     audit_tables,
+    early_release_caveat,
     frontier_figure,
     percent,
     span,
@@ -29,7 +31,7 @@ class FeatureAuditResults(StoredResults, AuditResults):
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each surface and target, in the columns of a study's frame."""
-        records = leakage_records(self.leakage, self.standings)
+        records = leakage_records(self.leakage, self.standings, early_release_caveat(self))
         return frame_of((record | {"setting": self.source} for record in records), LEAKAGE_COLUMNS)
 
     def risks_frame(self) -> pd.DataFrame:
@@ -54,6 +56,6 @@ class FeatureAuditResults(StoredResults, AuditResults):
         for surface, standing in self.standings.items():
             leak = self.leakage.get(surface, {}).get(IDENTITY)
             figure = f"{percent(leak.value)} ({span(leak.interval)})" if leak else "not measured"
-            rows.append([surface, figure, percent(leak.baseline) if leak else "", standing.verdict])
-        title = f"Audit of {self.source}. Worst verdict: {self.verdict}."
-        return Summary(title, ["surface", "identity", "chance", "verdict"], rows)
+            rows.append([surface, figure, percent(leak.baseline) if leak else "", standing.words])
+        title = f"Audit of {self.source}. {audit_headline(self)}. {early_release_caveat(self)}"
+        return Summary(title.strip(), ["surface", "identity", "chance", "standing"], rows)

@@ -33,7 +33,7 @@ LEAKAGE_COLUMNS = {
     **text_columns("metric"),
     "may_leave": "bool",
     **dict.fromkeys(("classes", "rows", "units"), "int64"),
-    **text_columns("unit"),
+    **text_columns("unit", "doubts"),
 }
 RISK_COLUMNS = {
     **text_columns("setting", "optic", "surface", "target", "risk"),
@@ -58,13 +58,15 @@ def cells_of(name: str, figure: Estimate | None) -> Record:
 
 
 def leakage_records(
-    leakage: Leakage, standings: Mapping[str, Standing], utility: Utility | None = None
+    leakage: Leakage, standings: Mapping[str, Standing], caveat: str, utility: Utility | None = None
 ) -> Iterator[Record]:
+    """Yield each finding. Those that are within the limit get the `caveat` among their doubts."""
     for surface, leaks in leakage.items():
         for target, leak in leaks.items():
             record = {name: value for name, value in leak if name in LEAKAGE_COLUMNS}
             for name in CONTROLS:
                 record |= cells_of(name, getattr(leak, name))
+            doubts = leak.doubts or [caveat] * (leak.verdict == "within-limit")
             yield {
                 **record,
                 **cells_of("value", leak),
@@ -74,6 +76,7 @@ def leakage_records(
                 "times_chance": leak.times_chance,
                 "metric": utility and utility.metric,
                 "may_leave": standings[surface].may_leave,
+                "doubts": " ".join(doubts) or None,
             }
 
 

@@ -11,7 +11,15 @@ from pydantic import PrivateAttr
 from veilcam.core.errors import InputError
 from veilcam.formats import Predictions, Results, Setting
 from veilcam.outputs import PRIVATE_PREDICTIONS
-from veilcam.report import DataTable, frontier_figure, goal_of, percent, span, study_tables
+from veilcam.report import (
+    DataTable,
+    early_release_caveat,
+    frontier_figure,
+    goal_of,
+    percent,
+    span,
+    study_tables,
+)
 from veilcam.results._frames import (
     LEAKAGE_COLUMNS,
     RISK_COLUMNS,
@@ -53,10 +61,13 @@ class StudyResults(StoredResults, Results):
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each setting, surface and target, with the leakage in `value`."""
+        caveat = early_release_caveat(self)
         records = (
             record | {"setting": setting.name, "optic": setting.optic}
             for setting in self.settings
-            for record in leakage_records(setting.leakage, setting.standings, setting.utility)
+            for record in leakage_records(
+                setting.leakage, setting.standings, caveat, setting.utility
+            )
         )
         return frame_of(records, LEAKAGE_COLUMNS)
 
@@ -133,6 +144,6 @@ class StudyResults(StoredResults, Results):
         headings = ["identity at the sensor", "person only", "may leave"]
         title = (
             f"Study of {self.task} on {self.data.rows:,} rows of {self.data.people:,} people. "
-            f"Recommended: {self.answer.recommended or 'no setting'}."
-        )
+            f"Recommended: {self.answer.recommended or 'no setting'}. {early_release_caveat(self)}"
+        ).strip()
         return Summary(title, ["setting", *([goal.metric.name] if goal else []), *headings], rows)

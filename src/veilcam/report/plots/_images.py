@@ -18,7 +18,6 @@ INK = "#1c2430"
 MUTED = "#5a6472"
 RULE = "#d9dde3"
 BLUE = "#24569b"
-GREEN = "#17694a"
 RED = "#ad2f26"
 FONT_PT = 9
 
@@ -38,6 +37,7 @@ _STYLE = {
     "ytick.color": MUTED,
 }
 _SAVING: dict[Any, Any] = {
+    "text.hinting": "none",  # hinted text is wider at low resolutions than the layout allows
     "svg.fonttype": "none",
     "svg.hashsalt": "veilcam",  # element ids are random otherwise
     "pdf.fonttype": 42,  # TrueType, since publishers refuse Type 3

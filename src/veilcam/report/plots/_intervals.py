@@ -13,6 +13,7 @@ from veilcam.formats import Estimate
 from veilcam.report.plots._images import BLUE, MUTED, RED, RULE, styled_figure
 
 _PANELS_ACROSS, _NAME_WIDTH = 3, 34
+_NO_ADVICE = "Under the limit does not mean that a surface may leave the device."
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def interval_figure(names: Sequence[str], panels: Sequence[IntervalPanel]) -> Fi
     lines = max(label.count("\n") + 1 for label in labels)
     across = min(len(panels), _PANELS_ACROSS)
     down = -(-len(panels) // across)
-    height_in = 0.4 + down * (0.8 + len(names) * (0.14 + 0.15 * lines))
+    height_in = 0.6 + down * (0.8 + len(names) * (0.14 + 0.15 * lines))
     with styled_figure(max(2.2 + 1.7 * across, 5.0), height_in) as figure:
         figure.set_layout_engine("constrained")
         grid = list(figure.subplots(down, across, sharey=True, squeeze=False).flat)
@@ -60,7 +61,10 @@ def interval_figure(names: Sequence[str], panels: Sequence[IntervalPanel]) -> Fi
             axes.set_ylim(len(names) - 0.5, -0.5)
             handles, words = axes.get_legend_handles_labels()
             legend |= dict(zip(words, handles, strict=True))
-        figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, frameon=False)
+        note = _NO_ADVICE if any(panel.limits for panel in panels) else None
+        figure.legend(
+            legend.values(), legend, title=note, loc="outside lower center", ncols=3, frameon=False
+        )
         return figure
 
 

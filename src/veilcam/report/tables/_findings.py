@@ -67,7 +67,10 @@ def _leakage(surfaces: Sequence[AuditedSurface], place: list[Column]) -> DataTab
         | {"value": leak, "times_chance": leak.times_chance, "top_5": leak.top_k.get(5)}
         for where, leak in _findings(surfaces)
     ]
-    caption = f"Leakage from each surface. {LEAKAGE_KEY}"
+    caption = (
+        f"Leakage from each surface. {LEAKAGE_KEY} A verdict is on one target, so a surface with "
+        "one that is within the limit may still have to stay on the device."
+    )
     if any(leak.person_only or leak.scene_only or leak.clear for _, leak in _findings(surfaces)):
         caption += f" {PERSON_KEY} It is also run with nobody in view, and with no optic."
     return DataTable("leakage", caption, columns, rows)

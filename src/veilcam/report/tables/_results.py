@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from veilcam.formats import AuditResults, Metric, Results, Standing
 from veilcam.report._differences import differences_key
+from veilcam.report._headline import not_anonymous
 from veilcam.report._surfaces import (
     AuditedSurface,
     audited_surfaces,
@@ -58,7 +59,7 @@ def audit_tables(results: AuditResults) -> dict[str, DataTable]:
         results: What an audit found.
     """
     surfaces = audited_surfaces(results)
-    return _captioned([_surfaces(surfaces), *finding_tables(surfaces)], "")
+    return _captioned([_surfaces(surfaces), *finding_tables(surfaces)], provenance(results))
 
 
 def _captioned(tables: Sequence[DataTable], source: str) -> dict[str, DataTable]:
@@ -68,6 +69,16 @@ def _captioned(tables: Sequence[DataTable], source: str) -> dict[str, DataTable]
         return " ".join(filter(None, parts))
 
     return {table.name: replace(table, caption=caption(table)) for table in tables if table.rows}
+
+
+def _rule(surfaces: Sequence[AuditedSurface]) -> str:
+    """With the warning on singling out, which the report gives beside every such pass."""
+    named = [found for found in surfaces if found.standing.may_leave and found.standing.singled_out]
+    if not named:
+        return _RULE
+    names = ", ".join(dict.fromkeys(found.name for found in named))
+    warning = not_anonymous(found.standing for found in named)
+    return f"{_RULE} For {names}, {warning}: they can be singled out."
 
 
 def _identity(surface: AuditedSurface) -> Row:
@@ -117,7 +128,7 @@ def _settings(
             f"Identity is the balanced accuracy of an attacker who holds the {first} surface, "
             f"among {leaks[0].classes:,} people (guessing: {percent(leaks[0].baseline)}).",
             *[PERSON_KEY] * any(leak.person_only for leak in leaks),
-            _RULE
+            _rule(surfaces)
             if any(row["may_leave"] for row in rows)
             else "No surface may leave the device under any setting.",
         ]
@@ -132,7 +143,7 @@ def _surfaces(surfaces: Sequence[AuditedSurface]) -> DataTable:
         *(SURFACE, share("identity", "Identity leakage"), GUESSING, LIMIT, _STANDING),
         *details("no_leak_found"),
     ]
-    caption = f"How each surface stands. {LEAKAGE_KEY} {_RULE}"
+    caption = f"How each surface stands. {LEAKAGE_KEY} {_rule(surfaces)}"
     return DataTable("surfaces", caption, columns, list(map(_identity, surfaces)))
 
 

@@ -42,6 +42,8 @@ def caveats_between(own: Results, other: Results) -> list[str]:
             f"They are from versions {first.version} and {second.version} of veilcam, which may "
             "simulate, train and attack differently."
         )
+    elif (first.releases is None) != (second.releases is None):  # both are called version 0.1.0
+        caveats.append("One is from the first release, which simulated and attacked differently.")
     sensors = [
         method.sensor and method.sensor.model_dump(exclude={"exceptions", "description"})
         for method in (first, second)

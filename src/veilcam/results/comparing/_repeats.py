@@ -20,7 +20,7 @@ from veilcam.formats import (
     Results,
     Setting,
 )
-from veilcam.report import goal_of
+from veilcam.report import goal_of, provenance
 from veilcam.results._predictions import IDENTITY
 from veilcam.results._study import StudyResults
 
@@ -132,7 +132,16 @@ def grouped(runs: Sequence[tuple[str, StudyResults]]) -> tuple[list[Repeats], li
                 f"The runs of {study.name} record neither their data nor all their options. They "
                 "are taken for repeats because all that they do record agrees, except the seed."
             )
-    return studies, notes
+    return studies, [*notes, *_provenance(studies)]
+
+
+def _provenance(studies: Sequence[Repeats]) -> list[str]:
+    """What was not real or not checked, said once for all the studies that it is true of."""
+    named: dict[str, list[str]] = {}
+    for study in studies:
+        for caveat in dict.fromkeys(filter(None, map(provenance, study.runs.values()))):
+            named.setdefault(caveat, []).append(study.name)
+    return [f"{', '.join(names)}: {caveat}" for caveat, names in named.items()]
 
 
 def options_of(results: Results) -> dict[str, Any]:

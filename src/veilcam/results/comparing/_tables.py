@@ -9,6 +9,7 @@ from veilcam.formats import (
     ComparedStudy,
     MeanOverSeeds,
     Metric,
+    Standing,
     StudyDifference,
 )
 from veilcam.report import Column, DataTable, percent, span
@@ -19,7 +20,7 @@ _STUDIES = (
     "Studies side by side. Identity is balanced accuracy from the sensor's stream; person only is "
     "the same attack with background, light and framing made independent of the person. Brackets "
     "hold 95% intervals. Repeats give their mean, and the standard deviation (SD) over seeds. A "
-    "surface may leave the device only if it may with every seed."
+    f"surface may leave the device only if, with every seed, {Standing.MAY_LEAVE}."
 )
 _DIFFERENCES = (
     "Each study minus an earlier one. Fractions differ in percentage points. The intervals of one "
