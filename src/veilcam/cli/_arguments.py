@@ -11,7 +11,7 @@ SPEC_HELP = (
     "clean, captured, film:layers=10,age_days=0, blur:sigma=10, lowres:factor=8, coded-aperture, "
     "diffuser, dypp, psf:file=PATH, profile:file=PATH or "
     "single-pixel:patterns=2000,basis=speckle,size=320. Chain them with +. Before one may stand "
-    "low-light, backlight, moving-background, shake or objects."
+    "low-light, backlight, moving-background, shake or objects. See `veilcam list optics`."
 )
 
 Data = Annotated[

@@ -13,7 +13,7 @@ from veilcam.cli._arguments import Data, Json, Seed, Spec, given
 _METHODS = (
     "Blind: blind-wiener, restormer:weights=FILE. With the optic known: deglare, average, "
     "wiener:k=K, richardson-lucy:iterations=N, tv:weight=W,iterations=N. For single-pixel: "
-    "tikhonov:weight=W or tv. Every key is optional."
+    "tikhonov:weight=W or tv. Every key is optional. See `veilcam list methods`."
 )
 _INPUT = "A video, image, frame folder or .npy; readings as .npy, .csv, .mat or FILE.mat:VARIABLE."
 _CODING = "srgb or linear. [default: linear for a capture of more than 8 bits, otherwise srgb]"
