@@ -13,7 +13,8 @@ from sklearn.metrics import top_k_accuracy_score
 
 import veilcam
 from veilcam.attacks import Attempt, Face, draw, metric, nearest, outcome, overruling
-from veilcam.audit import Audit, Limit, _plan, attacker_suite
+from veilcam.audit import Limit, _plan, attacker_suite
+from veilcam.audit._evidence import SurfaceAttack
 from veilcam.data import Row, _dataset, load_dataset
 from veilcam.data.tables import _table
 from veilcam.formats import Results
@@ -283,10 +284,13 @@ def test_a_study_rebuilds_stills_together_as_it_would_alone(faces, tmp_path):
 
 
 def test_optics_share_the_work_on_clear_pictures(faces, tmp_path, monkeypatch):
-    attacked, probed, attack = [], [], Audit._attack
-    monkeypatch.setattr(
-        Audit, "_attack", lambda *given: attacked.append(given[1].name) or attack(*given)
-    )
+    attacked, probed, attack = [], [], SurfaceAttack._attack
+
+    def counted(self, target):
+        attacked.append(self.surface.name)
+        return attack(self, target)
+
+    monkeypatch.setattr(SurfaceAttack, "_attack", counted)
     for module in (_dataset, _table):
         monkeypatch.setattr(module, "probe", lambda path: probed.append(path) or probe(path))
     options = {"task": "identity", "pretrained": False, "faces": "fake"}
