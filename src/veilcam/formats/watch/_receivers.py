@@ -33,11 +33,13 @@ class _Receiver(Section):
 class WebhookSettings(_Receiver):
     headers: dict[str, Secret] = option({}, "HTTP headers, such as Authorization.", repr=False)
     heartbeat_s: float = option(60, "The seconds between heartbeats; 0 for none.", ge=0, le=86_400)
+    heartbeat_url: Secret | None = option(None, "Gets the heartbeats, in place of url.", repr=False)
 
-    @field_validator("url")
+    @field_validator("url", "heartbeat_url")
     @classmethod
-    def _is_web(cls, url: str) -> str:
-        check_address(url, ("http", "https"))
+    def _is_web(cls, url: str | None) -> str | None:
+        if url is not None:
+            check_address(url, ("http", "https"))
         return url
 
     @field_validator("headers")

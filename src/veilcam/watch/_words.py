@@ -1,0 +1,68 @@
+"""What each label means, in a carer's language. The results are plain text, and need escaping."""
+
+from typing import NamedTuple
+
+from veilcam.formats import Event
+
+
+class _Words(NamedTuple):
+    began: str
+    ended: str
+    advice: str = ""
+
+
+_GO = "Please check on them now."
+_WORKS = "The camera works again"
+_KNOWN = {
+    "fall": _Words("Someone may have fallen", "The fall alarm was cleared", _GO),
+    "fight": _Words("There may be a fight", "The fight alarm was cleared", _GO),
+    "no-movement": _Words(
+        "Someone has not moved for a long time", "The no-movement alarm was cleared", _GO
+    ),
+    "presence": _Words("Someone is in the room", "The room seems empty"),
+    "stream-lost": _Words(
+        "The camera is not answering", _WORKS, "Check its power and its connection."
+    ),
+    "unstable": _Words(
+        "The camera is unstable and keeps dropping out",
+        "The camera has settled",
+        "Check its power and its connection.",
+    ),
+    "slow": _Words("The camera sends too few pictures", _WORKS, "Check its connection."),
+    "frozen": _Words("The camera's picture is frozen", _WORKS, "Switch the camera off and on."),
+    "dark": _Words("It is too dark to see", "There is enough light again", "A night light helps."),
+    "noisy": _Words("The camera's picture is too grainy", _WORKS, "More light helps."),
+    "blocked": _Words(
+        "Something covers the camera", "The camera's view is free again", "Check its lens."
+    ),
+    "film-removed": _Words(
+        "The privacy film seems to be off the camera",
+        "The privacy film is back",
+        "Put it back: nothing is watched without it.",
+    ),
+    "not-watching": _Words("The room is not being watched", _WORKS, "Check the camera."),
+    "test": _Words("This is a test of the alerts", "The test is over", "Nothing has happened."),
+}
+
+
+def headline(event: Event) -> str:
+    """What happened, without the room, the time or a full stop: "Someone may have fallen"."""
+    words = _words(event)
+    return words.began if event.type == "start" else words.ended
+
+
+def advice(event: Event) -> str:
+    """What to do about it, as whole sentences. It is empty if there is nothing to do."""
+    return _words(event).advice if event.type == "start" else ""
+
+
+def _words(event: Event) -> _Words:
+    """A user's own model has labels of its own, and the settings can change a label's kind."""
+    label, known = event.label, _KNOWN.get(event.label)
+    if known and (event.kind == "alarm") == (known.advice == _GO):
+        return known
+    if event.kind == "alarm":
+        return _Words(f'The alarm "{label}" went off', f'The alarm "{label}" was cleared', _GO)
+    if event.kind == "health":
+        return _Words(f'There is a problem ("{label}")', f'The problem "{label}" is over')
+    return _Words(f'"{label}" began', f'"{label}" ended')
