@@ -34,6 +34,8 @@ _HEADERS = {
 
 
 class Page(ThreadingHTTPServer):
+    link: str | None = None
+
     def __init__(
         self, settings: PageSettings, site: Site, workers: Callable[[], list[DeliveryWorker]]
     ) -> None:
