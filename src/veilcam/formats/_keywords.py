@@ -96,6 +96,9 @@ class WatchKeywords(TypedDict, total=False):
     model: str | Path | None
     simulate: str | None
     ignore: Sequence[str | Sequence[float]]
+    mask: Sequence[str | Sequence[float]]
+    dark_hours: str | Sequence[str]
+    ca_file: str | Path | None
     no_movement_minutes: float | None
     events: Mapping[str, Mapping[str, Any]]
     policy: bool
@@ -107,7 +110,7 @@ class WatchKeywords(TypedDict, total=False):
     camera: Mapping[str, Any] | Sequence[Mapping[str, Any]]
     webhook: str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]]
     mqtt: str | Mapping[str, Any] | None
-    page: Mapping[str, Any] | bool | None
+    page: str | Mapping[str, Any] | bool | None
     log: str | Path | None
     keep_days: float
     state: str | Path | None

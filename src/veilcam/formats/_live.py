@@ -13,6 +13,9 @@ from veilcam.formats._stored import Stored
 LIVE_SETTINGS, LIVE_NETWORK, LIVE_READINGS = "watch.json", "model.onnx", "readings.safetensors"
 LIVE_INPUT = "window_"  # the network's inputs are the fields of a `Sample`, with this in front
 
+# A clear picture gives about 1, and five simulated layers of film about 0.4.
+_SHARPEST_CAPTURED = 0.7
+
 
 class Rule(BaseModel):
     """When scores make an event."""
@@ -93,6 +96,11 @@ class LiveSettings(Stored):
     policy: Policy | None = None
     version: str
     checksums: Checksums = Field(default_factory=dict)  # of its weights; none from version 0.1
+
+    @property
+    def sharpness_limit(self) -> float | None:
+        """Above it, the film counts as removed. Not every `captured` model has its own figure."""
+        return self.sharpest or (_SHARPEST_CAPTURED if self.optic == "captured" else None)
 
     @model_validator(mode="after")
     def _knows_its_labels(self) -> Self:
