@@ -87,6 +87,9 @@ class LiveSettings(Stored):
     steady: bool
     patterns: PositiveInt | None = None  # of a single-pixel camera
     sharpest: PositiveFloat | None = None  # behind the optic; None where that cannot be told
+    # Below this frame rate, or above this noise, it misses events. None leaves them to `watch`.
+    min_fps: PositiveFloat | None = None
+    noisiest: PositiveFloat | None = None
     events: dict[str, Signal]
     leaving: str | None = None  # the label of someone who has just left the view
     calibration: str = "none"  # what it was fitted on
