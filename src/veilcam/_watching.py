@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 from veilcam import watch
 from veilcam.core.addresses import redacted, without_credentials
@@ -91,14 +91,19 @@ def _settings(source: str | Path, options: Mapping[str, Any]) -> WatchSettings:
     if isinstance(options.get("mqtt"), str):  # as a table, so that the file's other keys stay
         options["mqtt"] = {"url": options["mqtt"]}
     file, text = Path(source), str(source)
+    named_after: Path | Literal["source"] | None
     if file.suffix.lower() == ".toml" and "://" not in text:
-        values = {"name": file.stem} | _with_variables(read_toml(file), file)
+        values = _with_variables(read_toml(file), file)
+        name, named_after = _printable(file.stem), file.absolute()
         where, folder = text, file.parent
     else:
         # Each source has its own state and topics, which a new password leaves as they are.
-        name = f"camera-{key(without_credentials(text))[:6]}"
-        values = {"name": name, "camera": {"source": text}}
+        name, named_after = f"camera-{key(without_credentials(text))[:6]}", "source"
+        values = {"camera": {"source": text}}
         where, folder = "watch", Path()
+    if "name" in values | options:
+        named_after = None
+    values = {"name": name} | values
     # At the top of the file, a camera's key holds for every camera that lacks it.
     shared = {name: values.pop(name) for name in CAMERA_FIELDS.keys() & values.keys()}
     forced = {name: options.pop(name) for name in CAMERA_FIELDS.keys() & options.keys()}
@@ -107,7 +112,12 @@ def _settings(source: str | Path, options: Mapping[str, Any]) -> WatchSettings:
         _merged(_merged(shared, camera), forced) if isinstance(camera, dict) else camera
         for camera in (cameras if isinstance(cameras, list | tuple) else [cameras])
     ]
-    return WatchSettings.checked(_merged(values, options), where, folder)
+    return WatchSettings.checked(_merged(values, options), where, folder, named_after)
+
+
+def _printable(stem: str) -> str:
+    """A file's name may be longer than a monitor's, and need not be UTF-8."""
+    return stem.encode(errors="replace").decode()[:64]
 
 
 def _with_variables(value: Any, where: Path) -> Any:

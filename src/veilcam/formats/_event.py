@@ -22,6 +22,9 @@ class Event(Stored):
     detail: str = ""  # for people to read
     id: str = Field(default_factory=lambda: uuid4().hex)  # the same in every repeated delivery
     at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))  # when it was raised
+    refers_to: str | None = None  # for an end, its start's id; for an undo, the end's
+    occupied: bool = False  # a health event that started while someone was present
+    monitor: str = ""  # the id of the `watch` that raised it, as in its MQTT topics
 
 
 class Scores(Stored):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import (
+    PrivateAttr,
     StrictBool,
     ValidationError,
     field_validator,
@@ -16,14 +17,26 @@ from veilcam.core.errors import InputError
 from veilcam.formats._options import option
 from veilcam.formats._stored import explain
 from veilcam.formats.watch._camera import STDIN, CameraSettings
-from veilcam.formats.watch._fields import Name, Place, Section
+from veilcam.formats.watch._fields import Name, Place, Secret, Section
 from veilcam.formats.watch._page import PageSettings
 from veilcam.formats.watch._receivers import MqttSettings, WebhookSettings
 
 
 class WatchSettings(Section):
-    name: Name = option(..., "Names the MQTT topics and the state. By default, after the source.")
+    name: Name = option(..., "Names the MQTT topics and the state. By default, each has its own.")
     camera: list[CameraSettings] = option(..., "A table for each camera.", min_length=1)
+    notify: tuple[Secret, ...] = option(
+        (),
+        "Apprise addresses, such as ntfys://TOPIC, that get alarms and problems as a sentence.",
+        metavar="URL",
+        repr=False,
+    )
+    second_contact: tuple[Secret, ...] = option(
+        (),
+        "Apprise addresses that get an alarm if nobody has answered after two repeats.",
+        metavar="URL",
+        repr=False,
+    )
     webhook: tuple[WebhookSettings, ...] = option(
         (), "Addresses that get each event as a POST.", metavar="URL"
     )
@@ -40,7 +53,18 @@ class WatchSettings(Section):
     )
     scores: StrictBool = option(False, "Also give out scores, which tell more about people.")
 
-    @field_validator("camera", "webhook", mode="before")
+    # What `name` was made from, if the user stated none: the settings file, or the one source.
+    _named_after: Path | Literal["source"] | None = PrivateAttr(None)
+
+    @property
+    def named_after(self) -> Path | Literal["source"] | None:
+        return self._named_after
+
+    @property
+    def live(self) -> bool:
+        return any(camera.live for camera in self.camera)
+
+    @field_validator("camera", "notify", "second_contact", "webhook", mode="before")
     @classmethod
     def _one_or_many(cls, sections: object) -> object:
         return [sections] if isinstance(sections, Mapping | str) else sections
@@ -68,11 +92,19 @@ class WatchSettings(Section):
         return self
 
     @classmethod
-    def checked(cls, values: Mapping[str, Any], where: str, folder: Path = Path()) -> Self:
+    def checked(
+        cls,
+        values: Mapping[str, Any],
+        where: str,
+        folder: Path = Path(),
+        named_after: Path | Literal["source"] | None = None,
+    ) -> Self:
         try:
-            return cls.model_validate(values, context=folder)
+            settings = cls.model_validate(values, context=folder)
         except ValidationError as error:
             raise InputError(f"{where}: {explain(error)}. Correct it.") from None
+        settings._named_after = named_after
+        return settings
 
 
 # A camera's keys that may also be given once, for all cameras.
