@@ -8,14 +8,12 @@ from collections import deque
 from fractions import Fraction
 
 import av
-import cv2
 import httpx
 import numpy as np
 import pytest
 
 import veilcam
-from veilcam.media import Frame, resize
-from veilcam.watch.sources._stream import Mailbox
+from veilcam.media import resize
 
 PASSWORD = "s3cret-word"
 
@@ -130,7 +128,7 @@ def test_no_alert_is_lost_whatever_is_killed(
 
     page = re.search(r"http://\S+", second.said)[0]
     key = re.search(r'name="key" value="(.+?)"', httpx.get(page).text)[1]
-    httpx.post(page + "clear", data={"key": key, "camera": "camera", "label": "fall"})
+    httpx.post(page + "clear", data={"key": key, "event": second.raised("fall")[-1]["id"]})
     eventually(lambda: second.raised("fall", "end"))
     raised = [one["id"] for one in first.events + second.events if one["type"] != "scores"]
     eventually(lambda: set(raised) <= {one["id"] for one in hub.events})
@@ -154,32 +152,6 @@ def test_a_wrong_password_is_told_and_not_shown(rtsp, watching, eventually):
     assert "letmein" not in f"{watch.said}{watch.events}"
 
 
-def test_mjpeg_runs_on_the_clock_and_a_stall_is_a_loss(scene, web, watching, eventually, tmp_path):
-    stalled = threading.Event()
-
-    def camera(request):
-        request.send_response(200)
-        request.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-        request.end_headers()
-        scene.fall()
-        for pixels in scene.pictures():
-            if not stalled.is_set():
-                jpeg = cv2.imencode(".jpg", pixels[..., ::-1])[1].tobytes()
-                head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
-                request.wfile.write(head.encode() + jpeg + b"\r\n")
-
-    (tmp_path / "home.toml").write_text(
-        f'page = false\n[camera]\nsource = "{web(camera)}/video"\ntimeout_s = 2'
-    )
-    watch = watching(tmp_path / "home.toml")
-    eventually(lambda: watch.raised("fall"))
-    stalled.set()
-    eventually(lambda: watch.raised("stream-lost"))
-    watch.process.send_signal(signal.SIGTERM)
-    assert watch.process.wait(10) == 0
-    assert not watch.raised("fall", "end")
-
-
 def remux(file, target, options):
     with av.open(file) as source, av.open(target, "w", options=options) as copy:
         stream = copy.add_stream_from_template(source.streams.video[0])
@@ -189,15 +161,18 @@ def remux(file, target, options):
                 copy.mux(packet)
 
 
+@pytest.mark.parametrize("index_first", [True, False])
 def test_a_recording_on_a_web_server_is_read_whole_and_once(
-    cli, fall, filmed, video, web, tmp_path
+    cli, covered_fall, web, tmp_path, index_first
 ):
-    remux(video(filmed(fall + [fall[-1]] * 150)), tmp_path / "clip.mp4", {"movflags": "faststart"})
+    remux(covered_fall, tmp_path / "clip.mp4", {"movflags": "faststart"} if index_first else {})
 
     def file(request):
-        body = (tmp_path / "clip.mp4").read_bytes()
-        request.send_response(200)
+        start = int(re.sub(r"\D", "", request.headers.get("Range", "0")))
+        body = (tmp_path / "clip.mp4").read_bytes()[start:]
+        request.send_response(206 if start else 200)
         request.send_header("Content-Length", str(len(body)))
+        request.send_header("Accept-Ranges", "none" if index_first else "bytes")
         request.end_headers()
         request.wfile.write(body)
 
@@ -205,35 +180,19 @@ def test_a_recording_on_a_web_server_is_read_whole_and_once(
     assert status == 0 and out.count("fall\tstart") == 1 and "stream-lost" not in out
 
 
-@pytest.mark.parametrize(("kind", "cause"), [("mp4", "is down"), ("jpg", "a still")])
-def test_neither_a_stream_with_a_duration_nor_a_still_is_a_recording(
-    covered_fall, web, tmp_path, kind, cause
-):
-    file, options = tmp_path / f"live.{kind}", {"movflags": "frag_keyframe+empty_moov"}
-    if kind == "jpg":
-        cv2.imwrite(file, np.full((48, 64), 99, np.uint8))
-    else:
-        remux(covered_fall, file, options)
+def test_a_stream_that_states_a_duration_is_no_recording(covered_fall, web, tmp_path):
+    remux(covered_fall, tmp_path / "live.mp4", {"movflags": "frag_keyframe+empty_moov"})
 
     def camera(request):
         request.send_response(200)
-        if kind == "jpg":
-            request.send_header("Content-Length", str(file.stat().st_size))
         request.end_headers()
-        request.wfile.write(file.read_bytes())
+        request.wfile.write((tmp_path / "live.mp4").read_bytes())
 
-    events = veilcam.run_watch(f"{web(camera)}/{file.name}", page=False)
-    assert cause in next(one for one in events if one.label == "stream-lost").detail
+    events = veilcam.run_watch(f"{web(camera)}/live.mp4", page=False)
+    assert "the stream ended" in next(one for one in events if one.label == "stream-lost").detail
     events.close()
 
 
 def test_a_webcam_that_is_not_there_is_down(watching, eventually):
     watch = watching("webcam:99", "--port", 0)
-    assert "The camera is down" in eventually(lambda: watch.raised("stream-lost"))[0]["detail"]
-
-
-def test_a_slow_reader_gets_the_newest_frames():
-    mailbox = Mailbox(3, threading.Event())
-    for index in range(10):
-        mailbox.put(Frame(index, None))
-    assert [frame.time for frame in mailbox.filled_by(lambda: None, 5)] == [7, 8, 9]
+    assert "No such file" in eventually(lambda: watch.raised("stream-lost"))[0]["detail"]

@@ -1,7 +1,8 @@
 """Addresses of cameras and receivers: which are live, and how to show one without its password."""
 
 import re
-from urllib.parse import quote, unquote
+from typing import NamedTuple
+from urllib.parse import quote, unquote, urlsplit
 
 NETWORK = re.compile(r"(rtsps?|https?)://", re.IGNORECASE)
 WEBCAM = re.compile(r"webcam(?::(.+))?|(\d+)|(/dev/(?:video\d+|v4l/.+))")
@@ -15,11 +16,55 @@ _IN_ADDRESSES = (
 _CREDENTIALS = re.compile(
     r"(?<=://)\S*@|(?<=[?&])\w*(user|usr|pass|pwd|token|key|secret|auth)\w*=[^&]*", re.IGNORECASE
 )
+_NUMERIC_HOST = re.compile(r"(localhost|\d+\.\d+\.\d+\.\d+|\[[\da-fA-F:.]+\])(:\d+)?")
+_HOST = re.compile(r"[\w.-]+(:\d+)?")
+_AT_IN_A_QUERY = re.compile(r"/[^?#@]*\?[^#@]*=[^#]*")
 _secrets: set[str] = set()
+
+
+class Login(NamedTuple):
+    user: str
+    password: str
 
 
 def is_live(source: str) -> bool:
     return bool(NETWORK.match(source) or WEBCAM.fullmatch(source))
+
+
+def split_login(address: str) -> tuple[str, Login | None]:
+    """Return a camera's address without its user and password, and those, decoded.
+
+    A password may hold a raw `#`, `/`, `?` or `@`. Where that leaves two readings, part of the
+    password could be taken for the host, so this raises a ValueError that quotes nothing.
+
+    >>> split_login("RTSP://ann:a#b/c%21@camera/1")
+    ('rtsp://camera/1', Login(user='ann', password='a#b/c!'))
+    """
+    scheme, _, rest = address.partition("://")
+    authority = re.split(r"[/?#]", rest)[0]
+    after, host = rest[len(authority) :], authority.rpartition("@")[2]
+    if (
+        "@" not in after
+        or _NUMERIC_HOST.fullmatch(host)
+        or (_HOST.fullmatch(host) and (":" not in authority or _AT_IN_A_QUERY.fullmatch(after)))
+    ):
+        login, rest = authority.rpartition("@")[0], host + after
+    elif _HOST.fullmatch(host) or re.search(r"@.*[/?#].*@", rest):
+        raise ValueError(
+            "it is unclear where the password in its address ends. In a password, write # as %23, "
+            "/ as %2F and ? as %3F. After the host, write @ as %40."
+        )
+    else:
+        login, _, rest = rest.rpartition("@")
+    address = f"{scheme.lower()}://{rest}"
+    try:
+        sound = urlsplit(address).hostname and urlsplit(address).port != 0
+    except ValueError:
+        sound = False
+    if not sound:
+        raise ValueError("its address has no valid host and port. Write USER:PASSWORD@HOST:PORT.")
+    user, _, password = login.partition(":")
+    return address, Login(unquote(user), unquote(password)) if login else None
 
 
 def keep_secret(secret: str) -> str:

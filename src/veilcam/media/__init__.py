@@ -2,7 +2,6 @@
 
 from veilcam.media._align import aligned
 from veilcam.media._buckets import pair_differences
-from veilcam.media._camera import StreamError, open_feed
 from veilcam.media._footage_output import footage_output
 from veilcam.media._frame import (
     DEFAULT_FPS,
@@ -25,6 +24,11 @@ from veilcam.media._sharpness import SHARPNESS_SIDE, sharpness
 from veilcam.media._steady import Steadier, steadied
 from veilcam.media._windows import Clip, Sample, Windower, first_window_s, nearest, sample, windows
 from veilcam.media._write import write_array, write_frames
+from veilcam.media.cameras._clock import StampRepair
+from veilcam.media.cameras._connection import Connection, StreamError
+from veilcam.media.cameras._feed import open_feed
+from veilcam.media.cameras._tls import read_certificates
+from veilcam.media.cameras._webcam import Webcam, list_webcams
 from veilcam.media.images._folder import frame_files
 from veilcam.media.images._still import is_made_by, read_stored_image
 from veilcam.media.video._encode import ENCODINGS

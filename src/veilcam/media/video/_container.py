@@ -3,6 +3,7 @@
 import re
 import struct
 import threading
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple, cast
 
@@ -28,12 +29,23 @@ class Crop(NamedTuple):
 
 
 def open_container(
-    address: str, options: dict[str, str], driver: str | None = None, timeout_s: float | None = None
+    address: Any,
+    options: dict[str, str],
+    driver: str | None = None,
+    timeout_s: float | None = None,
+    io_open: Callable[[str, int, dict[str, str]], Any] | None = None,
 ) -> InputContainer:
+    """`address` may be a file object, and `io_open` then opens whatever that refers to."""
     # FFmpeg otherwise decodes a little sound while it examines the input.
     options = {**options, "codec_whitelist": _video_decoders()}
     return av.open(
-        address, "r", format=driver, container_options=options, timeout=timeout_s, **_ANY_METADATA
+        address,
+        "r",
+        format=driver,
+        container_options=options,
+        timeout=timeout_s,
+        io_open=io_open,
+        **_ANY_METADATA,
     )
 
 

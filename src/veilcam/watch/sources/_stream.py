@@ -1,24 +1,35 @@
 """A camera's source as one stream of frames, with word of each time that it is lost."""
 
 import math
-import sys
 import threading
-from collections import deque
+import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
+from veilcam.core.addresses import NETWORK, redacted, split_login
 from veilcam.core.errors import InputError
 from veilcam.formats.watch import STDIN, CameraSettings
-from veilcam.media import Frame, StreamError, Throttle, open_feed, probe, read_frames, resize
-from veilcam.watch._log import log
+from veilcam.media import (
+    Connection,
+    Frame,
+    StreamError,
+    Throttle,
+    open_feed,
+    probe,
+    read_certificates,
+    read_frames,
+    resize,
+)
 from veilcam.watch.detection._model import LiveModel
+from veilcam.watch.sources._reader import QUEUE_S, Reader
+from veilcam.watch.sources._readings import readings
 
-_QUEUE_S = 4.0
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 15.0
-_POLL_S = 0.2
+_FIRST_FRAME_TIMEOUTS = 3  # a new connection has to wait for a key frame
+_MOST_HUNG = 4
+# FFmpeg gives out a buffered frame when its own timeout ends, which would pass for a sign of life.
+_READ_MARGIN_S = 1.0
 
 
 class Simulator(Protocol):
@@ -31,81 +42,48 @@ class Lost(NamedTuple):
     reason: str
 
 
-class Mailbox:
-    """A bounded queue from the thread that reads to the one that analyses."""
-
-    def __init__(self, size: int, stop: threading.Event) -> None:
-        self._items: deque[Frame | Lost] = deque(maxlen=size)
-        self._changed, self._stop = threading.Condition(), stop
-        self._over = False
-        self._error: Exception | None = None
-
-    def put(self, item: Frame | Lost, *, wait: bool = False) -> None:
-        """When it is full, the oldest item is dropped, unless the source can `wait`."""
-        with self._changed:
-            while wait and len(self._items) == self._items.maxlen and not self._stop.is_set():
-                self._changed.wait(_POLL_S)
-            self._items.append(item)
-            self._changed.notify_all()
-
-    def filled_by(self, read: Callable[[], None], timeout_s: float) -> Iterator[Frame | Lost]:
-        # A daemon, since a read that blocks cannot be interrupted.
-        reader = threading.Thread(target=self._fill, args=(read,), daemon=True)
-        reader.start()
-        silent_s = 0.0
-        while not self._stop.is_set():
-            with self._changed:
-                self._changed.wait_for(lambda: self._items or self._over, _POLL_S)
-                item, over = self._items.popleft() if self._items else None, self._over
-                self._changed.notify_all()
-            if item is None and over:
-                break
-            silent_s = _POLL_S + silent_s if item is None else 0
-            if silent_s > timeout_s:
-                item, silent_s = Lost(f"nothing for {timeout_s:g} s"), 0
-            if item is not None:
-                yield item
-        reader.join(1)
-        if self._error:
-            raise self._error
-
-    def _fill(self, read: Callable[[], None]) -> None:
-        try:
-            read()
-        except Exception as error:
-            self._error = error
-        with self._changed:
-            self._over = True
-            self._changed.notify_all()
-
-
 class Source:
+    """A live camera's frames have rising times on `clock`, and none lies in the future.
+
+    Attributes:
+        clock: The monotonic clock.
+        alone: Whether it is the only camera, so that the end of its readings ends `watch`.
+    """
+
     def __init__(
-        self, camera: CameraSettings, model: LiveModel, simulate: Simulator | None
+        self,
+        camera: CameraSettings,
+        model: LiveModel,
+        simulate: Simulator | None,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._camera, self._model, self._simulate = camera, model, simulate
-        from_stdin, readings = camera.source == STDIN, model.settings.patterns
-        if from_stdin and (simulate or not readings):
+        self.clock, self.alone = clock, True
+        from_stdin, coded = camera.source == STDIN, model.settings.patterns
+        if from_stdin and (simulate or not coded):
             raise InputError(
                 f"{camera.name}: standard input takes a single-pixel camera's readings. "
                 "Name a model trained for one, and simulate nothing."
             )
-        if readings and not (from_stdin or simulate):
+        if coded and not (from_stdin or simulate):
             raise InputError(
                 f"{camera.name}: its model takes a single-pixel camera's readings. Send them on "
                 f"standard input (the source -), or add --simulate {model.settings.optic}."
             )
         if not camera.live and probe(Path(camera.source)).still:
             raise InputError(f"{camera.source}: a still has no motion to watch. Name a video.")
+        if NETWORK.match(camera.source):
+            try:
+                split_login(camera.source)
+            except ValueError as error:
+                raise InputError(f"{camera.name}: {error}") from None
+            if camera.ca_file:
+                read_certificates(camera.ca_file)
 
     def frames(self, stop: threading.Event) -> Iterator[Frame | Lost]:
-        camera = self._camera
-        if not camera.live:
+        if not self._camera.live:
             return self._recording(stop)
-        mailbox = Mailbox(math.ceil(_QUEUE_S * self._model.settings.max_fps), stop)
-        read = self._read_stdin if camera.source == STDIN else self._read_camera
-        # The connection's own timeout comes first, since it knows the reason.
-        return mailbox.filled_by(lambda: read(mailbox, stop), camera.timeout_s + 2)
+        return self._piped(stop) if self._camera.source == STDIN else self._reconnecting(stop)
 
     def _recording(self, stop: threading.Event) -> Iterator[Frame]:
         path, settings = Path(self._camera.source), self._model.settings
@@ -115,55 +93,85 @@ class Source:
                 return
             yield frame
 
-    def _read_camera(self, mailbox: Mailbox, stop: threading.Event) -> None:
-        camera, settings, wait_s = self._camera, self._model.settings, _FIRST_WAIT_S
+    def _reconnecting(self, stop: threading.Event) -> Iterator[Frame | Lost]:
+        wait_s, last_s, threads = _FIRST_WAIT_S, -math.inf, list[threading.Thread]()
         while not stop.is_set():
-            count = 0
-            try:
-                with open_feed(
-                    camera.source, settings.working_side, settings.max_fps, camera.timeout_s
-                ) as feed:
-                    frames = self._through_optic(feed.frames, feed.width, camera.name)
-                    for count, frame in enumerate(frames, 1):
-                        if stop.is_set():
-                            return
-                        mailbox.put(frame, wait=feed.recorded)
-                        wait_s = _FIRST_WAIT_S if count > settings.max_fps else wait_s
-                    if feed.recorded and count > 1:
-                        return
-                reason = "it sends a still, and no video" if count == 1 else "the stream ended"
-            except StreamError as error:
-                reason = str(error)
-            mailbox.put(Lost(reason))
+            threads = [thread for thread in threads if thread.is_alive()]
+            if len(threads) >= _MOST_HUNG:
+                yield Lost("every attempt to read it hangs: plug it in again, or restart watch")
+            else:
+                reader = self._reader(self._read_camera)
+                threads.append(reader.thread)
+                for item in self._heard_from(reader, stop, patient=False):
+                    if isinstance(item, Lost):
+                        yield item
+                    elif item.time > last_s:  # a new connection may repeat what the last one sent
+                        last_s = item.time
+                        yield item
+                if reader.over and not reader.error:
+                    return
+                if reader.over and reader.error and not stop.is_set():
+                    yield Lost(_reason(reader.error))
+                wait_s = _FIRST_WAIT_S if reader.count > self._model.settings.max_fps else wait_s
             stop.wait(wait_s)
             wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
 
-    def _read_stdin(self, mailbox: Mailbox, stop: threading.Event) -> None:
-        """A line for each frame: its values, with or without its time in front."""
-        camera, count = self._camera, self._model.raw_values
-        throttle, good = Throttle(self._model.settings.max_fps, camera.fps), 0
-        last_s, ahead_s = -math.inf, 0.0
-        # A reader of its own: Python cannot exit while a thread waits on that of sys.stdin.
-        with open(
-            sys.stdin.fileno(), encoding="utf-8-sig", errors="replace", closefd=False
-        ) as lines:
-            for index, line in enumerate(filter(str.strip, lines)):
-                if stop.is_set():
+    def _piped(self, stop: threading.Event) -> Iterator[Frame | Lost]:
+        reader = self._reader(self._read_stdin)
+        yield from self._heard_from(reader, stop, patient=True)
+        if self.alone and reader.error:
+            raise reader.error
+        if not self.alone and not stop.is_set():
+            yield Lost(_reason(reader.error) if reader.error else "its readings have ended")
+
+    def _reader(self, read: Callable[[Reader], None]) -> Reader:
+        return Reader(read, math.ceil(QUEUE_S * self._model.settings.max_fps), self.clock)
+
+    def _heard_from(
+        self, reader: Reader, stop: threading.Event, patient: bool
+    ) -> Iterator[Frame | Lost]:
+        """Until the reader is over or, unless one is `patient`, has been silent for too long."""
+        timeout_s, told = self._camera.timeout_s, False
+        try:
+            while not stop.is_set() and not reader.over:
+                if (frame := reader.take()) is not None:
+                    told = False
+                    yield frame
+                elif not reader.over and (silent_s := self.clock() - reader.heard_s) >= timeout_s:
+                    hopeless = reader.count or silent_s >= _FIRST_FRAME_TIMEOUTS * timeout_s
+                    if hopeless and not patient:
+                        reader.closed.set()
+                    if not told:
+                        told = True
+                        yield Lost(f"no picture for {timeout_s:g} s")
+                    if reader.closed.is_set():
+                        return
+        finally:
+            reader.closed.set()
+            if stop.is_set():  # so that the camera is told, and is free for the next program
+                reader.thread.join(1)
+
+    def _read_camera(self, reader: Reader) -> None:
+        """Returns only at the end of a recording, or when nobody listens."""
+        camera, settings = self._camera, self._model.settings
+        timeout_s = camera.timeout_s + _READ_MARGIN_S
+        connection = Connection(camera.source, timeout_s, camera.ca_file, self.clock, reader.closed)
+        with open_feed(connection, settings.working_side, settings.max_fps) as feed:
+            heard = map(reader.heard, feed.frames)
+            for frame in self._through_optic(heard, feed.width, camera.name):
+                if reader.closed.is_set():
                     return
-                values = _numbers(line)
-                if len(values) not in (count, count + 1):
-                    problem = f"frame {index + 1} of standard input is not {count} finite numbers"
-                    if not good and index:  # the first may be a header, or cut off
-                        raise InputError(f"{problem}. Send one frame a line, with a decimal point.")
-                    log.warning(f"{camera.name}: {problem}, and is skipped.")
-                    continue
-                good += 1
-                time_s = float(values[0]) if len(values) > count else index / camera.fps
-                if time_s + ahead_s < last_s:  # the device has started again, and timers run on
-                    ahead_s = last_s + 1 / camera.fps - time_s
-                last_s = time_s + ahead_s
-                if throttle.admits(last_s):
-                    mailbox.put(Frame(last_s, self._model.calibrated(values[-count:])), wait=True)
+                reader.put(frame, can_wait=feed.recorded)
+        if not (feed.recorded and reader.count > 1):
+            raise StreamError("the stream ended")
+
+    def _read_stdin(self, reader: Reader) -> None:
+        throttle = Throttle(self._model.settings.max_fps, self._camera.fps)
+        for time_s, values in readings(self._camera, self._model.raw_values, self.clock):
+            if reader.closed.is_set():
+                return
+            if throttle.admits(time_s):
+                reader.put(Frame(time_s, self._model.calibrated(values)), can_wait=True)
 
     def _through_optic(self, frames: Iterator[Frame], width: int, name: str) -> Iterator[Frame]:
         return self._simulate(_of_one_size(frames), width, name) if self._simulate else frames
@@ -176,10 +184,8 @@ def _of_one_size(frames: Iterable[Frame]) -> Iterator[Frame]:
         yield Frame(time_s, resize(pixels, *size))
 
 
-def _numbers(line: str) -> np.ndarray:
-    """None at all, unless all are sound."""
-    try:
-        values = np.array(line.strip("[] \r\n").replace(",", " ").split(), float)
-    except ValueError:
-        return np.empty(0)
-    return values if (np.abs(values) < 1e30).all() else np.empty(0)
+def _reason(error: Exception) -> str:
+    """An error that was not foreseen may quote part of the address, so only its kind is told."""
+    if isinstance(error, StreamError | InputError):
+        return redacted(str(error))
+    return f"reading it failed with {type(error).__name__}"

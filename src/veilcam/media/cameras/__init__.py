@@ -1,0 +1,1 @@
+"""Webcams and network cameras, as frames on the monotonic clock."""
