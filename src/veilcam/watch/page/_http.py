@@ -86,7 +86,7 @@ class GuardedServer(ThreadingTCPServer):
     ) -> None:
         self.settings, self.key = settings, key or secrets.token_urlsafe()
         self.routes = {**static_routes(STATIC / "base.css", STATIC / "icon.svg"), **routes}
-        self._threads = threading.BoundedSemaphore(MOST_CONNECTIONS)
+        self._free = threading.BoundedSemaphore(MOST_CONNECTIONS)
         self._peers: dict[socket.socket, str] = {}  # the oldest connection first
         self.address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
         for port in (_USUAL_PORT, 0) if settings.port is None else (settings.port,):
@@ -133,7 +133,7 @@ class GuardedServer(ThreadingTCPServer):
         if len(peers := self._peers.copy()) >= MOST_CONNECTIONS:
             held = Counter(peers.values())
             _hang_up(max(peers, key=lambda connection: held[peers[connection]]))
-        if not self._threads.acquire(timeout=1):
+        if not self._free.acquire(timeout=1):
             super().shutdown_request(request)
             return
         self._peers[request] = client_address[0]
@@ -142,7 +142,7 @@ class GuardedServer(ThreadingTCPServer):
     def shutdown_request(self, request: Any) -> None:
         super().shutdown_request(request)
         if self._peers.pop(request, None) is not None:
-            self._threads.release()
+            self._free.release()
 
     def handle_error(self, *_: object) -> None:
         """A browser that hangs up is no news."""

@@ -1,140 +1,163 @@
-"""The status page: what it shows, who may read it, and who may press its button."""
+"""The status page's routes: what it shows, and what its buttons do."""
 
-import base64
-import binascii
 import secrets
-import socket
-import threading
 from collections.abc import Callable
-from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import urlencode
 
-from jinja2 import Template
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from veilcam.core.errors import InputError
-from veilcam.formats.watch import PageSettings, is_loopback
+from veilcam.formats.watch import PageSettings
+from veilcam.watch import _words
 from veilcam.watch.outputs._delivery import DeliveryWorker
 from veilcam.watch.outputs._site import Site
+from veilcam.watch.page._history import covered, days
+from veilcam.watch.page._http import STATIC, GuardedServer, Reply, Request, static_routes
+from veilcam.watch.page._status import Status
 
-_USUAL_PORT = 8321
-_LONGEST_FORM = 4096
-_RECENT_EVENTS = 30
-_TEMPLATE = Template(Path(__file__).with_name("status.html").read_text("utf-8"), autoescape=True)
-_HEADERS = {
-    "Content-Type": "text/html; charset=utf-8",
-    "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; "
-    "form-action 'self'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
+_KEY = "page.key"
+_BY = "on the status page"
+_FILES = ("status.css", "status.js", "history.js", "dom.js", "times.js")
+_WEEK, _MOST_DAYS = 7, 371
+_MOST_ACTIVITY = 1000
+_OUTCOMES = {
+    "cleared": "Cleared the alarm in {room}.",
+    "superseded": "Not cleared: there is a newer alarm in {room}. Please check on them again.",
+    "already-cleared": "That alarm had been cleared already.",
+    "reopened": "The alarm in {room} is open again.",
+    "already-open": "The alarm in {room} is open already.",
+    "unknown": "Nothing was done: that alarm is no longer in the record.",
 }
 
 
-class Page(ThreadingHTTPServer):
-    link: str | None = None
-
+class Page(GuardedServer):
     def __init__(
         self, settings: PageSettings, site: Site, workers: Callable[[], list[DeliveryWorker]]
     ) -> None:
-        self.settings, self.site, self._workers = settings, site, workers
-        # Another site can send a form here, but cannot read this out of the page.
-        self.form_key = secrets.token_urlsafe()
-        self.address_family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-        for port in (_USUAL_PORT, 0) if settings.port is None else (settings.port,):
-            try:
-                super().__init__((settings.host, port), _Handler)
-                break
-            except OSError as error:
-                if port == 0 or settings.port:
-                    raise InputError(
-                        f"page: cannot listen on {settings.host}, port {port} ({error.strerror}). "
-                        "Choose another."
-                    ) from error
-        threading.Thread(target=self.serve_forever, args=(0.1,), daemon=True).start()
+        self._site, self._workers = site, workers
+        # Stored, so that the buttons of a page left open work after a restart.
+        if not (key := site.outbox.recall(_KEY)):
+            site.outbox.remember(_KEY, key := secrets.token_urlsafe())
+        routes = {
+            "GET /": self._index,
+            "GET /state": self._state,
+            "GET /history": self._history,
+            "GET /activity": self._activity,
+            "GET /done": self._done,
+            "POST /clear": self._clear,
+            "POST /undo": self._undo,
+            **static_routes(*(STATIC / name for name in _FILES)),
+        }
+        super().__init__(settings, routes, key)
+        self.start()
 
-    @property
-    def url(self) -> str:
-        host = self.settings.host
-        return f"http://{f'[{host}]' if ':' in host else host}:{self.server_port}/"
+    def _index(self, request: Request) -> Reply:
+        status = Status(self._site, self._workers())
+        return Reply(self._render("index", status=status, mode="snapshot", **self._days(request)))
 
-    def render(self) -> str:
-        site = self.site
-        cameras = {name: site.outbox.open_events(name) for name in site.labels}
-        return _TEMPLATE.render(
-            name=site.name,
-            now=datetime.now(UTC),
-            cameras=cameras,
-            alarmed=any(event.kind == "alarm" for events in cameras.values() for event in events),
-            workers=self._workers(),
-            notices=site.notices,
-            recent=site.outbox.recent(_RECENT_EVENTS),
-            form_key=self.form_key,
+    def _state(self, _: Request) -> Reply:
+        site, status = self._site, Status(self._site, self._workers())
+        stale = self._render("status", status=status, mode="stale")
+        fresh = stale if status.stalled else self._render("status", status=status, mode="fresh")
+        notable = site.outbox.history(kinds=("alarm", "health"), limit=1)
+        return Reply.json(
+            {
+                "now": status.now.timestamp(),
+                "key": self.key,
+                "revision": " ".join([str(len(site.outbox.gaps())), *(e.id for e in notable)]),
+                "stale": stale,
+                "fresh": fresh,
+            }
         )
 
-    def handle_error(self, *_: object) -> None:
-        """A browser that hangs up is no news."""
+    def _history(self, request: Request) -> Reply:
+        return Reply(self._render("history", **self._days(request)))
 
-    def stop(self) -> None:
-        self.shutdown()
-        self.server_close()
+    def _activity(self, request: Request) -> Reply:
+        end, start = _midnights(request.values.get("midnights", ""))[:2]
+        events = self._site.outbox.history(start, end, limit=_MOST_ACTIVITY + 1)
+        shown = [event for event in events[:_MOST_ACTIVITY] if event.kind != "alarm"]
+        return Reply(self._render("activity", events=shown, cut=len(events) > _MOST_ACTIVITY))
 
+    def _clear(self, request: Request) -> Reply:
+        outcome = self._site.clear(_event_id(request), _BY)
+        return self._confirm(request, outcome.status, outcome.event.id if outcome.event else "")
 
-class _Handler(BaseHTTPRequestHandler):
-    server: Page
-    timeout = 10
+    def _undo(self, request: Request) -> Reply:
+        outcome = self._site.undo(_event_id(request), _BY)
+        return self._confirm(request, outcome.status, outcome.event.id if outcome.event else "")
 
-    def do_GET(self) -> None:
-        if self._admitted("/"):
-            self._reply(HTTPStatus.OK, self.server.render())
+    def _confirm(self, request: Request, outcome: str, event_id: str) -> Reply:
+        """Without script, the answer is a page with no button, so a second tap does nothing."""
+        message = self._message(outcome, event_id)
+        if request.values.get("as") == "json":
+            return Reply.json({"outcome": outcome, "message": message})
+        place = f"done?{urlencode({'outcome': outcome, 'event': event_id})}"
+        return Reply(message, "text/plain", HTTPStatus.SEE_OTHER, {"Location": place})
 
-    def do_POST(self) -> None:
-        length = self.headers.get("Content-Length", "")
-        body = self.rfile.read(min(int(length), _LONGEST_FORM) if length.isdecimal() else 0)
-        if not self._admitted("/clear"):
-            return
-        form = {name: values[0] for name, values in parse_qs(body.decode("latin-1")).items()}
-        if not _same(form.get("key", ""), self.server.form_key):
-            self._reply(HTTPStatus.FORBIDDEN, "Nothing was cleared. Load the page again.")
-        elif form.get("camera") not in self.server.site.labels:
-            self._reply(HTTPStatus.NOT_FOUND, "There is no such camera.")
+    def _done(self, request: Request) -> Reply:
+        message = self._message(request.values.get("outcome", ""), request.values.get("event", ""))
+        return Reply(self._render("done", message=message))
+
+    def _message(self, outcome: str, event_id: str) -> str:
+        event = self._site.outbox.find(event_id)
+        return (
+            _OUTCOMES.get(outcome, "").format(room=event.camera) if event else _OUTCOMES["unknown"]
+        )
+
+    def _days(self, request: Request) -> dict[str, object]:
+        """The script gives the reader's midnights. Without it, the days are the monitor's."""
+        if "midnights" in request.values:
+            midnights = _midnights(request.values["midnights"])
         else:
-            self.server.site.clear(form["camera"], form.get("label"))
-            self._reply(HTTPStatus.SEE_OTHER, "Cleared.", {"Location": "./"})
+            asked = request.values.get("days", "")
+            count = min(max(int(asked[:4]), 1), _MOST_DAYS) if asked.isdecimal() else _WEEK
+            dates = (date.today() + timedelta(1 - back) for back in range(count + 1))
+            midnights = [datetime(day.year, day.month, day.day).astimezone() for day in dates]
+        found = list(days(self._site, midnights))
+        return {"days": found, "more_days": 0 if found[-1].is_oldest else len(found) + _WEEK}
 
-    def log_message(self, *_: object) -> None:
-        pass
-
-    def _admitted(self, path: str) -> bool:
-        token = self.server.settings.token
-        if token and not _same(self._password(), token):
-            challenge = {"WWW-Authenticate": 'Basic realm="veilcam", charset="UTF-8"'}
-            self._reply(HTTPStatus.UNAUTHORIZED, "Give the token as the password.", challenge)
-        # Another site may point a name of its own at this machine, and then count as this site.
-        elif not token and not is_loopback(urlsplit(f"//{self.headers['Host']}").hostname or ""):
-            self._reply(HTTPStatus.FORBIDDEN, "Under any name but localhost, set a token.")
-        elif urlsplit(self.path).path != path:
-            self._reply(HTTPStatus.NOT_FOUND, "There is no such page.")
-        else:
-            return True
-        return False
-
-    def _password(self) -> str:
-        with suppress(binascii.Error, ValueError):
-            encoded = self.headers.get("Authorization", "").removeprefix("Basic ")
-            return base64.b64decode(encoded).decode().partition(":")[2]
-        return ""
-
-    def _reply(self, status: HTTPStatus, text: str, more: dict[str, str] | None = None) -> None:
-        body = text.encode()
-        self.send_response(status)
-        for name, value in (_HEADERS | {"Content-Length": str(len(body))} | (more or {})).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
+    def _render(self, template: str, **values: object) -> str:
+        return _TEMPLATES.get_template(f"{template}.html").render(
+            site=self._site, key=self.key, now=datetime.now(UTC), **values
+        )
 
 
-def _same(given: str, secret: str) -> bool:
-    return secrets.compare_digest(given.encode(), secret.encode())
+def _event_id(request: Request) -> str:
+    if "event" not in request.values:
+        raise InputError("Nothing was changed: no alarm was named. Load the page again.")
+    return request.values["event"]
+
+
+def _midnights(text: str) -> list[datetime]:
+    try:
+        found = {datetime.fromtimestamp(float(part), UTC) for part in text.split(",")}
+    except (ValueError, OverflowError, OSError):
+        found = set()
+    if not 2 <= len(found) <= _MOST_DAYS + 1:
+        raise InputError("Give the bounds of the days in seconds since 1970, with commas between.")
+    return sorted(found, reverse=True)
+
+
+def _duration(span: timedelta) -> str:
+    seconds = max(round(span.total_seconds()), 1)
+    if seconds < 60:
+        return f"{seconds} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return " ".join([f"{hours} h"] * bool(hours) + [f"{minutes} min"] * bool(minutes))
+
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    auto_reload=False,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals.update(
+    headline=_words.headline, advice=_words.advice, covered=covered, duration=_duration
+)
