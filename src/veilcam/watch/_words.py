@@ -31,7 +31,6 @@ _KNOWN = {
     "slow": _Words("The camera sends too few pictures", _WORKS, "Check its connection."),
     "frozen": _Words("The camera's picture is frozen", _WORKS, "Switch the camera off and on."),
     "dark": _Words("It is too dark to see", "There is enough light again", "A night light helps."),
-    "noisy": _Words("The camera's picture is too grainy", _WORKS, "More light helps."),
     "blocked": _Words(
         "Something covers the camera", "The camera's view is free again", "Check its lens."
     ),
@@ -41,6 +40,16 @@ _KNOWN = {
         "Put it back: nothing is watched without it.",
     ),
     "not-watching": _Words("The room is not being watched", _WORKS, "Check the camera."),
+    "storage-failed": _Words(
+        "The monitor cannot write to its disk",
+        "The monitor can write to its disk again",
+        "It still watches and alerts, but a restart would lose events. Make room on the disk.",
+    ),
+    "state-damaged": _Words(
+        "The monitor found its records damaged",
+        "The monitor's records are in order again",
+        "It is watching, but earlier alarms may be lost. Please check on everybody.",
+    ),
     "test": _Words("This is a test of the alerts", "The test is over", "Nothing has happened."),
 }
 

@@ -1,158 +1,145 @@
-"""Events to an MQTT broker, with each label's state, availability and a last will."""
+"""Events to an MQTT broker, and presses of Home Assistant's button from there."""
 
-import json
-import socket
-import ssl
+import re
+import threading
+import time
+from collections import deque
 from contextlib import suppress
-from queue import Empty, SimpleQueue
-from uuid import uuid4
 
-from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
-from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.client import MQTTMessage
 
-from veilcam.core.errors import InputError
 from veilcam.formats import Event, Scores
 from veilcam.formats.watch import MqttSettings
-from veilcam.watch.outputs._delivery import Output
+from veilcam.watch._log import log
+from veilcam.watch.outputs._broker import Connection, tls_context
+from veilcam.watch.outputs._delivery import Output, Refused
+from veilcam.watch.outputs._retained import Retained
 from veilcam.watch.outputs._site import Site
-from veilcam.watch.outputs._topics import Topics
+from veilcam.watch.outputs._topics import Discovery, Topics, alarm_payload
 
-_TIMEOUT_S = 5.0
-_KEEP_ALIVE_S = 15  # the broker gives out the will after half as long again
+_DISCOVERY_S = 2.0  # for Home Assistant to make an entity, and subscribe to its topic
+_EVENT_ID = re.compile(r"\b[0-9a-f]{32}\b")
 
 
 class Mqtt(Output):
     """Connects when its delivery worker calls, and starts afresh after any failure."""
 
+    concurrent = True
+    unconfirmed = "The broker does not say who listens: look at the alarm entity in Home Assistant."
+
     def __init__(self, settings: MqttSettings, site: Site, *, visitor: bool) -> None:
         """A `visitor` leaves availability and states to the `watch` that may be running."""
         self._settings, self._site, self._visitor = settings, site, visitor
-        self._topics = Topics(site)
-        self._tls = _tls(settings) if settings.tls else None
-        self._client: Client | None = None
-        self._thought_dead = False
-        self._answers: dict[int, ReasonCode] = {}  # by the message's id, which has 16 bits
+        self._topics = Topics(site.id)
+        self._tls = tls_context(settings) if settings.tls else None
+        self._connecting, self._closed = threading.Lock(), False
+        self._link: tuple[Connection, Retained] | None = None
+        self._presses: dict[int, str] = {}  # the subscriptions to them
+        self._taken = deque[tuple[str, str]](maxlen=1000)  # so that a retry fires nothing twice
 
-    def send(self, event: Event) -> None:
-        body, place = event.model_dump_json(), (event.camera, event.label)
-        self._publish(self._topics.events, body, retain=False)
-        if event.kind != "test":
-            self._publish(self._topics.latest(*place), body)
-            self._publish(self._topics.state(*place), "ON" if event.type == "start" else "OFF")
+    def send(self, event: Event) -> bool:
+        connection, retained = self._connected()
+        refusals = self._introduce(connection) if self._visitor else {}
+        messages = {self._topics.events: event.model_dump_json()}
+        if event.type == "start" and event.kind in ("alarm", "test"):
+            messages[self._topics.alarm] = alarm_payload(event)
+        receipts = {
+            topic: connection.publish(topic, payload)
+            for topic, payload in messages.items()
+            if (event.id, topic) not in self._taken
+        }
+        for topic, receipt in receipts.items():
+            if reason := connection.refusal(receipt):
+                refusals[topic] = reason
+            else:
+                self._taken.append((event.id, topic))
+        if event.kind != "test" and (state := retained.update(connection, event)):
+            connection.refusal(state)  # `idle` tells of one, and tries again
+        if refusals:
+            raise Refused(_complaint(refusals))
+        return True
 
     def send_scores(self, scores: Scores) -> None:
-        self._connected().publish(self._topics.scores, scores.model_dump_json())
+        self._connected()[0].publish(self._topics.scores, scores.model_dump_json(), qos=0)
 
     def idle(self) -> None:
-        self._connected()
-        if self._thought_dead:
-            self._thought_dead = False
-            self._publish(self._topics.status, "online")
+        connection, retained = self._connected()
+        retained.synchronise(connection)
+        refusals = retained.refusals(connection)
+        for number, topic in self._presses.items():
+            if connection.refuses_subscription(number):
+                refusals[topic] = "no subscription is allowed"
+        if refusals and not self.warning:
+            log.warning(f"mqtt: {_complaint(refusals)}. Allow it there; events are still sent.")
+        self.warning = _complaint(refusals) if refusals else ""
 
     def close(self) -> None:
-        if self._client and self._client.is_connected() and not self._visitor:
-            with suppress(OSError):
-                self._publish(self._topics.status, "offline", timeout_s=1)
-        if client := self._client:
-            client.disconnect()
-            client.loop_stop()
-
-    def _publish(
-        self, topic: str, payload: str, *, retain: bool = True, timeout_s: float = _TIMEOUT_S
-    ) -> None:
-        client = self._connected()
-        try:
-            receipt = client.publish(topic, payload, qos=1, retain=retain)
-            receipt.wait_for_publish(timeout_s)
-            taken = receipt.is_published()
-        except RuntimeError:
-            taken = False
-        if not taken:
-            self._drop()
-            raise OSError("the broker does not answer")
-        if (answer := self._answers.pop(receipt.mid)).is_failure:
-            raise OSError(f"the broker refuses messages to {topic} ({answer})")
-
-    def _connected(self) -> Client:
-        if self._client and self._client.is_connected():
-            return self._client
-        self._drop()
-        settings = self._settings
-        client = Client(
-            CallbackAPIVersion.VERSION2,
-            f"veilcam{uuid4().hex[:16]}",
-            # Under earlier versions, a broker acknowledges even the messages that it throws away.
-            protocol=MQTTProtocolVersion.MQTTv5,
-            reconnect_on_failure=False,
-        )
-        if settings.username:
-            client.username_pw_set(settings.username, settings.password)
-        if self._tls:
-            client.tls_set_context(self._tls)
-        if not self._visitor:
-            client.will_set(self._topics.status, "offline", qos=1, retain=True)
-        answers: SimpleQueue[ReasonCode] = SimpleQueue()
-        client.on_connect = lambda _client, _data, _flags, reason, _more: answers.put(reason)
-        client.on_publish = lambda _client, _data, mid, why, _more: self._answers.update({mid: why})
-        client.on_message = lambda _client, _data, message: self._receive(message)
-        client.connect(*settings.address, _KEEP_ALIVE_S)
-        client.loop_start()
-        self._client = client
-        try:
-            answer = answers.get(timeout=_TIMEOUT_S)
-        except Empty:
-            raise OSError("the broker does not answer; if it expects TLS, use mqtts://") from None
-        if answer.is_failure:
-            raise OSError(f"the broker refuses ({answer})")
-        if not self._visitor:
-            self._announce(client)
-        return client
-
-    def _drop(self) -> None:
-        """Without a goodbye, so that the will is given out."""
-        if client := self._client:
-            self._client = None
-            if isinstance(link := client.socket(), socket.socket):
-                with suppress(OSError):
-                    link.shutdown(socket.SHUT_RDWR)
-            client.loop_stop()
-
-    def _announce(self, client: Client) -> None:
-        """All is retained, and said again on each connection: the broker may have forgotten it."""
-        settings, site, topics = self._settings, self._site, self._topics
-        if settings.discovery:
-            for topic, config in topics.discovery(settings.discovery, button=settings.allow_clear):
-                client.publish(topic, json.dumps(config), qos=1, retain=True)
-        for camera, labels in site.labels.items():
-            on = {event.label for event in site.outbox.open_events(camera)}
-            for label in labels:
-                state = "ON" if label in on else "OFF"
-                client.publish(topics.state(camera, label), state, qos=1, retain=True)
-            if settings.allow_clear:
-                client.subscribe(topics.clear(camera), qos=1)
-        # A will of the connection before may come after this, so `idle` has to put it right.
-        client.subscribe(topics.status, qos=1)
-        client.publish(topics.status, "online", qos=1, retain=True)
-
-    def _receive(self, message: MQTTMessage) -> None:
-        if message.retain:  # or one press would clear every later alarm too
+        self._closed = True
+        if not self._link:
             return
-        if message.topic == self._topics.status:
-            self._thought_dead = message.payload == b"offline"
-        for camera in self._site.labels:
-            if message.topic == self._topics.clear(camera):
-                self._site.clear(camera, None)
+        connection = self._link[0]
+        if connection.alive and not self._visitor:
+            with suppress(OSError):  # its answer comes after those to all earlier messages
+                goodbye = connection.publish(self._topics.status, "offline", retain=True)
+                connection.refusal(goodbye, timeout_s=1)
+        connection.close()
+
+    def _connected(self) -> tuple[Connection, Retained]:
+        with self._connecting:
+            if self._closed:
+                raise OSError("it is closed")
+            if self._link and self._link[0].alive:
+                return self._link
+            topics, retained = self._topics, Retained(self._settings, self._site)
+            connection = Connection(
+                self._settings,
+                self._tls,
+                None if self._visitor else topics.status,
+                lambda connection, message: self._receive(connection, retained, message),
+            )
+            if not self._visitor:
+                if self._settings.allow_clear:
+                    presses = (topics.clear_by_id, f"{topics.base}/+/clear")
+                    self._presses = {connection.subscribe(one, qos=1): one for one in presses}
+                retained.search(connection)
+                retained.say_online(connection)
+            self._link = connection, retained
+            return self._link
+
+    def _introduce(self, connection: Connection) -> dict[str, str]:
+        """Announce the alarm entity, which `watch` may never have done. Return the refusals."""
+        refusals = {}
+        discovery = Discovery(self._settings.discovery, self._topics, self._site.name)
+        for topic, config in discovery.alarm().items():
+            if reason := connection.refusal(connection.publish(topic, config, retain=True)):
+                refusals[topic] = reason
+            else:
+                time.sleep(_DISCOVERY_S)
+        return refusals
+
+    def _receive(self, connection: Connection, retained: Retained, message: MQTTMessage) -> None:
+        if message.retain:  # never a press, or it would clear every later alarm too
+            retained.found(message)
+        elif message.topic == self._topics.status:
+            # The will of the connection before may come after this one's greeting.
+            if message.payload != b"online" and not self._closed:
+                connection.publish(self._topics.status, "online", retain=True)
+        elif self._settings.allow_clear:
+            self._clear(retained, message)
+
+    def _clear(self, retained: Retained, press: MQTTMessage) -> None:
+        named = _EVENT_ID.findall(press.payload.decode(errors="replace"))
+        for event in self._site.outbox.open_events():
+            here = press.topic == self._topics.clear(event.camera)
+            if named:
+                meant = event.id in named and (here or press.topic == self._topics.clear_by_id)
+            else:
+                meant = here and retained.shows(event)  # nobody can have seen another
+            if meant and event.kind == "alarm":
+                self._site.clear(event.id, "in Home Assistant")
 
 
-def _tls(settings: MqttSettings) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(cafile=settings.ca_file)
-        if settings.cert_file:
-            context.load_cert_chain(settings.cert_file, settings.key_file, password="")
-    except OSError as error:
-        raise InputError(
-            f"mqtt: its certificates cannot be used ({error}). Give PEM files, and a key that has "
-            "no passphrase."
-        ) from error
-    return context
+def _complaint(refusals: dict[str, str]) -> str:
+    (topic, reason), *others = refusals.items()
+    more = f" and {len(others)} more topics" * bool(others)
+    return f"the broker refuses {topic}{more} ({reason})"

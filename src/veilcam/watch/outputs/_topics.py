@@ -1,13 +1,19 @@
 """MQTT's topics, and the messages by which Home Assistant finds them."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from veilcam.watch.outputs._site import Site
+from veilcam.formats import Event, Kind
+from veilcam.watch.outputs._site import MONITOR
 
 _DEVICE_CLASSES = {"alarm": "safety", "health": "problem"}
+# Home Assistant drops an event of any other type. The list does not depend on the models, so a test
+# alert, which loads none, announces the very same entity as a `watch` that is running.
+_EVENT_TYPES = ("fall", "fight", "no-movement", "other", "test")
 
 
 def slug(name: str) -> str:
@@ -19,46 +25,88 @@ def slug(name: str) -> str:
     return re.sub(rb"[^a-zA-Z0-9-]", lambda byte: b"_%02x" % byte[0][0], name.encode()).decode()
 
 
+def alarm_payload(event: Event) -> str:
+    event_type = event.label if event.label in _EVENT_TYPES else "other"
+    return json.dumps({"event_type": event_type} | event.model_dump(mode="json"))
+
+
 class Topics:
-    def __init__(self, site: Site) -> None:
-        self._site, self._base = site, f"veilcam/{slug(site.name)}"
-        self.status, self.events = f"{self._base}/status", f"{self._base}/events"
-        self.scores = f"{self._base}/scores"
+    def __init__(self, monitor_id: str) -> None:
+        self.base, self.node = f"veilcam/{slug(monitor_id)}", f"veilcam__{slug(monitor_id)}__"
+        self.status, self.events = f"{self.base}/status", f"{self.base}/events"
+        self.scores, self.alarm = f"{self.base}/scores", f"{self.base}/alarm"
+        self.clear_by_id = f"{self.base}/clear"
 
     def state(self, camera: str, label: str) -> str:
-        return f"{self._base}/{slug(camera)}/{slug(label)}/state"
+        return f"{self.base}/{slug(camera)}/{slug(label)}/state"
 
     def latest(self, camera: str, label: str) -> str:
-        return f"{self._base}/{slug(camera)}/{slug(label)}/event"
+        return f"{self.base}/{slug(camera)}/{slug(label)}/event"
 
     def clear(self, camera: str) -> str:
-        return f"{self._base}/{slug(camera)}/clear"
+        return f"{self.base}/{slug(camera)}/clear"
 
-    def discovery(self, prefix: str, *, button: bool) -> Iterator[tuple[str, dict[str, Any]]]:
-        """A device for each camera, with a binary sensor for each label."""
-        for camera, kinds in self._site.labels.items():
-            node = f"veilcam__{slug(self._site.name)}__{slug(camera)}"
-            shared = {
+
+class Discovery:
+    """Each method returns payloads by their topics."""
+
+    def __init__(self, prefix: str, topics: Topics, home: str) -> None:
+        self._prefix, self._topics, self._home = prefix, topics, home
+
+    def alarm(self) -> dict[str, str]:
+        """It has no availability, so that a test alert shows while `watch` is stopped."""
+        config = {
+            "name": "alarm",
+            "unique_id": f"{self._topics.node}_alarm",
+            "state_topic": self._topics.alarm,
+            "event_types": _EVENT_TYPES,
+        }
+        return self._entity("event", MONITOR, "alarm", config)
+
+    def sensors(self, camera: str, kinds: Mapping[str, Kind]) -> dict[str, str]:
+        topics, found = self._topics, dict[str, str]()
+        for label, kind in kinds.items():
+            config = {
+                "name": label,
+                "unique_id": f"{topics.node}{slug(camera)}__{slug(label)}",
+                "state_topic": topics.state(camera, label),
+                "json_attributes_topic": topics.latest(camera, label),
                 # Only the process's: a fall has to stay on show while its camera is down.
-                "availability_topic": self.status,
-                "device": {"identifiers": [node], "name": camera, "manufacturer": "veilcam"},
-                "origin": {"name": "veilcam", "sw_version": version("veilcam")},
-                "qos": 1,
+                "availability_topic": topics.status,
             }
-            for label, kind in kinds.items():
-                sensor = shared | {
-                    "name": label,
-                    "unique_id": f"{node}__{slug(label)}",
-                    "state_topic": self.state(camera, label),
-                    "json_attributes_topic": self.latest(camera, label),
-                }
-                if shown_as := "occupancy" if label == "presence" else _DEVICE_CLASSES.get(kind):
-                    sensor["device_class"] = shown_as
-                yield f"{prefix}/binary_sensor/{node}/{slug(label)}/config", sensor
-            if button:
-                own = {
-                    "name": "clear alarms",
-                    "unique_id": node,
-                    "command_topic": self.clear(camera),
-                }
-                yield f"{prefix}/button/{node}/clear/config", shared | own
+            if shown_as := "occupancy" if label == "presence" else _DEVICE_CLASSES.get(kind):
+                config["device_class"] = shown_as
+            found |= self._entity("binary_sensor", camera, slug(label), config)
+        return found
+
+    def button(self, camera: str, alarm_ids: Sequence[str]) -> dict[str, str]:
+        """A press names the alarms that Home Assistant knew of, and so clears no later one."""
+        config = {
+            "name": "clear alarms",
+            "unique_id": self._topics.node + slug(camera),
+            "command_topic": self._topics.clear(camera),
+            "payload_press": " ".join(alarm_ids) or "PRESS",
+            "availability_topic": self._topics.status,
+        }
+        return self._entity("button", camera, "clear", config)
+
+    def _entity(
+        self, component: str, camera: str, name: str, config: Mapping[str, Any]
+    ) -> dict[str, str]:
+        if not self._prefix:
+            return {}
+        node = self._topics.node + slug(camera)
+        device = f"{self._home} {MONITOR}" if camera == MONITOR else camera
+        shared = {
+            "device": {"identifiers": [node], "name": device, "manufacturer": "veilcam"},
+            "origin": {"name": "veilcam", "sw_version": _version()},
+            "qos": 1,
+        }
+        return {
+            f"{self._prefix}/{component}/{node}/{name}/config": json.dumps({**shared, **config})
+        }
+
+
+@cache
+def _version() -> str:
+    return version("veilcam")
