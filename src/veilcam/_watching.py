@@ -18,7 +18,7 @@ from veilcam.formats import Event, Scores, WatchKeywords, documented, read_toml
 from veilcam.formats.watch import CAMERA_FIELDS, WATCH_FIELDS, WatchSettings
 from veilcam.watch import Camera, LiveModel, exported
 
-_PATH_KEYS = ("model", "log", "state")
+_PATH_KEYS = ("model", "log", "state", "ca_file")
 
 
 @documented(WATCH_FIELDS)

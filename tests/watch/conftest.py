@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -12,9 +13,14 @@ import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from veilcam.formats.watch import WatchSettings
 from veilcam.media import Frame, write_frames
 from veilcam.optics import create_optic
 from veilcam.synth.episodes import draw_episode
+from veilcam.watch.outputs._outbox import Outbox
+from veilcam.watch.outputs._outputs import Outputs
+from veilcam.watch.outputs._site import Site
+from veilcam.watch.state._identity import receiver_keys
 
 FPS = 7.5
 
@@ -192,14 +198,17 @@ def web():
 
 class Hook:
     def __init__(self):
-        self.status, self.refused, self.taken = 204, [], []
+        self.status, self.refused, self.taken, self.headers = 204, [], [], {}
 
     def answer(self, request):
+        """`status` is a number, or a function of the body."""
         status = self.status
         body = json.loads(request.rfile.read(int(request.headers["Content-Length"])))
+        status = status(body) if callable(status) else status
         (self.taken if status < 300 else self.refused).append(body | {"headers": request.headers})
         request.send_response(status)
-        request.send_header("Content-Length", "0")
+        for name, value in {"Content-Length": "0", **self.headers}.items():
+            request.send_header(name, value)
         request.end_headers()
 
     def of(self, kind):
@@ -211,6 +220,27 @@ def hook(web):
     hook = Hook()
     hook.url = web(lambda request: hook.answer(request)) + "/hook"
     return hook
+
+
+@pytest.fixture
+def opened(tmp_path):
+    """The outputs of a monitor called "home", with no cameras running. Its outbox outlasts it."""
+
+    @contextmanager
+    def open_outputs(labels=None, **values):
+        kinds = {"fall": "alarm", "presence": "activity", "stream-lost": "health"}
+        values = {"name": "home", "camera": {"source": "-"}, "page": False} | values
+        settings = WatchSettings.checked(values, "test")
+        file = tmp_path / f"{settings.name}.sqlite"
+        with closing(Outbox(file, receiver_keys(settings))) as outbox:
+            site = Site(settings.name, labels or {"Gran's <b>bath/#+": kinds}, outbox)
+            outputs = Outputs(settings, site)
+            try:
+                yield outputs
+            finally:
+                outputs.close(0)
+
+    return open_outputs
 
 
 class Watching:

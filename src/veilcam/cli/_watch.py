@@ -48,6 +48,9 @@ def watch(
     test_alert: Annotated[
         bool, Option("--test-alert", help="Send a test event to every output, and exit.")
     ] = False,
+    guide: Annotated[
+        bool, Option("--guide", help="Set a camera up step by step, and write its settings file.")
+    ] = False,
     **options: Any,
 ) -> None:
     """Raise alerts from a covered camera. No image is stored or sent."""
@@ -91,7 +94,7 @@ def _test(source: str, options: dict[str, Any], as_json: bool) -> None:
     for output, trouble in troubles.items():
         print(f"{output}: {f'failed: {trouble}' if trouble else 'delivered'}.", file=sys.stderr)
     if not troubles:
-        print("No webhook, broker or log is set up, so it went nowhere else.", file=sys.stderr)
+        print("No output is set up, so nobody would be told. Add --notify.", file=sys.stderr)
     if any(troubles.values()):
         raise Exit(1)
 

@@ -36,5 +36,14 @@ class Scores(Stored):
     scores: dict[str, float]
 
 
+class Identity(Stored):
+    """What tells a monitor from every other, unless its user has named it."""
+
+    id: str = Field(pattern=r"^[a-z0-9-]+$")
+    hardware: str = ""  # a digest of the machine's serial number, where it has one
+    settings_file: str = ""
+    contents: str = ""  # a digest of its cameras and receivers
+
+
 class References(Stored):
     sharpness: dict[str, float] = Field(default_factory=dict)  # by camera

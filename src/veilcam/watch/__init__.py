@@ -2,7 +2,7 @@
 
 from veilcam.formats.watch import CameraSettings
 from veilcam.watch._camera import Camera
-from veilcam.watch._run import send_test, set_up, watch
+from veilcam.watch._run import save_references, send_test, set_up, watch
 from veilcam.watch.detection._event_detector import EventDetector
 from veilcam.watch.detection._exported import STARTER, exported
 from veilcam.watch.detection._health import FILM_REMOVED

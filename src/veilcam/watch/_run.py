@@ -1,91 +1,97 @@
 """One process: its cameras, each on a thread, and the outputs that they share."""
 
-import sqlite3
 import threading
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from queue import Empty, SimpleQueue
 
-from filelock import FileLock, Timeout
-from platformdirs import user_state_path
-
 from veilcam.core.errors import InputError
-from veilcam.formats import Event, References, Scores
-from veilcam.formats.watch import WatchSettings
+from veilcam.formats import Event, Scores
+from veilcam.formats.watch import STDIN, WatchSettings
 from veilcam.watch._camera import Camera
 from veilcam.watch._log import log
+from veilcam.watch._supervisor import Supervisor
 from veilcam.watch.outputs._outbox import Outbox
-from veilcam.watch.outputs._outputs import Outputs
-from veilcam.watch.outputs._site import Site
-from veilcam.watch.outputs._topics import slug
+from veilcam.watch.outputs._outputs import Outputs, output_notices
+from veilcam.watch.outputs._site import MONITOR, OWN_LABELS, Site
+from veilcam.watch.state._folder import State
+from veilcam.watch.state._identity import receiver_keys
 
-_REFERENCES, _OUTBOX, _LOCK = "references.json", "events.sqlite", "lock"
-_PRUNE_EVERY_S = 3600.0
 _FLUSH_S, _FLUSH_ON_STOP_S = 10.0, 2.0
+_FIRST_RESTART_S, _LONGEST_RESTART_S = 1.0, 30.0
+_STOP_S = 15.0  # a camera that hangs must not keep the process from ending
 _UNREAD_SCORES = 1000
 
 
 def watch(settings: WatchSettings, cameras: Sequence[Camera]) -> Iterator[Event | Scores]:
     """Until every source has ended. Closing the iterator stops it cleanly."""
-    stop, news = threading.Event(), SimpleQueue[Event | Scores | BaseException | None]()
-    by_name = {camera.settings.name: camera for camera in cameras}
+    stop, news = threading.Event(), SimpleQueue[Event | Scores | None]()
+    failures: list[BaseException] = []
 
     def tell(item: Event | Scores) -> None:
-        if isinstance(item, Event) or settings.scores:
+        if isinstance(item, Event):
             outputs.publish(item)
-            if isinstance(item, Event) or news.qsize() < _UNREAD_SCORES:
+        elif settings.scores:
+            outputs.publish(item)
+            if news.qsize() < _UNREAD_SCORES:
                 news.put(item)
 
     def run(camera: Camera) -> None:
+        camera.source.alone = len(cameras) == 1
         try:
-            camera.run(tell, stop)
-            news.put(None)
+            _keep_running(camera, tell, stop)
         except BaseException as error:
-            news.put(error)
+            failures.append(error)
+        if not camera.settings.live:
+            site.finished.add(camera.settings.name)
+        news.put(None)
 
     with ExitStack() as stack:
-        outbox = _outbox(settings, stack)
-        _resume(settings, cameras, outbox)
-        notices = tuple(_notices(settings, cameras))
-        labels = {name: camera.detector.kinds for name, camera in by_name.items()}
+        state = State(settings)
+        stack.enter_context(state.held())
+        outbox = stack.enter_context(closing(Outbox(state.outbox, receiver_keys(settings))))
+        _resume(cameras, state.references(), outbox)
         site = Site(
-            settings.name,
-            labels,
+            _friendly_name(settings),
+            {camera.settings.name: camera.detector.kinds for camera in cameras},
             outbox,
-            lambda name, label: by_name[name].clear(tell, label),
-            notices,
+            id=state.monitor_id(),
+            notices=(*_notices(settings, cameras), *output_notices(settings)),
+            cameras={camera.settings.name: camera for camera in cameras},
+            former_names=(settings.name,) if settings.named_after and outbox.migrated else (),
+            listeners=[news.put],
         )
+        _end_orphans(site)
+        supervisor = Supervisor(settings, site, tell, state.damaged)
         outputs, running = Outputs(settings, site), len(cameras)
         stack.callback(lambda: outputs.close(_FLUSH_ON_STOP_S if running else _FLUSH_S))
-        for notice in notices:
+        for notice in site.notices:
             log.warning(notice)
         if outputs.page:
             log.info(f"The status page is at {outputs.page.url}")
-        for camera in cameras:
-            thread = threading.Thread(target=run, args=(camera,))
+        if settings.mqtt and settings.named_after:
+            log.info(f"Its MQTT topics are under veilcam/{site.id}/. To choose them, set `name`.")
+        supervisor.turn()
+        threads = [threading.Thread(target=run, args=(camera,), daemon=True) for camera in cameras]
+        for thread in [
+            *threads,
+            threading.Thread(target=supervisor.run, args=(stop,), daemon=True),
+        ]:
             thread.start()
-            stack.callback(thread.join)
+            stack.callback(thread.join, _STOP_S)
             stack.callback(stop.set)
 
-        prune_at_s = 0.0
         while running:
-            if time.monotonic() >= prune_at_s:
-                prune_at_s = time.monotonic() + _PRUNE_EVERY_S
-                with suppress(sqlite3.Error):
-                    outbox.prune(datetime.now(UTC) - timedelta(settings.keep_days))
             try:
-                item = news.get(timeout=1)
+                item = news.get(timeout=1)  # Windows delivers no Ctrl+C during an endless wait
             except Empty:
                 continue
-            if isinstance(item, BaseException):
-                raise item
             if item is None:
                 running -= 1
             else:
                 yield item
+        if failures:
+            raise failures[0]
 
 
 def set_up(settings: WatchSettings, cameras: Sequence[Camera]) -> dict[str, float]:
@@ -99,54 +105,75 @@ def set_up(settings: WatchSettings, cameras: Sequence[Camera]) -> dict[str, floa
                     f"{name}: is sharper ({found[name]:.2f}) than its model's optic allows "
                     f"({camera.sharpest:.2f}). Add film, and set it up again."
                 )
-    _state(settings).mkdir(mode=0o700, parents=True, exist_ok=True)
-    References(sharpness=_references(settings) | found).save(_state(settings) / _REFERENCES)
+    save_references(settings, found)
     return found
 
 
+def save_references(settings: WatchSettings, sharpness: Mapping[str, float]) -> None:
+    """Keep the sharpness of some cameras, by name, beside what is known of the others."""
+    State(settings).save_references(sharpness)
+
+
 def send_test(settings: WatchSettings) -> tuple[Event, dict[str, str]]:
-    """It needs no camera and no state, so it works beside a `watch` that is running."""
-    with closing(Outbox(None, {})) as outbox:
-        return Outputs.test(settings, Site(settings.name, {}, outbox, lambda *_: None))
+    """It needs no camera and has its own outbox, so it works beside a `watch` that is running."""
+    for notice in output_notices(settings):
+        log.warning(notice)
+    with closing(Outbox(None, receiver_keys(settings))) as outbox:
+        site = Site(
+            _friendly_name(settings),
+            {camera.name: {} for camera in settings.camera},
+            outbox,
+            id=State(settings).monitor_id(),
+        )
+        return Outputs(settings, site, visitor=True).test(settings.camera[0].name)
 
 
-def _state(settings: WatchSettings) -> Path:
-    return settings.state or user_state_path("veilcam") / slug(settings.name)
+def _friendly_name(settings: WatchSettings) -> str:
+    return "veilcam" if settings.named_after == "source" else settings.name
 
 
-def _references(settings: WatchSettings) -> dict[str, float]:
-    file = _state(settings) / _REFERENCES
-    return References.load(file).sharpness if file.exists() else {}
-
-
-def _outbox(settings: WatchSettings, stack: ExitStack) -> Outbox:
-    """Recordings that are only printed leave nothing on disk."""
-    folder, receivers = _state(settings), Outputs.receivers(settings)
-    kept = settings.webhook or settings.mqtt or any(camera.live for camera in settings.camera)
-    if kept:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+def _keep_running(
+    camera: Camera, tell: Callable[[Event | Scores], None], stop: threading.Event
+) -> None:
+    """Start a live camera again after a fault. Meanwhile `Camera.check` says that it is blind."""
+    settings, wait_s = camera.settings, _FIRST_RESTART_S
+    while not stop.is_set():
         try:
-            stack.enter_context(FileLock(folder / _LOCK, timeout=0, thread_local=False))
-        except Timeout:
-            raise InputError(
-                f"{folder}: another veilcam watch is using it. Stop that, or choose another name."
-            ) from None
-    return stack.enter_context(closing(Outbox(folder / _OUTBOX if kept else None, receivers)))
+            camera.run(tell, stop)
+            return
+        except Exception as error:
+            bad_input = isinstance(error, InputError)
+            if camera.source.alone and (bad_input or not settings.live):
+                raise
+            cause = error if bad_input else f"a fault in veilcam ({type(error).__name__}: {error})"
+            log.error(f"{settings.name}: stopped by {cause}")
+            if not settings.live or settings.source == STDIN:
+                raise
+        stop.wait(wait_s)
+        wait_s = min(2 * wait_s, _LONGEST_RESTART_S)
 
 
-def _resume(settings: WatchSettings, cameras: Sequence[Camera], outbox: Outbox) -> None:
-    references = _references(settings)
+def _resume(cameras: Sequence[Camera], references: Mapping[str, float], outbox: Outbox) -> None:
     for camera in cameras:
         name = camera.settings.name
         if not camera.settings.live:
             outbox.forget_open(name)
-        still_open = outbox.open_events(name)
+        still_open = [event for event in outbox.open_events(name) if event.label not in OWN_LABELS]
         camera.resume(references.get(name), still_open)
-        for event in still_open:
-            if event.kind != "activity":
-                log.warning(
-                    f"{name}: {event.label} is still open from {event.at:%Y-%m-%d %H:%M} UTC."
-                )
+    for event in outbox.open_events():
+        if event.kind != "activity":
+            log.warning(
+                f"{event.camera}: {event.label} is still open from "
+                f"{event.at.astimezone():%Y-%m-%d %H:%M}."
+            )
+
+
+def _end_orphans(site: Site) -> None:
+    """Of a camera that has left the settings, only the alarms stay open, until they are cleared."""
+    for event in site.outbox.open_events():
+        own = event.camera == MONITOR and event.label in OWN_LABELS
+        if event.camera not in site.labels and event.kind != "alarm" and not own:
+            site.end(event, "The camera is no longer in the settings.")
 
 
 def _notices(settings: WatchSettings, cameras: Sequence[Camera]) -> Iterator[str]:

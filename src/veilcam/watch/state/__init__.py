@@ -1,0 +1,1 @@
+"""What `watch` keeps on disk, for its owner alone, and how it goes on when the disk fails."""
