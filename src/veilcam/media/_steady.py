@@ -37,6 +37,11 @@ class Steadier:
         return scaled - self._hidden
 
 
+def steadying_gain(pixels: np.ndarray) -> float:
+    """By how much steadying magnifies this frame's changes, and so its noise."""
+    return _LEVEL / (float(pixels.mean()) + _TOE)
+
+
 def steadied(frames: Iterable[Frame]) -> Iterator[Frame]:
     steady = Steadier()
     return (Frame(time_s, steady(pixels)) for time_s, pixels in frames)

@@ -1,5 +1,6 @@
 """An exported model on ONNX Runtime: frames to its input, and windows to probabilities."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
@@ -18,6 +19,10 @@ from veilcam.formats import (
     verify_checksums,
 )
 from veilcam.media import Clip, Frame, aligned, pair_differences, resize, sample, to_grey, to_srgb
+
+# For an export that states no limits: where the starter begins to miss real falls (docs/watch.md).
+_MIN_FPS, _MIN_SHARE_OF_MAX_FPS = 6.5, 0.87
+_NOISIEST = 0.0018
 
 
 class LiveModel:
@@ -49,6 +54,17 @@ class LiveModel:
             None, {name: fields[name.removeprefix(LIVE_INPUT)][None] for name in self._inputs}
         )
         return np.asarray(probabilities[0])
+
+    @property
+    def min_fps(self) -> float:
+        """The frame rate below which it misses events."""
+        settings = self.settings
+        return settings.min_fps or min(_MIN_FPS, _MIN_SHARE_OF_MAX_FPS * settings.max_fps)
+
+    @property
+    def noisiest(self) -> float:
+        """The noise above which it misses events. A single pixel's image has no common limit."""
+        return self.settings.noisiest or (math.inf if self.settings.patterns else _NOISIEST)
 
     @property
     def raw_values(self) -> int:

@@ -4,39 +4,59 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from veilcam.media import Clip, Frame, Steadier, Windower, first_window_s, nearest, to_grey
+from veilcam.formats.watch import CameraSettings
+from veilcam.media import Clip, Frame, Steadier, Windower, first_window_s, to_grey
 from veilcam.watch.detection._health import Health
+from veilcam.watch.detection._mask import Mask
 from veilcam.watch.detection._model import LiveModel
+from veilcam.watch.detection._motion import MotionFinder, Region
+from veilcam.watch.detection._overlay import OverlayRemover
+from veilcam.watch.detection._quality import QualityMeter
 
-_RECENT_S = 0.7
-_BLUR_PX = 2.0
-_ABOVE_NOISE, _FAINTEST = 8.0, 0.004  # of the strongest change, against the median and outright
+# What a movement has to exceed in a poor picture: so many levels of 8 bits, and times the noise.
+_CERTAIN_LEVELS, _CERTAIN_TIMES = 2.0, 6.0
+_FEW_POOR = 2  # frames of a window: a change of light may leave as many
 
 
 class Observation(NamedTuple):
     time: float
     faults: Mapping[str, str]
     probabilities: np.ndarray | None = None  # of the model's labels, where a window ends here
-    moved_at: tuple[float, float] | None = None  # x and y in 0..1, if anything has just moved
+    moved: tuple[Region, ...] = ()  # where anything has just moved
     fresh: bool = False  # whether the stream broke off before this frame
+    usable: bool = False  # whether a window ends here in which the model can be relied on
 
 
 class Observer:
-    def __init__(self, model: LiveModel, health: Health) -> None:
+    """A window that is not usable is still analysed where it can be, since a fall may show."""
+
+    def __init__(self, model: LiveModel, health: Health, camera: CameraSettings) -> None:
         self._model, self._health = model, health
-        self._last_s = -math.inf
+        self._without_overlays, self._mask = OverlayRemover(), Mask(camera.mask)
+        self._quality = QualityMeter(
+            camera.frozen_s, model.noisiest, with_sharpness=health.sharpest is not None
+        )
+        self._find_motion = MotionFinder(camera.ignore)
+        # Beside someone who moves, noise looks like a struggle. It does not look like a fall.
+        mistaken = [
+            label
+            for signal in model.settings.events.values()
+            if signal.rule.alarm and signal.ends != "on movement"
+            for label in signal.labels
+        ]
+        self._told_from_noise = ~np.isin(model.settings.labels, mistaken)
+        self._last_s = self._moved_s = -math.inf
         self._begin()
 
     def __call__(self, measured: Frame) -> Observation:
-        settings = self._model.settings
-        frame = Frame(measured.time, self._model.image(measured.pixels))
-        faults = self._health.faults(frame)
-        if self._health.blind:
-            self._last_s = -math.inf
-            return Observation(frame.time, faults, fresh=True)
+        settings, health = self._model.settings, self._health
+        frame = self.cleaned(measured)
+        health.see(frame.time, self._quality(frame))
+        if health.blind:
+            health.analysed(None)
+            return Observation(frame.time, health.faults, fresh=True)
         fresh = not 0 < frame.time - self._last_s <= max(settings.window_s, 2.0)
         self._last_s = frame.time
         if fresh:
@@ -47,11 +67,35 @@ class Observer:
             # Such a model has never seen the light change, and would take it for an action.
             self._windower, fresh = self._new_windower(), True
         window = self._windower.add(frame.time, steady if settings.steady else pixels)
+        usable = health.analysed(None if window is None else window.times)
         if window is None:
-            return Observation(frame.time, faults, fresh=fresh)
-        return Observation(
-            frame.time, faults, self._model.probabilities(window), _moved_at(window), fresh
-        )
+            return Observation(frame.time, health.faults, fresh=fresh)
+        window, moved = self._above_noise(window)
+        probabilities = self._model.probabilities(window)
+        if len(health.poor) > _FEW_POOR:
+            probabilities = probabilities * self._told_from_noise
+        return Observation(frame.time, health.faults, probabilities, moved, fresh, usable)
+
+    def cleaned(self, measured: Frame) -> Frame:
+        """The picture without burnt-in text and masked screens."""
+        frame = Frame(measured.time, self._model.image(measured.pixels))
+        pixels = frame.pixels if self._model.settings.patterns else self._without_overlays(frame)
+        return Frame(frame.time, self._mask(pixels))
+
+    def _above_noise(self, window: Clip) -> tuple[Clip, tuple[Region, ...]]:
+        """A poor picture in which nothing certainly moves goes to the model as a still one."""
+        moved, time_s = self._find_motion(window), float(window.times[-1])
+        if poor := self._health.poor:
+            floor = max(
+                max(_CERTAIN_LEVELS / 255 * one.gain, _CERTAIN_TIMES * one.noise) for one in poor
+            )
+            floor /= 1 if self._model.settings.steady else poor[-1].gain
+            moved = tuple(region for region in moved if region.strength > floor)
+        if moved:
+            self._moved_s = time_s
+        if poor and not 0 <= time_s - self._moved_s <= self._model.settings.window_s:
+            window = Clip(window.times, window.pixels[-1:].repeat(len(window.times), 0))
+        return window, moved
 
     def _begin(self) -> None:
         self._prepare, self._steady = self._model.new_stream(), Steadier()
@@ -60,18 +104,3 @@ class Observer:
     def _new_windower(self) -> Windower:
         settings = self._model.settings
         return Windower(settings.window_s, settings.hop_s, first_window_s(settings.window_s))
-
-
-def _moved_at(window: Clip) -> tuple[float, float] | None:
-    """The centre of what changed in the window's last moments: where a fall ends."""
-    earlier = min(nearest(window.times, window.times[-1:] - _RECENT_S)[0], len(window.times) - 2)
-    change = to_grey(window.pixels[-1] - window.pixels[earlier])
-    size = np.abs(cv2.GaussianBlur(change - np.median(change), (0, 0), _BLUR_PX))
-    if size.max() < max(_FAINTEST, _ABOVE_NOISE * np.median(size)):
-        return None
-    weights = (size - size.max() / 2).clip(min=0)
-    y, x = (
-        np.average((np.arange(count) + 0.5) / count, weights=weights.sum(1 - axis))
-        for axis, count in enumerate(weights.shape)
-    )
-    return float(x), float(y)

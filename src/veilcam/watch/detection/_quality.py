@@ -1,0 +1,73 @@
+"""What one frame is good for: its light, contrast, noise and sharpness."""
+
+import math
+from collections import deque
+from statistics import median
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from veilcam.media import Frame, resize, sharpness, steadying_gain, to_grey
+from veilcam.watch.detection._repeats import Repeats
+
+_THUMBNAIL, _COARSE = (48, 64), (6, 8)
+_BLACK, _DIM = 0.03, 0.12  # below the second, 8 bits and compression leave too little of a person
+_FLAT = 0.004  # the relative deviation of a frame's brightness; twenty layers of film leave more
+_COARSE_NOISE = 0.9  # times the noise: more deviation than that alone gives
+_NOISE_FRAMES = 3  # their median is not upset by a change of light
+_SHARPNESS_EVERY_S = 0.39
+
+
+class Quality(NamedTuple):
+    black: bool  # or nothing but noise
+    blank: bool
+    dim: bool
+    noisy: bool
+    frozen: bool
+    noise: float  # the median change of its detail between two frames, at the model's brightness
+    gain: float  # that brings it to that brightness
+    sharpness: float | None  # None if it has no contrast to tell by, or there is no limit
+    skipped_s: float  # see `Repeats`
+
+
+class QualityMeter:
+    def __init__(self, frozen_s: float, noisiest: float, *, with_sharpness: bool) -> None:
+        self._noisiest, self._with_sharpness = noisiest, with_sharpness
+        self._repeats = Repeats(frozen_s)
+        self._last: tuple[np.ndarray, np.ndarray] | None = None  # grey, and its thumbnail's detail
+        self._noise: deque[float] = deque(maxlen=_NOISE_FRAMES)
+        self._sharpness: float | None = None
+        self._measured_s = -math.inf
+
+    def __call__(self, frame: Frame) -> Quality:
+        grey = to_grey(frame.pixels)
+        small = resize(grey, *_THUMBNAIL)
+        coarse, gain = resize(small, *_COARSE), steadying_gain(small)
+        # Noise harms at the size of a limb, which is where compression leaves it.
+        detail = (cv2.blur(small, (3, 3)) - cv2.blur(small, (13, 13))) * np.float32(gain)
+        last, self._last = self._last, (grey, detail)
+        if last:
+            self._noise.append(float(np.median(np.abs(detail - last[1])[::2, ::2])))
+        noise, mean = median(self._noise or [0.0]), float(coarse.mean())
+        dim, noisy = mean < _DIM, noise > self._noisiest
+        flat = bool(coarse.std() < _FLAT * mean + _COARSE_NOISE * noise / gain)
+        black = bool(coarse.max() < _BLACK) or (flat and (dim or noisy))
+        if black or flat or not self._with_sharpness:
+            self._sharpness = None
+        elif last and last[0].shape == grey.shape:
+            recent = 0 <= frame.time - self._measured_s < _SHARPNESS_EVERY_S
+            if self._sharpness is None or not recent:
+                self._measured_s, self._sharpness = frame.time, sharpness(last[0], grey)
+        self._repeats.add(frame.time, small)
+        return Quality(
+            black=black,
+            blank=flat and not black,
+            dim=dim,
+            noisy=noisy,
+            frozen=self._repeats.frozen,
+            noise=noise,
+            gain=gain,
+            sharpness=self._sharpness,
+            skipped_s=self._repeats.skipped_s,
+        )
