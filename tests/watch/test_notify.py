@@ -5,6 +5,7 @@ import logging
 import random
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -15,9 +16,11 @@ import pytest
 from veilcam import InputError
 from veilcam.formats import Event
 from veilcam.formats.watch import WatchSettings
+from veilcam.watch._words import headline
+from veilcam.watch.detection._health import FAULTS
 from veilcam.watch.outputs._delivery import Refused, RetryLater
 from veilcam.watch.outputs._outbox import Outbox
-from veilcam.watch.outputs._site import MONITOR, Site
+from veilcam.watch.outputs._site import MONITOR, OWN_LABELS, Site
 from veilcam.watch.outputs.notify import notifiers
 from veilcam.watch.outputs.notify._memory import Clock
 
@@ -178,7 +181,7 @@ def test_the_second_contact_stands_in_for_one_that_cannot_be_reached(home, statu
     home.happens()
     home.happens("dark")
     home.wait(50)
-    alarm, problem = home.texts("second")
+    alarm, problem = sorted(home.texts("second"), key=lambda text: "dark" in text)
     assert "could not be reached" in alarm and "too dark" in problem
     home.status.clear()
     home.wait(5 * MINUTE)
@@ -315,6 +318,33 @@ def test_the_monitors_own_fault_is_told(home):
     home.start().site.link = "http://127.0.0.1:8321/"  # which no phone could open
     home.happens("storage-failed", camera=MONITOR)
     assert "cannot write to its disk" in home.texts()[0] and "http" not in home.texts()[0]
+
+
+def test_every_health_label_has_words_of_its_own(home):
+    home.room = "bathroom"
+    assert not [label for label in (*FAULTS, *OWN_LABELS) if '"' in headline(home.event(label))]
+
+
+def test_an_alarm_passes_a_health_notice_that_hangs(opened, web, home, eventually):
+    asked, released, home.room = [], threading.Event(), "camera"
+
+    def answer(request):
+        asked.append(json.loads(request.rfile.read(int(request.headers["Content-Length"]))))
+        if asked[-1]["type"] == "warning":
+            released.wait(60)
+        request.send_response(200)
+        request.end_headers()
+
+    with opened(notify=web(answer).replace("http", "json") + "/?rto=60") as outputs:
+        outputs.publish(home.event("dark"))
+        eventually(lambda: asked)
+        assert outputs.workers[0].last_success is None
+        fall = outputs.site.publish(home.event())
+        eventually(lambda: outputs.workers[0].last_success)
+        released.set()
+        outputs.site.clear(fall.id, "in Home Assistant")
+        eventually(lambda: len(asked) == 3)
+    assert [body["type"] for body in asked] == ["warning", "failure", "success"]
 
 
 def test_a_clip_with_one_fall_gives_one_sentence_each_time(cli, home, covered_fall):

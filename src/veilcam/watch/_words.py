@@ -31,6 +31,7 @@ _KNOWN = {
     "slow": _Words("The camera sends too few pictures", _WORKS, "Check its connection."),
     "frozen": _Words("The camera's picture is frozen", _WORKS, "Switch the camera off and on."),
     "dark": _Words("It is too dark to see", "There is enough light again", "A night light helps."),
+    "noisy": _Words("The camera's picture is too grainy", _WORKS, "More light helps."),
     "blocked": _Words(
         "Something covers the camera", "The camera's view is free again", "Check its lens."
     ),

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from veilcam.core.keys import key
 from veilcam.formats import Event
-from veilcam.formats.watch import WatchSettings, is_loopback
+from veilcam.formats.watch import CameraSettings, WatchSettings, is_loopback
 from veilcam.watch.outputs._delivery import Output, Refused, RetryLater
 from veilcam.watch.outputs._site import MONITOR, Site
 from veilcam.watch.outputs.notify import _messages
@@ -68,7 +68,8 @@ class Contact(Output):
             memory.alarms, self._clock, self._tell, [one.alarms for one in firsts], recordings
         )
         stands_in = (lambda: all(first.failing for first in firsts)) if firsts else None
-        cameras = {MONITOR: None} | {camera.name: camera for camera in settings.camera}
+        cameras: dict[str, CameraSettings | None] = {MONITOR: None}
+        cameras |= {camera.name: camera for camera in settings.camera}
         memory.problems = {room: memory.problems.get(room, Problems()) for room in cameras}
         self._problems = {
             room: CameraProblems(camera, memory.problems[room], self._clock, self._tell, stands_in)

@@ -15,8 +15,8 @@ from veilcam.watch.outputs.notify._messages import Message
 
 _LOST, _UNSTABLE, _DARK = "stream-lost", "unstable", "dark"
 _RECONNECT_S = 10.0  # a shorter drop needs nobody
-_FURTHER_S = 20.0  # how long a problem lasts before it is added to an earlier one
-_FALL_BACK_S = 30.0
+_FURTHER_S = 10.0  # how long a problem lasts before it is added to an earlier one
+_FALL_BACK_S = 15.0
 _AFTER_REFUSAL_S = 300.0
 _SETTLE_S, _SETTLE_GROWS, _LONGEST_SETTLE_S = 30.0, 3, 4 * 3600.0
 _DAY_S = 86_400.0
