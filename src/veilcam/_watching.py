@@ -82,7 +82,31 @@ def send_test_alert(
         return watch.send_test(_settings(source, options))
 
 
-def _settings(source: str | Path, options: Mapping[str, Any]) -> WatchSettings:
+@documented(WATCH_FIELDS)
+def guide_watch(source: str | Path | None = None, **options: Unpack[WatchKeywords]) -> Path:
+    """Serve a page that sets a camera up step by step, until it has written the settings file.
+
+    Args:
+        source: A camera, a video that stands in for one, or a TOML file to write or to extend.
+            By default the page asks for the camera, and the file is home.toml. The options go
+            into that file, and `page` also says where the guide listens.
+        **options
+
+    Returns:
+        The settings file.
+
+    >>> guide_watch("home.toml", page={"host": "0.0.0.0"})  # doctest: +SKIP
+    """
+    from veilcam.watch.guide import run_guide
+
+    with _without_secrets():
+        return run_guide(source, options, lambda file, found: _settings(file, {}, found), _cameras)
+
+
+def _settings(
+    source: str | Path, options: Mapping[str, Any], document: dict[str, Any] | None = None
+) -> WatchSettings:
+    """`document` stands in for the contents of a settings file that is not written yet."""
     options = {
         name: expand_home(str(value)).absolute() if name in _PATH_KEYS else value
         for name, value in options.items()
@@ -93,7 +117,7 @@ def _settings(source: str | Path, options: Mapping[str, Any]) -> WatchSettings:
     file, text = Path(source), str(source)
     named_after: Path | Literal["source"] | None
     if file.suffix.lower() == ".toml" and "://" not in text:
-        values = _with_variables(read_toml(file), file)
+        values = _with_variables(read_toml(file) if document is None else document, file)
         name, named_after = _printable(file.stem), file.absolute()
         where, folder = text, file.parent
     else:

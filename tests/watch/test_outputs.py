@@ -32,7 +32,10 @@ def ids(bodies):
 
 
 @pytest.mark.parametrize("status", [503, 404])
-def test_events_outlast_a_wrong_address_and_arrive_in_order(opened, hook, eventually, status):
+def test_events_outlast_a_wrong_address_and_arrive_in_order(
+    opened, hook, eventually, monkeypatch, status
+):
+    monkeypatch.setattr(_queue, "_HANGING_S", 600)
     falls = [event(), event(change="end"), event()]
     hook.status, events = status, [event("presence"), *falls]
     with opened(webhook={"url": hook.url + "-typo", "heartbeat_s": 0}) as outputs:
@@ -83,6 +86,13 @@ def test_a_fall_passes_whatever_else_the_receiver_will_not_take(
         with opened(webhook=hook.url) as outputs:
             aside = eventually(lambda: outputs.workers[0].set_aside)[-1]
             assert (aside.event.id, aside.reason) == (presence.id, "it answered 400")
+
+
+def test_a_webhook_that_refuses_presence_gets_a_recorded_fall(covered_fall, hook):
+    hook.status = lambda body: 200 if body.get("label") == "fall" else 400
+    events = list(veilcam.run_watch(covered_fall, webhook=hook.url))
+    assert ids(hook.taken) == [one.id for one in events if one.label == "fall"] != []
+    assert [body.get("label") for body in hook.refused].count("presence") == 1
 
 
 def test_an_end_that_lands_after_a_second_fall_is_put_right(opened, hook, eventually, monkeypatch):

@@ -18,7 +18,7 @@ def test_a_file_names_cameras_with_paths_beside_it_and_variables(
     (tmp_path / "clip.mp4").write_bytes(covered_fall.read_bytes())
     text = """
         log = "logs"
-        ignore = [[0, 0, 1, 1]]
+        ignore = [[0, 0.2, 1, 1]]
         [[camera]]
         name = "Küche"
         source = "clip.mp4"
@@ -125,7 +125,7 @@ def test_flags_change_the_files_tables_key_by_key(cli, tmp_path, monkeypatch):
         f'mqtt = {{ url = "mqtt://127.0.0.1:1", username = "ann" }}\n{CAMERA}frozen_s = 7'
     )
     flags = "--mqtt mqtt://127.0.0.1:2 --port 0 --threshold fall=0.9 --no-movement 3 --no-scores"
-    flags += " --ignore 0,0.5,0.4,1 --ignore 0,0,1,1 --webhook http://127.0.0.1:1/a --keep-days 2"
+    flags += " --ignore 0,0.5,0.4,1 --ignore 0,0,1,0.5 --webhook http://127.0.0.1:1/a --keep-days 2"
     settings, *_ = cli("watch", tmp_path / "home.toml", *flags.split(), "--test-alert")
     [camera], [webhook] = settings.camera, settings.webhook
     assert (settings.mqtt.address, settings.mqtt.username) == (("127.0.0.1", 2), "ann")
@@ -133,7 +133,7 @@ def test_flags_change_the_files_tables_key_by_key(cli, tmp_path, monkeypatch):
     assert (settings.scores, settings.keep_days, webhook.url) == (False, 2, "http://127.0.0.1:1/a")
     assert (camera.events["fall"].threshold, camera.events["fall"].min_s) == (0.9, 2)
     assert (camera.no_movement_minutes, camera.frozen_s) == (3, 7)
-    assert camera.ignore == ((0, 0.5, 0.4, 1), (0, 0, 1, 1))
+    assert camera.ignore == ((0, 0.5, 0.4, 1), (0, 0, 1, 0.5))
 
 
 @pytest.mark.parametrize("function", ["run_watch", "set_up_watch", "send_test_alert"])

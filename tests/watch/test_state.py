@@ -4,10 +4,10 @@ import shutil
 import socket
 import sqlite3
 import threading
-import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from select import select
 from types import SimpleNamespace
 
 import pytest
@@ -251,6 +251,19 @@ def test_what_a_full_disk_refused_is_saved_later(tmp_path):
         assert outbox.recent(9)[::-1] == outbox.open_events() == events
 
 
+def test_another_program_that_reads_the_outbox_loses_no_event(tmp_path, monkeypatch):
+    monkeypatch.setattr(_database, "_BUSY_S", 0)
+    with closing(Outbox(tmp_path / "outbox", {"log": "log"})) as outbox:
+        outbox.add(fall())
+        with closing(sqlite3.connect(tmp_path / "outbox")) as reader:
+            reader.executescript("BEGIN; SELECT * FROM events")
+            outbox.add(fall())
+            outbox.return_to_disk()
+            assert "locked" in outbox.trouble
+    with closing(Outbox(tmp_path / "outbox", {"log": "log"})) as outbox:
+        assert len(outbox.queued("log")) == 2
+
+
 def test_waiting_events_follow_their_receiver_through_edits_of_the_list(tmp_path):
     def waiting(**receivers):
         with closing(Outbox(tmp_path / "outbox", receivers)) as outbox:
@@ -329,20 +342,14 @@ def test_systemd_hears_from_it_only_while_the_checks_run(tmp_path, monkeypatch):
             pass
 
     def listen():
-        while systemd.recv(99) != b"READY=1":
-            pass
+        assert [systemd.recv(99) for _ in range(2)] == [b"WATCHDOG=1", b"READY=1"]
         assert systemd.recv(99) == b"WATCHDOG=1"
         with camera.lock:
             camera.check = hang
             stuck.wait()
-            with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as marker:
-                systemd.settimeout(0.1)
-                with pytest.raises(TimeoutError):
-                    for _ in range(600):  # more than the socket can have queued
-                        systemd.recv(99)
-                time.sleep(0.1)
-                marker.sendto(b"nothing before", "systemd")
-                assert systemd.recv(99) == b"nothing before"
+            while select([systemd], [], [], 0)[0]:
+                systemd.recv(99)
+            assert not select([systemd], [], [], 0.2)[0]
 
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind("systemd")

@@ -20,10 +20,11 @@ from veilcam.formats.watch import WATCH_FIELDS, PageSettings
 
 _SINCE_1970_FROM_S = 1e9
 
-# Tables have no flag, apart from one key of `page` and of `events`.
+# Tables have no flag, apart from two keys of `page` and one of `events`.
+_PAGE_FIELDS = {name: PageSettings.model_fields[name] for name in ("host", "port")}
 _FLAGS = {
     "no_movement" if name == "no_movement_minutes" else name: field
-    for name, field in (WATCH_FIELDS | {"port": PageSettings.model_fields["port"]}).items()
+    for name, field in (WATCH_FIELDS | _PAGE_FIELDS).items()
     if name not in ("camera", "events", "page")
 }
 
@@ -32,12 +33,12 @@ _FLAGS = {
 def watch(
     context: Context,
     source: Annotated[
-        str,
+        str | None,
         Argument(
             help="webcam, webcam:1, rtsp://..., http://..., a video, - for single-pixel readings, "
-            "or a TOML file of cameras."
+            "or a TOML file of cameras. Only --guide needs none."
         ),
-    ],
+    ] = None,
     as_json: Json = False,
     threshold: Annotated[
         list[str] | None, Option(metavar="EVENT=SCORE", help="Such as fall=0.9. Repeatable.")
@@ -57,11 +58,18 @@ def watch(
     if context.args:  # the parser's own complaint would quote an address, with its password
         raise InputError("Name one source. Several cameras go in a TOML file.")
     options["no_movement_minutes"] = options.pop("no_movement", None)
-    if "port" in options:
-        options["page"] = {"port": options.pop("port")}
+    if page := {name: options.pop(name) for name in _PAGE_FIELDS if name in options}:
+        options["page"] = page
     if thresholds := pairs("--threshold", threshold):
         options["events"] = {label: {"threshold": score} for label, score in thresholds.items()}
     with _as_a_service():
+        if guide:
+            if set_up or test_alert:
+                raise InputError("--guide does what --set-up and --test-alert do. Leave those out.")
+            veilcam.guide_watch(source, **options)
+            return
+        if source is None:
+            raise InputError("Name a source, such as webcam, or set one up with --guide.")
         if set_up:
             for camera, sharpness in veilcam.set_up_watch(source, **options).items():
                 print(f"{camera}: its sharpness is {sharpness:.2f}.", file=sys.stderr)

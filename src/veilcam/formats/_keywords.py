@@ -108,6 +108,8 @@ class WatchKeywords(TypedDict, total=False):
     fps: float
     name: str
     camera: Mapping[str, Any] | Sequence[Mapping[str, Any]]
+    notify: str | Sequence[str]
+    second_contact: str | Sequence[str]
     webhook: str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]]
     mqtt: str | Mapping[str, Any] | None
     page: str | Mapping[str, Any] | bool | None

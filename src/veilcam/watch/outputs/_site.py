@@ -16,6 +16,8 @@ MONITOR = "monitor"
 STORAGE_FAILED, STATE_DAMAGED = "storage-failed", "state-damaged"
 OWN_LABELS: dict[str, Kind] = {STORAGE_FAILED: "health", STATE_DAMAGED: "health"}
 
+_UNCHECKED_S = 30.0
+
 
 class Outcome(NamedTuple):
     status: Literal[
@@ -58,12 +60,13 @@ class Site:
         return self.cameras[camera].analysed_s if camera in self.cameras else None
 
     def blind(self) -> list[str]:
-        """The cameras that would not see a fall now."""
+        """The cameras that would not see a fall now, or of which that is not known."""
+        unchecked = time.monotonic() - self.checked_s > _UNCHECKED_S
         return [
             name
             for name in self.labels
             if any(event.kind == "health" for event in self.outbox.open_events(name))
-            or (name in self.cameras and self.analysed_s(name) is None)
+            or (name in self.cameras and (unchecked or self.analysed_s(name) is None))
         ]
 
     def clear(self, event_id: str, by: str) -> Outcome:

@@ -12,7 +12,8 @@ from veilcam.watch.state._files import make_folder, open_private, set_aside, syn
 from veilcam.watch.state._schema import FORMAT, format_of, is_whole, migrate, rescue
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
-_BUSY_S = 0.5  # an alarm waits no longer for another program's lock
+# For another program's lock: to write, and then to read what is to be carried on in memory.
+_BUSY_S, _BUSY_READING_MS = 0.5, 5000
 
 
 class Database:
@@ -96,6 +97,7 @@ class Database:
         memory = _connect(None)
         if not rescuing:
             try:
+                self._connection.execute(f"PRAGMA busy_timeout = {_BUSY_READING_MS}")
                 self._connection.backup(memory, progress=_give_up_if_busy)
             except sqlite3.Error:
                 rescuing = True
