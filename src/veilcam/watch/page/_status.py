@@ -17,7 +17,6 @@ _UNDO_FOR = timedelta(minutes=30)
 _STALLED_S = 5.0
 _LATELY_S = 15.0
 _LATEST_ALARMS = 100
-_LONGEST_NAMES = 24  # characters; past that, the headline counts the rooms
 
 
 class Headline(NamedTuple):
@@ -62,14 +61,14 @@ class Status:
 
     def headline(self, mode: Mode) -> Headline:
         rooms = [alarm.event.camera for alarm in self.alarms]
-        help_needed = f"Help needed: {_listed(rooms)}" if rooms else ""
+        help_needed = f"Help needed: {_listed(rooms, longest=0)}" if rooms else ""
         if mode == "snapshot":
             rest = "This is a snapshot, which may be out of date."
             return Headline("alarm" if rooms else "plain", help_needed or "Not live", rest)
         if mode == "stale":
-            rest = "The monitor is not answering, so a new alarm would not show here."
             if rooms:
-                return Headline("alarm", help_needed, f"Out of date. {rest}")
+                return Headline("alarm", help_needed, "Out of date: the monitor is not answering.")
+            rest = "The monitor is not answering, so an alarm would not show here."
             return Headline("warning", "Out of date", rest)
         blind, starting = self._named("blind"), self._named("starting")
         cameras, (alerts, alerts_fail) = self._of_cameras(), self._of_alerts()
@@ -108,7 +107,7 @@ class Status:
             return "Some alerts are not going out.", True
         if states == {"untried"}:
             return "No alert has gone out yet.", False
-        return "Some alerts are untried." if "untried" in states else "Alerts are going out.", False
+        return "Alerts are going out.", False
 
     def _named(self, state: str) -> list[str]:
         return [camera.name for camera in self.cameras if camera.state == state]
@@ -152,7 +151,8 @@ def _place(event: Event) -> tuple[str, str]:
     return event.camera, event.label
 
 
-def _listed(names: Sequence[str]) -> str:
+def _listed(names: Sequence[str], longest: int = 24) -> str:
+    """Several rooms are counted if their names would take more characters than `longest`."""
     distinct = list(dict.fromkeys(names))
     text = ", ".join(distinct)
-    return f"{len(distinct)} rooms" if distinct[1:] and len(text) > _LONGEST_NAMES else text
+    return f"{len(distinct)} rooms" if distinct[1:] and len(text) > longest else text

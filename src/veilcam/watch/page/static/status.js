@@ -13,20 +13,21 @@ const MESSAGE_MS = 12_000;
 const status = document.getElementById("status");
 const message = document.getElementById("message");
 const buttons = () => [...status.querySelectorAll("#alarms button")];
-const cards = (root) => [...root.querySelectorAll("#alarms > *")];
+const cards = (root, kind = "*") => [...root.querySelectorAll(`#alarms > ${kind}`)];
 
 let latest = null; // the newest state, with when it was asked for
+let polls = 0;
 let asleep = false;
 let steadyUntil = 0;
 let pressing = false;
 let messageTimer;
 
 async function poll() {
-  const asked = stamp();
+  const [asked, number] = [stamp(), ++polls];
   try {
     const state = await (await request("state")).json();
-    if (latest && latest.asked.steady > asked.steady) return;
-    latest = { ...state, asked };
+    if (latest?.number > number) return; // overtaken
+    latest = { ...state, asked, number };
     setClock(state.now);
     showHistory(state.revision);
   } catch {
@@ -64,10 +65,9 @@ function draw() {
 
 /** While somebody may be about to press, nothing above a button shrinks and no card changes place. */
 function keepPlaces(view) {
-  const keys = (root) => cards(root).map((card) => card.dataset.key);
+  const keys = (root, kind) => cards(root, kind).map((card) => card.dataset.key);
   const known = keys(status);
-  const openOnes = (root) => [...root.querySelectorAll("#alarms > .alarm")].map((c) => c.dataset.key);
-  if (openOnes(status).some((key) => !openOnes(view).includes(key))) keepSteady();
+  if (keys(status, ".alarm").some((key) => !keys(view, ".alarm").includes(key))) keepSteady();
   const steady = performance.now() < steadyUntil;
   for (const box of [status.querySelector("header"), ...cards(status)]) {
     box.style.minHeight = steady ? `${box.getBoundingClientRect().height}px` : "";
@@ -87,9 +87,14 @@ function hold(button) {
   button.holdTimer = setTimeout(() => button.removeAttribute("aria-disabled"), HOLD_MS);
 }
 
-function say(text, card) {
+/** The card shows a success too, so that message makes way for a button that it would cover. */
+function say(text, card, { succeeded = false } = {}) {
   message.textContent = text;
   message.hidden = false;
+  message.classList.remove("unseen");
+  const { top } = message.getBoundingClientRect();
+  const covers = buttons().some((button) => button.getBoundingClientRect().bottom > top);
+  message.classList.toggle("unseen", succeeded && covers);
   (card.isConnected ? card : message).focus({ preventScroll: true });
   clearTimeout(messageTimer);
   messageTimer = setTimeout(() => {
@@ -101,7 +106,7 @@ function say(text, card) {
 async function press(form) {
   const [action, body] = [form.getAttribute("action"), new URLSearchParams(new FormData(form))];
   body.set("as", "json");
-  const send = async () => (await (await request(action, { method: "POST", body })).json()).message;
+  const send = async () => (await request(action, { method: "POST", body })).json();
   try {
     return await send();
   } catch (error) {
@@ -120,15 +125,15 @@ status.addEventListener("submit", async (event) => {
     return say("The page had just changed, so nothing was done. Read it, then press again.", card);
   }
   pressing = true;
-  let text;
+  let answer;
   try {
-    text = await press(event.target);
+    answer = await press(event.target);
     await poll();
   } catch {
-    text = "The monitor did not confirm that. It may not have been done.";
+    answer = { message: "The monitor did not confirm that. It may not have been done." };
   }
   pressing = false;
-  say(text, card);
+  say(answer.message, card, { succeeded: ["cleared", "reopened"].includes(answer.outcome) });
 });
 
 for (const name of ["pointerdown", "keydown"]) status.addEventListener(name, keepSteady);
@@ -142,7 +147,7 @@ function setAsleep(value) {
 document.addEventListener("freeze", () => setAsleep(true));
 addEventListener("pagehide", () => setAsleep(true));
 document.addEventListener("resume", () => setAsleep(false));
-addEventListener("pageshow", () => setAsleep(false));
+addEventListener("pageshow", (event) => event.persisted && setAsleep(false));
 document.addEventListener("visibilitychange", () => document.hidden || setAsleep(false));
 
 draw();

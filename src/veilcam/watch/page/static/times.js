@@ -28,8 +28,8 @@ function ago(at) {
   const minutes = Math.floor((now() - at) / 60_000);
   if (minutes < 1) return "just now";
   if (minutes < 60) return `${minutes} min ago`;
-  if (minutes < 24 * 60) return `${Math.floor(minutes / 60)} h ${minutes % 60} min ago`;
-  const days = Math.floor(minutes / (24 * 60));
+  const [hours, days] = [Math.floor(minutes / 60), Math.floor(minutes / (24 * 60))];
+  if (days < 1) return `${hours} h ${minutes % 60 ? `${minutes % 60} min ` : ""}ago`;
   return `${days} ${days === 1 ? "day" : "days"} ago`;
 }
 
