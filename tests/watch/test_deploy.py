@@ -13,10 +13,11 @@ from scipy.stats import poisson
 import veilcam
 from veilcam.data import load_dataset
 from veilcam.deploy._calibrate import fitted, quietest_needed
+from veilcam.deploy._export import live_settings
 from veilcam.deploy._fit import probabilities_over_time
 from veilcam.deploy._labelled_clips import SHAPE, LabelledClip
 from veilcam.formats import LiveSettings, Rule, Signal
-from veilcam.media import windows
+from veilcam.media import sharpness, windows
 from veilcam.optics import create_optic
 from veilcam.synth.episodes import STATES, draw_episode
 from veilcam.tasks.action.model import ActionModel
@@ -194,3 +195,13 @@ def test_only_episodes_with_an_alarm_demand_one(number):
     assert right.any(1).all()
     assert right[:, STATES.index("fall")].any() == (episode.kind == "fall")
     assert right[:, STATES.index("fight")].any() == (episode.kind in ("fight", "assault"))
+
+
+def test_a_captured_model_takes_its_limit_on_sharpness_from_its_footage(
+    fall, filmed, video, tmp_path
+):
+    covered = filmed(fall)
+    rows = [(video(covered[start:]), label, "", "") for start, label in enumerate("aabb")]
+    veilcam.train(table(tmp_path, *rows), "captured", out=tmp_path / "m", measure=False, steps=1)
+    limit = live_settings(ActionModel.load(tmp_path / "m"), {}).sharpness_limit
+    assert 1.4 * sharpness(*covered[:2]) < limit < 0.56 < sharpness(*fall[:2])

@@ -98,7 +98,7 @@ def live_settings(model: Model[Any], events: dict[str, Signal]) -> LiveSettings:
         align=shape.align,
         steady=shape.steady,
         patterns=None if optic.imaging else optic.bucket.patterns,
-        sharpest=sharpness_limit(optic),
+        sharpest=sharpness_limit(optic, settings.sharpness),
         events=events,
         leakage=settings.leakage,
         policy=settings.policy,

@@ -13,7 +13,7 @@ from veilcam.formats._stored import Stored
 LIVE_SETTINGS, LIVE_NETWORK, LIVE_READINGS = "watch.json", "model.onnx", "readings.safetensors"
 LIVE_INPUT = "window_"  # the network's inputs are the fields of a `Sample`, with this in front
 
-# A clear picture gives about 1, and five simulated layers of film about 0.4.
+# A clear picture gives about 1, and ten simulated layers of film about 0.2.
 _SHARPEST_CAPTURED = 0.7
 
 
@@ -103,7 +103,8 @@ class LiveSettings(Stored):
     @property
     def sharpness_limit(self) -> float | None:
         """Above it, the film counts as removed. Not every `captured` model has its own figure."""
-        return self.sharpest or (_SHARPEST_CAPTURED if self.optic == "captured" else None)
+        captured = self.optic.partition("+")[0] == "captured" and not self.patterns
+        return self.sharpest or (_SHARPEST_CAPTURED if captured else None)
 
     @model_validator(mode="after")
     def _knows_its_labels(self) -> Self:

@@ -23,14 +23,19 @@ _ROWS_TESTED = 15
 _SMALLEST_SIDE = 16
 
 
-def sharpness_limit(optic: Optic) -> float | None:
+def sharpness_limit(optic: Optic, captured: float | None = None) -> float | None:
     """Return the `sharpness` above which a live camera is taken to have lost its optic.
 
     It is None for an optic that leaves images too sharp to be told from clear ones.
 
     Args:
         optic: A model's optic.
+        captured: The sharpness of its training footage, if that was shot through a real optic.
     """
+    if captured is not None:
+        # Footage that was itself nearly clear gets a limit that such footage stays under.
+        limit = min(_MARGIN_TIMES * captured + _MARGIN_PLUS, _CLEAR)
+        return round(max(limit, _LEAST_MARGIN * captured), 3)
     if optic.motion_only or not (optic.imaging and optic.simulated):
         return None
     expected = _expected_sharpness(optic.at_source_width(640), optic.key, (96, 128), False)

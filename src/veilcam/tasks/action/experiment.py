@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import pairwise
+from statistics import median
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,6 +15,7 @@ from veilcam.core.progress import track
 from veilcam.core.setting_names import shareable_names
 from veilcam.data import CachedClip, cached
 from veilcam.formats import Estimate, Preview
+from veilcam.media import sharpness
 from veilcam.nn import settings_digests
 from veilcam.optics import Optic, create_optic, with_sensor
 from veilcam.tasks.action.attacker import video_attackers
@@ -35,6 +38,7 @@ _ATTENTION = (
     "Where the encoder's summary token looks, as a mean over its heads. Yellow is most. "
     "It is no surface, and not audited."
 )
+_SHARPNESS_ROWS, _SHARPNESS_FRAMES = 15, 5
 
 
 class ActionExperiment(Classification[ActionModel]):
@@ -133,7 +137,21 @@ class ActionExperiment(Classification[ActionModel]):
         clips = self._recorded(self.footage)
         if all(len(clip.times) == 1 for clip in clips) and "ifns" not in self.plan.without:
             warn("Every row is a single picture, and the action model sees only what moves.")
-        return {"window_s": self.options.window_s or default_window_s(clips)}
+        return {
+            "window_s": self.options.window_s or default_window_s(clips),
+            "sharpness": self._captured_sharpness(),
+        }
+
+    def _captured_sharpness(self) -> float | None:
+        """`watch` compares a camera with it, to notice that a real optic has been taken off."""
+        if not (self.optic.captured and self.optic.imaging):
+            return None
+        found = [
+            sharpness(*pair)
+            for row in self.footage[:: 1 + len(self.footage) // _SHARPNESS_ROWS]
+            for pair in pairwise(row.excerpt()[:_SHARPNESS_FRAMES])
+        ]
+        return round(median(found), 3) if found else None
 
     def _task_settings(self) -> dict[str, Any]:
         return self.plan.settings | {
