@@ -15,7 +15,7 @@ import threading
 import time
 from contextlib import closing, suppress
 from fractions import Fraction
-from itertools import chain, count, dropwhile, islice, repeat
+from itertools import chain, count, islice, repeat
 from types import SimpleNamespace
 
 import av
@@ -314,11 +314,19 @@ def test_hls_segments_keep_their_spacing_and_lie_in_the_past(listen):
 
 
 @pytest.mark.parametrize("goes_on_with", ["nothing", "keep-alives", "rubbish", "sound"])
-def test_a_stall_is_a_loss_after_one_timeout(listen, goes_on_with):
-    over = threading.Event()
+def test_a_stall_is_a_loss_after_one_timeout(listen, eventually, goes_on_with):
+    over, started, looks = threading.Event(), threading.Event(), []
+
+    def hurried():
+        """Each look of the waiting thread finds it half a second later."""
+        if threading.current_thread() is threading.main_thread() and started.is_set():
+            looks.append(0.5)
+        return time.monotonic() + sum(looks)
 
     def play():
-        yield from paced(islice(greys(), 20), 15)
+        yield from greys()
+        time.sleep(0.4)
+        yield from islice(greys(), 3)
         while goes_on_with == "rubbish" and not over.wait(0.02):
             yield 2, b"\0\0\1\x41" + b"\xff" * 40
 
@@ -331,20 +339,26 @@ def test_a_stall_is_a_loss_after_one_timeout(listen, goes_on_with):
         peer.next_request()
         peer.answer(200)
         whole = transport_stream(GREYS[:40], sound_s=8)
-        for start in paced(range(0, len(whole), 188 * 20), 100):
-            peer.wfile.write(whole[start : start + 188 * 20])
+        peer.wfile.write(whole[: -188 * 200])
         while not over.wait(0.02):
-            peer.wfile.write(whole[-188 * 40 :])
+            peer.wfile.write(whole[-188 * 200 : -188 * 160])
 
     scheme, talk = ("http", with_sound) if goes_on_with == "sound" else ("rtsp", None)
     server = listen(talk or rtsp(play, then=idle))
 
-    with items(f"{scheme}://{server.at}/", timeout_s=1) as stream:
-        frames, reason = until_lost(dropwhile(lambda item: isinstance(item, Lost), stream))
-        silent_s = time.monotonic() - frames[-1].time
+    before = set(threading.enumerate())
+    with items(f"{scheme}://{server.at}/", hurried, timeout_s=10) as stream:
+        assert isinstance(next(stream), Frame)
+        started.set()
+        readers = [one for one in set(threading.enumerate()) - before if "_run" in one.name]
+        seen = [(None, 0)]
+        while not isinstance(seen[-1][0], Lost):
+            seen.append((next(stream), sum(looks)))
+    (_, last_frame_s), (lost, lost_s) = seen[-2:]
+    assert lost.reason == "no picture for 10 s" and lost_s - last_frame_s <= 11
+    if goes_on_with in ("rubbish", "sound"):  # the others end with FFmpeg's own timeout
+        eventually(lambda: readers and not any(reader.is_alive() for reader in readers))
     over.set()
-    # FFmpeg's own timeout, after which it gives out one more frame, has other words.
-    assert reason == "no picture for 1 s" and silent_s >= 1
 
 
 @pytest.fixture(scope="module")

@@ -32,7 +32,7 @@ _PLAYLIST_DELAY_S = 1.5  # a later segment may be noticed this much sooner than 
 
 
 class _Arrival(NamedTuple):
-    packet: av.Packet
+    packet: av.Packet | None  # None for anything but a picture
     time_s: float
 
 
@@ -78,8 +78,8 @@ def _arrivals(
                 if connection.closed.is_set():
                     return
                 # V4L2 empties a corrupt frame, and a decoder takes an empty packet for the end.
-                if packet.size and packet.stream.index == stream.index:
-                    yield _Arrival(packet, connection.clock())
+                wanted = packet.size and packet.stream.index == stream.index
+                yield _Arrival(packet if wanted else None, connection.clock())
             return
         except av.BlockingIOError:  # AVFoundation does not wait for its next frame
             if connection.closed.wait(_AGAIN_S):
@@ -92,9 +92,13 @@ def _with_backlog(arrivals: Iterator[_Arrival]) -> tuple[Iterator[_Arrival], flo
     size, filmed_s, backlog_s, grew_s, last_s = 0, 0.0, 0.0, math.inf, math.nan
     try:
         for packet, time_s in arrivals:
+            if packet is None:
+                if time_s - grew_s > _CAUGHT_UP_S:
+                    break
+                continue
             held.append(_Arrival(packet, time_s))
             ticks = packet.pts if packet.dts is None else packet.dts
-            stamp_s = math.nan if ticks is None else float(ticks * (packet.time_base or 0))
+            stamp_s = last_s if ticks is None else float(ticks * (packet.time_base or 0))
             filmed_s += stamp_s - last_s if 0 < stamp_s - last_s < _LONGEST_STEP_S else 0
             size, last_s, lead_s = size + packet.size, stamp_s, filmed_s - (time_s - held[0].time_s)
             if len(held) == 1 or lead_s > backlog_s + 0.05:
@@ -120,7 +124,7 @@ def _pictures(
     decoder: av.VideoCodecContext, arrivals: Iterable[_Arrival], connection: Connection, timed: bool
 ) -> Iterator[Picture]:
     for packet, arrived_s in arrivals:
-        for frame in decoded(decoder, packet):
+        for frame in [] if packet is None else decoded(decoder, packet):
             yield Picture(frame, frame.time if timed else None, arrived_s)
     for frame in decoded(decoder, None):
         yield Picture(frame, frame.time if timed else None, connection.clock())

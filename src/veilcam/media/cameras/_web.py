@@ -56,7 +56,9 @@ def _pictures(parts: Iterable[Part], codec: str, connection: Connection) -> Iter
         arrived_s = connection.clock()
         if not index:  # later, a wrong size is only damage
             check_size(*part.size)
-        for frame in decoded(decoder, av.Packet(part.content)):
+        packet = av.Packet(part.content)
+        packet.is_keyframe = True  # or a PNG is added to the one before
+        for frame in decoded(decoder, packet):
             yield Picture(frame, part.stamp_s, arrived_s)
 
 
@@ -101,10 +103,7 @@ def _stream(
     options = _OPTIONS | ({"http_persistent": "0", "http_multiple": "0"} if playlist else {})
 
     def checked(pictures: Iterator[Picture]) -> Iterator[Picture]:
-        for picture in pictures:
-            yield picture
-            if playlist:  # it has got over a missing segment
-                client.failure = None
+        yield from pictures
         if client.failure:
             raise client.failure
 
@@ -114,7 +113,7 @@ def _stream(
             options,
             "hls" if playlist else None,
             connection.timeout_s,
-            lambda address, _flags, _options: WebFile(client, address),
+            lambda address, _flags, asked: WebFile(client, address, int(asked.get("offset", 0))),
         ) as container:
             # A live stream may state a duration too, but only a file has a size.
             recorded = bool(container.duration and (file.size or playlist))

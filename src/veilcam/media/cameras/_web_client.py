@@ -81,25 +81,31 @@ class WebClient:
         challenges = response.headers.get_list("WWW-Authenticate")
         digest = any(challenge.lower().startswith("digest") for challenge in challenges)
         self._auth = (httpx.DigestAuth if digest else httpx.BasicAuth)(*self._login)
-        return send()
+        try:
+            return send()
+        except (KeyError, NotImplementedError):
+            raise StreamError("its digest login is of a rare kind: choose MD5 or SHA-256") from None
 
 
 class WebFile:
     """It never raises, since PyAV would print that. It ends, and leaves the cause in `failure`."""
 
-    def __init__(self, client: WebClient, address: httpx.URL | str) -> None:
+    def __init__(self, client: WebClient, address: httpx.URL | str, offset: int = 0) -> None:
         self._client, self.name = client, str(address)
         self._response: httpx.Response | None = None
         self._chunks: Iterator[bytes] = iter(())
-        self._unread, self._at, self._due = b"", 0, True
+        self._unread, self._at, self._due = b"", offset, True
         self.size = 0
 
     def adopt(self, response: httpx.Response, chunks: Iterator[bytes]) -> None:
         """Go on with an answer that has been begun."""
         self._response, self._chunks, self._due = response, chunks, False
-        self.size = self.size or int(response.headers.get("Content-Length", 0))
+        if not self._at:
+            self.size = int(response.headers.get("Content-Length", 0))
 
     def read(self, count: int) -> bytes:
+        if self._client.failure:  # or FFmpeg would go from one refused segment to the next
+            return b""
         try:
             if self._due and not 0 < self.size <= self._at:
                 self._due = False
