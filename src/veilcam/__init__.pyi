@@ -1,3 +1,4 @@
+from ._watching import guide_watch as guide_watch
 from ._watching import run_watch as run_watch
 from ._watching import send_test_alert as send_test_alert
 from ._watching import set_up_watch as set_up_watch
