@@ -222,7 +222,7 @@ def test_whoever_walks_to_bed_rests_until_they_fall_out_of_it():
     room.live("moving", 4, FLOOR, BED)
     assert room.live("fall", 1, BED) + room.live("still", 90) == []
     assert room.live("moving", 9, BED) + room.live("still", 90) == []
-    assert room.live("fall", 1, BED, (0.3, 0.9)) == ["fall start"]
+    assert room.live("fall", 2, BED, (0.3, 0.9)) == ["fall start"]
     assert room.live("still", 65) == ["no-movement start"]
 
 

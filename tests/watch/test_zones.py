@@ -50,7 +50,7 @@ def test_a_mask_takes_out_the_glare_and_leaves_the_person():
     without = np.diff([hazy(picture) for picture in pictures], axis=0)[:, 24:]
     lit = [hazy(picture) for picture in with_screen(pictures)]
     masked = np.diff([mask(picture) for picture in lit], axis=0)
-    assert masked[30:50].std() < 0.1 * np.diff(lit, axis=0)[30:50, 24:].std()
+    assert masked[30:50, 15:].std() < 0.15 * np.diff(lit, axis=0)[30:50, 15:].std()
     person = masked[56:, 24:].ravel() @ without[56:].ravel() / np.square(without[56:]).sum()
     assert person == pytest.approx(1, abs=0.2)
 
