@@ -26,7 +26,8 @@ class MotionMap:
         self._sharpest = min(sharpest or math.inf, _SHARPEST)
         self._without_overlays, self._steady = OverlayRemover(), Steadier()
         self._find_motion = MotionFinder()
-        self._previous = self._counts = np.zeros((0, 0))
+        self._previous: np.ndarray = np.zeros((0, 0))
+        self._counts: np.ndarray = np.zeros((0, 0))
         self._step: Frame | None = None  # the steadied frame at which this step began
         self._pending: list[np.ndarray] = []
         self.withheld = False

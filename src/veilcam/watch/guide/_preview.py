@@ -89,7 +89,8 @@ class Preview:
         """Play a video at its own speed, again and again."""
         start_s, began_s = 0.0, time.monotonic()
         while not self._stop.is_set():
-            first_s, time_s = None, start_s
+            first_s: float | None = None
+            time_s = start_s
             for frame in self._camera.source.frames(self._stop):
                 assert isinstance(frame, Frame)  # a file is never lost
                 first_s = frame.time if first_s is None else first_s

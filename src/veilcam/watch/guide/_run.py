@@ -10,7 +10,7 @@ from typing import Any
 from veilcam.core.addresses import is_live
 from veilcam.core.errors import InputError
 from veilcam.core.files import check_writable, expand_home
-from veilcam.formats.watch import CAMERA_FIELDS, STDIN, PageSettings, is_loopback
+from veilcam.formats.watch import CAMERA_FIELDS, STDIN, PageSettings, WatchSettings, is_loopback
 from veilcam.watch.guide._draft import CONTACTS, Draft, SettingsReader, as_list
 from veilcam.watch.guide._server import GuidePage
 from veilcam.watch.guide._session import CameraMaker, Session
@@ -53,7 +53,7 @@ def run_guide(
     new_token = None
     if not is_loopback(listen.get("host", "localhost")) and not listen.get("token"):
         new_token = listen["token"] = "".join(secrets.choice(_EASY_TO_TYPE) for _ in range(20))
-    server_settings = read(file, {"camera": {"source": "webcam"}, "page": listen}).page
+    server_settings = WatchSettings.checked(dict(settings) | {"page": listen}, "watch").page
     assert isinstance(server_settings, PageSettings)
     # Whoever needs another machine for the guide needs it to clear an alarm too.
     lasting = {name: value for name, value in listen.items() if name != "port"}

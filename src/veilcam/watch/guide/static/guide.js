@@ -6,6 +6,7 @@ import { ZoneEditor } from "./zones.js";
 const STEPS = ["camera", "checks", "zones", "walk", "alert", "save"];
 const POLL_MS = 400;
 const SILENT_MS = 5000;
+const ANYWAY = "Go on anyway";
 const MEANINGS = {
   mask: "A screen's motion is taken out. Nobody is seen inside it, so keep it tight.",
   ignore: "Lying in a resting place, such as a bed, raises no alarm. Leave the floor beside it out.",
@@ -131,7 +132,7 @@ const VIEWS = {
   },
   checks() {
     fill($("verdicts"), state.checks.map(({ status, name, text }) => card(status, name, text)));
-    return passes() ? "Next" : "Go on anyway";
+    return passes() ? "Next" : ANYWAY;
   },
   zones() {
     const empty = state.map.flat().some(Boolean) ? "" : "Nothing has moved yet.";
@@ -147,11 +148,11 @@ const VIEWS = {
     $("seen").classList.toggle("good", Boolean(here));
     showWalk($("walk-map"), state);
     fill($("alarms"), alarms.map(text => element("li", "card alarm", `It would have alerted: ${text}`)));
-    return visited.length ? "Next" : "Skip the walk";
+    return visited.length ? "Next" : ANYWAY;
   },
   alert() {
     fill($("outputs"), state.outputs.map(outputCard));
-    return confirmed ? "Next" : "Go on without a test";
+    return confirmed ? "Next" : ANYWAY;
   },
   save() {
     fill($("review"), review());
@@ -172,6 +173,7 @@ function render() {
   const bad = ["zones", "walk"].includes(step) && failure();
   say($("trouble"), bad ? `${bad.name}: ${bad.text}` : "");
   say($("next"), VIEWS[step]());
+  $("next").classList.toggle("primary", $("next").textContent !== ANYWAY);
 }
 
 async function connect() {
@@ -249,7 +251,9 @@ async function offerCameras() {
     return element("label", "choice", radio, text);
   }));
   if (!given && !webcams.length) $("choices").append(element("p", "muted", "No webcam is plugged in. If you plug one in, load this page again."));
-  $("camera").querySelector("[name=choice]:not([value^=stored])").checked = true;
+  if (!$("camera").querySelector(":checked")) {
+    $("camera").querySelector("[name=choice]:not([value^=stored])").checked = true;
+  }
 }
 
 const editor = new ZoneEditor($("zone-map"), {
