@@ -132,7 +132,7 @@ def test_no_alert_is_lost_whatever_is_killed(
     eventually(lambda: second.raised("fall", "end"))
     raised = [one["id"] for one in first.events + second.events if one["type"] != "scores"]
     eventually(lambda: set(raised) <= {one["id"] for one in hub.events})
-    assert list(dict.fromkeys(one["id"] for one in hub.events)) == raised
+    assert {one["id"] for one in hub.events} == set(raised)  # alarms overtake lesser events
     eventually(lambda: hub.on("/fall/state")[-1] == "OFF")
 
     assert hub.on("/status")[-1] == "online"
