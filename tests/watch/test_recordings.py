@@ -109,7 +109,7 @@ def test_a_reference_from_set_up_catches_thinner_film(cli, fall, filmed, video):
 
 def test_a_noisy_sensor_is_not_taken_for_a_sharp_picture(fall, filmed, video):
     noisy = filmed([0.3 * fall[0]] * 40, "film:layers=10,electrons=60")
-    assert told(video(noisy)) == []
+    assert told(video(noisy)) == ["noisy start"]
 
 
 @pytest.mark.parametrize("fault", ["dark", "blocked", "frozen"])

@@ -20,7 +20,7 @@ from veilcam.media._paths import (
     warn_left_out,
 )
 from veilcam.media._read import TIME_SLACK_S, Throttle, fitted, probe, read_frames
-from veilcam.media._sharpness import SHARPNESS_SIDE, sharpness
+from veilcam.media._sharpness import SHARPNESS_SIDE, sharpness, sharpness_of_one
 from veilcam.media._steady import Steadier, steadied, steadying_gain
 from veilcam.media._windows import Clip, Sample, Windower, first_window_s, nearest, sample, windows
 from veilcam.media._write import write_array, write_frames

@@ -10,9 +10,10 @@ from veilcam.watch.detection._coverage import Coverage, Stability
 from veilcam.watch.detection._model import LiveModel
 from veilcam.watch.detection._quality import Quality
 
-LOST, UNSTABLE, SLOW, FROZEN, DARK, NOISY, BLOCKED, FILM_REMOVED, NOT_WATCHING = FAULTS = (
-    "stream-lost",
+# Events come in this order, so a fault starts before the one that it takes over from ends.
+UNSTABLE, LOST, SLOW, FROZEN, DARK, NOISY, BLOCKED, FILM_REMOVED, NOT_WATCHING = FAULTS = (
     "unstable",
+    "stream-lost",
     "slow",
     "frozen",
     "dark",
@@ -89,7 +90,7 @@ class Health:
         dark = quality.black or quality.dim
         causes[DARK].update(now_s, dark)
         causes[BLOCKED].update(now_s, quality.blank)
-        causes[NOISY].update(now_s, quality.noisy)
+        causes[NOISY].update(now_s, quality.noisy and not causes[DARK].on)
         causes[FROZEN].update(now_s, quality.frozen and not (dark or quality.blank))
         sharp = False
         if quality.sharpness is not None:  # or else switching off the light would put the film back
@@ -124,7 +125,7 @@ class Health:
             or quality.frozen
         )
         self._overdue &= not (usable or self.explained)
-        if self.explained:
+        if self.explained or self._lost.on:
             coverage.excuse(now_s)
         else:
             lacked = coverage.lacking

@@ -5,14 +5,15 @@ import math
 import cv2
 import numpy as np
 
-from veilcam.media import SHARPNESS_SIDE, Frame, fitted, resize, sharpness, to_grey
+from veilcam.media import SHARPNESS_SIDE, Frame, fitted, resize, sharpness_of_one, to_grey
 
 # All at SHARPNESS_SIDE. The contrast is against the neighbours, and more than film lets through.
 _CONTRAST, _ABOVE_NOISE = 0.03, 8.0
 _FEWEST_PIXELS = 6
+_CRISP = 0.4  # fine contrast over coarse, which is less for a lamp behind film
 _MARGIN = np.ones((7, 11), np.uint8)  # joins letters, and covers the codec's ringing
 _TALLEST, _LARGEST = 0.3, 0.25  # shares of the frame: of one overlay's height, and of all areas
-_BLURRED = 0.6  # the most sharpness that the rest may have
+_BLURRED = 0.45  # the most sharpness that the rest may have
 _KEPT_S = 60.0  # since digits come and go, and may match their background
 _RETRY_S = 1.0
 _FILL_PX = 5.0
@@ -45,7 +46,7 @@ class OverlayRemover:
     def _accepts(self, time_s: float, grey: np.ndarray, areas: np.ndarray) -> bool:
         if 0 <= time_s - self._refused_s < _RETRY_S:
             return False
-        if areas.mean() <= _LARGEST and _sharpness_of_one(_painted_over(grey, areas)) < _BLURRED:
+        if areas.mean() <= _LARGEST and sharpness_of_one(_painted_over(grey, areas)) < _BLURRED:
             return True
         self._refused_s = time_s
         return False
@@ -60,19 +61,14 @@ def _sharp_areas(grey: np.ndarray) -> np.ndarray | None:
     if sharp.sum() < _FEWEST_PIXELS:
         return None
     _, _, boxes, _ = cv2.connectedComponentsWithStats(cv2.dilate(sharp.view(np.uint8), _MARGIN))
+    coarse = cv2.absdiff(grey, cv2.blur(grey, (11, 11)))
     areas = np.zeros(grey.shape, bool)
     for left, top, width, height, _ in boxes[1:]:
         box = np.s_[top : top + height, left : left + width]
-        if height <= _TALLEST * len(grey) and sharp[box].sum() >= _FEWEST_PIXELS:
+        small = height <= _TALLEST * len(grey) and sharp[box].sum() >= _FEWEST_PIXELS
+        if small and fine[box].max() > _CRISP * coarse[box].max():
             areas[box] = True
     return areas
-
-
-def _sharpness_of_one(grey: np.ndarray) -> float:
-    """A chessboard's two colours stand in for two frames: they share the scene, and no noise."""
-    around = cv2.filter2D(grey, -1, np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.float32) / 4)
-    white = np.indices(grey.shape).sum(0) % 2 == 0
-    return sharpness(np.where(white, grey, around), np.where(white, around, grey))
 
 
 def _painted_over(pixels: np.ndarray, areas: np.ndarray) -> np.ndarray:

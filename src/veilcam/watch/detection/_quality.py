@@ -8,14 +8,16 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from veilcam.media import Frame, resize, sharpness, steadying_gain, to_grey
+from veilcam.media import Frame, resize, sharpness, sharpness_of_one, steadying_gain, to_grey
 from veilcam.watch.detection._repeats import Repeats
 
 _THUMBNAIL, _COARSE = (48, 64), (6, 8)
 _BLACK, _DIM = 0.03, 0.12  # below the second, 8 bits and compression leave too little of a person
-_FLAT = 0.004  # the relative deviation of a frame's brightness; twenty layers of film leave more
+_DUSKY, _FAINT = 0.3, 0.005  # it is dim below the first too, if its deviation is below the second
+_FLAT = 0.006  # the relative deviation of a frame's brightness; twenty layers of film leave more
 _COARSE_NOISE = 0.9  # times the noise: more deviation than that alone gives
 _NOISE_FRAMES = 3  # their median is not upset by a change of light
+_REPEATED_NOISE = 0.01  # more fine contrast than this, all over a repeated frame, is texture
 _SHARPNESS_EVERY_S = 0.39
 
 
@@ -50,16 +52,23 @@ class QualityMeter:
         if last:
             self._noise.append(float(np.median(np.abs(detail - last[1])[::2, ::2])))
         noise, mean = median(self._noise or [0.0]), float(coarse.mean())
-        dim, noisy = mean < _DIM, noise > self._noisiest
+        dim = mean < _DIM or (mean < _DUSKY and bool(coarse.std() < _FAINT))
+        noisy = noise > self._noisiest
         flat = bool(coarse.std() < _FLAT * mean + _COARSE_NOISE * noise / gain)
         black = bool(coarse.max() < _BLACK) or (flat and (dim or noisy))
+        self._repeats.add(frame.time, small)
         if black or flat or not self._with_sharpness:
             self._sharpness = None
         elif last and last[0].shape == grey.shape:
             recent = 0 <= frame.time - self._measured_s < _SHARPNESS_EVERY_S
             if self._sharpness is None or not recent:
-                self._measured_s, self._sharpness = frame.time, sharpness(last[0], grey)
-        self._repeats.add(frame.time, small)
+                self._measured_s = frame.time
+                # A repeat shares its noise with the last frame, and that would pass for detail.
+                self._sharpness = (
+                    sharpness_of_one(grey, _REPEATED_NOISE)
+                    if self._repeats.repeated
+                    else sharpness(last[0], grey)
+                )
         return Quality(
             black=black,
             blank=flat and not black,

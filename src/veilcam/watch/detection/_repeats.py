@@ -27,7 +27,7 @@ class Repeats:
         self._changed_s = self._renewed_s = -math.inf
         self._lively = 0
         self._halted: tuple[float, float] | None = None  # the latest move, and the latest repeat
-        self.frozen = False
+        self.frozen = self.repeated = False  # the second, of the last frame alone
         self.skipped_s = 0.0  # for which repeats stood in for a movement that has just gone on
 
     def add(self, time_s: float, picture: np.ndarray) -> None:
@@ -38,7 +38,7 @@ class Repeats:
             return
         step = np.abs(picture - last[1])
         largest = float(step.max())
-        repeated = step.mean() < _SAME and largest < _LOCAL
+        self.repeated = repeated = step.mean() < _SAME and largest < _LOCAL
         self._lively = 0 if repeated else self._lively + 1
         if self._lively >= _LIVELY_FRAMES:
             self._changed_s = self._renewed_s = time_s
