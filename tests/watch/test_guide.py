@@ -276,6 +276,7 @@ def test_a_file_keeps_its_cameras_comments_and_variables(tmp_path, monkeypatch, 
     [
         ("[camera", {}, "is not TOML"),
         ("[project]\nname = 'other'", {}, "project"),
+        ("", {"notify": "nosuch://address"}, "Apprise cannot use"),
         ("keep_days = 3", {"keep_days": 5}, "sets keep_days already"),
         ("", {"page": {"host": "0.0.0.0", "token": "too short a one"}}, "needs a token"),
     ],

@@ -13,7 +13,7 @@ from veilcam.core.files import check_writable, expand_home
 from veilcam.formats.watch import CAMERA_FIELDS, STDIN, PageSettings, WatchSettings, is_loopback
 from veilcam.watch.guide._draft import CONTACTS, Draft, SettingsReader, as_list
 from veilcam.watch.guide._server import GuidePage
-from veilcam.watch.guide._session import CameraMaker, Session
+from veilcam.watch.guide._session import CameraMaker, Session, check_contact
 
 _USUAL_FILE = "home.toml"
 _PATH_KEYS = ("model", "ca_file", "log", "state")
@@ -43,8 +43,11 @@ def run_guide(
     page = given.pop("page", None)
     draft = _first_draft(file, read, given)
     # What would fail at the end of the set-up fails now. This opens no camera.
-    trial = draft.with_camera(name=secrets.token_hex(), source=camera or "webcam")
+    trial = draft.with_camera(name="the camera to be set up", source=camera or "webcam")
     settings = trial.settings()
+    for role in CONTACTS:
+        for address in getattr(settings, role):
+            check_contact(address, role)
     if camera:
         make_cameras(settings.model_copy(update={"camera": settings.camera[:1]}))
 

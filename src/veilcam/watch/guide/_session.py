@@ -78,13 +78,11 @@ class Session:
         self._opened().clear_map()
 
     def add_contact(self, role: str, address: str) -> None:
-        from veilcam.watch.outputs.notify._service import Service  # Apprise is slow to import
-
         self._opened()
         # Checked first, since whatever the settings take as a secret is struck from all messages.
         if not re.fullmatch(r"\w+://\S{4,}", address := address.strip()):
             raise InputError("Give a whole address with no spaces, as in the example.")
-        Service(address, "That contact")
+        check_contact(address, "That contact")
         self._adopt(self._draft.with_general(**{role: [*self._added(role), address]}))
 
     def remove_contact(self, role: str, place: int) -> None:
@@ -160,6 +158,13 @@ class Session:
             place = added.index(address) if address in added else None
             outputs.append({"name": name, "service": service, "role": role, "place": place})
         self._outputs = outputs
+
+
+def check_contact(address: str, name: str) -> None:
+    """The settings take any text, but `watch` would not start with one that Apprise refuses."""
+    from veilcam.watch.outputs.notify._service import Service  # Apprise is slow to import
+
+    Service(address, name)
 
 
 def _camera_address(typed: str) -> str:
