@@ -174,11 +174,12 @@ class Tracker:
 
     def _is_screen(self, region: Region) -> bool:
         """Whether that spot has kept changing by itself."""
-        return sum(
+        changing_s = sum(
             passed_s
             for _, passed_s, regions in self._untracked
             if any(_distance(region, other) < _NEAR for other in regions)
-        ) >= _SCREEN_S
+        )
+        return changing_s >= _SCREEN_S
 
     def _note_untracked(self, time_s: float, passed_s: float, regions: Sequence[Region]) -> None:
         first_s, last_s = self._spell_s
