@@ -63,6 +63,7 @@ def main(minutes=60, seed=0):
         print(f"{minutes} min, {len(episode.looks) - 1} changes of light")
         print("raised:", {label: starts.count((kind, label)) for kind, label in set(starts)})
         print("false alarms:", sum(kind == "alarm" for kind, _ in starts))
+        print("health events:", sum(kind == "health" for kind, _ in starts))
         quarters = [round(max(part)) for part in np.array_split(memory, 4)]
         print("most memory in each quarter, MB:", quarters)
 

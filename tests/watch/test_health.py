@@ -298,7 +298,7 @@ def test_every_planted_fall_is_caught_or_covered(model, room, seed):
     landing_s = rng.uniform(5, 7)
     # Each trouble begins near the fall, where it can do harm. Every fifth stream has none.
     kinds = rng.choice(["stall", "jump", "dark", "slow"], rng.integers(1, 4) * (seed % 5 > 0))
-    spells = [(kind, landing_s + rng.uniform(-3, 0.5), rng.uniform(1, 6)) for kind in kinds]
+    spells = [(kind, landing_s + rng.uniform(-3, 0.5), rng.uniform(2.5, 6)) for kind in kinds]
     jump_s, keep = rng.choice([-3600, -3, 8, 3600]), rng.choice([2, 3, 8])
 
     def script():

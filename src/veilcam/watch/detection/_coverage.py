@@ -20,9 +20,11 @@ class Coverage:
         self._covered_s = window_s  # a stream's first window has to fill
         self.lacking, self.lapsed_s = lacking, 0.0
 
-    def update(self, time_s: float, *, usable: bool, skipped_s: float) -> None:
+    def update(self, time_s: float, *, usable: bool, skipped_s: float, harmless: bool) -> None:
+        """A lapse that is `harmless` counts only if it goes on."""
         waited_s = time_s - self._covered_s
-        missed_s = skipped_s + (waited_s if usable and waited_s > self._usual_s else 0)
+        lapsed = usable and waited_s > self._usual_s and not harmless
+        missed_s = skipped_s + (waited_s if lapsed else 0)
         if missed_s:
             self._lapses.append((time_s, missed_s))
         while self._lapses and time_s - self._lapses[0][0] > _RECENT_S:

@@ -113,8 +113,11 @@ class Health:
         named = self._lost_told or any(cause.on for cause in self._causes.values())
         return self._lost.holds or (named and self._silent_s < _STALE_S)
 
-    def analysed(self, times: np.ndarray | None) -> bool:
-        """Take the times of the window that ends at this frame, if any. Was it usable?"""
+    def analysed(self, times: np.ndarray | None, *, harmless: bool = False) -> bool:
+        """Take the times of the window that ends at this frame, if any. Was it usable?
+
+        `harmless` says that windows were absent only for a change of light in a still room.
+        """
         now_s, quality, coverage = self._now_s, self._recent[-1][1], self._coverage
         usable = not (
             times is None
@@ -129,7 +132,7 @@ class Health:
             coverage.excuse(now_s)
         else:
             lacked = coverage.lacking
-            coverage.update(now_s, usable=usable, skipped_s=quality.skipped_s)
+            coverage.update(now_s, usable=usable, skipped_s=quality.skipped_s, harmless=harmless)
             if coverage.lacking and not lacked:
                 self._stability.outage(now_s)
         self._stability.update(now_s, troubled=self._lost.on or coverage.lacking)

@@ -17,6 +17,7 @@ from veilcam.watch.detection._quality import QualityMeter
 
 # What a movement has to exceed in a poor picture: so many levels of 8 bits, and times the noise.
 _CERTAIN_LEVELS, _CERTAIN_TIMES = 2.0, 6.0
+_STILL_S = 30.0  # without movement, after which a change of light hides nothing
 _FEW_POOR = 2  # frames of a window: a change of light may leave as many
 
 
@@ -47,7 +48,7 @@ class Observer:
             for label in signal.labels
         ]
         self._told_from_noise = ~np.isin(model.settings.labels, mistaken)
-        self._last_s = self._moved_s = -math.inf
+        self._last_s = self._moved_s = self._relit_s = -math.inf
         self._begin()
 
     def __call__(self, measured: Frame) -> Observation:
@@ -65,9 +66,12 @@ class Observer:
         steady = self._steady(to_grey(pixels))
         if self._steady.disturbed and not settings.steady:
             # Such a model has never seen the light change, and would take it for an action.
+            still = frame.time - self._moved_s > _STILL_S and not fresh
+            self._relit_s = frame.time if still else -math.inf
             self._windower, fresh = self._new_windower(), True
         window = self._windower.add(frame.time, steady if settings.steady else pixels)
-        usable = health.analysed(None if window is None else window.times)
+        harmless = frame.time - self._relit_s <= settings.window_s
+        usable = health.analysed(None if window is None else window.times, harmless=harmless)
         if window is None:
             return Observation(frame.time, health.faults, fresh=fresh)
         window, moved = self._above_noise(window)
