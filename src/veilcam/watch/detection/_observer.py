@@ -39,7 +39,7 @@ class Observer:
         self._quality = QualityMeter(
             camera.frozen_s, model.noisiest, with_sharpness=health.sharpest is not None
         )
-        self._find_motion = MotionFinder(camera.ignore)
+        self._find_motion = MotionFinder(camera.ignore, masked=bool(camera.mask))
         # Beside someone who moves, noise looks like a struggle. It does not look like a fall.
         mistaken = [
             label
