@@ -12,8 +12,8 @@ from veilcam.watch.state._files import make_folder, open_private, set_aside, syn
 from veilcam.watch.state._schema import FORMAT, format_of, is_whole, migrate, rescue
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
-# For another program's lock: to write, and then to read what is to be carried on in memory.
-_BUSY_S, _BUSY_READING_MS = 0.5, 5000
+_LOCKED = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+_BUSY_S = 0.5  # for another program's lock
 
 
 class Database:
@@ -81,25 +81,27 @@ class Database:
         self.return_to_disk()
         self._connection.close()
 
-    def _open(self, file: Path) -> None:
+    def _open(self, file: Path, *, past_locks: bool = False) -> None:
         self._connection.close()
-        self._connection, self._in_memory = _connect(file), False
+        self._connection, self._in_memory = _connect(file, past_locks=past_locks), False
         if (found := format_of(self._connection)) > FORMAT:
             self._connection.close()
             raise InputError(f"{file}: format {found} is from a newer veilcam. Upgrade it.")
-        self.migrated = 0 < found < FORMAT
+        self.migrated |= 0 < found < FORMAT
         if not is_whole(self._connection):
             raise sqlite3.DatabaseError("it is damaged")
 
     def _leave_disk(self, error: Exception, *, rescuing: bool = False) -> None:
         code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-        rescuing |= code in _DAMAGE
+        locked = code in _LOCKED
+        rescuing = code in _DAMAGE or (rescuing and not locked)
         memory = _connect(None)
         if not rescuing:
             try:
-                self._connection.execute(f"PRAGMA busy_timeout = {_BUSY_READING_MS}")
+                if locked and self._file:
+                    self._open(self._file, past_locks=True)
                 self._connection.backup(memory, progress=_give_up_if_busy)
-            except sqlite3.Error:
+            except (OSError, sqlite3.Error):
                 rescuing = True
         if rescuing:
             rescue(self._connection, memory)
@@ -110,12 +112,16 @@ class Database:
         self.write(migrate)
 
 
-def _connect(file: Path | None) -> sqlite3.Connection:
+def _connect(file: Path | None, *, past_locks: bool = False) -> sqlite3.Connection:
+    """`past_locks` only reads, and what it reads has to be checked."""
     if file and not file.exists():
         make_folder(file.parent)
         os.close(open_private(file, os.O_CREAT | os.O_WRONLY))  # its journal gets the same mode
         sync_folder(file.parent)
-    connection = sqlite3.connect(file or ":memory:", _BUSY_S, check_same_thread=False)
+    place = f"{file.absolute().as_uri()}?immutable=1" if file and past_locks else file
+    connection = sqlite3.connect(
+        place or ":memory:", _BUSY_S, check_same_thread=False, uri=past_locks
+    )
     connection.text_factory = lambda text: text.decode(errors="replace")
     try:
         # EXTRA also syncs the folder when a commit removes the journal. macOS needs fullfsync.
@@ -129,7 +135,7 @@ def _connect(file: Path | None) -> sqlite3.Connection:
 
 def _give_up_if_busy(status: int, _remaining: int, _total: int) -> None:
     """`backup` would wait for ever."""
-    if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+    if status in _LOCKED:
         raise sqlite3.OperationalError("another program has locked the database")
 
 
