@@ -13,7 +13,7 @@ from veilcam.formats import Event
 from veilcam.formats.watch import MqttSettings
 from veilcam.watch.outputs import _mqtt
 from veilcam.watch.outputs._mqtt import Mqtt
-from veilcam.watch.outputs._outbox import Outbox
+from veilcam.watch.outputs._outbox import MIGRATED, Outbox
 from veilcam.watch.outputs._site import Site
 from veilcam.watch.outputs._topics import slug
 
@@ -150,7 +150,7 @@ def test_a_press_clears_only_what_could_be_seen(monitor, outbox, broker, subscri
         assert not clears(button["command_topic"], button["payload_press"])
         [button] = configs(retained(port), "button")
         assert clears(button["command_topic"], button["payload_press"])
-        assert outbox.recent(1)[0].detail == "Cleared in Home Assistant."
+        assert outbox.history()[0].detail == "Cleared in Home Assistant."
         output.happens(event())
         assert clears(topic, "PRESS")
         assert clears("veilcam/home/clear", output.happens(event()).id)
@@ -175,14 +175,16 @@ def test_a_renamed_camera_leaves_once_its_alarm_is_cleared(
         assert not configs(retained(port))
 
 
-def test_a_former_name_is_withdrawn_unless_another_monitor_uses_it(monitor, broker, retained):
+def test_a_former_name_is_withdrawn_unless_it_is_in_use(monitor, outbox, broker, retained):
     port = broker().port
     with closing(Outbox(None, {})) as other, monitor(port, name="webcam", outbox=other):
         before = retained(port)
         with monitor(port, former_names=("webcam",)):
             assert before.items() <= retained(port).items()
+    outbox.remember(MIGRATED, True)
     with monitor(port, former_names=("webcam",)):
         assert not any("webcam" in topic for topic in retained(port))
+    assert not outbox.recall(MIGRATED)  # so a later owner of that name is left alone
 
 
 def test_refusals_are_shown_and_hold_up_no_alarm(cli, monitor, broker, subscribe, heard, tmp_path):

@@ -12,6 +12,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 import pytest
+import requests
 
 from veilcam import InputError
 from veilcam.formats import Event
@@ -222,9 +223,16 @@ def test_answers_are_told_apart_and_a_pause_is_kept(home):
     home.status.clear()
     home.seconds += 119
     with pytest.raises(RetryLater):
-        first.send(event)
+        first.send(home.event("dark"))
+    assert first.send(home.event(camera="hall"))  # a new alarm waits for no other's pause
     home.seconds += 2
-    assert first.send(event) and home.requests == 4
+    assert first.send(home.event("dark")) and home.requests == 5
+
+
+def test_a_host_programs_own_requests_are_left_alone(home):
+    home.start().status["first"] = 429
+    home.happens()
+    assert requests.post(f"http://{home.address}/first", json={}, timeout=30).status_code == 429
 
 
 @pytest.mark.parametrize(("query", "priority"), [("", "high"), ("?priority=max", "max")])
@@ -345,6 +353,28 @@ def test_an_alarm_passes_a_health_notice_that_hangs(opened, web, home, eventuall
         outputs.site.clear(fall.id, "in Home Assistant")
         eventually(lambda: len(asked) == 3)
     assert [body["type"] for body in asked] == ["warning", "failure", "success"]
+
+
+def test_a_second_fall_passes_an_acknowledgement_that_hangs(home, web, eventually):
+    asked, released = [], threading.Event()
+
+    def answer(request):
+        asked.append(json.loads(request.rfile.read(int(request.headers["Content-Length"])))["type"])
+        if asked[-1] == "success":
+            released.wait(60)
+        request.send_response(200)
+        request.end_headers()
+
+    fall = home.start(web(answer).replace("http", "json") + "/?rto=60").happens()
+    home.outbox.add(end := home.event("fall", "end", refers_to=fall.id))
+    (hanging := threading.Thread(target=home.outputs[0].send, args=(end,))).start()
+    eventually(lambda: "success" in asked)
+    home.happens()
+    assert hanging.is_alive() and asked == ["failure", "success", "failure"]
+    released.set()
+    hanging.join()
+    home.wait(5 * MINUTE, MINUTE)
+    assert asked[3:] == ["failure"]  # its reminder
 
 
 def test_a_clip_with_one_fall_gives_one_sentence_each_time(cli, home, covered_fall):

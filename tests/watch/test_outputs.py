@@ -5,17 +5,17 @@ import random
 import threading
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from itertools import pairwise
 
 import pytest
 
 import veilcam
 from veilcam.formats import Event
+from veilcam.formats.watch import WebhookSettings
 from veilcam.watch.outputs import _queue
 from veilcam.watch.outputs._delivery import DeliveryWorker, Output
 from veilcam.watch.outputs._outbox import Outbox
 from veilcam.watch.outputs._queue import Message, MessageQueue, Refused, RetryLater
-from veilcam.watch.outputs._webhook import retry_after_s, service_for_people
+from veilcam.watch.outputs._webhook import Webhook, retry_after_s, service_for_people
 
 CAMERA = "Gran's <b>bath/#+"
 KINDS = {"fall": "alarm", "presence": "activity", "stream-lost": "health"}
@@ -111,38 +111,54 @@ def test_an_end_that_lands_after_a_second_fall_is_put_right(opened, hook, eventu
         outputs.publish(event(change="end"))
         eventually(hanging.is_set)
         outputs.publish(second := event())
-        eventually(lambda: second.id in ids(hook.taken) and outputs.workers[0].waiting == 1)
+        eventually(lambda: second.id in ids(hook.taken))
         released.set()
         eventually(lambda: len(hook.taken) == 4)
     assert [body["type"] for body in hook.taken] == ["start", "start", "end", "start"]
     assert hook.taken[-1]["id"] == second.id
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_no_mix_of_failures_leaves_a_receiver_in_a_wrong_state(seed):
-    chance, queue, events, taken = random.Random(seed), MessageQueue(), [], []
-    failures = [None, OSError("down"), Refused("no"), RetryLater("later", 20)]
-    for now_s in range(0, 1500, 3):
-        if now_s < 300 and chance.random() < 0.4:
-            label, camera = chance.choice(["fall", "stream-lost"]), chance.choice("ab")
-            earlier = [one.type for one in events if (one.label, one.camera) == (label, camera)]
-            ends = earlier[-1:] == ["start"] and chance.random() < 0.7
-            events.append(event(label, "end" if ends else "start", camera))
-            queue.add(Message(number=len(events), event=events[-1], due_s=now_s))
-        for _, message in list(queue.ready(now_s)):
-            if failure := now_s < 300 and chance.choice(failures):
-                queue.failed(message, failure, now_s)
-            else:
-                queue.taken(message)
-                taken.append(message)
-    assert not list(queue)
-    for stream in {(one.camera, one.label) for one in events}:
-        raised = [place for place, one in enumerate(events, 1) if (one.camera, one.label) == stream]
-        arrived = [message.number for message in taken if message.stream == stream]
-        assert arrived == sorted(set(arrived)) and arrived[-1] == raised[-1]
-        for start, end in pairwise(raised):
-            if stream[1] == "fall" and events[end - 1].type == "end" and end in arrived:
-                assert start in arrived
+@pytest.mark.parametrize("refuses", [False, True])
+def test_no_mix_of_failures_loses_an_event_or_leaves_a_wrong_state(refuses):
+    failures = [None, OSError("down"), RetryLater("later", 20), *[Refused("no")] * refuses]
+    for seed in range(30):
+        chance, queue, events = random.Random(seed), MessageQueue(), []
+        taken, refused = [], set()
+        for now_s in range(0, 1500, 3):
+            if now_s < 300 and chance.random() < 0.4:
+                label, camera = chance.choice(["fall", "stream-lost"]), chance.choice("ab")
+                earlier = [one.type for one in events if (one.label, one.camera) == (label, camera)]
+                ends = earlier[-1:] == ["start"] and chance.random() < 0.7
+                events.append(event(label, "end" if ends else "start", camera))
+                queue.add(Message(number=len(events), event=events[-1], due_s=now_s))
+            for _, message in list(queue.ready(now_s)):
+                if failure := now_s < 300 and chance.choice(failures):
+                    queue.failed(message, failure, now_s)
+                    refused |= {message.event.id} if message.refusal else set()
+                else:
+                    queue.taken(message)
+                    taken.append(message.event)
+        assert not list(queue)
+        assert {one.id for one in taken} | refused == {one.id for one in events}
+        raised, heard = (
+            {(one.camera, one.label): one.type for one in some} for some in (events, taken)
+        )
+        assert heard == raised
+
+
+def test_a_fall_that_a_second_one_passed_still_arrives_after_a_restart(opened, hook, eventually):
+    first, end, second = event(), event(change="end"), event()
+    hook.status = lambda body: 200 if body["id"] == second.id else 503
+    webhook = {"url": hook.url, "heartbeat_s": 0}
+    with opened(webhook=webhook) as outputs:
+        for one in (first, end, second):
+            outputs.publish(one)
+        eventually(lambda: outputs.workers[0].last_success)
+    hook.status = 200
+    with opened(webhook=webhook) as outputs:
+        eventually(lambda: not outputs.workers[0].busy)
+    assert list(dict.fromkeys(ids(hook.taken))) == [second.id, first.id, end.id]
+    assert hook.taken[-1]["id"] == second.id
 
 
 def test_retry_after_holds_everything_but_a_new_alarm():
@@ -189,18 +205,18 @@ def test_a_fault_in_an_output_is_shown_and_tried_again(eventually):
         worker.stop()
 
 
-def test_a_heartbeat_of_its_own_stops_while_a_camera_is_blind(opened, hook, eventually):
+def test_a_heartbeat_goes_to_its_own_address_while_the_checks_run(opened, hook, eventually):
     own = {"url": hook.url, "heartbeat_url": hook.url.replace("127.0.0.1", "localhost")}
-    own |= {"headers": {"X-Key": "k3y"}, "heartbeat_s": 0.01}
     with opened() as outputs:
         outputs.publish(event("stream-lost"))
-    with opened(webhook=[own, {"url": hook.url, "heartbeat_s": 0.01}]) as outputs:
-        eventually(lambda: len(hook.of("heartbeat")) >= 2)
-        assert all("open" in beat and not beat["watching"] for beat in hook.of("heartbeat"))
-        outputs.publish(event("stream-lost", "end"))
-        beat = eventually(lambda: [beat for beat in hook.of("heartbeat") if "open" not in beat])[0]
-    assert beat["watching"] and beat["headers"]["Host"].startswith("localhost")
-    assert "X-Key" not in beat["headers"]
+    with opened(webhook=own | {"headers": {"X-Key": "k3y"}}) as outputs:
+        [beat] = eventually(lambda: hook.of("heartbeat"))
+        outputs.site.checked_s -= 60
+        stalled = Webhook(WebhookSettings(**own), outputs.site, "home")
+        with closing(stalled):
+            assert stalled.idle() is False and len(hook.taken) == 1
+    assert not beat["watching"] and beat["headers"]["Host"].startswith("localhost")
+    assert "X-Key" not in beat["headers"] and "open" not in beat
 
 
 def test_messaging_services_are_known_by_their_address():

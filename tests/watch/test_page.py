@@ -14,7 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 from veilcam.formats import Event
-from veilcam.formats.watch import PageSettings
+from veilcam.formats.watch import CameraSettings, PageSettings
 from veilcam.watch.outputs._outbox import Gap, Outbox
 from veilcam.watch.outputs._site import Site
 from veilcam.watch.page._http import MOST_CONNECTIONS, GuardedServer
@@ -201,7 +201,7 @@ def test_no_button_moves_under_a_finger_and_a_double_tap_does_one_thing(home, ph
     assert carer.middle("Clear.*kitchen") == below
     carer.press("Clear.*bedroom")  # by the time this is answered, the second tap has been too
     carer.shows_now("Cleared the alarm in bedroom.", "#message")
-    assert home.alarms == [other.id] and home.outbox.recent(1)[0].refers_to == newer.id
+    assert home.alarms == [other.id] and home.outbox.history()[0].refers_to == newer.id
     carer.page.clock.fast_forward(20_000)
     assert carer.shows("kitchen", "#alarms > :first-child")
 
@@ -344,6 +344,17 @@ def test_nothing_is_watching_or_working_before_it_has_been_seen_to(home):
     home.unseen_s, home.workers = 0, [output(trouble="no route", waiting=3), output("log")]
     text = fresh(home)
     assert "Alerts cannot reach anyone" in text and "waiting: 3" in text and "no route" in text
+
+
+def test_expected_darkness_is_still_blindness_and_a_standing_complaint_shows(home):
+    hours = ["00:00-12:00", "12:00-24:00"]
+    home.cameras = {"hall": SimpleNamespace(settings=CameraSettings(source="-", dark_hours=hours))}
+    home.workers[0].warning = "the broker refuses a topic"
+    for room in ("hall", "kitchen"):
+        home.publish(event(room, "dark"))
+    text = fresh(home)
+    assert "Cannot see: hall, kitchen" in text and text.count("expected at this hour") == 1
+    assert "Warning: the broker refuses a topic." in text
 
 
 def test_a_refused_alarm_is_shown_and_reaches_the_headline(opened, hook, eventually):

@@ -101,8 +101,8 @@ def test_a_crash_at_any_step_of_the_migration_loses_nothing(tmp_path, monkeypatc
 
         return migrate
 
-    def spilling(file):
-        (connection := connect(file)).execute("PRAGMA cache_size = 1")
+    def spilling(file, **options):
+        (connection := connect(file, **options)).execute("PRAGMA cache_size = 1")
         return connection
 
     for count in range(1, len(steps) + 1):
@@ -115,7 +115,7 @@ def test_a_crash_at_any_step_of_the_migration_loses_nothing(tmp_path, monkeypatc
             assert len(outbox.open_events("hall")) == 2 and not outbox.damaged
 
 
-def test_released_default_state_goes_to_its_own_home_only(tmp_path, hook):
+def test_released_default_state_goes_to_its_own_home_only(tmp_path, hook, eventually):
     released = tmp_path / "state" / "veilcam" / "home"
     shutil.copytree(RELEASED, released)
     with closing(sqlite3.connect(released / "events.sqlite")) as database, database:
@@ -126,7 +126,10 @@ def test_released_default_state_goes_to_its_own_home_only(tmp_path, hook):
     run(bob)
     assert not falls(hook)
     watch.send_test(_settings(anne, {}))  # must not stand in the way
-    run(anne)
+    hook.taken.clear()
+    run(anne, lambda: eventually(lambda: hook.of("heartbeat")) and [])
+    beat = hook.of("heartbeat")[0]
+    assert beat["name"] == "home" != beat["monitor"]
     run(anne)
     assert [body["id"] for body in falls(hook)] == ["4880301b0b62464c934c6257c5947939"]
     state = State(_settings(anne, {}))
@@ -248,7 +251,7 @@ def test_what_a_full_disk_refused_is_saved_later(tmp_path):
         outbox.add(events[2])
         assert not outbox.trouble and not outbox.damaged
     with closing(Outbox(tmp_path / "outbox", {"log": "log"})) as outbox:
-        assert outbox.recent(9)[::-1] == outbox.open_events() == events
+        assert outbox.history()[::-1] == outbox.open_events() == events
 
 
 def test_another_program_that_reads_the_outbox_loses_no_event(tmp_path, monkeypatch):
@@ -262,6 +265,23 @@ def test_another_program_that_reads_the_outbox_loses_no_event(tmp_path, monkeypa
             assert "locked" in outbox.trouble
     with closing(Outbox(tmp_path / "outbox", {"log": "log"})) as outbox:
         assert len(outbox.queued("log")) == 2
+
+
+@pytest.mark.parametrize("lock", ["BEGIN EXCLUSIVE", "BEGIN; SELECT * FROM events"])
+def test_a_lock_at_the_start_is_no_damage_and_holds_no_alarm_back(tmp_path, monkeypatch, lock):
+    monkeypatch.setattr(_database, "_BUSY_S", 0)
+    file = Path(shutil.copy(RELEASED / "events.sqlite", tmp_path))
+    with closing(sqlite3.connect(file)) as other:
+        other.executescript(lock)
+        outbox = Outbox(file, {"webhook 1": "key"})
+        outbox.add(fall())
+        waiting = outbox.queued("webhook 1")
+        assert [one.event.label for one in waiting] == ["presence", "fall", "fall"]
+        assert "locked" in outbox.trouble and not outbox.damaged
+    outbox.close()
+    with closing(Outbox(file, {"webhook 1": "key"})) as outbox:
+        assert outbox.queued("webhook 1") == waiting
+    assert list(tmp_path.iterdir()) == [file]
 
 
 def test_waiting_events_follow_their_receiver_through_edits_of_the_list(tmp_path):

@@ -11,7 +11,7 @@ from veilcam.formats.watch import STDIN, WatchSettings
 from veilcam.watch._camera import Camera
 from veilcam.watch._log import log
 from veilcam.watch._supervisor import Supervisor
-from veilcam.watch.outputs._outbox import Outbox
+from veilcam.watch.outputs._outbox import MIGRATED, Outbox
 from veilcam.watch.outputs._outputs import Outputs, output_notices
 from veilcam.watch.outputs._site import MONITOR, OWN_LABELS, Site
 from veilcam.watch.state._folder import State
@@ -51,6 +51,7 @@ def watch(settings: WatchSettings, cameras: Sequence[Camera]) -> Iterator[Event 
         stack.enter_context(state.held())
         outbox = stack.enter_context(closing(Outbox(state.outbox, receiver_keys(settings))))
         _resume(cameras, state.references(), outbox)
+        renamed = settings.named_after and outbox.recall(MIGRATED)
         site = Site(
             _friendly_name(settings),
             {camera.settings.name: camera.detector.kinds for camera in cameras},
@@ -58,7 +59,7 @@ def watch(settings: WatchSettings, cameras: Sequence[Camera]) -> Iterator[Event 
             id=state.monitor_id(),
             notices=(*_notices(settings, cameras), *output_notices(settings)),
             cameras={camera.settings.name: camera for camera in cameras},
-            former_names=(settings.name,) if settings.named_after and outbox.migrated else (),
+            former_names=(settings.name,) if renamed else (),
             listeners=[news.put],
         )
         _end_orphans(site)
@@ -70,7 +71,7 @@ def watch(settings: WatchSettings, cameras: Sequence[Camera]) -> Iterator[Event 
         if outputs.page:
             log.info(f"The status page is at {outputs.page.url}")
         if settings.mqtt and settings.named_after:
-            log.info(f"Its MQTT topics are under veilcam/{site.id}/. To choose them, set `name`.")
+            log.info(f"Its MQTT topics are under veilcam/{site.id}/.")
         supervisor.turn()
         threads = [threading.Thread(target=run, args=(camera,), daemon=True) for camera in cameras]
         for thread in [

@@ -212,14 +212,11 @@ class DeliveryWorker:
                 self._settle_chore(task, failure, result)
 
     def _settle(self, message: Message, failure: OSError | None, *, reached: bool) -> None:
-        if self._queue.was_passed(message):
-            if again := self._queue.drop_passed(message):
-                self._outbox.requeue(self.name, again.number)
-        elif failure:
+        if failure:
             refusal = message.refusal
             self._queue.failed(message, failure, time.monotonic())
             if message.refusal != refusal:
-                self._outbox.requeue(self.name, message.number, message.refusal)
+                self._outbox.set_refusal(self.name, message.number, message.refusal)
             self._set_aside.pop(message.number, None)
             if message.refusal:
                 self._set_aside[message.number] = SetAside(message.event, message.refusal)
@@ -227,7 +224,9 @@ class DeliveryWorker:
             self._report(f"{failure}. {fate}")
         else:
             self._set_aside.pop(message.number, None)
-            self._outbox.dequeue(self.name, [message.number], self._queue.taken(message))
+            superseded = self._queue.taken(message)
+            done = [] if message.went_ahead else [message.number]
+            self._outbox.dequeue(self.name, done, superseded)
             if reached:
                 self._reached_s = time.monotonic()
                 self._outbox.succeeded(self.name)

@@ -14,10 +14,11 @@ from veilcam.formats import Event, Kind
 from veilcam.watch.state._database import Database
 
 GapReason = Literal["stopped", "crashed", "paused"]
+MIGRATED = "outbox/migrated"  # a note, until what an earlier version left on a broker is withdrawn
 
 # Between two runs only the date tells how much time has passed, and it may be years out.
 _LONGEST_DOWNTIME_S = 86_400.0
-_CLOCK, _SINCE, _MIGRATED = "outbox/clock", "outbox/since", "outbox/migrated"
+_CLOCK, _SINCE = "outbox/clock", "outbox/since"
 _SET_NOTE = "INSERT OR REPLACE INTO notes VALUES (?, ?)"
 _ONE_MESSAGE = "WHERE receiver = ? AND number = ?"
 
@@ -55,8 +56,7 @@ class Outbox:
         )
         self._write(self._match_receivers)
         if self._database.migrated:
-            self.remember(_MIGRATED, True)
-        self.migrated: bool = self.recall(_MIGRATED, False)  # an earlier version once used it
+            self.remember(MIGRATED, True)
         if self.recall(_SINCE) is None:
             self.remember(_SINCE, time.time())
 
@@ -127,9 +127,6 @@ class Outbox:
             -1 if limit is None else limit,
         )
 
-    def recent(self, count: int) -> list[Event]:
-        return self.history(limit=count)
-
     def days_younger_than(self, age_s: float) -> set[date]:
         """The dates, by UTC, on events that are truly so young."""
         query = "SELECT DISTINCT date(at, 'unixepoch') FROM events WHERE clock_s >= ?"
@@ -171,20 +168,19 @@ class Outbox:
         ]
 
     def dequeue(self, output: str, numbers: Iterable[int], superseded: Iterable[int] = ()) -> None:
-        """Of the `superseded`, those that were refused stay on record."""
+        """The `superseded` were refused: they stay on record, but are not offered again."""
         receiver = self._receivers[output]
         done, stale = ([(receiver, number) for number in some] for some in (numbers, superseded))
 
         def remove(database: sqlite3.Connection) -> None:
             database.executemany(f"DELETE FROM queue {_ONE_MESSAGE}", done)
-            database.executemany(f"DELETE FROM queue {_ONE_MESSAGE} AND refusal = ''", stale)
             database.executemany(f"UPDATE queue SET superseded = 1 {_ONE_MESSAGE}", stale)
 
         self._write(remove)
 
-    def requeue(self, output: str, number: int, refusal: str = "") -> None:
-        row = (self._receivers[output], number, refusal)
-        self._execute("INSERT OR REPLACE INTO queue VALUES (?, ?, ?, 0)", *row)
+    def set_refusal(self, output: str, number: int, refusal: str) -> None:
+        query = f"UPDATE queue SET refusal = ? {_ONE_MESSAGE}"
+        self._execute(query, refusal, self._receivers[output], number)
 
     def succeeded(self, output: str) -> None:
         query = "UPDATE receivers SET succeeded = ? WHERE receiver = ?"

@@ -94,7 +94,8 @@ def output_notices(settings: WatchSettings) -> Iterator[str]:
 
 
 def _outputs(settings: WatchSettings, site: Site, *, visitor: bool) -> dict[str, Output]:
-    outputs = [*notifiers(settings, site), *(Webhook(hook, site) for hook in settings.webhook)]
+    outputs = notifiers(settings, site)
+    outputs += [Webhook(hook, site, settings.name) for hook in settings.webhook]
     if settings.mqtt:
         outputs.append(Mqtt(settings.mqtt, site, visitor=visitor))
     if settings.log:

@@ -1,7 +1,7 @@
 """Which of an output's messages may go when. It has no threads and reads no clock.
 
 Events of one camera and label form a stream, which keeps its order. Streams never wait for each
-other, and a new `start` may pass older messages of its stream that fail or hang.
+other, and a `start` may pass older messages of its stream that fail or hang. Those still follow.
 """
 
 import math
@@ -64,6 +64,7 @@ class Message(Task):
     number: int
     event: Event
     refusal: str = ""
+    went_ahead: bool = False  # it has arrived, and is repeated in its turn
 
     @property
     def stream(self) -> tuple[str, str]:
@@ -82,7 +83,6 @@ class MessageQueue:
         self.quiet_s = -math.inf  # until when the receiver asked for a pause
         self._streams: dict[tuple[str, str], list[Message]] = {}
         self._parked: dict[tuple[str, str], list[int]] = {}  # refused, and left for the next run
-        self._newest: dict[tuple[str, str], Message] = {}  # that the receiver took
 
     def __iter__(self) -> Iterator[Message]:
         return (message for stream in self._streams.values() for message in stream)
@@ -99,10 +99,8 @@ class MessageQueue:
     def ready(self, now_s: float) -> Iterator[tuple[Priority, Message]]:
         """At most one message of each stream, with the priority of what it holds up."""
         for stream in filter(None, self._streams.values()):
-            head = stream[0]
-            start = next((late for late in reversed(stream) if late.event.type == "start"), head)
-            passes = start is not head and start.priority < Priority.ACTIVITY
-            if passes and self._is_due(start, now_s):
+            head, start = stream[0], _urgent_start(stream)
+            if start and self._is_due(start, now_s):
                 if head.began_s is not None:
                     if now_s - head.began_s >= _HANGING_S:
                         yield start.priority, start
@@ -114,35 +112,22 @@ class MessageQueue:
                 yield head.priority, head
 
     def taken(self, message: Message) -> list[int]:
-        """Return the numbers of the older messages, which would now overwrite a newer state."""
+        """Return the numbers of the older messages that were refused, and now stay set aside."""
         stream = self._streams[message.stream]
-        stream.remove(message)
-        self._newest[message.stream] = message
-        stale = [old for old in stream if old.number < message.number]
-        for old in stale:
-            if old.began_s is None:
-                stream.remove(old)
-        return [old.number for old in stale] + self._parked.pop(message.stream, [])
+        older = stream[: stream.index(message)]
+        refused = [old for old in older if old.refusal and old.failures and old.began_s is None]
+        # An `end` that arrives late must not be the receiver's last word on an open alarm.
+        message.went_ahead = any(old.event.type == "end" for old in older if old not in refused)
+        message.refusal, message.trouble, message.failures = "", "", 0
+        for done in refused if message.went_ahead else [*refused, message]:
+            stream.remove(done)
+        return [old.number for old in refused] + self._parked.pop(message.stream, [])
 
     def failed(self, message: Message, error: OSError, now_s: float) -> None:
         message.fail(error, now_s)
         message.refusal = str(error) if isinstance(error, Refused) else ""
         self.quiet_s = max(self.quiet_s, message.held_s)
         self._park(self._streams[message.stream])
-
-    def was_passed(self, message: Message) -> bool:
-        return self._newest.get(message.stream, message).number > message.number
-
-    def drop_passed(self, message: Message) -> Message | None:
-        """A hanging `end` may have landed last. Return the `start` that is therefore requeued."""
-        stream, newest = self._streams[message.stream], self._newest[message.stream]
-        stream.remove(message)
-        if message.event.type == "start" or any(late.number == newest.number for late in stream):
-            return None
-        again = Message(number=newest.number, event=newest.event)
-        stream.append(again)
-        stream.sort(key=lambda queued: queued.number)
-        return again
 
     def _is_due(self, message: Message, now_s: float) -> bool:
         limit_s = self.quiet_s - now_s
@@ -152,9 +137,18 @@ class MessageQueue:
     def _park(self, stream: list[Message]) -> None:
         """A refused alarm is offered again, and so is a refused status while it is the latest."""
         while stream and (head := stream[0]).refusal and head.failures and head.began_s is None:
-            if head.priority == Priority.ALARM or (head.priority, len(stream)) == (
-                Priority.STATUS,
-                1,
-            ):
+            latest_status = head.priority == Priority.STATUS and len(stream) == 1
+            if head.priority == Priority.ALARM or latest_status:
                 return
             self._parked.setdefault(head.stream, []).append(stream.pop(0).number)
+
+
+def _urgent_start(stream: list[Message]) -> Message | None:
+    """The one that may pass the head: any alarm, the newest first, or the latest health problem."""
+    starts = [late for late in reversed(stream[1:]) if late.event.type == "start"]
+    for start in starts:
+        if start.priority == Priority.ALARM and not start.went_ahead:
+            return start
+    if starts and starts[0].priority == Priority.STATUS and not starts[0].went_ahead:
+        return starts[0]
+    return None

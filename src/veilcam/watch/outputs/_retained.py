@@ -9,6 +9,7 @@ from paho.mqtt.client import MQTTMessage, MQTTMessageInfo
 from veilcam.formats import Event
 from veilcam.formats.watch import MqttSettings
 from veilcam.watch.outputs._broker import Connection
+from veilcam.watch.outputs._outbox import MIGRATED
 from veilcam.watch.outputs._site import MONITOR, OWN_LABELS, Site
 from veilcam.watch.outputs._topics import Discovery, Topics
 
@@ -96,6 +97,10 @@ class Retained:
                     self._refused[topic] = reason, time.monotonic()
             gone = {topic for topic in answers if not self._said[topic]}
             self._record(self._announced() - (gone - self._wanted.keys()))
+            if self._site.former_names and self._found <= {*self._said, *self._wanted}:
+                # Only once: from now on, another monitor may be given that name.
+                self._site.former_names = ()
+                self._site.outbox.remember(MIGRATED, None)
             return {topic: reason for topic, (reason, _) in self._refused.items()}
 
     def _synchronise(self, connection: Connection) -> None:

@@ -59,14 +59,18 @@ class Site:
         """The monotonic time of a camera's last usable window."""
         return self.cameras[camera].analysed_s if camera in self.cameras else None
 
+    @property
+    def stalled(self) -> bool:
+        """Whether the checks have stopped, so that a camera could go blind unnoticed."""
+        return time.monotonic() - self.checked_s > _UNCHECKED_S
+
     def blind(self) -> list[str]:
-        """The cameras that would not see a fall now, or of which that is not known."""
-        unchecked = time.monotonic() - self.checked_s > _UNCHECKED_S
+        """The cameras that would not see a fall now."""
         return [
             name
             for name in self.labels
             if any(event.kind == "health" for event in self.outbox.open_events(name))
-            or (name in self.cameras and (unchecked or self.analysed_s(name) is None))
+            or (name in self.cameras and self.analysed_s(name) is None)
         ]
 
     def clear(self, event_id: str, by: str) -> Outcome:

@@ -42,8 +42,9 @@ class Webhook(Output):
         "Check that the test arrived."
     )
 
-    def __init__(self, settings: WebhookSettings, site: Site) -> None:
-        self._settings, self._site = settings, site
+    def __init__(self, settings: WebhookSettings, site: Site, name: str) -> None:
+        """`name` is the settings', stated or not."""
+        self._settings, self._site, self._name = settings, site, name
         try:
             self._client = httpx.Client(timeout=_TIMEOUT_S)
         except (ValueError, ImportError, httpx.InvalidURL):
@@ -63,16 +64,16 @@ class Webhook(Output):
         settings, site, now_s = self._settings, self._site, time.monotonic()
         if not settings.heartbeat_s or now_s - self._beat_s < settings.heartbeat_s:
             return None
-        blind = site.blind()
         beat = {
             "format": 1,
             "type": "heartbeat",
-            "name": site.id,
+            "name": self._name,
+            "monitor": site.id,
             "at": datetime.now(UTC).isoformat(),
-            "watching": not blind,
+            "watching": not site.blind(),
         }
-        # An address of its own is a dead man's switch, which takes any request for good news.
-        if blind if settings.heartbeat_url else now_s < self._quiet_s:
+        # A dead man's switch takes any request for good news.
+        if site.stalled or (now_s < self._quiet_s and not settings.heartbeat_url):
             return False
         try:
             if settings.heartbeat_url:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from veilcam.formats import Event
 from veilcam.watch import _words
+from veilcam.watch.detection._health import DARK
 from veilcam.watch.outputs._delivery import DeliveryWorker
 from veilcam.watch.outputs._site import OWN_LABELS, Site
 
@@ -52,7 +53,7 @@ class Status:
         idle_s = time.monotonic() - site.checked_s
         self.stalled, self.as_of = idle_s > _STALLED_S, self.now - timedelta(seconds=idle_s)
         still_open = site.outbox.open_events()
-        earlier = site.outbox.history(kinds=("alarm",), limit=_LATEST_ALARMS)
+        earlier = site.outbox.history(kinds=["alarm"], limit=_LATEST_ALARMS)
         self.alarms = [self._alarm(event, earlier) for event in still_open if event.kind == "alarm"]
         self.cleared = list(self._cleared(earlier))
         self.cameras = [self._camera(name, still_open) for name in site.labels]
@@ -108,6 +109,10 @@ class Status:
         if states == {"untried"}:
             return "No alert has gone out yet.", False
         return "Alerts are going out.", False
+
+    def is_expected(self, problem: Event) -> bool:
+        camera = self.site.cameras.get(problem.camera)
+        return bool(camera and problem.label == DARK and camera.settings.expects_darkness(self.now))
 
     def _named(self, state: str) -> list[str]:
         return [camera.name for camera in self.cameras if camera.state == state]

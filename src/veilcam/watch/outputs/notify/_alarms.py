@@ -52,7 +52,8 @@ class Alarms:
             new.said_s, new.held_back, new.delivered = before.said_s, True, True
         else:
             self._say(new, _messages.alarm(event, self._clock.now()))
-        self._records.setdefault(event.camera, {})[event.label] = new
+        if (self._record(event) or new).started_s <= now_s:  # or a later one was told meanwhile
+            self._records.setdefault(event.camera, {})[event.label] = new
 
     def end(self, event: Event, still_open: Sequence[Event]) -> None:
         record = self._record(event)

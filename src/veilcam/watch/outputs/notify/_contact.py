@@ -38,6 +38,7 @@ def notifiers(settings: WatchSettings, site: Site, clock: Clock | None = None) -
 class _Attempt(threading.local):
     delivered = False
     refusal: Refused | None = None
+    new_alarm = False
 
 
 class Contact(Output):
@@ -78,7 +79,9 @@ class Contact(Output):
         self.failing: bool = False
         self._not_before_s = -math.inf
         self._attempt = _Attempt()
-        self._locks = defaultdict[tuple[str, ...], threading.Lock](threading.Lock)
+        # For each alarm by its id, so that a second fall waits for no message about the first.
+        self._locks = defaultdict[str, threading.Lock](threading.Lock)
+        self._room_locks = {room: threading.Lock() for room in cameras}
         self._saving, self._saved = threading.Lock(), self._content()
 
     def wants(self, event: Event) -> bool:
@@ -87,15 +90,18 @@ class Contact(Output):
 
     def send(self, event: Event) -> bool:
         outbox = self._site.outbox
-        with self._attempting():
+        new_alarm = (event.kind, event.type) == ("alarm", "start")
+        with self._attempting(new_alarm=new_alarm):
             if event.kind == "test":
                 self._tell(_messages.test(event, self._clock.now()))
+            elif new_alarm:
+                with self._locks[event.id]:
+                    self.alarms.start(event, outbox.open_events(event.camera))
             elif event.kind == "alarm":
-                with self._locks[event.camera, event.label]:
-                    change = self.alarms.start if event.type == "start" else self.alarms.end
-                    change(event, outbox.open_events(event.camera))
+                with self._locks[event.refers_to or event.id]:
+                    self.alarms.end(event, outbox.open_events(event.camera))
             elif problems := self._problems.get(event.camera):
-                with self._locks[(event.camera,)]:
+                with self._room_locks[event.camera]:
                     problems.start(event, self._open_problems(event.camera))
         if self._attempt.refusal:
             raise self._attempt.refusal
@@ -105,12 +111,12 @@ class Contact(Output):
         with self._attempting():
             for event in self._site.outbox.open_events():
                 if event.kind == "alarm":
-                    with self._locks[event.camera, event.label]:
+                    with self._locks[event.id]:
                         self.alarms.follow_up(event)
             for room, problems in self._problems.items():
                 if self._attempt.delivered:  # the next round begins with the alarms again
                     break
-                with self._locks[(room,)]:
+                with self._room_locks[room]:
                     started = room == MONITOR or self._site.analysed_s(room) is not None
                     problems.follow_up(self._open_problems(room), started=started)
         if self._attempt.refusal:  # as `Refused`, it would put off the next reminder for minutes
@@ -121,16 +127,18 @@ class Contact(Output):
         return [one for one in self._site.outbox.open_events(camera) if one.kind == "health"]
 
     @contextmanager
-    def _attempting(self) -> Iterator[None]:
+    def _attempting(self, *, new_alarm: bool = False) -> Iterator[None]:
         """A refusal is only noted, so that it holds nothing else up."""
         self._attempt.delivered, self._attempt.refusal = False, None
+        self._attempt.new_alarm = new_alarm
         try:
             yield
         finally:
             self._save()
 
     def _tell(self, message: Message) -> bool:
-        if (left_s := self._not_before_s - self._clock.now_s) > 0:
+        # The queue holds a new alarm for a pause that it was given itself, and for no other.
+        if (left_s := self._not_before_s - self._clock.now_s) > 0 and not self._attempt.new_alarm:
             raise RetryLater("it asks for a pause", left_s)
         link = self._site.link
         if link and is_loopback(urlsplit(link).hostname or ""):

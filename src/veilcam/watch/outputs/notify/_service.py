@@ -42,6 +42,7 @@ _send = requests.Session.send
 
 
 def _send_and_record(session: requests.Session, request: Any, **options: Any) -> requests.Response:
+    """Plugins take no session or hook. Any request but ours, in any thread, passes untouched."""
     if not _call.active:
         return _send(session, request, **options)
     try:
@@ -63,8 +64,8 @@ class Service:
     def __init__(self, url: str, name: str) -> None:
         """A priority in `url` is that of alarms; without one they get the service's high one."""
         self._lesser = _plugin(_PRIORITY.sub("", url).rstrip("?&"), name)
-        choices = self._lesser.template_args.get("priority", {}).get("values", ())
-        names = choices.values() if isinstance(choices, dict) else choices
+        choices: Any = self._lesser.template_args.get("priority", {}).get("values", ())
+        names: Any = choices.values() if isinstance(choices, dict) else choices
         high = next((one for one in _HIGH if one in names), None)
         if high and not _PRIORITY.search(url):
             url += f"{'&' if '?' in url else '?'}priority={high}"
