@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 from veilcam import watch
 from veilcam.core.addresses import redacted, without_credentials
@@ -18,7 +18,7 @@ from veilcam.formats import Event, Scores, WatchKeywords, documented, read_toml
 from veilcam.formats.watch import CAMERA_FIELDS, WATCH_FIELDS, WatchSettings
 from veilcam.watch import Camera, LiveModel, exported
 
-_PATH_KEYS = ("model", "log", "state")
+_PATH_KEYS = ("model", "log", "state", "ca_file")
 
 
 @documented(WATCH_FIELDS)
@@ -82,7 +82,31 @@ def send_test_alert(
         return watch.send_test(_settings(source, options))
 
 
-def _settings(source: str | Path, options: Mapping[str, Any]) -> WatchSettings:
+@documented(WATCH_FIELDS)
+def guide_watch(source: str | Path | None = None, **options: Unpack[WatchKeywords]) -> Path:
+    """Serve a page that sets a camera up step by step, until it has written the settings file.
+
+    Args:
+        source: A camera, a video that stands in for one, or a TOML file to write or to extend.
+            By default the page asks for the camera, and the file is home.toml. The options go
+            into that file, and `page` also says where the guide listens.
+        **options
+
+    Returns:
+        The settings file.
+
+    >>> guide_watch("home.toml", page={"host": "0.0.0.0"})  # doctest: +SKIP
+    """
+    from veilcam.watch.guide import run_guide
+
+    with _without_secrets():
+        return run_guide(source, options, lambda file, found: _settings(file, {}, found), _cameras)
+
+
+def _settings(
+    source: str | Path, options: Mapping[str, Any], document: dict[str, Any] | None = None
+) -> WatchSettings:
+    """`document` stands in for the contents of a settings file that is not written yet."""
     options = {
         name: expand_home(str(value)).absolute() if name in _PATH_KEYS else value
         for name, value in options.items()
@@ -91,14 +115,19 @@ def _settings(source: str | Path, options: Mapping[str, Any]) -> WatchSettings:
     if isinstance(options.get("mqtt"), str):  # as a table, so that the file's other keys stay
         options["mqtt"] = {"url": options["mqtt"]}
     file, text = Path(source), str(source)
+    named_after: Path | Literal["source"] | None
     if file.suffix.lower() == ".toml" and "://" not in text:
-        values = {"name": file.stem} | _with_variables(read_toml(file), file)
+        values = _with_variables(read_toml(file) if document is None else document, file)
+        name, named_after = _printable(file.stem), file.absolute()
         where, folder = text, file.parent
     else:
         # Each source has its own state and topics, which a new password leaves as they are.
-        name = f"camera-{key(without_credentials(text))[:6]}"
-        values = {"name": name, "camera": {"source": text}}
+        name, named_after = f"camera-{key(without_credentials(text))[:6]}", "source"
+        values = {"camera": {"source": text}}
         where, folder = "watch", Path()
+    if "name" in values | options:
+        named_after = None
+    values = {"name": name} | values
     # At the top of the file, a camera's key holds for every camera that lacks it.
     shared = {name: values.pop(name) for name in CAMERA_FIELDS.keys() & values.keys()}
     forced = {name: options.pop(name) for name in CAMERA_FIELDS.keys() & options.keys()}
@@ -107,7 +136,12 @@ def _settings(source: str | Path, options: Mapping[str, Any]) -> WatchSettings:
         _merged(_merged(shared, camera), forced) if isinstance(camera, dict) else camera
         for camera in (cameras if isinstance(cameras, list | tuple) else [cameras])
     ]
-    return WatchSettings.checked(_merged(values, options), where, folder)
+    return WatchSettings.checked(_merged(values, options), where, folder, named_after)
+
+
+def _printable(stem: str) -> str:
+    """A file's name may be longer than a monitor's, and need not be UTF-8."""
+    return stem.encode(errors="replace").decode()[:64]
 
 
 def _with_variables(value: Any, where: Path) -> Any:

@@ -13,6 +13,9 @@ from veilcam.formats._stored import Stored
 LIVE_SETTINGS, LIVE_NETWORK, LIVE_READINGS = "watch.json", "model.onnx", "readings.safetensors"
 LIVE_INPUT = "window_"  # the network's inputs are the fields of a `Sample`, with this in front
 
+# A clear picture gives about 1, and ten simulated layers of film about 0.2.
+_SHARPEST_CAPTURED = 0.7
+
 
 class Rule(BaseModel):
     """When scores make an event."""
@@ -84,6 +87,9 @@ class LiveSettings(Stored):
     steady: bool
     patterns: PositiveInt | None = None  # of a single-pixel camera
     sharpest: PositiveFloat | None = None  # behind the optic; None where that cannot be told
+    # Below this frame rate, or above this noise, it misses events. None leaves them to `watch`.
+    min_fps: PositiveFloat | None = None
+    noisiest: PositiveFloat | None = None
     events: dict[str, Signal]
     leaving: str | None = None  # the label of someone who has just left the view
     calibration: str = "none"  # what it was fitted on
@@ -93,6 +99,12 @@ class LiveSettings(Stored):
     policy: Policy | None = None
     version: str
     checksums: Checksums = Field(default_factory=dict)  # of its weights; none from version 0.1
+
+    @property
+    def sharpness_limit(self) -> float | None:
+        """Above it, the film counts as removed. Not every `captured` model has its own figure."""
+        captured = self.optic.partition("+")[0] == "captured" and not self.patterns
+        return self.sharpest or (_SHARPEST_CAPTURED if captured else None)
 
     @model_validator(mode="after")
     def _knows_its_labels(self) -> Self:
