@@ -29,6 +29,15 @@ def scratch_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="module")
+def without_figures():
+    """Reports leave their figures out, for tests that are not about them: each takes seconds."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("veilcam.report._exports.charts_of", lambda _: [])
+        patch.setattr("veilcam.report.html._page.frontier_panels", lambda _: [])
+        yield
+
+
 @pytest.fixture(scope="session")
 def program():
     """The path of a program that a test needs. Outside CI, the test skips without it."""

@@ -21,7 +21,10 @@ from veilcam.tasks.base.artifacts import ArtifactCache
 from veilcam.tasks.identity.experiment import IdentitySensing
 from veilcam.tasks.identity.options import IdentityOptions
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(neither path nor group|the same in every row)")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:.*(neither path nor group|the same in every row)"),
+    pytest.mark.usefixtures("without_figures"),
+]
 
 PEOPLE, EACH, SIDE = 8, 5, 32
 SUBJECTS = [f"p{person}" for person in range(PEOPLE) for _ in range(EACH)]

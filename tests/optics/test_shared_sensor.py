@@ -21,6 +21,8 @@ from veilcam.optics import (
     with_sensor,
 )
 
+pytestmark = pytest.mark.usefixtures("without_figures")
+
 
 class Mirror(LinearOptic):
     def transmit(self, light):

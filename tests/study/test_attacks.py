@@ -20,6 +20,8 @@ from veilcam.study._study_file import read_study_file
 from veilcam.study.reconstruction import _plan as _attack_plan
 from veilcam.study.reconstruction._measure import _worse
 
+pytestmark = pytest.mark.usefixtures("without_figures")
+
 STUDIES = Path(__file__).parents[2] / "studies"
 PEOPLE, PICTURES = 4, 4
 

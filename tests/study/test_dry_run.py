@@ -19,7 +19,10 @@ from veilcam.nn import load_checkpoint_strictly
 from veilcam.report import print_plan
 from veilcam.study.planning import _timing
 
-pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::veilcam.InputWarning"),
+    pytest.mark.usefixtures("without_figures"),
+]
 
 OPTIONS = {"steps": 2, "folds": 2, "pretrained": False, "workers": 1, "releases": 1}
 OPTIC = "blur"

@@ -9,7 +9,10 @@ import veilcam
 from veilcam.audit import _evidence, _image_controls, _plan, attacker_suite
 from veilcam.media import sidecar_path
 
-pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::veilcam.InputWarning"),
+    pytest.mark.usefixtures("without_figures"),
+]
 
 PEOPLE, TAKES, FRAMES, FPS = 4, 8, 24, 12
 HEIGHT, WIDTH = 36, 48

@@ -9,7 +9,10 @@ import veilcam
 from veilcam.audit import _plan
 from veilcam.study import split_estimators
 
-pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::veilcam.InputWarning"),
+    pytest.mark.usefixtures("without_figures"),
+]
 
 
 @pytest.fixture(autouse=True)

@@ -20,6 +20,8 @@ from veilcam.study import REPEAT_SCRIPT, Invocation
 from veilcam.study._study_file import read_study_file
 from veilcam.tasks import task_options
 
+pytestmark = pytest.mark.usefixtures("without_figures")
+
 SECRET = "ann's ward"
 
 

@@ -13,10 +13,14 @@ import pytest
 import veilcam
 from veilcam.audit import _plan, attacker_suite
 from veilcam.core import keys as _keys
+from veilcam.study import Invocation
 from veilcam.tasks.action import experiment as _action
 from veilcam.tasks.action.options import ActionOptions
 
-pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::veilcam.InputWarning"),
+    pytest.mark.usefixtures("without_figures"),
+]
 
 START = {"steps": 2, "folds": 2, "pretrained": False, "protocol": "cross-view"}
 OPTIONS = {
@@ -130,6 +134,9 @@ class Inputs:
         monkeypatch.chdir(self.folder)
         quick = {name: attacker_suite(False)[name] for name in ("nearest", "lookup")}
         monkeypatch.setattr(_plan, "attacker_suite", lambda _: quick)
+        # The record differs with any change, which would hide one that has no other effect.
+        monkeypatch.setattr(Invocation, "record", lambda *_: None)
+        monkeypatch.setattr(Invocation, "write_script", lambda *_: None)
         veilcam.run_study(".", "profile:file=camera.json", out=out, workers=1, **self.options)
         files = (path for path in out.rglob("[!.]*") if path.is_file())
         names = {path.relative_to(out): path for path in files}

@@ -6,6 +6,8 @@ import pytest
 import veilcam
 from veilcam.audit import _plan, attacker_suite
 
+pytestmark = pytest.mark.usefixtures("without_figures")
+
 FEW, MANY = (f"single-pixel:basis=hadamard,size=64,patterns={count}" for count in (4, 1024))
 
 

@@ -7,7 +7,10 @@ import pytest
 import veilcam
 from veilcam.audit import ATTACKERS
 
-pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::veilcam.InputWarning"),
+    pytest.mark.usefixtures("without_figures"),
+]
 
 
 @pytest.fixture(autouse=True)

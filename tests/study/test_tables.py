@@ -28,7 +28,10 @@ from veilcam.tasks.action.experiment import ActionExperiment
 from veilcam.tasks.base import detector as _detector
 from veilcam.tasks.base.splits import breakdown
 
-pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::veilcam.InputWarning"),
+    pytest.mark.usefixtures("without_figures"),
+]
 
 QUICK = {"steps": 2, "folds": 2, "batch": 4, "pretrained": False, "workers": 1}
 MINE = {"models": "mine", "resolution": 16}

@@ -38,5 +38,8 @@ def seeded(seed: int) -> Iterator[None]:
         torch.backends.cudnn.flags(enabled=True, deterministic=True),
         sdpa_kernel(attention),
     ):
-        torch.manual_seed(seed)
+        # torch.manual_seed would format a traceback for each kind of device that is not in use.
+        torch.default_generator.manual_seed(seed)
+        if on_cuda:
+            torch.cuda.manual_seed(seed)
         yield
