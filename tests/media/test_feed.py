@@ -70,6 +70,13 @@ def test_a_slow_clock_is_not_left_behind_and_a_gap_stays_a_gap():
     assert timed(ELAPSED[kept], TRUE[kept]) == pytest.approx(TRUE[kept])
 
 
+@pytest.mark.parametrize("jump_s", [-3600, 8, 3600])
+def test_a_stall_stays_a_gap_though_the_timestamps_jump_in_it(jump_s):
+    kept = (ELAPSED < 10) | (ELAPSED > 15)
+    stamps = ELAPSED + jump_s * (ELAPSED > 12)
+    assert timed(stamps[kept], TRUE[kept]) == pytest.approx(TRUE[kept])
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_no_timestamps_take_a_frame_into_the_future_or_back(seed):
     random = np.random.default_rng(seed)

@@ -20,7 +20,7 @@ class StampRepair:
         self._steps = deque([1 / fps], maxlen=9)
         self._stamp_s = math.nan
         self._since_sound_s = 0.0  # what was guessed since the last sound timestamp
-        self._sound_s = math.nan
+        self._sound_s, self._waited_s = math.nan, 0.0
 
     def step(self, stamp_s: float, waited_s: float = 0.0, longest_s: float = math.inf) -> float:
         """Return the seconds from the last frame to this one.
@@ -31,6 +31,7 @@ class StampRepair:
             longest_s: A longer step is a jump of the camera's clock.
         """
         step_s, self._stamp_s = stamp_s - self._stamp_s, stamp_s
+        in_burst, self._waited_s = self._waited_s < median(self._steps) / 2, waited_s
         resumed_s = stamp_s - self._sound_s - self._since_sound_s
         if step_s > self._standing_s and 0 < resumed_s < step_s:
             step_s = resumed_s  # the clock is back on its old course
@@ -41,8 +42,9 @@ class StampRepair:
         if step_s <= longest_s and math.isfinite(step_s):
             self._sound_s, self._since_sound_s = stamp_s, 0.0
             return step_s
-        # After one bad timestamp, the wait may have been for a whole segment.
-        step_s = waited_s if self._since_sound_s and waited_s else median(self._steps)
+        # After a burst, the wait may have been for a whole segment. Otherwise it was a stall.
+        stalled = waited_s > _JUMP_S and not in_burst
+        step_s = waited_s if (self._since_sound_s or stalled) and waited_s else median(self._steps)
         self._since_sound_s += step_s
         return step_s
 

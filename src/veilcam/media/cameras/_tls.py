@@ -92,4 +92,4 @@ def network_trouble(error: BaseException) -> str:
         return f"TLS failed ({cause.reason}): check the port, and that it has TLS 1.2 or later"
     if isinstance(cause, TimeoutError):
         return "it does not answer"
-    return (cause and cause.strerror) or "its answer is broken off, or is not HTTP"
+    return getattr(cause, "strerror", None) or "its answer is broken off, or is not HTTP"
