@@ -559,6 +559,24 @@ def test_a_reader_that_raises_or_hangs_is_a_loss_and_is_replaced(monkeypatch):
         assert isinstance(next(stream), Frame)
 
 
+def test_a_slow_optic_does_not_hold_up_the_reading(listen):
+    """MJPEG's frames are timed by their arrival, so a reader that waits would bunch them."""
+    jpegs, threads = [jpeg(pixels) for pixels in GREYS[:4]], set()
+
+    def optic(frames, width, _name):
+        for frame in frames:
+            threads.add((threading.current_thread(), width))
+            yield frame
+
+    camera = CameraSettings(source=f"http://{listen(esp32(lambda: jpegs)).at}/stream")
+    settings = SimpleNamespace(patterns=None, max_fps=30, working_side=32)
+    with closing(
+        Source(camera, SimpleNamespace(settings=settings), optic).frames(threading.Event())
+    ) as stream:
+        assert until_lost(stream)[0]
+    assert threads == {(threading.current_thread(), 64)}
+
+
 def test_slow_analysis_gets_the_newest_frames(monkeypatch):
     monkeypatch.setattr(_reader, "QUEUE_S", 0)
     reader = _reader.Reader(lambda to: [to.put(Frame(at, None)) for at in range(9)], 3, time.time)

@@ -18,6 +18,7 @@ class Reader:
         closed: Set to tell it that nobody listens any more.
         heard_s: When it last had a frame, or else when it began.
         count: The frames that it has had.
+        width: Of the camera's pictures, before they were shrunk.
         over: Whether it has ended, and all its frames have been taken.
         error: What ended it.
     """
@@ -30,12 +31,9 @@ class Reader:
         self._ended = self.over = False
         self.closed, self.heard_s, self.count = threading.Event(), clock(), 0
         self.error: Exception | None = None
+        self.width = 0
         self.thread = threading.Thread(target=self._run, args=(read,), daemon=True)
         self.thread.start()
-
-    def heard(self, frame: Frame) -> Frame:
-        self.heard_s, self.count = self._clock(), self.count + 1
-        return frame
 
     def put(self, frame: Frame, *, can_wait: bool = False) -> None:
         """A burst waits for room. Frames that analysis has left too long give way instead."""
@@ -46,7 +44,7 @@ class Reader:
                 else:
                     self._changed.wait(POLL_S)
             self._queue.append((time.monotonic(), frame))
-            self.heard_s = self._clock()
+            self.heard_s, self.count = self._clock(), self.count + 1
             self._changed.notify_all()
 
     def take(self) -> Frame | None:

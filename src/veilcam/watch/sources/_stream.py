@@ -3,9 +3,11 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, cast
 
 from veilcam.core.addresses import NETWORK, redacted, split_login
 from veilcam.core.errors import InputError
@@ -102,7 +104,7 @@ class Source:
             else:
                 reader = self._reader(self._read_camera)
                 threads.append(reader.thread)
-                for item in self._heard_from(reader, stop, patient=False):
+                for item in self._filmed(reader, stop):
                     if isinstance(item, Lost):
                         yield item
                     elif item.time > last_s:  # a new connection may repeat what the last one sent
@@ -115,6 +117,16 @@ class Source:
                 wait_s = _FIRST_WAIT_S if reader.count > self._model.settings.max_fps else wait_s
             stop.wait(wait_s)
             wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
+
+    def _filmed(self, reader: Reader, stop: threading.Event) -> Iterator[Frame | Lost]:
+        """The optic runs here, since in the reader it would delay the times of arrival."""
+        with closing(self._heard_from(reader, stop, patient=False)) as items:
+            for lost, run in groupby(items, lambda item: isinstance(item, Lost)):
+                if lost:
+                    yield from run
+                else:
+                    frames = cast(Iterator[Frame], run)
+                    yield from self._through_optic(frames, reader.width, self._camera.name)
 
     def _piped(self, stop: threading.Event) -> Iterator[Frame | Lost]:
         reader = self._reader(self._read_stdin)
@@ -129,7 +141,7 @@ class Source:
 
     def _heard_from(
         self, reader: Reader, stop: threading.Event, patient: bool
-    ) -> Iterator[Frame | Lost]:
+    ) -> Generator[Frame | Lost, None, None]:
         """Until the reader is over or, unless one is `patient`, has been silent for too long."""
         timeout_s, told = self._camera.timeout_s, False
         try:
@@ -157,8 +169,8 @@ class Source:
         timeout_s = camera.timeout_s + _READ_MARGIN_S
         connection = Connection(camera.source, timeout_s, camera.ca_file, self.clock, reader.closed)
         with open_feed(connection, settings.working_side, settings.max_fps) as feed:
-            heard = map(reader.heard, feed.frames)
-            for frame in self._through_optic(heard, feed.width, camera.name):
+            reader.width = feed.width
+            for frame in feed.frames:
                 if reader.closed.is_set():
                     return
                 reader.put(frame, can_wait=feed.recorded)
