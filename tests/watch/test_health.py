@@ -15,6 +15,8 @@ from veilcam.media import Frame, Throttle, resize, to_grey
 from veilcam.media.cameras._clock import FrameClock
 from veilcam.watch import STARTER, Camera, LiveModel
 from veilcam.watch.detection._overlay import OverlayRemover
+from veilcam.watch.detection._quality import QualityMeter
+from veilcam.watch.detection._repeats import Repeats
 from veilcam.watch.sources._stream import Lost
 
 FPS, LANDING_S = 7.5, 2.6
@@ -35,9 +37,14 @@ def idle_model():
 
 
 @pytest.fixture(scope="module")
-def room(fall, filmed):
+def pictures(fall, filmed):
+    return to_grey(np.array(filmed(fall)))
+
+
+@pytest.fixture
+def room(pictures):
     """The picture at a time, with fresh noise. The clip with the fall begins at `start_s`."""
-    pictures, rng = to_grey(np.array(filmed(fall))), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
 
     def picture(time_s, start_s=2.0, noise=0.003):
         index = np.clip(round((time_s - start_s) * FPS), 0, len(pictures) - 1)
@@ -187,6 +194,43 @@ def test_a_burnt_in_clock_is_no_light(mjpeg, room):
     assert rig.first("dark").occupied and "Someone" in rig.first("dark").detail
 
 
+def test_a_clock_over_an_unlit_sensors_noise_is_no_person(model):
+    rng = np.random.default_rng(0)
+
+    def picture(t):
+        pixels = as_bytes(rng.normal(0.02, 0.008, (240, 320)))
+        cv2.putText(pixels, f"2026-12-31 03:14:{int(t):02}", (4, 18), 0, 0.6, 255)
+        jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
+        return resize(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE) / np.float32(255), *SHAPE)
+
+    assert Rig(model).play((t, picture(t)) for t in ticks(7)).told() == ["dark start"]
+
+
+def test_failing_light_is_no_exit(room):
+    model = LiveModel(STARTER)
+    rig, labels = Rig(model), np.array(model.settings.labels)
+    model.probabilities = lambda _: 1.0 * (labels == ("moving" if rig.now_s < 4 else "leaving"))
+    rig.play((t, room(min(t, 3.5)) * (1 if t < 3.5 else 0.2)) for t in ticks(10))
+    assert rig.told() == ["presence start", "dark start"] and rig.first("dark").occupied
+
+
+@pytest.mark.parametrize(("window_s", "step_s", "fps"), [(8, 0.1, 7.5), (3, 0.25, 4)])
+def test_another_models_own_pace_is_not_slow(room, window_s, step_s, fps):
+    model = LiveModel(STARTER)
+    timing = {"window_s": window_s, "step_s": step_s, "hop_s": window_s / 8}
+    model.settings = model.settings.model_copy(update=timing)
+    rig = Rig(model).play((t, room(0)) for t in ticks(10, fps))
+    assert rig.told("health") == [] and rig.camera.analysed_s > 8
+
+
+@pytest.mark.parametrize(("noise", "frozen"), [(1e-5, False), (0, True)])
+def test_readings_are_frozen_only_if_they_repeat_exactly(room, noise, frozen):
+    repeats, rng, still = Repeats(2, compressed=False), np.random.default_rng(0), room(0)
+    for t in ticks(3):
+        repeats.add(t, still + grain(noise, rng))
+    assert repeats.frozen == frozen
+
+
 @pytest.mark.parametrize("place", [(8, 26), (330, 470), (160, 240)])
 def test_a_clock_is_painted_over_wherever_it_is(room, place):
     plain, remove = room(0), OverlayRemover()
@@ -218,6 +262,13 @@ def test_noise_beside_a_person_is_no_fight(mjpeg, room):
     assert rig.told("health") == ["noisy start"] and "fight start" not in rig.told()
 
 
+def test_a_movement_that_fills_most_of_the_picture_is_no_noise(model, room):
+    rng, moving = np.random.default_rng(2), np.arange(SHAPE[1]) < 80
+    meter = QualityMeter(10, model.noisiest, with_sharpness=False)
+    frames = (Frame(t, room(0) + moving * grain(0.03, rng, 2)) for t in ticks(1))
+    assert not any(meter(frame).noisy for frame in frames)
+
+
 def test_a_dim_room_is_told_and_its_fall_still_caught(mjpeg, room):
     assert {"dark start", "fall start"} <= {*mjpeg((t, 0.22 * room(t)) for t in ticks(7)).told()}
 
@@ -240,13 +291,14 @@ def test_key_frames_tell_a_frozen_picture_from_a_still_room(room, tmp_path, live
     still = resize(room(0), 192, 256)
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", 8, {"crf": "30", "g": "8", "preset": "veryfast"})
+        stream.thread_count = 1  # or its output depends on the machine
         stream.height, stream.width = still.shape
-        for index in range(80):
+        for index in range(120):
             if live or not index:
                 picture = as_bytes(still + rng.normal(0, 0.008, still.shape))
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "gray")))
         container.mux(stream.encode())
-    assert [event.label for event in veilcam.run_watch(path, frozen_s=4)] == told
+    assert [event.label for event in veilcam.run_watch(path, frozen_s=3)] == told
 
 
 def dropping(room, times, start_s=0):
@@ -292,7 +344,7 @@ def test_faults_from_before_a_restart_last_until_disproved(model, room):
     assert rig.told() == ["stream-lost end", "dark end"]
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", [*range(10), 14])  # in the last, timestamps jump in a stall
 def test_every_planted_fall_is_caught_or_covered(model, room, seed):
     rng = np.random.default_rng(seed)
     landing_s = rng.uniform(5, 7)

@@ -78,7 +78,8 @@ class EventDetector:
             self._interrupt()
         dark_s, self._dark_s = self._dark_s, seen.time if DARK in seen.faults else None
         if seen.probabilities is None:
-            if dark_s is not None and DARK in seen.faults:
+            # A dim picture still has windows, and those count the time themselves.
+            if dark_s is not None and DARK in seen.faults and self._time_s is None:
                 self._presence.wait_in_the_dark(seen.time - dark_s)
                 yield from self._stillness(seen.time)
             return

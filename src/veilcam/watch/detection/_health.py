@@ -27,6 +27,7 @@ _BLIND_S, _SHARP_S, _MENDED_S = 5.0, 0.75, 2.0
 _RELAPSES_WITHIN_S, _MENDED_AGAIN_S = 300.0, 60.0
 _STAYS_DOWN_S = 30.0  # before an unstable camera is called lost as well
 _STALE_S = 10.0  # without a frame, after which the last one's faults explain nothing
+_RATE_OVER_S = 3.0  # at most, or a long window would be slow while it fills
 _LONGEST_GAP_S = 0.45  # in a usable window
 _MOST_POOR = 0.5  # of a usable window's frames, that are dim or noisy
 
@@ -86,7 +87,9 @@ class Health:
         self._silent_s = 0.0
         self._lost.update(now_s, False)
         self._lost_told &= self._lost.on
-        causes[SLOW].update(now_s, not self._lost.on and self._too_few(len(recent)))
+        span_s = min(self._window_s, _RATE_OVER_S)
+        count = sum(1 for seen_s, _ in recent if now_s - seen_s <= span_s)
+        causes[SLOW].update(now_s, not self._lost.on and count < self._min_fps * span_s)
         dark = quality.black or quality.dim
         causes[DARK].update(now_s, dark)
         causes[BLOCKED].update(now_s, quality.blank)
@@ -121,7 +124,7 @@ class Health:
         now_s, quality, coverage = self._now_s, self._recent[-1][1], self._coverage
         usable = not (
             times is None
-            or self._too_few(len(times))
+            or len(times) < self._min_fps * self._window_s
             or max(later - earlier for earlier, later in pairwise(times))
             > max(_LONGEST_GAP_S, 2 / self._min_fps)
             or len(self.poor) > _MOST_POOR * len(times)
@@ -180,6 +183,3 @@ class Health:
         if unstable:
             found[UNSTABLE] = "The picture keeps breaking off, so events may be missed."
         return found
-
-    def _too_few(self, frames: int) -> bool:
-        return frames < self._min_fps * self._window_s

@@ -21,7 +21,7 @@ from veilcam.formats import (
 from veilcam.media import Clip, Frame, aligned, pair_differences, resize, sample, to_grey, to_srgb
 
 # For an export that states no limits: where the starter begins to miss real falls (docs/watch.md).
-_MIN_FPS, _MIN_SHARE_OF_MAX_FPS = 6.5, 0.87
+_MIN_FPS, _FRAMES_A_STEP, _FRAMES_A_WINDOW = 6.5, 0.87, 3
 _NOISIEST = 0.0018
 
 
@@ -59,7 +59,9 @@ class LiveModel:
     def min_fps(self) -> float:
         """The frame rate below which it misses events."""
         settings = self.settings
-        return settings.min_fps or min(_MIN_FPS, _MIN_SHARE_OF_MAX_FPS * settings.max_fps)
+        step_s = max(settings.step_s, 1 / settings.max_fps)
+        needed = max(_FRAMES_A_STEP / step_s, _FRAMES_A_WINDOW / settings.window_s)
+        return settings.min_fps or min(_MIN_FPS, needed)
 
     @property
     def noisiest(self) -> float:

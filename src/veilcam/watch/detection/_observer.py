@@ -37,17 +37,22 @@ class Observer:
         self._model, self._health = model, health
         self._without_overlays, self._mask = OverlayRemover(), Mask(camera.mask)
         self._quality = QualityMeter(
-            camera.frozen_s, model.noisiest, with_sharpness=health.sharpest is not None
+            camera.frozen_s,
+            model.noisiest,
+            with_sharpness=health.sharpest is not None,
+            compressed=not model.settings.patterns,
         )
         self._find_motion = MotionFinder(camera.ignore, masked=bool(camera.mask))
-        # Beside someone who moves, noise looks like a struggle. It does not look like a fall.
+        # Beside someone who moves, noise looks like a struggle, and failing light like an exit.
         mistaken = [
             label
             for signal in model.settings.events.values()
             if signal.rule.alarm and signal.ends != "on movement"
             for label in signal.labels
         ]
-        self._told_from_noise = ~np.isin(model.settings.labels, mistaken)
+        self._told_from_noise = np.array(
+            [label not in (*mistaken, model.settings.leaving) for label in model.settings.labels]
+        )
         self._last_s = self._moved_s = self._relit_s = -math.inf
         self._begin()
 

@@ -14,6 +14,7 @@ _CRISP = 0.4  # fine contrast over coarse, which is less for a lamp behind film
 _MARGIN = np.ones((7, 11), np.uint8)  # joins letters, and covers the codec's ringing
 _TALLEST, _LARGEST = 0.3, 0.25  # shares of the frame: of one overlay's height, and of all areas
 _BLURRED = 0.45  # the most sharpness that the rest may have
+_UNLIT = 0.08  # a mean below which the rest's sharpness is that of its noise
 _KEPT_S = 60.0  # since digits come and go, and may match their background
 _RETRY_S = 1.0
 _FILL_PX = 5.0
@@ -46,8 +47,10 @@ class OverlayRemover:
     def _accepts(self, time_s: float, grey: np.ndarray, areas: np.ndarray) -> bool:
         if 0 <= time_s - self._refused_s < _RETRY_S:
             return False
-        if areas.mean() <= _LARGEST and sharpness_of_one(_painted_over(grey, areas)) < _BLURRED:
-            return True
+        if areas.mean() <= _LARGEST:
+            rest = _painted_over(grey, areas)
+            if rest.mean() < _UNLIT or sharpness_of_one(rest) < _BLURRED:
+                return True
         self._refused_s = time_s
         return False
 

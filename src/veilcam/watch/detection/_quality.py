@@ -17,8 +17,17 @@ _DUSKY, _FAINT = 0.3, 0.005  # it is dim below the first too, if its deviation i
 _FLAT = 0.006  # the relative deviation of a frame's brightness; twenty layers of film leave more
 _COARSE_NOISE = 0.9  # times the noise: more deviation than that alone gives
 _NOISE_FRAMES = 3  # their median is not upset by a change of light
+_TILES, _MOST_UNEVEN = (3, 4), 2.0
 _REPEATED_NOISE = 0.01  # more fine contrast than this, all over a repeated frame, is texture
 _SHARPNESS_EVERY_S = 0.39
+
+
+def _noise(change: np.ndarray) -> float:
+    """The median, unless a quarter of the picture is far quieter: then it is a large movement."""
+    rows, columns = _TILES
+    tiles = change.reshape(rows, len(change) // rows, columns, -1)
+    quiet = np.sort(np.median(tiles, (1, 3)), None)[rows * columns // 4 - 1]
+    return min(float(np.median(change)), _MOST_UNEVEN * float(quiet))
 
 
 class Quality(NamedTuple):
@@ -34,9 +43,11 @@ class Quality(NamedTuple):
 
 
 class QualityMeter:
-    def __init__(self, frozen_s: float, noisiest: float, *, with_sharpness: bool) -> None:
+    def __init__(
+        self, frozen_s: float, noisiest: float, *, with_sharpness: bool, compressed: bool = True
+    ) -> None:
         self._noisiest, self._with_sharpness = noisiest, with_sharpness
-        self._repeats = Repeats(frozen_s)
+        self._repeats = Repeats(frozen_s, compressed=compressed)
         self._last: tuple[np.ndarray, np.ndarray] | None = None  # grey, and its thumbnail's detail
         self._noise: deque[float] = deque(maxlen=_NOISE_FRAMES)
         self._sharpness: float | None = None
@@ -50,7 +61,7 @@ class QualityMeter:
         detail = (cv2.blur(small, (3, 3)) - cv2.blur(small, (13, 13))) * np.float32(gain)
         last, self._last = self._last, (grey, detail)
         if last:
-            self._noise.append(float(np.median(np.abs(detail - last[1])[::2, ::2])))
+            self._noise.append(_noise(np.abs(detail - last[1])[::2, ::2]))
         noise, mean = median(self._noise or [0.0]), float(coarse.mean())
         dim = mean < _DIM or (mean < _DUSKY and bool(coarse.std() < _FAINT))
         noisy = noise > self._noisiest

@@ -20,8 +20,10 @@ _RELIT = 0.03  # relative change of the mean
 class Repeats:
     """Takes grey thumbnails of one size."""
 
-    def __init__(self, frozen_s: float) -> None:
+    def __init__(self, frozen_s: float, *, compressed: bool) -> None:
+        """In a stream that is not `compressed`, such as readings, the least change is news."""
         self._frozen_s = frozen_s
+        self._same, self._nearly_same = (_SAME, _NEARLY_SAME) if compressed else (0.0, 0.0)
         self._pictures: deque[np.ndarray] = deque(maxlen=_REMEMBERED)
         self._last: tuple[float, np.ndarray] | None = None
         self._changed_s = self._renewed_s = -math.inf
@@ -38,7 +40,7 @@ class Repeats:
             return
         step = np.abs(picture - last[1])
         largest = float(step.max())
-        self.repeated = repeated = step.mean() < _SAME and largest < _LOCAL
+        self.repeated = repeated = step.mean() <= self._same and largest < _LOCAL
         self._lively = 0 if repeated else self._lively + 1
         if self._lively >= _LIVELY_FRAMES:
             self._changed_s = self._renewed_s = time_s
@@ -63,8 +65,8 @@ class Repeats:
         differences = np.abs(np.stack(self._pictures) - picture)
         nearest = differences[differences.mean((1, 2)).argmin()]
         distance = math.inf if nearest.max() >= _LOCAL else nearest.mean()
-        if distance >= _SAME:
+        if distance > self._same:
             self._changed_s = time_s
             self._pictures.append(picture)
-        if distance >= _NEARLY_SAME:
+        if distance > self._nearly_same:
             self._renewed_s = time_s
