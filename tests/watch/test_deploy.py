@@ -154,6 +154,13 @@ def test_scoring_counts_caught_missed_and_false(cli, fall, filmed, video, tmp_pa
     assert "has no label 'Fall'" in cli("score", data, "--label", "fall=Fall")[2]
 
 
+def test_a_dim_recording_is_scored_with_a_warning(fall, filmed, video, tmp_path):
+    clip = video([0.22 * pixels for pixels in filmed([fall[0]] * 15 + fall + [fall[-1]] * 10)])
+    with pytest.warns(UserWarning, match="1 of 1 recordings raise the health event dark"):
+        scores = veilcam.score_model(table(tmp_path, (clip, "fall", "", "")))
+    assert (scores.events["fall"].chosen.caught, scores.unwatched_rows) == (1, 0)
+
+
 @pytest.mark.filterwarnings("ignore:.*every alarm counts as false")
 def test_tuning_teaches_that_something_is_no_fall(cli, covered_fall, tmp_path):
     data, out = table(tmp_path, (covered_fall, "exercise", "", "")), tmp_path / "tuned"

@@ -22,6 +22,7 @@ from veilcam.deploy._simulator import simulator
 from veilcam.formats import Estimate, EventScore, LiveScores, LiveSettings, Point
 from veilcam.media import Frame
 from veilcam.watch import (
+    FAULTS,
     FILM_REMOVED,
     Camera,
     CameraSettings,
@@ -89,6 +90,13 @@ def score_model(
             f"{unwatched} rows are too sharp to analyse. Clear footage needs --simulate.",
             about=data,
         )
+    for fault in sorted(set(FAULTS) - {FILM_REMOVED}):
+        if count := sum((None, fault) in file.starts_s for file in files):
+            warn(
+                f"{count} of {len(files)} recordings raise the health event {fault}, so events "
+                "may be missed in them. They are counted like the others.",
+                about=data,
+            )
     return LiveScores(
         data=dataset.name,
         optic=shareable_spec(simulate or "captured"),
