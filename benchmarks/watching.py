@@ -27,7 +27,8 @@ FPS, CAMERAS, LONG_S = 7.5, 4, 120
 
 def watched(source):
     """Its events, its processor time, and its resident memory in MB over time."""
-    command = ["taskset", "--cpu-list", "0", sys.executable, "-m", "veilcam", "watch", source]
+    core = str(min(os.sched_getaffinity(0)))
+    command = ["taskset", "--cpu-list", core, sys.executable, "-m", "veilcam", "watch", source]
     with tempfile.TemporaryFile("w+") as out:
         process, memory = subprocess.Popen([*command, "--json"], stdout=out), []
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
