@@ -36,7 +36,7 @@ class ModelSettings(Stored):
     seed: int
     window_s: float | None = Field(None, gt=0)  # these two: action only
     step_s: float | None = Field(None, gt=0)  # from a frame to the neighbours that IFNS subtracts
-    sharpness: float | None = Field(None, ge=0)  # of `captured` training footage; action only
+    sharpness: float | None = Field(default=None, ge=0)  # of `captured` footage; action only
     mirror: bool = False  # whether left and right mean the same
     without: list[Ablation] = Field(default_factory=list)  # from here to `augment`: action only
     align: bool = False

@@ -27,7 +27,7 @@ class OverlayRemover:
     """
 
     def __init__(self) -> None:
-        self._seen_s = np.empty((0, 0))  # when each pixel was last part of an overlay
+        self._seen_s: np.ndarray = np.empty((0, 0))  # when each pixel was last part of an overlay
         self._refused_s = -math.inf
 
     def __call__(self, frame: Frame) -> np.ndarray:
