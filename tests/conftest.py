@@ -29,6 +29,45 @@ def scratch_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session")
+def without_attributes():
+    """Cut a rendered table down to path, label and subject: each attribute is one more audit."""
+
+    def cut(table):
+        lines = table.read_text().splitlines()
+        table.write_text("\n".join(",".join(line.split(",")[:3]) for line in lines))
+        return table
+
+    return cut
+
+
+@pytest.fixture
+def no_audit(monkeypatch):
+    """A study in this process attacks nothing, for tests that read no leakage."""
+    monkeypatch.setattr("veilcam.audit.Audit.run", lambda *_: {})
+    monkeypatch.setattr("veilcam.audit.Audit.run_part", lambda *_: None)
+    monkeypatch.setattr("veilcam.study._phases._control_phases", lambda *_: iter(()))
+
+
+@pytest.fixture(scope="module")
+def brief_inversion():
+    """The neural decoder trains only briefly, for tests that are not about inversion."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("veilcam.audit.risks._decoders._EPOCHS", 10)
+        yield
+
+
+@pytest.fixture(scope="module")
+def few_attackers(brief_inversion):
+    """For tests of what a study does with its findings, and not of how hard it attacks."""
+    from veilcam.audit import attacker_suite
+
+    few = {name: attacker_suite(False)[name] for name in ("nearest", "lookup")}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("veilcam.audit._plan.attacker_suite", lambda _: few)
+        yield
+
+
 @pytest.fixture(scope="module")
 def without_figures():
     """Reports leave their figures out, for tests that are not about them: each takes seconds."""

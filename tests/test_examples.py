@@ -3,8 +3,12 @@
 import runpy
 from pathlib import Path
 
+import pytest
+
 import veilcam
 from veilcam.audit import ATTACKERS
+
+pytestmark = pytest.mark.usefixtures("brief_inversion")
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "researcher.py"
 
@@ -19,7 +23,7 @@ def test_the_researchers_example_saves_a_figure_and_a_table(tmp_path, monkeypatc
         monkeypatch.setattr(veilcam, name, lambda *args, **kw: function(*args, **kw | smaller))
 
     shrink("synth", people=4, fps=10, width=48, height=36)
-    shrink("run_study", steps=2, folds=2, workers=1)
+    shrink("run_study", steps=2, folds=2, workers=1, releases=1)
     # The networks among the attackers would take minutes.
     attackers = {name: ATTACKERS[name] for name in ("nearest", "lookup")}
     monkeypatch.setattr("veilcam.audit._plan.attacker_suite", lambda _: attackers)

@@ -47,12 +47,12 @@ def test_watch_leaves_only_its_own_files(new_user, scenes, tmp_path):
     assert [name for name in files if not is_veilcams(name)] == []
 
 
-def test_a_study_leaves_only_its_own_files_and_no_frame(new_user, tmp_path):
+def test_a_study_leaves_only_its_own_files_and_no_frame(new_user, without_attributes, tmp_path):
     scenes, small = tmp_path / "scenes", {"seconds": 1.5, "fps": 6, "width": 32, "height": 24}
     table = veilcam.synth(scenes, people=2, takes=2, actions=["walk", "wave"], **small)
-    rows = (line.split(",")[:3] for line in table.read_text().splitlines())
-    table.write_text("\n".join(map(",".join, rows)))  # without attributes, which take time
+    without_attributes(table)
     options = ["--optic", "film:layers=10", "--steps", "2", "--folds", "2", "--workers", "2"]
+    options += ["--releases", "1"]
     _, files = new_user("-m", "veilcam", "study", scenes, *options, "--out", tmp_path / "out")
     assert (tmp_path / "out" / "report.html").exists()
     assert [name for name in files if not is_veilcams(name) or "fontlist" not in name] == []

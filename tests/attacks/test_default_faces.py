@@ -23,7 +23,7 @@ from veilcam.tasks.identity.options import IdentityOptions
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:.*(neither path nor group|the same in every row)"),
-    pytest.mark.usefixtures("without_figures"),
+    pytest.mark.usefixtures("without_figures", "brief_inversion"),
 ]
 
 PEOPLE, EACH, SIDE = 8, 5, 32

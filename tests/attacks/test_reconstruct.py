@@ -132,6 +132,7 @@ def test_the_diffusercam_capture_shows_a_hand(real_data, tmp_path):
     assert picture[550:650, 800:1000].mean() > 0.7 > 3 * picture[:, :500].mean()
 
 
+@pytest.mark.slow
 def test_missing_default_weights_are_explained_in_a_fresh_process(measured, tmp_path):
     arguments = [measured, tmp_path / "out.npy", "--optic", "film", "--method", "restormer"]
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}

@@ -19,9 +19,8 @@ def noise(*shape, seed=0):
 
 
 def leak(values, labels=LABELS, **options):
-    return audit_features(values, labels, pretrained=False, **options).leakage["features"][
-        "subject"
-    ]
+    options = {"pretrained": False, "releases": 1} | options
+    return audit_features(values, labels, **options).leakage["features"]["subject"]
 
 
 @pytest.fixture

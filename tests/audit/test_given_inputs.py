@@ -185,11 +185,12 @@ def test_a_modules_inputs_are_kept_small_and_may_differ_in_size():
     assert run_module(pool, sequences, [""], 0).inputs.sum((1, 2)).tolist() == [5, 5, 3, 3]
 
 
-def test_a_study_inverts_every_surface_unasked(tmp_path, monkeypatch):
+def test_a_study_inverts_every_surface_unasked(without_attributes, tmp_path, monkeypatch):
     quick = {name: ATTACKERS[name] for name in ("nearest", "lookup")}
     monkeypatch.setattr(_plan, "attacker_suite", lambda _: quick)
     scenes = tmp_path / "scenes"
     synth(scenes, people=6, actions=["walk", "wave"], fps=5, width=32, height=24, rooms=1)
+    without_attributes(scenes / "labels.csv")
     results = run_study(
         scenes,
         ["clean", "captured"],

@@ -13,6 +13,8 @@ from veilcam.study.conclusions._warnings import readable_image_warnings
 from veilcam.tasks.describe._recording import spread_frames
 from veilcam.tasks.describe.model import DescribeModel
 
+pytestmark = pytest.mark.usefixtures("brief_inversion")
+
 CAMERA = "single-pixel:patterns=256,basis=hadamard,size=64"
 
 
@@ -185,6 +187,7 @@ def test_one_picture_never_sits_on_both_sides(planted, backbones, tmp_path):
         veilcam.run_study(tmp_path, "clean", out=tmp_path / "out", **options(backbones["smolvlm"]))
 
 
+@pytest.mark.slow
 def test_qwen_learns_own_questions_about_clips_and_their_text_leaks(backbones, tmp_path):
     """Each of two people keeps the lamp on one side, so the answer tells who it is."""
     lines, random = ["path,subject,split,question,answer"], np.random.default_rng(0)

@@ -16,22 +16,18 @@ from veilcam.models import load_model
 from veilcam.optics import resolve_optic
 from veilcam.tasks import TASKS
 
+pytestmark = pytest.mark.usefixtures("few_attackers")
+
 QUICK = {"steps": 8, "folds": 2, "pretrained": False, "workers": 1}
 CODE = "code:width=5,levels=3"
 ACCURACY, DEGREES = TASKS["action"].metric, TASKS["gaze"].metric
 
 
-def without_attributes(table, columns):
-    lines = table.read_text().splitlines()
-    table.write_text("\n".join(",".join(line.split(",")[:columns]) for line in lines))
-    return table
-
-
 @pytest.fixture(scope="module")
-def clips(tmp_path_factory):
+def clips(tmp_path_factory, without_attributes):
     folder = tmp_path_factory.mktemp("harden") / "clips"
     scene = {"seconds": 1.5, "fps": 6, "width": 32, "height": 24}
-    return without_attributes(veilcam.synth(folder, people=4, actions=["walk", "wave"], **scene), 3)
+    return without_attributes(veilcam.synth(folder, people=4, actions=["walk", "wave"], **scene))
 
 
 @pytest.fixture(scope="module")
@@ -143,7 +139,7 @@ def test_if_only_the_policy_may_leave_it_has_to_be_useful_itself(accuracy, recom
     for surface, leaks in best.leakage.items():
         leak = leaks["subject"]
         leak.value, leak.unseen, leak.risks = leak.baseline, None, {}
-        leak.interval = (0, 1)
+        leak.interval, leak.clear, leak.clear_person_only = (0, 1), None, None
         leak.verdict = "within-limit" if surface == "published" else "inconclusive"
     best.policy.utility = Estimate(value=accuracy, interval=(accuracy - 0.05, accuracy + 0.05))
     best.policy.identity.value = 0.25
@@ -180,10 +176,10 @@ def test_it_needs_people_and_replaces_nothing_of_the_users(clips, tmp_path):
     with pytest.raises(veilcam.InputError, match="attacks does not apply"):
         veilcam.harden_camera(clips, "film", out=tmp_path / "out", attacks=True)
     shutil.copytree(clips.parent, tmp_path / "clips")
+    table = tmp_path / "clips/labels.csv"
+    table.write_text(re.sub(r"(?m),[^,\n]*$", "", table.read_text()))
     with pytest.raises(veilcam.InputError, match="`subject` column"):
-        veilcam.harden_camera(
-            without_attributes(tmp_path / "clips/labels.csv", 2), "film", out=tmp_path / "new"
-        )
+        veilcam.harden_camera(table, "film", out=tmp_path / "new")
 
 
 @pytest.mark.slow

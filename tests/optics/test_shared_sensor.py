@@ -21,7 +21,7 @@ from veilcam.optics import (
     with_sensor,
 )
 
-pytestmark = pytest.mark.usefixtures("without_figures")
+pytestmark = pytest.mark.usefixtures("without_figures", "brief_inversion")
 
 
 class Mirror(LinearOptic):

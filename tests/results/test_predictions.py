@@ -14,7 +14,10 @@ from veilcam.audit import _plan
 from veilcam.formats import Results
 from veilcam.outputs import Output
 
-pytestmark = pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::veilcam.InputWarning"),
+    pytest.mark.usefixtures("brief_inversion"),
+]
 FILE = "private-predictions.json"
 
 

@@ -20,7 +20,7 @@ from veilcam.study._study_file import read_study_file
 from veilcam.study.reconstruction import _plan as _attack_plan
 from veilcam.study.reconstruction._measure import _worse
 
-pytestmark = pytest.mark.usefixtures("without_figures")
+pytestmark = pytest.mark.usefixtures("without_figures", "brief_inversion")
 
 STUDIES = Path(__file__).parents[2] / "studies"
 PEOPLE, PICTURES = 4, 4
@@ -207,7 +207,10 @@ def test_only_attacks_on_everybody_join_the_sensors_ladder(portraits, tmp_path, 
     assert counted == ["deglare"]
 
 
-def test_an_action_study_measures_its_models_on_reconstructions(scenes, tmp_path, cli):
+def test_an_action_study_measures_its_models_on_reconstructions(without_attributes, tmp_path, cli):
+    small = {"seconds": 1.5, "fps": 6, "width": 32, "height": 24}
+    table = veilcam.synth(tmp_path / "scenes", people=4, actions=["walk", "wave"], **small)
+    scenes = without_attributes(table)
     arguments = [
         "--optic",
         "lowres:factor=4",

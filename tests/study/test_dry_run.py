@@ -21,7 +21,7 @@ from veilcam.study.planning import _timing
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::veilcam.InputWarning"),
-    pytest.mark.usefixtures("without_figures"),
+    pytest.mark.usefixtures("without_figures", "brief_inversion"),
 ]
 
 OPTIONS = {"steps": 2, "folds": 2, "pretrained": False, "workers": 1, "releases": 1}

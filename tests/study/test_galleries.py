@@ -30,6 +30,8 @@ from veilcam.tasks.base.footage import Footage
 from veilcam.tasks.identity.experiment import IdentitySensing
 from veilcam.tasks.identity.options import IdentityOptions
 
+pytestmark = pytest.mark.usefixtures("brief_inversion")
+
 PEOPLE = 12
 CAMERA = "single-pixel:patterns=128,size=16"
 OPTIONS = {"task": "identity", "pretrained": False, "galleries": [10, 6]}

@@ -20,6 +20,8 @@ from veilcam.tasks.gaze._autoencoder import MaskedAutoencoder
 from veilcam.tasks.gaze.experiment import degrees_between
 from veilcam.tasks.gaze.network import MODELS, GazeSplit
 
+pytestmark = pytest.mark.usefixtures("brief_inversion")
+
 
 @pytest.fixture(scope="module")
 def eyes(tmp_path_factory):
@@ -35,6 +37,7 @@ def study(eyes, *analyses):
     lines = ['data = "eyes"', 'optics = ["psf:file=borrowed.npy"]', 'task = "gaze"', "folds = 2"]
     (eyes / "study.toml").write_text("\n".join(lines))
     options = {"steps": 120, "pretrained": False, "analyses": analyses}
+    options |= {} if analyses else {"releases": 1}
     few = {
         name: attacker_suite(False)[name] for name in ("linear", "nearest", "lookup", "informed")
     }

@@ -11,7 +11,7 @@ from veilcam.media import sidecar_path
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::veilcam.InputWarning"),
-    pytest.mark.usefixtures("without_figures"),
+    pytest.mark.usefixtures("without_figures", "brief_inversion"),
 ]
 
 PEOPLE, TAKES, FRAMES, FPS = 4, 8, 24, 12

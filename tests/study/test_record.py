@@ -20,7 +20,7 @@ from veilcam.study import REPEAT_SCRIPT, Invocation
 from veilcam.study._study_file import read_study_file
 from veilcam.tasks import task_options
 
-pytestmark = pytest.mark.usefixtures("without_figures")
+pytestmark = pytest.mark.usefixtures("without_figures", "brief_inversion")
 
 SECRET = "ann's ward"
 

@@ -19,7 +19,7 @@ from veilcam.tasks.action.options import ActionOptions
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::veilcam.InputWarning"),
-    pytest.mark.usefixtures("without_figures"),
+    pytest.mark.usefixtures("without_figures", "brief_inversion"),
 ]
 
 START = {"steps": 2, "folds": 2, "pretrained": False, "protocol": "cross-view"}
@@ -75,9 +75,8 @@ CHANGES = [
     *(f"option {name}" for name in OPTIONS),
     *("recording", "profile", "code"),
 ]
-# Those that once were missed, and a seeded draw of the rest. `make test-slow` tries all.
-QUICK = {"column camera", "recording", "profile", "code"}
-QUICK |= {*np.random.default_rng(0).choice(CHANGES, 4, replace=False)}
+# Those that once were missed, and one option. `make test-slow` tries all.
+QUICK = {"column camera", "recording", "profile", "code", "option min_accuracy"}
 
 
 class Inputs:

@@ -12,8 +12,10 @@ import pytest
 from PIL import Image
 
 import veilcam
-from veilcam.audit import Audit, _plan, attacker_suite
+from veilcam.audit import _plan, attacker_suite
 from veilcam.report.plots._data import _ranked, _without_rare
+
+pytestmark = pytest.mark.usefixtures("brief_inversion")
 
 HEIGHT, WIDTH = 24, 32
 MARKER = "zqxjkv"  # too long to occur in weights by chance
@@ -78,10 +80,8 @@ def likeness(png, pattern):
     ids=["action", "gaze", "attacks", "single-pixel"],
 )
 def test_a_report_shows_the_users_frames_only_when_asked(
-    optic, frames, options, tmp_path, monkeypatch
+    optic, frames, options, tmp_path, no_audit
 ):
-    monkeypatch.setattr(Audit, "run", lambda *_: {})
-
     def report(data, name, **more):
         out = tmp_path / name
         veilcam.run_study(data, optic, out=out, pretrained=False, workers=1, **options, **more)

@@ -6,7 +6,7 @@ import pytest
 import veilcam
 from veilcam.audit import _plan, attacker_suite
 
-pytestmark = pytest.mark.usefixtures("without_figures")
+pytestmark = pytest.mark.usefixtures("without_figures", "brief_inversion")
 
 FEW, MANY = (f"single-pixel:basis=hadamard,size=64,patterns={count}" for count in (4, 1024))
 
@@ -23,6 +23,7 @@ def quick_attackers():
 def swept(scenes, tmp_path_factory):
     out = tmp_path_factory.mktemp("swept")
     options = {"steps": 60, "folds": 2, "min_accuracy": 0.34, "pretrained": False}
+    options |= {"workers": 1, "releases": 1}
     return out, veilcam.run_study(scenes, [FEW, MANY], out=out, attacks=["tikhonov"], **options)
 
 
@@ -65,9 +66,6 @@ def test_the_tapped_sensor_is_the_readings(swept, scenes, tmp_path):
 
 def test_a_hundred_readings_identify_real_faces(real_data, tmp_path):
     optic = "single-pixel:patterns=100"
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_plan, "attacker_suite", attacker_suite)
-        results = veilcam.run_study(
-            real_data / "orl", optic, out=tmp_path, task="identity", pretrained=False
-        )
+    options = {"task": "identity", "pretrained": False, "workers": 1}
+    results = veilcam.run_study(real_data / "orl", optic, out=tmp_path, **options)
     assert results.settings[0].leakage["sensor"]["subject"].value >= 0.8

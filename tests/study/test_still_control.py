@@ -9,7 +9,7 @@ from veilcam.audit import ATTACKERS
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::veilcam.InputWarning"),
-    pytest.mark.usefixtures("without_figures"),
+    pytest.mark.usefixtures("without_figures", "brief_inversion"),
 ]
 
 
@@ -30,7 +30,7 @@ def study(folder, footage, columns, **options):
 
 
 @pytest.mark.parametrize("planted", [False, True])
-def test_a_room_for_each_action(planted, tmp_path):
+def test_a_room_for_each_action(planted, tmp_path, no_audit):
     action = np.arange(16) % 2
     clips = np.full((16, 5, 12, 16, 3), 0.3)
     clips += planted * 0.3 * action.reshape(-1, 1, 1, 1, 1)
@@ -44,7 +44,7 @@ def test_a_room_for_each_action(planted, tmp_path):
 
 
 @pytest.mark.parametrize("planted", [False, True])
-def test_brightness_that_follows_the_gaze(planted, tmp_path):
+def test_brightness_that_follows_the_gaze(planted, tmp_path, no_audit):
     side = np.arange(120) % 2
     images = 0.3 + 0.05 * np.random.default_rng(0).random((120, 1, 16, 16, 3))
     images += planted * 0.3 * side.reshape(-1, 1, 1, 1, 1)

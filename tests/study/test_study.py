@@ -13,8 +13,19 @@ import veilcam
 from veilcam.audit import Audit
 from veilcam.tasks.base import experiment as _experiment
 
+pytestmark = pytest.mark.usefixtures("few_attackers")
+
 SURFACES = ["sensor", "residual", "embedding", "scores", "label"]
-QUICK = ["--steps", "15", "--no-pretrained"]
+QUICK = ["--steps", "15", "--no-pretrained", "--workers", "1"]
+WITH_FEW_ATTACKERS = """
+from veilcam.audit import _plan, attacker_suite
+from veilcam.audit.risks import _decoders
+from veilcam.cli import main
+_decoders._EPOCHS = 10
+few = {name: attacker_suite(False)[name] for name in ("nearest", "lookup")}
+_plan.attacker_suite = lambda _: few
+main()
+"""
 
 
 def rewritten(scenes, folder, change):
@@ -38,9 +49,8 @@ def people(scenes, tmp_path_factory):
 @pytest.fixture(scope="module")
 def studied(people, tmp_path_factory):
     out = tmp_path_factory.mktemp("study")
-    veilcam.run_study(
-        people, ["film:layers=2", "film:layers=10"], out=out, steps=15, pretrained=False
-    )
+    optics = ["film:layers=2", "film:layers=10"]
+    veilcam.run_study(people, optics, out=out, steps=15, pretrained=False, workers=1)
     return out
 
 
@@ -81,7 +91,7 @@ def test_the_report_shows_each_optic_on_the_scene_and_no_recogniser_that_did_not
 @pytest.mark.slow
 def test_a_killed_study_resumes_to_the_same_result(studied, people, tmp_path, cli):
     arguments = ["study", str(people), "--optic", "film:layers=10", "--out", str(tmp_path), *QUICK]
-    with subprocess.Popen([sys.executable, "-m", "veilcam", *arguments]) as process:
+    with subprocess.Popen([sys.executable, "-c", WITH_FEW_ATTACKERS, *arguments]) as process:
         while process.poll() is None and len(list(tmp_path.glob("work/*.safetensors"))) < 3:
             time.sleep(0.05)
         process.kill()
@@ -120,7 +130,7 @@ def test_a_study_file_with_a_new_limit_reuses_every_attack(
     assert setting["leakage"]["label"]["subject"]["limit"] == pytest.approx(1 / 6 + 0.9 * 5 / 6)
 
 
-def test_no_model_is_tested_on_a_person_it_was_trained_on(people, tmp_path, monkeypatch):
+def test_no_model_is_tested_on_a_person_it_was_trained_on(people, tmp_path, monkeypatch, no_audit):
     trained_on = []
     fit = _experiment.Experiment.fit
 
@@ -129,7 +139,6 @@ def test_no_model_is_tested_on_a_person_it_was_trained_on(people, tmp_path, monk
         return fit(self, rows, *more)
 
     monkeypatch.setattr(_experiment.Experiment, "fit", spy)
-    monkeypatch.setattr(Audit, "run", lambda *_: {})
     settings = veilcam.train(people, "clean", out=tmp_path / "model", steps=1, pretrained=False)
     *folds, everybody = dict.fromkeys(map(frozenset, trained_on))  # a model is asked for twice
     assert sorted(name for fold in folds for name in everybody - fold) == sorted(everybody)
@@ -160,7 +169,7 @@ def test_a_room_per_label_is_called_out_and_nothing_is_recommended(tmp_path, cli
     assert "data:image/png" not in page
 
 
-def test_a_supplied_split_is_used_and_shared_people_are_called_out(scenes, tmp_path, monkeypatch):
+def test_a_supplied_split_is_used_and_shared_people_are_called_out(scenes, tmp_path, no_audit):
     def row(path, label, subject):
         test = subject == "p01" or (subject, label) == ("p02", "walk")
         return {
@@ -170,7 +179,6 @@ def test_a_supplied_split_is_used_and_shared_people_are_called_out(scenes, tmp_p
             "split": "test" if test else "train",
         }
 
-    monkeypatch.setattr(Audit, "run", lambda *_: {})
     with pytest.warns(veilcam.InputWarning, match="same people on both sides"):
         results = veilcam.run_study(
             rewritten(scenes, tmp_path, row),
@@ -178,6 +186,7 @@ def test_a_supplied_split_is_used_and_shared_people_are_called_out(scenes, tmp_p
             out=tmp_path / "out",
             steps=1,
             pretrained=False,
+            workers=1,
         )
     assert np.sum(results.settings[0].utility.confusion) == 4
     assert "same people on both sides" in results.warnings[-1]
@@ -209,7 +218,7 @@ def test_a_study_replaces_only_a_studys_files(name, people, tmp_path, cli):
     assert (tmp_path / name).read_text() == "mine"
 
 
-def test_each_encoder_seed_is_another_model_for_every_fold(people, tmp_path, monkeypatch):
+def test_each_encoder_seed_is_another_model_for_every_fold(people, tmp_path, monkeypatch, no_audit):
     audited = []
     monkeypatch.setattr(Audit, "run", lambda _, surfaces, *more: audited.extend(surfaces) or {})
     options = {"steps": 1, "folds": 2, "encoder_seeds": 3, "pretrained": False}

@@ -30,7 +30,7 @@ from veilcam.tasks.base.splits import breakdown
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::veilcam.InputWarning"),
-    pytest.mark.usefixtures("without_figures"),
+    pytest.mark.usefixtures("without_figures", "brief_inversion"),
 ]
 
 QUICK = {"steps": 2, "folds": 2, "batch": 4, "pretrained": False, "workers": 1}
@@ -174,6 +174,7 @@ def test_the_shuffled_control_fails_if_attackers_see_the_test_labels(
     assert any("the attackers get 100.0% of identity" in note for note in table.notes) == cheats
 
 
+@pytest.mark.slow  # test_workers.py has the same for a study
 def test_workers_give_the_table_that_one_process_gives(coloured, tmp_path):
     options = {"optic": np.ones((3, 3)), "test_on": "shake", "attackers": GaussianNB()}
     threads = torch.get_num_threads()
@@ -225,7 +226,7 @@ def test_the_papers_figure_for_film_stands_under_no_other_optic(views, out):
 
 def test_table_seven_is_a_studys_attacks(views, out):
     options = {"models": "mine", "resolution": 16, "attacks": "deglare"}
-    table = veilcam.run_table(7, views, out=out, **QUICK, **options)
+    table = veilcam.run_table(7, views, out=out, releases=1, **QUICK, **options)
     assert names(table) == ["clear", "sensor", "B: deglare"]
     clear, sensor, rebuilt = measured(table, "SSIM")
     assert (clear.value > rebuilt.value > sensor.value, sensor.paper) == (True, 0.459)
@@ -276,7 +277,9 @@ def test_cross_view_tests_the_first_camera_alone():
 
 def test_a_study_reports_classes_cameras_other_optics_and_attention(views, tmp_path):
     options = {"test_on": ["shake", "film:layers=8"], "augment": "objects", "align": True}
-    results = veilcam.run_study(views, "film", out=tmp_path, show_clear=True, **QUICK, **options)
+    results = veilcam.run_study(
+        views, "film", out=tmp_path, show_clear=True, releases=1, **QUICK, **options
+    )
     utility, page = results.settings[0].utility, (tmp_path / "report.html").read_text()
     assert list(utility.elsewhere) == ["shake", "film:layers=8"]
     shares = np.diag(utility.confusion) / np.sum(utility.confusion, 1)
@@ -286,7 +289,7 @@ def test_a_study_reports_classes_cameras_other_optics_and_attention(views, tmp_p
 
 
 def test_without_ifns_there_is_no_residual_surface(views, tmp_path):
-    results = veilcam.run_study(views, "clean", out=tmp_path, without="ifns", **QUICK)
+    results = veilcam.run_study(views, "clean", out=tmp_path, without="ifns", releases=1, **QUICK)
     assert list(results.settings[0].leakage) == ["sensor", "embedding", "scores", "label"]
     assert "attention, frame" not in (tmp_path / "report.html").read_text()  # it would be clear
     [found] = veilcam.predict(tmp_path / "models/clean", next(views.glob("walk/*")))

@@ -30,9 +30,10 @@ QUICK = ["--optic", "film", "--steps", "6", "--folds", "2", "--batch", "4", "--n
 
 
 @pytest.fixture(scope="module")
-def clips(tmp_path_factory):
+def clips(tmp_path_factory, without_attributes):
     folder = tmp_path_factory.mktemp("few") / "clips"
     veilcam.synth(folder, people=3, actions=["walk", "wave"], seconds=1, fps=6, width=32, height=24)
+    without_attributes(folder / "labels.csv")
     return folder
 
 
@@ -64,7 +65,9 @@ def weights(model):
 def alone(clips, tmp_path_factory):
     out, threads = tmp_path_factory.mktemp("alone"), torch.get_num_threads()
     torch.set_num_threads(1)
-    veilcam.run_study(clips, "film", out=out, steps=6, folds=2, batch=4, pretrained=False)
+    veilcam.run_study(
+        clips, "film", out=out, steps=6, folds=2, batch=4, pretrained=False, workers=1
+    )
     torch.set_num_threads(threads)
     return out
 
@@ -201,6 +204,7 @@ def test_without_ray_installed_the_flag_says_how_to_get_it(tmp_path, monkeypatch
         pass
 
 
+@pytest.mark.slow
 def test_two_processes_train_the_model_that_one_does(clips, tmp_path):
     torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
     torchrun += [f"--master-port={free_port()}"]

@@ -185,6 +185,7 @@ def test_the_starter_is_made_by_its_command(cli, covered_fall, tmp_path):
         "leakage",
         "leakage_data",
         "seed",
+        "sensor",  # the shipped one was made before this was recorded
         "sharpest",
         "version",
     }

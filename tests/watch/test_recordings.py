@@ -54,13 +54,15 @@ def test_the_install_for_watch_alone_raises_alarms(covered_fall, trained, watchi
         assert refused.process.wait() == 2 and "takes torch" in refused.said
 
 
-def test_ten_minutes_of_lying_still_end_nothing(fall, filmed, video):
+@pytest.mark.parametrize("minutes", [1.5, pytest.param(10, marks=pytest.mark.slow)])
+def test_minutes_of_lying_still_end_nothing(minutes, fall, filmed, video):
     pictures = filmed(fall + [fall[-1]] * 75)
-    lying = [pictures[-1 - index] for index in np.random.default_rng(0).integers(40, size=4500)]
-    events = list(veilcam.run_watch(video(pictures + lying), no_movement_minutes=5))
+    drawn = np.random.default_rng(0).integers(40, size=round(450 * minutes))
+    lying = [pictures[-1 - index] for index in drawn]
+    events = list(veilcam.run_watch(video(pictures + lying), no_movement_minutes=minutes / 2))
     assert [event.type for event in events] == ["start"] * 3
     assert [event.label for event in events] == ["presence", "fall", "no-movement"]
-    assert events[2].time == pytest.approx(306, abs=3)
+    assert events[2].time == pytest.approx(6 + 30 * minutes, abs=3)
 
 
 @pytest.mark.parametrize("model", ["starter", "trained"])
