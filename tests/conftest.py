@@ -62,7 +62,7 @@ def few_attackers(brief_inversion):
     """For tests of what a study does with its findings, and not of how hard it attacks."""
     from veilcam.audit import attacker_suite
 
-    few = {name: attacker_suite(False)[name] for name in ("nearest", "lookup")}
+    few = {name: attacker_suite(False)[name] for name in ("nearest", "lookup", "bag")}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("veilcam.audit._plan.attacker_suite", lambda _: few)
         yield

@@ -12,8 +12,6 @@ from veilcam.report import unsettled_sentence, write_audit_report, write_study_r
 from veilcam.report._headline import audit_headline
 from veilcam.report._scope import Scope
 
-pytestmark = pytest.mark.usefixtures("without_figures")
-
 PASSED = "Every attack stayed within the limit"
 
 

@@ -22,7 +22,7 @@ from veilcam.audit import _plan, attacker_suite
 from veilcam.audit.risks import _decoders
 from veilcam.cli import main
 _decoders._EPOCHS = 10
-few = {name: attacker_suite(False)[name] for name in ("nearest", "lookup")}
+few = {name: attacker_suite(False)[name] for name in ("nearest", "lookup", "bag")}
 _plan.attacker_suite = lambda _: few
 main()
 """
