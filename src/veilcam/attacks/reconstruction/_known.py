@@ -10,7 +10,13 @@ from pydantic import Field, PrivateAttr
 from torch import Tensor
 
 from veilcam.attacks.reconstruction._camera import Camera, Solver
-from veilcam.attacks.reconstruction._method import Method, as_frames, batches, from_reference
+from veilcam.attacks.reconstruction._method import (
+    GradientPenalty,
+    Method,
+    as_frames,
+    batches,
+    from_reference,
+)
 from veilcam.core.errors import InputError
 from veilcam.media import Frame
 from veilcam.optics import Optic, resized, to_linear, to_srgb
@@ -101,13 +107,7 @@ class Wiener(_KnownOptic):
     """Subtracts the glare, then applies Wiener deconvolution."""
 
     name = "wiener"
-    k: float | None = Field(
-        None,
-        ge=1e-12,
-        le=1e6,
-        description="The weight of the penalty on gradients. By default, the value that best "
-        "rebuilds a generated image.",
-    )
+    k: GradientPenalty = None
 
     @property
     def description(self) -> str:

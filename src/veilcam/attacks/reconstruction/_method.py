@@ -4,11 +4,11 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 import torch
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor
 
 from veilcam.media import Frame
@@ -19,6 +19,16 @@ from veilcam.optics import Optic
 _BATCH_PIXELS = {"cpu": 40_000, "cuda": 2_000_000}
 _OPENING_FRAMES, _OPENING_VALUES = 60, 100_000_000
 HIGHLIGHTS = 0.005  # the fraction of a rebuilt image that may clip
+
+GradientPenalty = Annotated[
+    float | None,
+    Field(
+        ge=1e-12,
+        le=1e6,
+        description="The weight of the penalty on gradients. By default, the value that best "
+        "rebuilds a generated image.",
+    ),
+]
 
 
 class Method(BaseModel):

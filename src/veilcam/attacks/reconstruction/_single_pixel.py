@@ -10,7 +10,13 @@ import torch
 from pydantic import Field, PrivateAttr
 from torch import Tensor
 
-from veilcam.attacks.reconstruction._method import HIGHLIGHTS, Method, as_frames, from_reference
+from veilcam.attacks.reconstruction._method import (
+    HIGHLIGHTS,
+    GradientPenalty,
+    Method,
+    as_frames,
+    from_reference,
+)
 from veilcam.core.errors import InputError, warn
 from veilcam.media import Frame
 from veilcam.nn import pick_device
@@ -27,13 +33,7 @@ _NOT_FLAT = 0.7  # error, as a fraction of the image's variance
 
 class _KnownPatterns(Method):
     level = "B"
-    weight: float | None = Field(
-        None,
-        ge=1e-12,
-        le=1e6,
-        description="The weight of the penalty on gradients. By default, the value that best "
-        "rebuilds a generated image.",
-    )
+    weight: GradientPenalty = None
 
     _optic: Optic = PrivateAttr()
     _exact: bool = PrivateAttr()
