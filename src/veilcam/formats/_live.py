@@ -2,7 +2,15 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    field_serializer,
+    model_validator,
+)
 
 from veilcam.formats._estimate import Estimate
 from veilcam.formats._findings import Leakage
@@ -30,6 +38,7 @@ class Rule(BaseModel):
     cooldown_s: float = Field(default=30, ge=0)  # from one start to the next
     alarm: bool = False
     latch: bool = True  # an alarm lasts until it is cleared
+    enabled: bool = True  # false for an event that is given only to those who ask for it
 
 
 class Signal(BaseModel):
@@ -70,6 +79,7 @@ class LiveScores(Stored):
 
 
 class LiveSettings(Stored):
+    format: int = 2
     model: str
     optic: str
     seed: int  # of the optic
@@ -85,12 +95,14 @@ class LiveSettings(Stored):
     colour: bool
     align: bool
     steady: bool
+    streaming: bool = False  # the network takes one frame at a time
     patterns: PositiveInt | None = None  # of a single-pixel camera
     sharpest: PositiveFloat | None = None  # behind the optic; None where that cannot be told
     # Below this frame rate, or above this noise, it misses events. None leaves them to `watch`.
     min_fps: PositiveFloat | None = None
     noisiest: PositiveFloat | None = None
     events: dict[str, Signal]
+    down: Rule | None = None  # the rule of `person-down`; None for a model that cannot tell
     leaving: str | None = None  # the label of someone who has just left the view
     calibration: str = "none"  # what it was fitted on
     measured: list[LiveScores] = Field(default_factory=list)
@@ -105,6 +117,16 @@ class LiveSettings(Stored):
         """Above it, the film counts as removed. Not every `captured` model has its own figure."""
         captured = self.optic.partition("+")[0] == "captured" and not self.patterns
         return self.sharpest or (_SHARPEST_CAPTURED if captured else None)
+
+    @field_serializer("format")
+    def _oldest_format(self, _: int) -> int:
+        """A reader of format 1 can run any network but a streaming one."""
+        return 2 if self.streaming else 1
+
+    @model_validator(mode="after")
+    def _has_its_format(self) -> Self:
+        self.format = self._oldest_format(self.format)
+        return self
 
     @model_validator(mode="after")
     def _knows_its_labels(self) -> Self:

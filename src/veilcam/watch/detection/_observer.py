@@ -28,6 +28,7 @@ class Observation(NamedTuple):
     moved: tuple[Region, ...] = ()  # where anything has just moved
     fresh: bool = False  # whether the stream broke off before this frame
     usable: bool = False  # whether a window ends here in which the model can be relied on
+    down: tuple[Region, ...] | None = None  # where someone is on the floor; None if not judged
 
 
 class Observer:
