@@ -7,7 +7,8 @@ import pytest
 
 from veilcam.synth._geometry import Place
 from veilcam.synth.clips._staging import ACTIONS, stage
-from veilcam.synth.renderer._render import Renderer, _Caster
+from veilcam.synth.renderer._capsules import Caster
+from veilcam.synth.renderer._render import Renderer
 from veilcam.synth.scene._body import Body, dress
 from veilcam.synth.scene._camera import Camera
 from veilcam.synth.scene._figures import draw_figure
@@ -64,7 +65,7 @@ def test_ray_hits_match_a_dense_row_of_ellipsoids(seed):
     c = (centres**2).sum(1, keepdims=True) - (radii_m[0] + share * np.diff(radii_m)) ** 2
     with np.errstate(invalid="ignore"):
         expected_m = np.fmin.reduce((b - np.sqrt(b * b - a * c)) / a)
-        found_m, _ = _Caster(body, np.zeros(3)).cast(0, rays)
+        found_m, _ = Caster(body, np.zeros(3)).cast(np.zeros(40, int), rays)
     assert np.isfinite(expected_m).sum() > 20
     np.testing.assert_allclose(found_m.ravel(), expected_m, atol=1e-3)
 

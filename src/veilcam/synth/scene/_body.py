@@ -1,7 +1,7 @@
 """Flesh and clothes on a skeleton: tapered capsules, some stretched sideways."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,10 @@ from veilcam.synth.scene._skeleton import HEEL_RADIUS_M, RIGHT, TOE_RADIUS_M, Jo
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """One posed figure. Each capsule is a ball swept from one end to the other."""
+    """One posed figure. Each capsule is a ball swept from one end to the other.
+
+    In a moving body, `ends_m` and `across` have an axis of instants in front.
+    """
 
     ends_m: Array  # (capsules, 2, 3)
     radii_m: Array  # (capsules, 2)
@@ -22,12 +25,24 @@ class Body:
 
 
 def joined(bodies: Sequence[Body]) -> Body:
-    parts = ([getattr(body, field.name) for body in bodies] for field in fields(Body))
-    return Body(*map(np.concatenate, parts))
+    return Body(
+        np.concatenate([body.ends_m for body in bodies], -3),
+        np.concatenate([body.radii_m for body in bodies]),
+        np.concatenate([body.across for body in bodies], -2),
+        np.concatenate([body.stretch for body in bodies]),
+        np.concatenate([body.colours for body in bodies]),
+    )
 
 
 def dress(figure: Figure, joints_m: Array) -> list[Body]:
     """A body for each pose in (instants, joints, 3)."""
+    body = moving_body(figure, joints_m)
+    poses = zip(body.ends_m, body.across, strict=True)
+    return [replace(body, ends_m=ends_m, across=across) for ends_m, across in poses]
+
+
+def moving_body(figure: Figure, joints_m: Array) -> Body:
+    """One body that goes through the poses (instants, joints, 3)."""
     pelvis, waist, chest, head, chin = joints_m[:, : Joint.HIP].swapaxes(0, 1)
     hips = unit(joints_m[:, Joint.HIP] - joints_m[:, Joint.HIP + RIGHT])
     shoulders = unit(joints_m[:, Joint.SHOULDER] - joints_m[:, Joint.SHOULDER + RIGHT])
@@ -71,10 +86,10 @@ def dress(figure: Figure, joints_m: Array) -> list[Body]:
         add(elbow, wrist, (0.04 * limb, 0.029 * limb), top if figure.long_sleeves else skin)
         add(between(wrist, fingers, 0.35), fingers, (0.034, 0.026), skin)
 
-    radii_m, stretch, colour = (
+    return Body(
+        np.array(ends).transpose(2, 0, 1, 3),
         np.array(radii) * figure.scale,
+        np.stack(acrosses, axis=1),
         np.array(stretches),
         np.array(colours),
     )
-    poses = zip(np.array(ends).transpose(2, 0, 1, 3), np.stack(acrosses, axis=1), strict=True)
-    return [Body(ends_m, radii_m, across, stretch, colour) for ends_m, across in poses]

@@ -56,8 +56,13 @@ class Light:
 
     def on(self, normals: Array) -> Array:
         """Light (n, 3) that falls on surfaces with these normals (n, 3)."""
-        facing = np.maximum(normals @ self.towards + 0.15, 0)[:, None] / 1.15
-        return facing * self.direct + (0.85 + 0.25 * normals[:, 2:]) * self.ambient
+        direct, ambient = self.shares(normals)
+        return direct[:, None] * self.direct + ambient[:, None] * self.ambient
+
+    def shares(self, normals: Array) -> tuple[Array, Array]:
+        """How much of the direct and of the ambient light each such surface gets."""
+        facing = normals @ self.towards.astype(normals.dtype)
+        return np.maximum(facing + 0.15, 0) / 1.15, 0.85 + 0.25 * normals[:, 2]
 
 
 @dataclass(frozen=True, eq=False)
