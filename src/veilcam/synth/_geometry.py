@@ -1,5 +1,6 @@
 """Vectors, rotations and places. The world is in metres, with z up and the floor at z = 0."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,11 +58,18 @@ class Place:
     y_m: float = 0.0
     heading_deg: float = 0.0
 
+    @property
+    def axes(self) -> Array:
+        """The rotation from its own axes to the world's."""
+        angle = math.radians(self.heading_deg)
+        cos, sin = math.cos(angle), math.sin(angle)
+        return np.array([(cos, -sin, 0), (sin, cos, 0), (0, 0, 1)])
+
     def to_world(self, points_m: ArrayLike) -> Array:
-        return np.asarray(points_m) @ rotation("z", [self.heading_deg]).T + (self.x_m, self.y_m, 0)
+        return np.asarray(points_m) @ self.axes.T + (self.x_m, self.y_m, 0)
 
     def to_local(self, points_m: ArrayLike) -> Array:
-        return (np.asarray(points_m) - (self.x_m, self.y_m, 0)) @ rotation("z", [self.heading_deg])
+        return (np.asarray(points_m) - (self.x_m, self.y_m, 0)) @ self.axes
 
     def moved(self, ahead_m: float, left_m: float = 0.0, turn_deg: float = 0.0) -> "Place":
         x_m, y_m, _ = self.to_world((ahead_m, left_m, 0))

@@ -1,23 +1,22 @@
 """A scene as the camera records it: clear frames, and which of their pixels show whom."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from veilcam.media import to_srgb
 from veilcam.synth._geometry import Array
 from veilcam.synth._streams import stream
+from veilcam.synth.episodes._clothes import draw_outfit
+from veilcam.synth.episodes._clutter import recoloured
+from veilcam.synth.episodes._exposure import Exposure
 from veilcam.synth.episodes._lighting import Look
 from veilcam.synth.episodes._story import Story
-from veilcam.synth.motions._timeline import wander
-from veilcam.synth.renderer._capsules import Hits
-from veilcam.synth.renderer._render import RGB, Renderer
-from veilcam.synth.renderer._soft_shadows import unshaded
-from veilcam.synth.scene._body import joined, moving_body
-from veilcam.synth.scene._rooms import Light, Room
+from veilcam.synth.episodes.distractors._draw import draw_surroundings
+from veilcam.synth.episodes.distractors._setting import Setting
+from veilcam.synth.renderer._render import RGB
+from veilcam.synth.scene._body import Body
+from veilcam.synth.scene._rooms import Room
 
 _GREY = np.array([[0.299], [0.587], [0.114]], np.float32)
 _PIXELS_AT_ONCE = 2**17
@@ -42,6 +41,12 @@ class Footage:
 
 
 class Scene:
+    """People in a room, with the clothes, colours and distractors that `seed` gives them.
+
+    Its methods take increasing times on the stories' clock, the joints (frames, people, joints, 3)
+    at those times, and the height and width of a frame.
+    """
+
     def __init__(
         self,
         room: Room,
@@ -51,72 +56,44 @@ class Scene:
         seconds: float,
         seed: int,
     ) -> None:
-        self._room, self._looks, self._stories = room, looks, stories
-        rng = stream(seed, "flicker")
-        self._flicker = wander(rng, 2, (0.05, rng.uniform(0.2, 2)))
-        self._patches = 0.12 * max(0, rng.uniform(-2, 1)) * rng.normal(size=(3, 4, 2))
-        self._renderer = lru_cache(2)(self._new_renderer)
+        rng = stream(seed, "appearance")
+        room = recoloured(rng, room)
+        setting = Setting(stream(seed, "distractors"), room, stories, begin_s, begin_s + seconds)
+        self._now, self._earlier = draw_surroundings(setting)
+        self._earlier_s = begin_s - rng.uniform(10, 2000)
+        self._exposure = Exposure(rng, self._now, looks, begin_s)
+        self._outfits = [draw_outfit(rng, story.figure) for story in stories]
 
     def frames(self, times_s: Array, joints_m: Array, size: tuple[int, int]) -> Iterator[Array]:
-        for batch in self._batches(times_s, size):
-            pixels = self._film(times_s[batch], joints_m[batch], size, RGB)[0]
-            yield from pixels
+        """Clear sRGB frames, made as they are asked for."""
+        for batch in _batches(len(times_s), size):
+            bodies = [body for body, _ in self._dressed(joints_m[batch])]
+            yield from self._exposure.record(self._now, bodies, times_s[batch], size, RGB)[0]
 
     def footage(self, times_s: Array, joints_m: Array, size: tuple[int, int]) -> Footage:
+        """The same frames in grey, with their masks."""
         grey, tops = np.zeros((2, len(times_s), *size), np.float32)
-        people = np.zeros((len(times_s), len(self._stories), *size), np.float32)
-        for batch in self._batches(times_s, size):
-            pixels, hits, owners, is_top = self._film(times_s[batch], joints_m[batch], size, _GREY)
-            grey[batch] = pixels[..., 0]
-            if hits:
-                capsules = hits.capsules % len(owners)
-                tops[batch] = hits.image(is_top.take(capsules))
-                for who in range(len(self._stories)):
-                    people[batch, who] = hits.image((owners == who).take(capsules))
-        empty = self._film(times_s[:1], joints_m[:1, :0], size, _GREY)[0]
+        people = np.zeros((len(times_s), len(self._outfits), *size), np.float32)
+        for batch in _batches(len(times_s), size):
+            dressed = self._dressed(joints_m[batch])
+            bodies = [body for body, _ in dressed]
+            pixels, hits = self._exposure.record(self._now, bodies, times_s[batch], size, _GREY)
+            grey[batch], first = pixels[..., 0], 0
+            for who, (_, is_top) in enumerate(dressed):
+                own = hits.capsules - first
+                theirs = (own >= 0) & (own < len(is_top))
+                people[batch, who] = hits.image(theirs)
+                tops[batch] += hits.image(theirs & is_top.take(own, mode="clip"))
+                first += len(is_top)
+        empty, _ = self._exposure.record(
+            self._earlier, [], times_s[:1], size, _GREY, as_at_s=np.array([self._earlier_s])
+        )
         return Footage(grey, people, tops, empty[0, ..., 0])
 
-    def _new_renderer(self, light: Light, size: tuple[int, int]) -> Renderer:
-        return Renderer(replace(self._room, light=light), size[1], size[0])
+    def _dressed(self, joints_m: Array) -> list[tuple[Body, Array]]:
+        return [outfit.worn(joints_m[:, who]) for who, outfit in enumerate(self._outfits)]
 
-    def _batches(self, times_s: Array, size: tuple[int, int]) -> Iterator[slice]:
-        changes = np.searchsorted(times_s, [look.from_s for look in self._looks])
-        step = max(1, _PIXELS_AT_ONCE // (size[0] * size[1]))
-        edges = np.unique([*changes, *range(0, len(times_s), step), len(times_s)])
-        return map(slice, edges[:-1], edges[1:])
 
-    def _film(self, times_s, joints_m, size, response):
-        now = int(np.searchsorted([look.from_s for look in self._looks], times_s[0], "right")) - 1
-        bodies = [moving_body(s.figure, j) for s, j in zip(self._stories, joints_m.swapaxes(0, 1))]
-        hits = owners = is_top = None
-        if bodies:
-            body = joined(bodies)
-            hits = self._renderer(self._looks[now].light, size).cast(body)
-            owners = np.repeat(np.arange(len(bodies)), [len(b.stretch) for b in bodies])
-            is_top = np.concatenate(
-                [(b.colours == s.figure.top_colour).all(1) for b, s in zip(bodies, self._stories)]
-            )
-
-        def under(look):
-            renderer = self._renderer(look.light, size)
-            weights = (
-                response
-                if look.infrared is None
-                else np.outer(look.infrared, response.sum(0)).astype(np.float32)
-            )
-            radiance = np.repeat((renderer.radiance @ weights)[None], len(times_s), 0)
-            if hits:
-                radiance *= unshaded(body, look.light, renderer.points_m)[..., None]
-                renderer.paint(radiance, body, hits, weights)
-            return (radiance if look.infrared is None else radiance.clip(0) ** 0.8) * float(
-                look.level
-            )
-
-        radiance = under(self._looks[now])
-        fading = 1 - ((times_s - self._looks[now].from_s) / self._looks[now].fade_s).clip(0, 1)
-        if fading.any():
-            radiance += fading[:, None, None, None] * (under(self._looks[now - 1]) - radiance)
-        if self._patches.any():
-            patches = cv2.resize(self._patches, size[::-1], interpolation=cv2.INTER_CUBIC)
-            radiance *= 1 + np.tensordot(self._flicker(times_s), patches, (1, 2))[..., None]
-        return to_srgb(radiance), hits, owners, is_top
+def _batches(frames: int, size: tuple[int, int]) -> list[slice]:
+    step = max(1, _PIXELS_AT_ONCE // (size[0] * size[1]))
+    return [slice(first, first + step) for first in range(0, frames, step)]

@@ -5,11 +5,12 @@ from itertools import product
 
 import numpy as np
 
-from veilcam.synth._geometry import Array, Place, rotation
+from veilcam.synth._geometry import Array
 from veilcam.synth.renderer._shadows import FloorPlan
 from veilcam.synth.scene._rooms import Finish, Room
 
 _AXES_BOTH_WAYS = np.concatenate([np.eye(3), -np.eye(3)])
+_CORNERS = np.array(list(product((0, 1), repeat=3)))
 _FLOOR, _CEILING = 2, 5  # the faces whose normals are +z and -z
 
 
@@ -33,20 +34,26 @@ def draw_backdrop(room: Room, rays: Array) -> Backdrop:
     palette, glows, casters = [colours * room.light.on(_AXES_BOTH_WAYS)], [False], []
 
     for place, piece in room.pieces:
-        axes = rotation("z", [place.heading_deg])
-        lit = room.light.on(_AXES_BOTH_WAYS @ axes.T)
-        for part in piece.parts:
-            spans_m = np.array([part.x_m, part.y_m, part.z_m])
-            corners_m = place.to_world(list(product(*spans_m)))
-            if part.z_m[1] > 0.01 and piece.depth_m > 0.1:
-                casters.append(corners_m)
-            if window := _window(room, corners_m, distance_m.shape):
-                near_m, faces = _enter_box(room, place, spans_m, rays[:, *window])
-                nearer = near_m < distance_m[window]
-                np.copyto(distance_m[window], near_m, where=nearer)
-                np.copyto(face[window], faces + 6 * len(palette), where=nearer)
-                palette.append(part.colour * (np.ones_like(lit) if part.glows else lit))
-                glows.append(part.glows)
+        spans_m = np.array([(part.x_m, part.y_m, part.z_m) for part in piece.parts])
+        corners_m = place.to_world(spans_m[:, range(3), _CORNERS])
+        if piece.depth_m > 0.1:
+            casters.extend(corners_m[spans_m[:, 2, 1] > 0.01])
+        if not (windows := _windows(room, corners_m, distance_m.shape)):
+            continue
+        lit = room.light.on(_AXES_BOTH_WAYS @ place.axes.T)
+        local = (place.axes.T.astype(np.float32) @ rays.reshape(3, -1)).reshape(rays.shape)
+        local[local == 0] = 1e-9
+        sides_m = (spans_m.swapaxes(1, 2) - place.to_local(room.camera.position_m)).astype(
+            np.float32
+        )
+        for index, window in windows.items():
+            part = piece.parts[index]
+            near_m, faces = _enter_box(sides_m[index], local[:, *window])
+            nearer = near_m < distance_m[window]
+            np.copyto(distance_m[window], near_m, where=nearer)
+            np.copyto(face[window], faces + 6 * len(palette), where=nearer)
+            palette.append(part.colour * (np.ones_like(lit) if part.glows else lit))
+            glows.append(part.glows)
 
     points_m = eye_m + rays * distance_m
     x_m, y_m, z_m = points_m
@@ -70,23 +77,23 @@ def _face(planes_m: Array, distance_m: Array, rays: Array) -> Array:
     return np.where(planes_m[0] == distance_m, facing[0], y_or_z)
 
 
-def _window(room: Room, corners_m: Array, shape: tuple[int, ...]) -> tuple[slice, slice] | None:
-    """The rows and columns in which a box can appear."""
+def _windows(
+    room: Room, corners_m: Array, shape: tuple[int, ...]
+) -> dict[int, tuple[slice, slice]]:
+    """The rows and columns in which each box (boxes, 8, 3) can appear, if there are any."""
     height, width = shape
     pixels, depth_m = room.camera.project(corners_m, width, height)
-    left, top = np.clip(np.floor(pixels.min(0)), 0, (width, height)).astype(int)
-    right, bottom = np.clip(np.ceil(pixels.max(0)), 0, (width, height)).astype(int)
-    if depth_m.max() <= 0 or left == right or top == bottom:
-        return None
-    return slice(top, bottom), slice(left, right)
+    lows = np.floor(pixels.min(1)).clip(0, (width, height)).astype(int)
+    highs = np.ceil(pixels.max(1)).clip(0, (width, height)).astype(int)
+    shown = np.flatnonzero((depth_m.max(1) > 0) & (lows < highs).all(1)).tolist()
+    return {box: np.s_[lows[box, 1] : highs[box, 1], lows[box, 0] : highs[box, 0]] for box in shown}
 
 
-def _enter_box(room: Room, place: Place, spans_m: Array, rays: Array) -> tuple[Array, Array]:
-    """How far each ray goes to the box (infinity if it misses), and the face that it meets."""
-    to_local = rotation("z", [place.heading_deg]).T.astype(np.float32)
-    local = (to_local @ rays.reshape(3, -1)).reshape(rays.shape)
-    local[local == 0] = 1e-9
-    sides_m = (spans_m.T - place.to_local(room.camera.position_m)).astype(np.float32)
+def _enter_box(sides_m: Array, local: Array) -> tuple[Array, Array]:
+    """How far each ray goes to a box (infinity if it misses), and the face that it meets.
+
+    Both its opposite corners (2, 3) and the rays are along the box's axes, from the eye.
+    """
     first_m, second_m = sides_m[..., None, None] / local
     entries_m = np.minimum(first_m, second_m)
     near_m, far_m = entries_m.max(0), np.maximum(first_m, second_m).min(0)

@@ -19,8 +19,12 @@ class Hits:
     shape: tuple[int, int, int]  # frames, height, width
     pixels: Array  # flat indices into `shape`
     samples: Array  # which of its pixel's samples
-    capsules: Array  # flat indices into (frames, capsules)
+    capsules: Array  # which capsule
     normals: Array  # (hits, 3)
+
+    @property
+    def frames(self) -> Array:
+        return self.pixels // (self.shape[1] * self.shape[2])
 
     def image(self, values: Array) -> Array:
         """Each pixel's mean of a value per hit, with 0 for the samples that hit nothing."""
@@ -67,7 +71,7 @@ def cast(body: Body, camera: Camera, rays: Array, limit_m: Array, size: tuple[in
     capsules = all_capsules.take(pairs)
     directions = rays.reshape(3, -1).take(samples * area + all_pixels.take(pairs), axis=1)
     normals = caster.normals(capsules, directions * hit_m.take(nearest), along.take(nearest))
-    return Hits((frames, *size), film_pixels.take(pairs), samples, capsules, normals.T)
+    return Hits((frames, *size), film_pixels.take(pairs), samples, capsules % count, normals.T)
 
 
 def _nearest(cells: Array, distances_m: Array) -> Array:

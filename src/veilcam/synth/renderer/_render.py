@@ -86,10 +86,11 @@ class Renderer:
         light, middles_m = self.room.light, body.ends_m.mean(2)
         colours = body.colours * light.level(middles_m[..., :1], middles_m[..., 1:2])
         direct, ambient = light.shares(hits.normals)
+        owners = hits.frames * len(body.stretch) + hits.capsules
         radiance *= 1 - hits.image(np.ones_like(direct))[..., None]
         for channel, weights in enumerate(response.T):
-            lit = direct * (colours @ (light.direct * weights)).take(hits.capsules)
-            lit += ambient * (colours @ (light.ambient * weights)).take(hits.capsules)
+            lit = direct * (colours @ (light.direct * weights)).take(owners)
+            lit += ambient * (colours @ (light.ambient * weights)).take(owners)
             radiance[..., channel] += hits.image(lit)
 
 

@@ -9,6 +9,8 @@ from veilcam.synth._geometry import Array, unit
 from veilcam.synth.scene._figures import Figure
 from veilcam.synth.scene._skeleton import HEEL_RADIUS_M, RIGHT, TOE_RADIUS_M, Joint
 
+SEAT, THIGHS, SHINS = 0, [6, 13], [7, 14]  # among the capsules of a figure
+
 
 @dataclass(frozen=True, eq=False)
 class Body:

@@ -1,0 +1,1 @@
+"""What changes in a picture and is nobody: pets, things and light."""
