@@ -1,24 +1,17 @@
 """`watch` as users call it. Torch is imported only if an optic is to be simulated."""
 
-import os
-import re
-from collections.abc import Generator, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Generator
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import Unpack
 
 from veilcam import watch
-from veilcam.core.addresses import redacted, without_credentials
 from veilcam.core.errors import InputError
-from veilcam.core.files import expand_home
-from veilcam.core.keys import key
-from veilcam.formats import Event, Scores, WatchKeywords, documented, read_toml
-from veilcam.formats.watch import CAMERA_FIELDS, WATCH_FIELDS, WatchSettings
+from veilcam.formats import Event, Scores, WatchKeywords, documented
+from veilcam.formats.watch import WATCH_FIELDS, WatchSettings
+from veilcam.formats.watch.reading import read_settings, without_secrets
 from veilcam.watch import Camera, LiveModel, exported
-
-_PATH_KEYS = ("model", "log", "state", "ca_file")
 
 
 @documented(WATCH_FIELDS)
@@ -39,8 +32,8 @@ def run_watch(
     >>> for event in run_watch("webcam", no_movement_minutes=30):  # doctest: +SKIP
     ...     print(event.label, event.type)
     """
-    with _without_secrets():
-        settings = _settings(source, options)
+    with without_secrets():
+        settings = read_settings(source, options)
         yield from watch.watch(settings, _cameras(settings))
 
 
@@ -55,8 +48,8 @@ def set_up_watch(source: str | Path, **options: Unpack[WatchKeywords]) -> dict[s
     Returns:
         The sharpness of each camera, by its name.
     """
-    with _without_secrets():
-        settings = _settings(source, options)
+    with without_secrets():
+        settings = read_settings(source, options)
         return watch.set_up(settings, _cameras(settings))
 
 
@@ -78,8 +71,8 @@ def send_test_alert(
     ...     send_test_alert("webcam", log=folder)[1]
     {'log': ''}
     """
-    with _without_secrets():
-        return watch.send_test(_settings(source, options))
+    with without_secrets():
+        return watch.send_test(read_settings(source, options))
 
 
 @documented(WATCH_FIELDS)
@@ -99,74 +92,10 @@ def guide_watch(source: str | Path | None = None, **options: Unpack[WatchKeyword
     """
     from veilcam.watch.guide import run_guide
 
-    with _without_secrets():
-        return run_guide(source, options, lambda file, found: _settings(file, {}, found), _cameras)
-
-
-def _settings(
-    source: str | Path, options: Mapping[str, Any], document: dict[str, Any] | None = None
-) -> WatchSettings:
-    """`document` stands in for the contents of a settings file that is not written yet."""
-    options = {
-        name: expand_home(str(value)).absolute() if name in _PATH_KEYS else value
-        for name, value in options.items()
-        if value is not None
-    }
-    if isinstance(options.get("mqtt"), str):  # as a table, so that the file's other keys stay
-        options["mqtt"] = {"url": options["mqtt"]}
-    file, text = Path(source), str(source)
-    named_after: Path | Literal["source"] | None
-    if file.suffix.lower() == ".toml" and "://" not in text:
-        values = _with_variables(read_toml(file) if document is None else document, file)
-        name, named_after = _printable(file.stem), file.absolute()
-        where, folder = text, file.parent
-    else:
-        # Each source has its own state and topics, which a new password leaves as they are.
-        name, named_after = f"camera-{key(without_credentials(text))[:6]}", "source"
-        values = {"camera": {"source": text}}
-        where, folder = "watch", Path()
-    if "name" in values | options:
-        named_after = None
-    values = {"name": name} | values
-    # At the top of the file, a camera's key holds for every camera that lacks it.
-    shared = {name: values.pop(name) for name in CAMERA_FIELDS.keys() & values.keys()}
-    forced = {name: options.pop(name) for name in CAMERA_FIELDS.keys() & options.keys()}
-    cameras = options.pop("camera", values.get("camera", []))
-    values["camera"] = [
-        _merged(_merged(shared, camera), forced) if isinstance(camera, dict) else camera
-        for camera in (cameras if isinstance(cameras, list | tuple) else [cameras])
-    ]
-    return WatchSettings.checked(_merged(values, options), where, folder, named_after)
-
-
-def _printable(stem: str) -> str:
-    """A file's name may be longer than a monitor's, and need not be UTF-8."""
-    return stem.encode(errors="replace").decode()[:64]
-
-
-def _with_variables(value: Any, where: Path) -> Any:
-    """`${NAME}` in any text stands for that environment variable, and `$${` for `${`."""
-
-    def looked_up(found: re.Match[str]) -> str:
-        if found[1]:
-            return found[0][1:]
-        if found[2] not in os.environ:
-            raise InputError(f"{where}: the environment has no variable {found[2]}. Set it.")
-        return os.environ[found[2]]
-
-    if isinstance(value, dict):
-        return {name: _with_variables(item, where) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_with_variables(item, where) for item in value]
-    return re.sub(r"(\$?)\$\{(\w+)\}", looked_up, value) if isinstance(value, str) else value
-
-
-def _merged(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(values)
-    for name, value in changes.items():
-        tables = isinstance(value, Mapping) and isinstance(values.get(name), Mapping)
-        merged[name] = _merged(values[name], value) if tables else value
-    return merged
+    with without_secrets():
+        return run_guide(
+            source, options, lambda file, found: read_settings(file, {}, found), _cameras
+        )
 
 
 def _cameras(settings: WatchSettings) -> list[Camera]:
@@ -183,9 +112,4 @@ def _cameras(settings: WatchSettings) -> list[Camera]:
     return cameras
 
 
-@contextmanager
-def _without_secrets() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(redacted(str(error))) from None
+_settings = read_settings

@@ -15,8 +15,9 @@ import pytest
 from playwright.sync_api import expect
 
 import veilcam
-from veilcam._watching import _cameras, _settings
+from veilcam._watching import _cameras
 from veilcam.formats.watch import PageSettings
+from veilcam.formats.watch.reading import read_settings
 from veilcam.media import Frame
 from veilcam.watch.detection._observer import Observation
 from veilcam.watch.guide._checks import Checks
@@ -32,7 +33,7 @@ PASSWORD, TOPIC = "s3cr#t/${HOME}", "unguessable-topic"
 
 
 def read(file, document):
-    return _settings(file, {}, document)
+    return read_settings(file, {}, document)
 
 
 def mode(file):
@@ -156,7 +157,7 @@ def test_a_fitter_with_a_phone_sets_a_camera_up(
     assert page.locator("#command").inner_text() in guide.said
     page.close()
 
-    settings = _settings(file, {})
+    settings = read_settings(file, {})
     [written] = settings.camera
     assert (written.name, written.no_movement_minutes) == (room, 30)
     assert written.source == camera.replace("//", "//ann:s3cr%23t%2F%24%7BHOME%7D@")
@@ -191,7 +192,7 @@ def noisy(picture):
     ],
 )
 def test_each_fault_fails_its_own_check(clear, blurred, spoil, fps, failing, advice):
-    [camera] = _cameras(_settings("webcam", {}))  # which is never opened
+    [camera] = _cameras(read_settings("webcam", {}))  # which is never opened
     checks = Checks(camera)
     for frame in frames(map(spoil, clear, blurred), fps):
         checks.add(camera.observe.cleaned(frame), camera.observe(frame))
@@ -203,7 +204,7 @@ def test_each_fault_fails_its_own_check(clear, blurred, spoil, fps, failing, adv
 
 
 def test_the_reference_is_the_one_that_set_up_records(blurred, video):
-    [camera] = _cameras(_settings(video(blurred), {}))
+    [camera] = _cameras(read_settings(video(blurred), {}))
     checks = Checks(camera)
     for frame in camera.source.frames(threading.Event()):
         checks.add(camera.observe.cleaned(frame), Observation(frame.time, {}))
@@ -238,7 +239,7 @@ def test_any_name_survives_the_real_reader(tmp_path):
     names, file = sorted(names | {"$${HOME}", "${HOME}"}), tmp_path / "home.toml"
     for name in names:
         Draft(file, read, camera={"name": name, "source": "webcam"}).write()
-    assert [camera.name for camera in _settings(file, {}).camera] == names
+    assert [camera.name for camera in read_settings(file, {}).camera] == names
     assert list(tmp_path.iterdir()) == [file]
 
 
@@ -262,7 +263,7 @@ def test_a_file_keeps_its_cameras_comments_and_variables(tmp_path, monkeypatch, 
     assert Draft(file, read, {"notify": ["json://two"]}, {"name": "bed", "source": "0"}).write()
     assert mode(file) == 0o600
 
-    settings, text = _settings(file, {}), file.read_text()
+    settings, text = read_settings(file, {}), file.read_text()
     assert [(one.name, one.mask) for one in settings.camera] == [
         ("hall", ((0, 0, 0.2, 0.2),)),
         ("bed", ()),
@@ -331,7 +332,7 @@ def test_a_looped_video_without_film_behind_a_new_token(
         notes = " ".join(client.post("save").json()["result"]["notes"])
     thread.join(30)
     assert "--set-up" in notes and "is a video" in notes and "Nobody is told" in notes
-    settings = _settings(*written, {})
+    settings = read_settings(*written, {})
     assert (settings.camera[0].source, settings.page.token) == (str(clip), token)
     assert settings.camera[0].dark_hours == ("22:00-07:00",)
     assert not State(settings).references()

@@ -13,9 +13,9 @@ from types import SimpleNamespace
 import pytest
 
 from veilcam import InputError, watch
-from veilcam._watching import _settings
 from veilcam.core.keys import key
 from veilcam.formats import Event
+from veilcam.formats.watch.reading import read_settings
 from veilcam.watch import _run, _supervisor
 from veilcam.watch.outputs import _outbox
 from veilcam.watch.outputs._outbox import Outbox
@@ -35,7 +35,9 @@ class ScriptedCamera:
 
     def __init__(self, settings, *steps):
         self.settings, self.steps, self.lock = settings, list(steps), threading.RLock()
-        self.detector = SimpleNamespace(kinds={"fall": "alarm"}, adopt=lambda event: None)
+        self.detector = SimpleNamespace(
+            kinds={"fall": "alarm"}, adopt=lambda event: None, peak=lambda label: None
+        )
         self.source, self.analysed_s = SimpleNamespace(), 0
 
     def resume(self, reference, still_open):
@@ -59,7 +61,7 @@ def home(folder, text="", camera="hall", name="home.toml"):
 
 
 def run(file, *steps, **options):
-    settings = _settings(file, options)
+    settings = read_settings(file, options)
     return list(watch.watch(settings, [ScriptedCamera(settings.camera[0], *(steps or [[]]))]))
 
 
@@ -125,14 +127,14 @@ def test_released_default_state_goes_to_its_own_home_only(tmp_path, hook, eventu
     )
     run(bob)
     assert not falls(hook)
-    watch.send_test(_settings(anne, {}))  # must not stand in the way
+    watch.send_test(read_settings(anne, {}))  # must not stand in the way
     hook.taken.clear()
     run(anne, lambda: eventually(lambda: hook.of("heartbeat")) and [])
     beat = hook.of("heartbeat")[0]
     assert beat["name"] == "home" != beat["monitor"]
     run(anne)
     assert [body["id"] for body in falls(hook)] == ["4880301b0b62464c934c6257c5947939"]
-    state = State(_settings(anne, {}))
+    state = State(read_settings(anne, {}))
     assert state.references() == {"hall": pytest.approx(0.2117, abs=1e-4)}
     assert all(path.stat().st_mode & 0o77 == 0 for path in [state.folder, *state.folder.iterdir()])
 
@@ -154,7 +156,7 @@ def test_two_homes_on_one_machine_get_only_their_own_falls(tmp_path, hook, monke
     assert later.monitor == waiting.monitor != other.monitor
     assert run(home(tmp_path / "anne"), [fall()])[0].monitor not in (later.monitor, other.monitor)
     home(tmp_path, f'webhook = "{hook.url}/edited"', "renamed", "flat.toml")
-    assert watch.send_test(_settings(moved, {}))[0].monitor == waiting.monitor
+    assert watch.send_test(read_settings(moved, {}))[0].monitor == waiting.monitor
 
 
 def test_two_machines_on_one_broker_share_no_topic(
@@ -354,7 +356,7 @@ def test_systemd_hears_from_it_only_while_the_checks_run(tmp_path, monkeypatch):
     monkeypatch.setattr(_supervisor, "_TURN_S", 0.01)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("NOTIFY_SOCKET", "systemd")
-    settings, stuck = _settings(home(tmp_path), {}), threading.Event()
+    settings, stuck = read_settings(home(tmp_path), {}), threading.Event()
 
     def hang(tell):
         stuck.set()
