@@ -51,6 +51,41 @@ def busy(rng: np.random.Generator, cue: Cue) -> list[Actor]:
     return [timeline.actor(rng)]
 
 
+def jump(rng: np.random.Generator, cue: Cue) -> list[Actor]:
+    """On the spot, a few times, often with the arms flung up."""
+    timeline, beat_s = cue.timeline(rng), rng.uniform(0.5, 1.1)
+    dip_m, lift_m, hands_m = rng.uniform((0.55, 0.08, -0.5), (0.82, 0.35, 0.5))
+    timeline.hold(0.1)
+    for time_s in np.arange(0.5, 4, beat_s):
+        hanging_m = timeline.hanging_hand_m
+        lean = (0, 90 * (0.9 - dip_m), 0, 0)
+        timeline.key(time_s, pelvis=(-0.08, 0, dip_m), tilt=lean, foot=(0, 0.11, 0), hand=hanging_m)
+        timeline.key(
+            time_s + beat_s / 2,
+            pelvis=(0, 0, 0.93 + lift_m),
+            tilt=(0, 0, 0, 0),
+            foot=(0, 0.14, lift_m),
+            hand=(0.15, 0.25, hands_m),
+        )
+    return [timeline.actor(rng)]
+
+
+def crawling(rng: np.random.Generator, pose_m: Array, ahead: Array) -> Motion:
+    """From hands and knees, along the unit vector `ahead`."""
+    speed_m_s, rate_hz = rng.uniform((0.1, 0.5), (0.35, 0.9))
+    swing_m = np.zeros((len(pose_m), 1))
+    for side, sign in ((0, 1), (RIGHT, -1)):
+        swing_m[side + Joint.KNEE : side + Joint.TOE + 1] = 0.12 * sign
+        swing_m[side + Joint.ELBOW : side + Joint.FINGERS + 1] = -0.12 * sign
+
+    def motion(times_s: Array) -> Array:
+        times_s = times_s[:, None, None]
+        gone_m = speed_m_s * times_s + swing_m * np.sin(2 * np.pi * rate_hz * times_s)
+        return np.asarray(pose_m + gone_m * ahead)
+
+    return motion
+
+
 def resting(rng: np.random.Generator, pose_m: Array, restless: float) -> Motion:
     """A held pose. At 0 nothing moves; at 1 the arms, head and knees stir a good deal."""
     reach_m = np.zeros(len(pose_m))
@@ -64,6 +99,7 @@ def resting(rng: np.random.Generator, pose_m: Array, restless: float) -> Motion:
 
     def motion(times_s: Array) -> Array:
         stir = (drift(times_s) * smoothstep(times_s[:, None])).reshape(-1, 5, 3)
-        return np.asarray(pose_m + restless * reach_m[:, None] * stir[:, limb])
+        joints_m = pose_m + restless * reach_m[:, None] * stir[:, limb]
+        return np.asarray(np.maximum(joints_m, (-np.inf, -np.inf, pose_m[:, 2].min())))
 
     return motion

@@ -9,14 +9,17 @@ from itertools import combinations
 
 import numpy as np
 
-from veilcam.synth._geometry import Array, Z, unit
+from veilcam.synth._geometry import Array, Z, rotation, unit
+from veilcam.synth.episodes._transitions import through
 from veilcam.synth.motions._timeline import Motion
+from veilcam.synth.scene._rooms import Seat
 from veilcam.synth.scene._skeleton import RIGHT, Joint
 
-FALL_S = 3.0
-_STEP_S = 1 / 60
+FALL_S = 2.6
+_STEP_S = 1 / 45
+_AT_REST_M_S = 0.12
 _ITERATIONS = 4
-_SEAT_RADIUS_M = 0.2
+_SEAT_RADIUS_M = 0.25
 
 
 def _per_joint(trunk: tuple[float, ...], limbs: tuple[float, ...]) -> Array:
@@ -24,6 +27,7 @@ def _per_joint(trunk: tuple[float, ...], limbs: tuple[float, ...]) -> Array:
 
 
 _MASS_KG = _per_joint((10, 10, 12, 4, 1), (5, 5, 2, 1, 1, 3, 2, 1, 0.5))
+_WEIGHTS = _MASS_KG / _MASS_KG.sum()
 _CLEARANCE_M = _per_joint(
     (0.11, 0.11, 0.12, 0.1, 0.07), (0.09, 0.06, 0.05, 0.04, 0.03, 0.06, 0.05, 0.04, 0.03)
 )[:, 0]
@@ -55,54 +59,62 @@ _YIELD /= np.maximum(np.abs(_YIELD).sum(1, keepdims=True) / 1.5, 1)
 
 
 def ragdoll(
-    rng: np.random.Generator, pose_m: Array, velocity: Array, braced_m: Array, *, seated: bool
+    rng: np.random.Generator,
+    pose_m: Array,
+    velocity: Array,
+    braced_m: Array,
+    towards: Array,
+    seat: Seat | None = None,
 ) -> Motion:
-    """From a pose in motion, in a random direction. Muscle pulls towards the shape `braced_m`."""
+    """From a pose in motion, along the unit vector `towards`, and off `seat` if there is one.
+
+    Muscle pulls towards the shape `braced_m`.
+    """
     lengths_m = np.linalg.norm(_RODS @ pose_m, axis=1, keepdims=True)
-    left = unit((pose_m[Joint.HIP] - pose_m[Joint.HIP + RIGHT]) * (1, 1, 0))
-    turn = rng.uniform(-1.9, 1.9) if seated or rng.random() < 0.4 else rng.uniform(-np.pi, np.pi)
-    towards = np.cos(turn) * np.cross(left, Z) + np.sin(turn) * left
     lean = towards * pose_m[:, 2:] / pose_m[:, 2].max()
-    velocity = rng.uniform(0.3, 0.9) * velocity + rng.uniform(0.1, 0.8) * lean
-    shove = rng.uniform(0.8, 2.0) + 1.5 * seated  # m/s^2, while balance is lost
-    # People slow a fall with their legs and arms.
-    gravity = 9.81 * rng.uniform(0.5, 1.0)
-    muscle, fading_s = np.exp(rng.uniform(-2.6, -0.3)), rng.uniform(0.7, 2.0)
-    grip = rng.uniform(0.4, 1.0)
+    velocity = rng.uniform(0.3, 0.9) * velocity + rng.uniform(0.1, 0.7) * lean
+    shove = lean * (rng.uniform(0.8, 2.0) + 1.5 * bool(seat))  # m/s^2, while balance is lost
+    # People slow a fall with their legs and arms, and actors do so all the more.
+    gravity = 9.81 * rng.uniform(0.4, 1.0) * Z
+    muscle, fading_s = np.exp(rng.uniform(-2.3, -0.2)), rng.uniform(0.6, 1.6)
+    grip, bracing_s = rng.uniform(0.4, 1.0), rng.uniform(0.5, 1.1)
+    bracing_m = _fitted(braced_m, pose_m) - pose_m
+    if seat:
+        ahead = rotation("z", [seat.edge.heading_deg])[:, 0]
+        edge_m = ahead @ (seat.edge.x_m, seat.edge.y_m, 0)
+        reach_m = 1.3 if seat.play_m else _SEAT_RADIUS_M
 
     joints_m, path_m = pose_m, [pose_m]
     for time_s in np.arange(_STEP_S, FALL_S, _STEP_S):
-        upright = joints_m[Joint.CHEST, 2] > 0.7
-        velocity = 0.995 * velocity + _STEP_S * (shove * upright * lean - gravity * Z)
+        upright = joints_m[Joint.CHEST, 2] > 0.5
+        velocity = 0.99 * velocity + _STEP_S * (upright * shove - gravity)
         moved_m = joints_m + _STEP_S * velocity
-        shape_m = pose_m + min(time_s, 1) * (_fitted(braced_m, pose_m) - pose_m)
+        shape_m = pose_m + min(time_s / bracing_s, 1) * bracing_m
         moved_m += muscle * np.exp(-time_s / fading_s) * (_fitted(shape_m, moved_m) - moved_m)
-        lowest_m = _CLEARANCE_M.copy()
-        if seated and np.hypot(*(joints_m - pose_m)[Joint.PELVIS, :2]) < _SEAT_RADIUS_M:
-            lowest_m[Joint.PELVIS] = pose_m[Joint.PELVIS, 2]
+        lowest_m, friction = _CLEARANCE_M, np.full((len(pose_m), 1), grip)
+        if seat:
+            near = np.hypot(*(joints_m - pose_m[Joint.PELVIS])[:, :2].T) < reach_m
+            over = near & (joints_m @ ahead < edge_m) & (joints_m[:, 2] > seat.height_m - 0.05)
+            lowest_m = np.where(
+                over, np.minimum(lowest_m + seat.height_m, joints_m[:, 2]), lowest_m
+            )
+            friction[over] = 0
         for _ in range(_ITERATIONS):
             rods_m = _RODS @ moved_m
             moved_m -= _YIELD @ (rods_m - lengths_m * unit(rods_m))
             down = moved_m[:, 2] < lowest_m
-            moved_m[down, 2] = lowest_m[down]
-            down[Joint.PELVIS] &= lowest_m[Joint.PELVIS] == _CLEARANCE_M[Joint.PELVIS]
-            moved_m[down, :2] += grip * (joints_m - moved_m)[down, :2]
+            moved_m += (down[:, None] * friction) * (joints_m - moved_m)
+            np.copyto(moved_m[:, 2], lowest_m, where=down)
         velocity, joints_m = (moved_m - joints_m) / _STEP_S, moved_m
         path_m.append(joints_m)
-    poses_m = np.stack(path_m)
-
-    def motion(times_s: Array) -> Array:
-        steps, fraction = np.divmod(np.clip(times_s / _STEP_S, 0, len(poses_m) - 1.001), 1)
-        before_m, after_m = poses_m[steps.astype(int)], poses_m[steps.astype(int) + 1]
-        return np.asarray(before_m + fraction[:, None, None] * (after_m - before_m))
-
-    return motion
+        if time_s > 1 and not upright and np.abs(velocity[: Joint.HIP]).max() < _AT_REST_M_S:
+            break
+    return through(np.stack(path_m), _STEP_S)
 
 
 def _fitted(shape_m: Array, joints_m: Array) -> Array:
     """`shape_m`, turned and moved to lie nearest the joints (Kabsch)."""
-    weights = _MASS_KG / _MASS_KG.sum()
-    centred_m, centre_m = shape_m - weights.T @ shape_m, weights.T @ joints_m
-    left, _, right = np.linalg.svd(centred_m.T @ (weights * joints_m))
+    centred_m, centre_m = shape_m - _WEIGHTS.T @ shape_m, _WEIGHTS.T @ joints_m
+    left, _, right = np.linalg.svd(centred_m.T @ (_WEIGHTS * joints_m))
     left[:, 2] *= np.sign(np.linalg.det(left @ right))
     return np.asarray(centred_m @ left @ right + centre_m)

@@ -1,72 +1,152 @@
-"""Rooms, bodies and viewpoints, more varied than those of `synth`."""
+"""Rooms and bodies, more varied than those of `synth`."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from veilcam.synth._colours import draw_colour
-from veilcam.synth._geometry import Array, Place
+from veilcam.synth._geometry import Array, Place, smoothstep
+from veilcam.synth._streams import pick
+from veilcam.synth.episodes._clutter import furnish_more
 from veilcam.synth.scene import _furniture as furniture
 from veilcam.synth.scene._camera import Camera
 from veilcam.synth.scene._figures import Figure, draw_figure
-from veilcam.synth.scene._rooms import Room, draw_room, seats_of
+from veilcam.synth.scene._furniture import Part, Piece
+from veilcam.synth.scene._rooms import Room, Seat, _draw_floor, _draw_walls, draw_light, seats_of
 
-_NEAREST_M = 1.0  # from the camera to anyone
+Placed = tuple[Place, Piece]
+_BEFORE_A_SEAT_M = 0.8  # is kept clear
 
 
 def draw_set(rng: np.random.Generator) -> Room:
-    """Every seat may be used, and often one more stands free."""
-    room = draw_room(rng)
-    pieces = list(room.pieces)
-    if rng.random() < 0.6:
-        x_m, y_m = room.size_m[:2] / 2 + rng.uniform(-0.7, 0.7, 2)
-        pieces.append((Place(x_m, y_m, rng.uniform(-180, 180)), furniture.chair(rng)))
-    return replace(room, pieces=pieces, seats=seats_of(pieces))
+    """From a small bedroom to a hall, with a bed or a sofa. Its camera is yet to be placed."""
+    size_m = np.array([*3.3 + 4.7 * rng.beta(1.3, 2.2, 2), rng.uniform(2.4, 3.2)])
+    wanted = [pick(rng, _bed, _bed, _sofa), pick(rng, furniture.chair, furniture.chair, _armchair)]
+    others = _sofa, _armchair, furniture.chair, furniture.door, furniture.window, furniture.picture
+    others_ = (*others, *(furniture.table, furniture.cupboard) * 2)
+    chances = (0.25, 0.25, 0.5, 0.7, 0.8, 0.7, 0.7, 0.7, 0.3, 0.5)
+    wanted += [make for make, chance in zip(others_, chances, strict=True) if rng.random() < chance]
+    pieces: list[Placed] = []
+    taken: list[Array] = []
+    for make in wanted:
+        piece = make(rng)
+        heights_m = [z_m for part in piece.parts for z_m in part.z_m]
+        ahead_m = piece.depth_m + _BEFORE_A_SEAT_M * bool(piece.seat_height_m)
+        across_m = -piece.half_width_m, piece.half_width_m
+        corners_m = np.array([*product((0, ahead_m), across_m, (min(heights_m), max(heights_m)))])
+        free = 0.6 if make is furniture.chair else 0.15 * (piece.depth_m > 0.5)
+        for _ in range(4):
+            place = _draw_place(rng, size_m, piece, free=rng.random() < free)
+            placed_m = place.to_world(corners_m)
+            low_m, high_m = placed_m.min(0), placed_m.max(0)
+            if not any(((low_m < other[1]) & (high_m > other[0])).all() for other in taken):
+                pieces.append((place, piece))
+                taken.append(np.stack([low_m, high_m]))
+                break
+    if rng.random() < 0.45:
+        middle = Place(size_m[0] / 2, size_m[1] / 2, pick(rng, 0, 90))
+        pieces.append((middle.moved(*rng.uniform((-1.2, -0.3), (-0.4, 0.3))), furniture.rug(rng)))
+    camera = Camera.aimed((0.15, 0.15, 2.2), size_m / 2, 60)
+    floor, walls, light = _draw_floor(rng), _draw_walls(rng), draw_light(rng, size_m)
+    return furnish_more(rng, Room(size_m, floor, walls, pieces, light, camera, seats_of(pieces)))
 
 
 def draw_adult(rng: np.random.Generator) -> Figure:
+    build = {"height_m": rng.uniform(1.5, 1.95), "girth": rng.uniform(0.85, 1.55)}
+    return in_other_clothes(rng, replace(draw_figure(rng), **build))  # type: ignore[arg-type]
+
+
+def in_other_clothes(rng: np.random.Generator, figure: Figure) -> Figure:
     top, trousers = (draw_colour(rng, value=(0.08, 0.95), saturation=(0, 0.7)) for _ in range(2))
-    return replace(
-        draw_figure(rng),
-        height_m=rng.uniform(1.5, 1.95),
-        girth=rng.uniform(0.85, 1.55),
-        top_colour=top,
-        trouser_colour=trousers,
+    return replace(figure, top_colour=top, trouser_colour=trousers)
+
+
+def furnished(room: Room, pieces: list[Placed]) -> Room:
+    return replace(room, pieces=pieces, seats=seats_of(pieces))
+
+
+def piece_of(room: Room, seat: Seat) -> Piece:
+    return [piece for _, piece in room.pieces if piece.seat_height_m][room.seats.index(seat)]
+
+
+def in_the_way(placed: Placed, points_m: Array) -> bool:
+    """Whether the piece's outline holds more than a few of the points."""
+    place, piece = placed
+    x_m, y_m, z_m = place.to_local(points_m.reshape(-1, 3)).T
+    inside = (x_m > 0) & (x_m < piece.depth_m) & (np.abs(y_m) < piece.half_width_m)
+    top_m = max(part.z_m[1] for part in piece.parts)
+    return bool(piece.depth_m > 0.1 and top_m > 0.25 and (inside & (z_m < top_m)).mean() > 0.03)
+
+
+def cleared(room: Room, points_m: Array, used: Sequence[Seat]) -> Room:
+    """Without the furniture that bodies would pass through, except the seats that they use."""
+    kept = [
+        placed
+        for placed in room.pieces
+        if not in_the_way(placed, points_m) or any(seat in used for seat in seats_of([placed]))
+    ]
+    return furnished(room, kept) if seats_of(kept) else room
+
+
+def stool(rng: np.random.Generator, height_m: float) -> Piece:
+    chair = furniture.chair(rng)
+    return _resized(chair, up=height_m / chair.seat_height_m)
+
+
+def mattress(rng: np.random.Generator, middle: Place) -> tuple[Placed, Callable[[Array], Array]]:
+    """A thin one on the floor, and its height under any points."""
+    length_m, width_m, height_m = rng.uniform((0.9, 0.45, 0.03), (1.1, 0.75, 0.2))
+    cover = draw_colour(rng, value=(0.15, 0.95), saturation=(0, 0.5))
+    piece = Piece([Part((0, 2 * length_m), (-width_m, width_m), (0, height_m), cover)])
+
+    def under(points_m: Array) -> Array:
+        beyond_m = (np.abs(middle.to_local(points_m)[..., :2]) - (length_m, width_m)).max(-1)
+        return np.asarray(0.8 * height_m * smoothstep(1 - beyond_m / 0.4))
+
+    return (middle.moved(-length_m), piece), under
+
+
+def _draw_place(rng: np.random.Generator, size_m: Array, piece: Piece, *, free: bool) -> Place:
+    width_m, depth_m, _ = size_m
+    middle, wall = Place(width_m / 2, depth_m / 2), rng.integers(4)
+    across_m, along_m = size_m[wall % 2] / 2, size_m[1 - wall % 2] / 2
+    aside_m = np.clip(rng.uniform(-1.3, 1.3), -1, 1) * (along_m - piece.half_width_m)
+    place = middle.moved(0, 0, 90 * wall).moved(-across_m, aside_m)
+    if free:
+        spare_m = max(0.3, 2 * across_m - piece.depth_m - 1.8)
+        return place.moved(rng.uniform(0.3, spare_m), -0.6 * aside_m, rng.uniform(-50, 50))
+    return place
+
+
+def _bed(rng: np.random.Generator) -> Piece:
+    return _resized(
+        furniture.bed(rng), pick(rng, 1, rng.uniform(1.2, 1.6)), rng.uniform(0.85, 1.25)
     )
 
 
-def with_camera(rng: np.random.Generator, room: Room, joints_m: Array, least: float) -> Room:
-    """From table height to the ceiling, and near enough at times to cut off head or feet.
-
-    It sees the fraction `least` of the joints (instants, joints, 3), or else the most that it can.
-    """
-    inside_m = joints_m.reshape(-1, 3).clip(0.3, room.size_m - 0.3)
-    best, most = room, -1.0
-    for _ in range(30):
-        low = rng.random() < 0.5
-        heights_m = (0.6, 1.6) if low else (1.6, 2.75)
-        eye_m = np.array([*rng.uniform(0.15, room.size_m[:2] - 0.15), rng.uniform(*heights_m)])
-        if rng.random() < 0.7:
-            wall = rng.integers(2)
-            eye_m[wall] = rng.choice((0.15, room.size_m[wall] - 0.15))
-        too_near = np.linalg.norm(inside_m - eye_m, axis=1).min() < _NEAREST_M
-        if too_near or room.obstructs(eye_m[None], 0.1)[0]:
-            continue
-        fov_deg = rng.uniform(38, 72)
-        spread_m = 0.5 * np.linalg.norm(inside_m.mean(0) - eye_m) * np.tan(np.radians(fov_deg / 2))
-        target_m = np.array([*inside_m.mean(0)[:2], rng.uniform(0.6, 1.2)])
-        target_m += spread_m * rng.uniform(-1, 1, 3) * (1.4, 1.4, 0.6)
-        viewed = replace(room, camera=Camera.aimed(eye_m, target_m, fov_deg))
-        if (fraction := float(seen(viewed, joints_m).mean())) > most:
-            best, most = viewed, fraction
-        if most >= least:
-            break
-    return best
+def _sofa(rng: np.random.Generator) -> Piece:
+    sofa = furniture.sofa(rng)
+    return _resized(sofa, rng.uniform(1, 1.3), wider=rng.uniform(1, 1.2) / sofa.half_width_m)
 
 
-def seen(room: Room, joints_m: Array) -> Array:
-    """For each joint, whether the camera has it in sight."""
-    pixels, depth_m = room.camera.project(joints_m, 4, 3)
-    framed = ((pixels > 0) & (pixels < (4, 3))).all(-1) & (depth_m > 0)
-    indoors = ((joints_m[..., :2] > 0) & (joints_m[..., :2] < room.size_m[:2])).all(-1)
-    return np.asarray(framed & indoors & ~room.hides(joints_m))
+def _armchair(rng: np.random.Generator) -> Piece:
+    sofa = furniture.sofa(rng)
+    return replace(_resized(sofa, wider=rng.uniform(0.38, 0.5) / sofa.half_width_m), play_m=0)
+
+
+def _resized(piece: Piece, deeper: float = 1.0, up: float = 1.0, wider: float = 1.0) -> Piece:
+    def scaled(span_m: tuple[float, float], factor: float) -> tuple[float, float]:
+        return factor * span_m[0], factor * span_m[1]
+
+    parts = [
+        replace(
+            part,
+            x_m=scaled(part.x_m, deeper),
+            y_m=scaled(part.y_m, wider),
+            z_m=scaled(part.z_m, up),
+        )
+        for part in piece.parts
+    ]
+    return replace(piece, parts=parts, seat_height_m=up * piece.seat_height_m)
