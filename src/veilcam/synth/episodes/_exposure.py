@@ -19,7 +19,7 @@ from veilcam.synth.renderer._soft_shadows import unshaded
 from veilcam.synth.scene._body import Body, joined
 from veilcam.synth.scene._rooms import Light, Room
 
-_MID_GREY = 0.25  # the mean radiance that the camera sets its gain for
+_MID_GREY = 0.3  # the mean radiance that the camera sets its gain for
 _INFRARED_CONTRAST = 0.8
 _FAR_M = 40.0
 
@@ -123,7 +123,7 @@ class Exposure:
         radiance = renderer.radiance[None].copy()
         for glow in self._metered.glows:
             glow(radiance, times_s, np.moveaxis(renderer.points_m, 0, -1))
-        return _MID_GREY / max(float(radiance.clip(0, 2).mean()), 0.06)
+        return _MID_GREY / max(float(radiance.clip(0, 1).mean()), 0.08)
 
 
 def _renderer(room: Room, light: Light, size: tuple[int, int]) -> Renderer:

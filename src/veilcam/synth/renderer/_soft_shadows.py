@@ -11,15 +11,16 @@ from veilcam.synth._geometry import Array, Z, cross, unit
 from veilcam.synth.scene._body import Body
 from veilcam.synth.scene._rooms import Light
 
-_COARSENESS = 2  # pixels each way that share a shadow
-_THINNEST_M = 0.04  # of the capsules that cast one
+_COARSENESS = 3  # pixels each way that share a shadow
+_THINNEST_M = 0.045  # of the capsules that cast one
 _CONTACT_M = 0.09  # how far a body keeps ambient light off what is near it
 
 
 def unshaded(body: Body, light: Light, points_m: Array) -> Array:
     """(instants, height, width): the fraction of their light that points (3, h, w) keep."""
     height, width = points_m.shape[1:]
-    coarse_m = points_m[:, _COARSENESS // 2 :: _COARSENESS, _COARSENESS // 2 :: _COARSENESS]
+    rows, columns = (_spread(length) for length in (height, width))
+    coarse_m = points_m[:, rows[:, None], columns]
     radii_m = body.radii_m.mean(1) * np.cbrt(body.stretch)
     thick = radii_m > _THINNEST_M
     ends_m, radii_m = body.ends_m[:, thick], radii_m[thick]
@@ -42,6 +43,12 @@ def unshaded(body: Body, light: Light, points_m: Array) -> Array:
     )
 
 
+def _spread(length: int) -> Array:
+    """The pixels at the middles of equal parts of a row or column."""
+    parts = -(-length // _COARSENESS)
+    return ((np.arange(parts) + 0.5) * length / parts).astype(int)
+
+
 def _clouds(middles_m: Array, halves_m: Array, radii_m: Array, blur_m: float, at_m: Array) -> Array:
     """Densities (instants, capsules, points) at points (dimensions, points)."""
     own_m2 = 0.4 * radii_m[:, None] ** 2
@@ -56,5 +63,6 @@ def _clouds(middles_m: Array, halves_m: Array, radii_m: Array, blur_m: float, at
         [-inverse.reshape(*linear.shape[:2], len(at_m) ** 2) / 2, linear, constant], -1
     )
     powers = np.concatenate([*(at_m * at_m[:, None]), at_m, np.ones_like(at_m[:1])])
-    exponents = terms.astype(np.float32) @ powers.astype(np.float32)
+    exponents = terms.reshape(-1, len(powers)).astype(np.float32) @ powers.astype(np.float32)
+    exponents = exponents.reshape(*terms.shape[:2], at_m.shape[1])
     return np.exp(np.maximum(exponents, -20, out=exponents), out=exponents)  # denormals are slow

@@ -9,7 +9,8 @@ from veilcam.synth.episodes.distractors._pets import pet
 from veilcam.synth.episodes.distractors._setting import Prop, Setting
 from veilcam.synth.scene._rooms import Room
 
-_LONG_S, _LONG_ODDS = 60, 2.5  # the longer a recording, the more turns up in it
+_LONG_S = 60
+_CROWDED = 2.5  # times as much turns up in a long recording, or in one of nobody
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,7 @@ class Surroundings:
 def draw_surroundings(setting: Setting) -> tuple[Surroundings, Surroundings]:
     """During the episode, and at some earlier time when nobody was there."""
     rng = setting.rng
-    odds = _LONG_ODDS if setting.end_s - setting.begin_s > _LONG_S else 1
+    odds = _CROWDED if setting.end_s - setting.begin_s > _LONG_S or not setting.stories else 1
 
     def has(share: float) -> bool:
         return rng.random() < share * odds

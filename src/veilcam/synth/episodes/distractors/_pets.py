@@ -68,7 +68,7 @@ def _roam(setting: Setting) -> Array:
     longest_rest_s = min(120, setting.end_s - setting.begin_s)
 
     def wait(seconds: float, turn_deg: float = 0, lying: float = 0) -> None:
-        keys.append(np.append(keys[-1][:5] + (seconds, 0, 0, 0, turn_deg), lying))
+        keys.append(np.append(np.add(keys[-1][:5], (seconds, 0, 0, 0, turn_deg)), lying))
 
     def go(to_m: Array, speed_m_s: float, leap_m: float = 0) -> None:
         way_m = to_m - keys[-1][1:4]
