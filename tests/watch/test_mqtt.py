@@ -113,6 +113,7 @@ def test_home_assistant_finds_entities_and_each_fall_fires_once(
     [entity] = configs(kept, "event")
     fired = [json.loads(body) for body in heard(hub).on(entity["state_topic"])]
     assert [(one["event_type"], one["id"]) for one in fired] == [("fall", one.id) for one in falls]
+    assert "person-down" in entity["event_types"]
     assert "fall" in entity["event_types"] and entity["state_topic"] not in kept
     assert hub.on("/status")[-1] == "offline"
 
@@ -154,6 +155,9 @@ def test_a_press_clears_only_what_could_be_seen(monitor, outbox, broker, subscri
         output.happens(event())
         assert clears(topic, "PRESS")
         assert clears("veilcam/home/clear", output.happens(event()).id)
+        assert not outbox.history()[0].false_alarm
+        assert clears("veilcam/home/clear", f"{output.happens(event()).id} false-alarm")
+        assert outbox.history()[0].false_alarm
 
 
 @pytest.mark.parametrize("on_record", [True, False])

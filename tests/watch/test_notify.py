@@ -25,7 +25,7 @@ from veilcam.watch.outputs._site import MONITOR, OWN_LABELS, Site
 from veilcam.watch.outputs.notify import notifiers
 from veilcam.watch.outputs.notify._memory import Clock
 
-KINDS = {"fall": "alarm", "presence": "activity"}
+KINDS = {"fall": "alarm", "person-down": "alarm", "presence": "activity", "up-again": "activity"}
 MINUTE, HOUR = 60, 3600
 
 
@@ -133,6 +133,37 @@ def test_an_alarm_repeats_for_an_hour_whatever_the_date_does_and_then_to_a_secon
     assert home.minutes() == list(range(0, 61, 5))
     assert home.minutes("second") == list(range(15, 61, 5))
     assert ["last reminder" in text for text in home.texts()] == [False] * 12 + [True]
+
+
+def test_staying_down_takes_over_the_reminders_and_does_not_put_off_the_second_contact(home):
+    home.start().happens()
+    home.wait(2 * MINUTE)
+    home.happens("person-down", detail="After a fall.")
+    home.wait(2 * HOUR)
+    assert home.minutes() == [0, *range(2, 63, 5)]
+    assert home.minutes("second") == list(range(15, 61, 5))
+    assert all("on the floor" in text for text in home.texts()[1:] + home.texts("second"))
+    home.happens("person-down", "end", detail="Cleared on the status page.")
+    home.happens("fall", "end", detail="Cleared together with person-down.")
+    assert ["acknowledged it on" in text for text in home.texts()[-2:]] == [False, True]
+
+
+@pytest.mark.parametrize("was_down", [False, True])
+def test_getting_up_is_told_once_and_the_fall_is_then_recalled_calmly(home, was_down):
+    home.start().happens()
+    if was_down:
+        home.happens("person-down")
+    home.wait(MINUTE)
+    home.got["first"].clear()
+    if was_down:
+        home.happens("person-down", "end", detail="They got up.")
+    home.happens("up-again")
+    home.wait(10 * MINUTE)
+    home.start().wait(2 * HOUR)
+    assert home.minutes() == [1, 15, 30, 45, 60] and home.minutes("second") == [15, 30, 45, 60]
+    assert ("no longer on the floor" if was_down else "up and moving again") in home.texts()[0]
+    assert all("still look in on them" in text for text in home.texts())
+    assert not any("ALARM" in body["title"] for got in home.got.values() for body in got)
 
 
 def test_whoever_was_told_hears_of_the_acknowledgement_and_of_its_undoing(home):

@@ -185,6 +185,16 @@ def test_a_second_fall_is_never_dismissed_unseen(home, phone):
     assert "was cleared" in carer.page.locator(":focus").inner_text()
 
 
+def test_a_fall_is_calmer_once_someone_is_up_and_can_be_called_false(home, phone):
+    fall = home.publish(event())
+    home.publish(event(label="presence").model_copy(update={"label": "up-again"}))
+    carer = phone(home.page.url)
+    carer.shows("Please look in: bathroom")
+    carer.press("False alarm")
+    carer.shows_now("noted that it was false", "#message")
+    assert home.outbox.end_of(fall.id).false_alarm and not home.alarms
+
+
 def test_no_button_moves_under_a_finger_and_a_double_tap_does_one_thing(home, phone):
     home.publish(event("hall"))
     home.publish(other := event("kitchen"))

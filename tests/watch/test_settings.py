@@ -5,8 +5,8 @@ import sys
 import pytest
 
 import veilcam
-from veilcam._watching import _settings
 from veilcam.formats.watch import WATCH_FIELDS
+from veilcam.formats.watch.reading import read_settings
 
 SECRET = "hunter2"
 
@@ -82,6 +82,7 @@ def test_a_fault_is_named_and_no_secret_is(cli, tmp_path, text, named):
     [
         (["--threshold", "0.9"], "EVENT=VALUE"),
         (["--threshold", "fell=0.9"], "Use fall, fight, presence"),
+        (["--enable", "fight", "--disable", "fight"], "both name fight"),
         (["--ignore", "0,0,1"], "left, top, right and bottom"),
         (["--simulate", "single-pixel:patterns=64,size=16"], "Simulate film:layers=10"),
     ],
@@ -103,7 +104,7 @@ def test_a_mistyped_command_shows_no_password(cli, sources):
 def test_a_source_keeps_a_name_of_its_own_whatever_its_password():
     def name(password, channel):
         source = f"rtsp://ann:{password}@127.0.0.1:1/live?channel={channel}&pwd={password}"
-        return _settings(source, {}).name
+        return read_settings(source, {}).name
 
     assert name("old-word", 1) == name("old-word", 1) == name("new-word", 1) != name("old-word", 2)
 
@@ -126,12 +127,14 @@ def test_flags_change_the_files_tables_key_by_key(cli, tmp_path, monkeypatch):
     )
     flags = "--mqtt mqtt://127.0.0.1:2 --port 0 --threshold fall=0.9 --no-movement 3 --no-scores"
     flags += " --ignore 0,0.5,0.4,1 --ignore 0,0,1,0.5 --webhook http://127.0.0.1:1/a --keep-days 2"
+    flags += " --enable fight --disable presence"
     settings, *_ = cli("watch", tmp_path / "home.toml", *flags.split(), "--test-alert")
     [camera], [webhook] = settings.camera, settings.webhook
     assert (settings.mqtt.address, settings.mqtt.username) == (("127.0.0.1", 2), "ann")
     assert (settings.page.port, settings.page.token) == (0, "a-token-that-is-long")
     assert (settings.scores, settings.keep_days, webhook.url) == (False, 2, "http://127.0.0.1:1/a")
     assert (camera.events["fall"].threshold, camera.events["fall"].min_s) == (0.9, 2)
+    assert (camera.events["fight"].enabled, camera.events["presence"].enabled) == (True, False)
     assert (camera.no_movement_minutes, camera.frozen_s) == (3, 7)
     assert camera.ignore == ((0, 0.5, 0.4, 1), (0, 0, 1, 0.5))
 

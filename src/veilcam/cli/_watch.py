@@ -3,7 +3,7 @@
 import logging
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from io import TextIOWrapper
@@ -20,7 +20,7 @@ from veilcam.formats.watch import WATCH_FIELDS, PageSettings
 
 _SINCE_1970_FROM_S = 1e9
 
-# Tables have no flag, apart from two keys of `page` and one of `events`.
+# Tables have no flag, apart from two keys of `page` and two of `events`.
 _PAGE_FIELDS = {name: PageSettings.model_fields[name] for name in ("host", "port")}
 _FLAGS = {
     "no_movement" if name == "no_movement_minutes" else name: field
@@ -43,6 +43,12 @@ def watch(
     threshold: Annotated[
         list[str] | None, Option(metavar="EVENT=SCORE", help="Such as fall=0.9. Repeatable.")
     ] = None,
+    enable: Annotated[
+        list[str] | None, Option(metavar="EVENT", help="Switch on, such as fight. Repeatable.")
+    ] = None,
+    disable: Annotated[
+        list[str] | None, Option(metavar="EVENT", help="Switch an event off. Repeatable.")
+    ] = None,
     set_up: Annotated[
         bool, Option("--set-up", help="Record how blurred the image is with film on, and exit.")
     ] = False,
@@ -60,8 +66,8 @@ def watch(
     options["no_movement_minutes"] = options.pop("no_movement", None)
     if page := {name: options.pop(name) for name in _PAGE_FIELDS if name in options}:
         options["page"] = page
-    if thresholds := pairs("--threshold", threshold):
-        options["events"] = {label: {"threshold": score} for label, score in thresholds.items()}
+    if events := _events(pairs("--threshold", threshold), enable or [], disable or []):
+        options["events"] = events
     with _as_a_service():
         if guide:
             if set_up or test_alert:
@@ -78,6 +84,17 @@ def watch(
         if not (set_up or test_alert):
             with closing(veilcam.run_watch(source, **options)) as news:
                 _print_all(news, as_json)
+
+
+def _events(
+    thresholds: Mapping[str, str], enable: list[str], disable: list[str]
+) -> dict[str, dict[str, object]]:
+    if both := set(enable) & set(disable):
+        raise InputError(f"--enable and --disable both name {min(both)}. Leave one out.")
+    events = {label: dict[str, object](threshold=score) for label, score in thresholds.items()}
+    for label in enable + disable:
+        events.setdefault(label, {})["enabled"] = label in enable
+    return events
 
 
 def _print_all(news: Iterator[Event | Scores], as_json: bool) -> None:

@@ -20,7 +20,15 @@ from veilcam.formats._compared import (
 )
 from veilcam.formats._differences import Difference, Quoted
 from veilcam.formats._estimate import Estimate, RowScores
-from veilcam.formats._event import Event, Identity, Kind, References, Scores
+from veilcam.formats._event import (
+    ClearedAlarm,
+    ClearedAlarms,
+    Event,
+    Identity,
+    Kind,
+    References,
+    Scores,
+)
 from veilcam.formats._findings import (
     SEVERITY,
     Analysis,

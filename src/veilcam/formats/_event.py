@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Literal
 from uuid import uuid4
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, BaseModel, Field
 
 from veilcam.formats._stored import Stored
 
@@ -25,6 +25,7 @@ class Event(Stored):
     refers_to: str | None = None  # for an end, its start's id; for an undo, the end's
     occupied: bool = False  # a health event that started while someone was present
     monitor: str = ""  # the id of the `watch` that raised it, as in its MQTT topics
+    false_alarm: bool = False  # an alarm's end, if whoever cleared it said so
 
 
 class Scores(Stored):
@@ -43,6 +44,22 @@ class Identity(Stored):
     hardware: str = ""  # a digest of the machine's serial number, where it has one
     settings_file: str = ""
     contents: str = ""  # a digest of its cameras and receivers
+
+
+class ClearedAlarm(BaseModel):
+    """What a person said of an alarm, with what it takes to adapt a threshold to that."""
+
+    id: str  # of its `start`
+    label: str
+    camera: str
+    at: AwareDatetime  # when it was raised
+    model: str  # the checksum of the network that raised it; empty if its export has none
+    peak: float = Field(gt=0, le=1)  # the lowest threshold at which it would not have started
+    false_alarm: bool = False  # or else it was plainly cleared, which does not prove it true
+
+
+class ClearedAlarms(Stored):
+    alarms: list[ClearedAlarm] = Field(default_factory=list)  # the oldest first
 
 
 class References(Stored):

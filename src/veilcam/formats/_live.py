@@ -76,6 +76,7 @@ class LiveScores(Stored):
     optic: str  # simulated, or "captured"
     events: dict[str, EventScore]
     unwatched_rows: int = 0  # in which a health event stopped the analysis
+    without_zones: dict[str, EventScore] | None = None  # the same footage with no ignore or mask
 
 
 class LiveSettings(Stored):
@@ -106,6 +107,11 @@ class LiveSettings(Stored):
     leaving: str | None = None  # the label of someone who has just left the view
     calibration: str = "none"  # what it was fitted on
     measured: list[LiveScores] = Field(default_factory=list)
+    # By footage and condition, then by what is counted: the count, of how many clips or in how
+    # many hours, and the 95% interval of their ratio.
+    figures: dict[str, dict[str, tuple[int, int | float, float, float]]] = Field(
+        default_factory=dict
+    )
     leakage: Leakage = Field(default_factory=dict)
     leakage_data: str = ""  # where that was audited, if not on the model's own data
     policy: Policy | None = None

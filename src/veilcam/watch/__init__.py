@@ -2,7 +2,8 @@
 
 from veilcam.formats.watch import CameraSettings
 from veilcam.watch._camera import Camera
-from veilcam.watch._run import save_references, send_test, set_up, watch
+from veilcam.watch._labels import PERSON_DOWN
+from veilcam.watch._run import cleared_alarms, save_references, send_test, set_up, watch
 from veilcam.watch.detection._event_detector import EventDetector
 from veilcam.watch.detection._exported import STARTER, exported
 from veilcam.watch.detection._health import FAULTS, FILM_REMOVED

@@ -3,17 +3,21 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
+from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from veilcam.core.errors import InputError
-from veilcam.formats import Event, Scores
+from veilcam.formats import ClearedAlarm, Event, Scores
 from veilcam.formats.watch import STDIN, WatchSettings
+from veilcam.formats.watch.reading import read_settings
 from veilcam.watch._camera import Camera
+from veilcam.watch._labels import PERSON_DOWN
 from veilcam.watch._log import log
 from veilcam.watch._supervisor import Supervisor
 from veilcam.watch.outputs._outbox import MIGRATED, Outbox
 from veilcam.watch.outputs._outputs import Outputs, output_notices
 from veilcam.watch.outputs._site import MONITOR, OWN_LABELS, Site
+from veilcam.watch.state._cleared import read_cleared
 from veilcam.watch.state._folder import State
 from veilcam.watch.state._identity import receiver_keys
 
@@ -61,6 +65,7 @@ def watch(settings: WatchSettings, cameras: Sequence[Camera]) -> Iterator[Event 
             cameras={camera.settings.name: camera for camera in cameras},
             former_names=(settings.name,) if renamed else (),
             listeners=[news.put],
+            cleared=state.cleared(outbox),
         )
         _end_orphans(site)
         supervisor = Supervisor(settings, site, tell, state.damaged)
@@ -113,6 +118,19 @@ def set_up(settings: WatchSettings, cameras: Sequence[Camera]) -> dict[str, floa
 def save_references(settings: WatchSettings, sharpness: Mapping[str, float]) -> None:
     """Keep the sharpness of some cameras, by name, beside what is known of the others."""
     State(settings).save_references(sharpness)
+
+
+def cleared_alarms(monitor: WatchSettings | str | Path) -> list[ClearedAlarm]:
+    """Return the alarms that people have cleared, the oldest first. `watch` may be running.
+
+    Args:
+        monitor: Its settings, its settings file, or its state folder.
+    """
+    if not isinstance(monitor, WatchSettings):
+        if Path(monitor).suffix.lower() != ".toml" or Path(monitor).is_dir():
+            return read_cleared(Path(monitor))
+        monitor = read_settings(monitor, {})
+    return read_cleared(State(monitor).folder)
 
 
 def send_test(settings: WatchSettings) -> tuple[Event, dict[str, str]]:
@@ -184,6 +202,11 @@ def _notices(settings: WatchSettings, cameras: Sequence[Camera]) -> Iterator[str
             yield f"{name}: nothing would show that its film is removed. Run once with --set-up."
         if "alarm" not in camera.detector.kinds.values():
             yield f"{name}: none of its events is an alarm. To make one, set events.NAME.alarm."
+        if not (model.down or PERSON_DOWN in camera.settings.events):
+            yield (
+                f"{name}: its model cannot tell that someone stays on the floor, so it raises no "
+                f"{PERSON_DOWN}. The starter can, and --no-movement works with any model."
+            )
         if not settings.scores:
             continue
         found = "What they give away has not been measured"

@@ -50,6 +50,7 @@ class Supervisor:
         """One check that fails stops no other, but starves the watchdog, which then restarts us."""
         checks = [partial(camera.check, self._tell) for camera in self._site.cameras.values()]
         steps: list[Callable[[], None]] = [*checks, self._check_disk, self._check_damage]
+        steps.append(self._site.note_peaks)
         faults = set()
         for step in steps + ([self._uptime.tick] if self._uptime else []):
             try:
@@ -68,6 +69,7 @@ class Supervisor:
         if now_s >= self._prune_s:
             self._prune_s = now_s + _PRUNE_EVERY_S
             outbox.prune(self._keep_s)
+            self._site.prune_cleared()
         if now_s >= self._disk_s:
             self._disk_s = now_s + _DISK_EVERY_S
             outbox.return_to_disk()
@@ -90,6 +92,7 @@ class Supervisor:
                 "events.sqlite": "Earlier alarms may be lost, so check on everyone.",
                 "references.json": "Run --set-up again, with the film on.",
                 "identity.json": "Unless the monitor has a name, its MQTT topics have changed.",
+                "cleared.json": "Which alarms were false is forgotten.",
             }
             names = sorted(damaged)
             found = f"Damaged files were set aside ({', '.join(names)}), and watching goes on."

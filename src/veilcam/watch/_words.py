@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from veilcam.formats import Event
+from veilcam.watch._labels import CLEARED, PERSON_DOWN
 
 
 class _Words(NamedTuple):
@@ -18,6 +19,10 @@ _KNOWN = {
     "fight": _Words("There may be a fight", "The fight alarm was cleared", _GO),
     "no-movement": _Words(
         "Someone has not moved for a long time", "The no-movement alarm was cleared", _GO
+    ),
+    "person-down": _Words("Someone is on the floor", "The person-down alarm was cleared", _GO),
+    "up-again": _Words(
+        "Someone is up and moving again", "The note that someone is up again has ended"
     ),
     "presence": _Words("Someone is in the room", "The room seems empty"),
     "stream-lost": _Words(
@@ -57,6 +62,8 @@ _KNOWN = {
 
 def headline(event: Event) -> str:
     """What happened, without the room, the time or a full stop: "Someone may have fallen"."""
+    if got_up(event):
+        return "The person is no longer on the floor"
     words = _words(event)
     return words.began if event.type == "start" else words.ended
 
@@ -64,6 +71,12 @@ def headline(event: Event) -> str:
 def advice(event: Event) -> str:
     """What to do about it, as whole sentences. It is empty if there is nothing to do."""
     return _words(event).advice if event.type == "start" else ""
+
+
+def got_up(event: Event) -> bool:
+    """Whether it is the end of a `person-down` that nobody had to clear."""
+    ended = (event.label, event.type, event.kind) == (PERSON_DOWN, "end", "alarm")
+    return ended and not event.detail.startswith(CLEARED)
 
 
 def _words(event: Event) -> _Words:

@@ -1,6 +1,7 @@
 """Scores to events: hysteresis, a minimum duration, a cooldown, and what ends an event."""
 
 import math
+from collections import deque
 from typing import Literal
 
 import numpy as np
@@ -27,7 +28,11 @@ def log_odds(signal: Signal, labels: list[str], probabilities: np.ndarray) -> np
 
 
 class Trigger:
-    """One label of one camera."""
+    """One label of one camera.
+
+    Attributes:
+        peak: The highest level that the score has kept for `min_s`, in the event that is open.
+    """
 
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
@@ -37,10 +42,13 @@ class Trigger:
         self._started_s = -math.inf
         self._told = False  # of this spell of high scores
         self._owed = False  # an alarm that came in the cooldown, while none was open
+        self.peak = 0.0
+        self._recent: deque[tuple[float, float]] = deque()  # times and scores, over `min_s`
 
     def update(self, time_s: float, score: float, *, may_end: bool = True) -> Change:
         """An open alarm starts again with each new spell, or a second fall would be lost."""
         rule = self.rule
+        self._sustain(time_s, score)
         turning = score < rule.threshold * rule.release if self.high else score >= rule.threshold
         if not turning:
             self._since_s = None
@@ -63,7 +71,17 @@ class Trigger:
     def interrupt(self) -> None:
         """After a gap in the stream, earlier scores do not count towards a start."""
         self.high, self._since_s = False, None
+        self._recent.clear()
 
     def clear(self) -> None:
         """Whoever cleared it has looked, so the next spell is news however soon it comes."""
         self.open, self._told, self._started_s = False, True, -math.inf
+        self.peak = 0
+
+    def _sustain(self, time_s: float, score: float) -> None:
+        recent, since_s = self._recent, time_s - self.rule.min_s + _SLACK_S
+        recent.append((time_s, score))
+        while len(recent) > 1 and recent[1][0] <= since_s:
+            recent.popleft()
+        kept = min(score for _, score in recent) if recent[0][0] <= since_s else 0
+        self.peak = max(kept, self.peak * (self.open or self._owed))

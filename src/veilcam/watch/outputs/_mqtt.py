@@ -128,7 +128,8 @@ class Mqtt(Output):
             self._clear(retained, message)
 
     def _clear(self, retained: Retained, press: MQTTMessage) -> None:
-        named = _EVENT_ID.findall(press.payload.decode(errors="replace"))
+        payload = press.payload.decode(errors="replace")
+        named, false_alarm = _EVENT_ID.findall(payload), "false-alarm" in payload
         for event in self._site.outbox.open_events():
             here = press.topic == self._topics.clear(event.camera)
             if named:
@@ -136,7 +137,7 @@ class Mqtt(Output):
             else:
                 meant = here and retained.shows(event)  # nobody can have seen another
             if meant and event.kind == "alarm":
-                self._site.clear(event.id, "in Home Assistant")
+                self._site.clear(event.id, "in Home Assistant", false_alarm=false_alarm)
 
 
 def _complaint(refusals: dict[str, str]) -> str:

@@ -9,7 +9,9 @@ from typing import Literal, NamedTuple
 
 from veilcam.formats import Event, Kind
 from veilcam.watch._camera import Camera
+from veilcam.watch._labels import CLEARED, CLEARED_TOGETHER, FALL, PERSON_DOWN
 from veilcam.watch.outputs._outbox import Outbox
+from veilcam.watch.state._cleared import ClearedRecord
 
 # Faults of `watch` itself are health events with this in place of a camera's name.
 MONITOR = "monitor"
@@ -39,6 +41,7 @@ class Site:
     checked_s: float = field(default_factory=time.monotonic)  # when the cameras last were
     finished: set[str] = field(default_factory=set)  # cameras whose recording has ended
     listeners: list[Callable[[Event], None]] = field(default_factory=list)
+    cleared: ClearedRecord | None = None
 
     def __post_init__(self) -> None:
         self.id = self.id or self.name
@@ -73,12 +76,13 @@ class Site:
             or (name in self.cameras and self.analysed_s(name) is None)
         ]
 
-    def clear(self, event_id: str, by: str) -> Outcome:
+    def clear(self, event_id: str, by: str, *, false_alarm: bool = False) -> Outcome:
         """Acknowledge one alarm, unless a newer one has taken its place.
 
         Args:
             event_id: The id of its `start`.
             by: Where that was done, such as "on the status page".
+            false_alarm: Whether whoever cleared it said that nothing had happened.
         """
         start = self.outbox.find(event_id)
         if not start or (start.kind, start.type) != ("alarm", "start"):
@@ -88,7 +92,14 @@ class Site:
                 return Outcome("already-cleared", self.outbox.end_of(start.id))
             if current.id != start.id:
                 return Outcome("superseded", current)
-            return Outcome("cleared", self.end(start, f"Cleared {by}".strip() + "."))
+            detail = f"{CLEARED} {by}".strip() + ", as a false alarm" * false_alarm + "."
+            end = self._clear(start, detail, false_alarm)
+            # Whoever sees to someone on the floor has seen to the fall that put them there.
+            fall = self._open(start.model_copy(update={"label": FALL}))
+            follows = fall and fall.kind == "alarm" and fall.at <= start.at
+            if fall and follows and start.label == PERSON_DOWN and not false_alarm:
+                self._clear(fall, CLEARED_TOGETHER, False)
+            return Outcome("cleared", end)
 
     def undo(self, end_event_id: str, by: str = "") -> Outcome:
         """Open a cleared alarm again, by a new `start`.
@@ -103,17 +114,59 @@ class Site:
         with self._holding(end.camera):
             if current := self._open(end):
                 return Outcome("already-open", current)
-            detail = f"Opened again {by}".strip() + "."
-            if first := self.outbox.find(end.refers_to or ""):
-                detail += f" It was raised at {first.at.astimezone():%H:%M on %d %b}."
-            return Outcome("reopened", self._follow(end, "start", (first or end).score, detail))
+            if end.label == PERSON_DOWN:
+                since = self.outbox.history(end.at, kinds=["alarm"])
+                falls = [one for one in since if (one.camera, one.label) == (end.camera, FALL)]
+                if falls and falls[0].detail == CLEARED_TOGETHER:
+                    self._reopen(falls[0], by)
+            return Outcome("reopened", self._reopen(end, by))
+
+    def note_peaks(self) -> None:
+        """Keep how strong each open alarm has been, for when it is cleared."""
+
+        def peak_of(start: Event) -> tuple[str, float] | None:
+            camera = self.cameras.get(start.camera)
+            peak = camera.detector.peak(start.label) if camera else None
+            return (camera.detector.checksum, peak) if camera and peak else None
+
+        with self._lock:
+            if self.cleared:
+                alarms = [event for event in self.outbox.open_events() if event.kind == "alarm"]
+                self.cleared.follow(alarms, peak_of)
+
+    def prune_cleared(self) -> None:
+        with self._lock:
+            if self.cleared:
+                self.cleared.prune()
 
     def end(self, start: Event, detail: str) -> Event:
         with self._holding(start.camera):
             return self._follow(start, "end", 0, detail)
 
+    def _clear(self, start: Event, detail: str, false_alarm: bool) -> Event:
+        self.note_peaks()
+        end = self._follow(start, "end", 0, detail, false_alarm=false_alarm)
+        if self.cleared:
+            self.cleared.add(start, false_alarm=false_alarm)
+        return end
+
+    def _reopen(self, end: Event, by: str) -> Event:
+        detail = f"Opened again {by}".strip() + "."
+        if first := self.outbox.find(end.refers_to or ""):
+            detail += f" It was raised at {first.at.astimezone():%H:%M on %d %b}."
+        start = self._follow(end, "start", (first or end).score, detail)
+        if self.cleared:
+            self.cleared.undo(end)
+        return start
+
     def _follow(
-        self, earlier: Event, change: Literal["start", "end"], score: float, detail: str
+        self,
+        earlier: Event,
+        change: Literal["start", "end"],
+        score: float,
+        detail: str,
+        *,
+        false_alarm: bool = False,
     ) -> Event:
         camera = self.cameras.get(earlier.camera)
         event = Event(
@@ -125,6 +178,7 @@ class Site:
             kind=earlier.kind,
             detail=detail,
             refers_to=earlier.id,
+            false_alarm=false_alarm,
         )
         if camera:
             camera.detector.adopt(event)

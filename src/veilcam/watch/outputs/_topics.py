@@ -13,7 +13,7 @@ from veilcam.watch.outputs._site import MONITOR
 _DEVICE_CLASSES = {"alarm": "safety", "health": "problem"}
 # Home Assistant drops an event of any other type. The list does not depend on the models, so a test
 # alert, which loads none, announces the very same entity as a `watch` that is running.
-_EVENT_TYPES = ("fall", "fight", "no-movement", "other", "test")
+_EVENT_TYPES = ("fall", "fight", "no-movement", "person-down", "other", "test")
 
 
 def slug(name: str) -> str:

@@ -83,7 +83,8 @@ class Page(GuardedServer):
         return Reply(self._render("activity", events=shown, cut=len(events) > _MOST_ACTIVITY))
 
     def _clear(self, request: Request) -> Reply:
-        outcome = self._site.clear(_event_id(request), _BY)
+        false_alarm = "false_alarm" in request.values
+        outcome = self._site.clear(_event_id(request), _BY, false_alarm=false_alarm)
         return self._confirm(request, outcome.status, outcome.event.id if outcome.event else "")
 
     def _undo(self, request: Request) -> Reply:
@@ -104,6 +105,8 @@ class Page(GuardedServer):
 
     def _message(self, outcome: str, event_id: str) -> str:
         event = self._site.outbox.find(event_id)
+        if event and event.false_alarm and outcome == "cleared":
+            return f"Cleared the alarm in {event.camera}, and noted that it was false."
         return (
             _OUTCOMES.get(outcome, "").format(room=event.camera) if event else _OUTCOMES["unknown"]
         )

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from veilcam.formats import Event
 from veilcam.watch import _words
+from veilcam.watch._labels import FALL, UP_AGAIN
 from veilcam.watch.detection._health import DARK
 from veilcam.watch.outputs._delivery import DeliveryWorker
 from veilcam.watch.outputs._site import OWN_LABELS, Site
@@ -30,6 +31,7 @@ class Alarm(NamedTuple):
     event: Event  # the start that Clear names
     raised: datetime  # before any undo
     again: bool  # it follows one that nobody has cleared
+    up_again: bool  # it is a fall, and someone has been up since
 
 
 class CameraState(NamedTuple):
@@ -53,6 +55,7 @@ class Status:
         idle_s = time.monotonic() - site.checked_s
         self.stalled, self.as_of = idle_s > _STALLED_S, self.now - timedelta(seconds=idle_s)
         still_open = site.outbox.open_events()
+        self._open_places = set(map(_place, still_open))
         earlier = site.outbox.history(kinds=["alarm"], limit=_LATEST_ALARMS)
         self.alarms = [self._alarm(event, earlier) for event in still_open if event.kind == "alarm"]
         self.cleared = list(self._cleared(earlier))
@@ -62,7 +65,8 @@ class Status:
 
     def headline(self, mode: Mode) -> Headline:
         rooms = [alarm.event.camera for alarm in self.alarms]
-        help_needed = f"Help needed: {_listed(rooms, longest=0)}" if rooms else ""
+        asked = "Please look in" if all(alarm.up_again for alarm in self.alarms) else "Help needed"
+        help_needed = f"{asked}: {_listed(rooms, longest=0)}" if rooms else ""
         if mode == "snapshot":
             rest = "This is a snapshot, which may be out of date."
             return Headline("alarm" if rooms else "plain", help_needed or "Not live", rest)
@@ -123,7 +127,8 @@ class Status:
         first = event  # an undo refers to an end, and that to its start
         while first.refers_to and (cause := self.site.outbox.find(first.refers_to)):
             first = cause
-        return Alarm(event, first.at if first.type == "start" else event.at, again)
+        up = event.label == FALL and (event.camera, UP_AGAIN) in self._open_places
+        return Alarm(event, first.at if first.type == "start" else event.at, again, up)
 
     def _cleared(self, earlier: list[Event]) -> Iterator[Event]:
         passed = {_place(alarm.event) for alarm in self.alarms}

@@ -10,9 +10,11 @@ from filelock import FileLock, Timeout
 
 from veilcam.core.errors import InputError
 from veilcam.core.files import PARTIAL_PREFIX, writing
-from veilcam.formats import Identity, References, Stored
+from veilcam.formats import ClearedAlarms, Identity, References, Stored
 from veilcam.formats.watch import WatchSettings
 from veilcam.watch._log import log
+from veilcam.watch.outputs._outbox import Outbox
+from veilcam.watch.state._cleared import CLEARED_ALARMS, ClearedRecord
 from veilcam.watch.state._files import make_folder, restrict, save, set_aside, sync_folder
 from veilcam.watch.state._identity import (
     IDENTITY,
@@ -57,7 +59,7 @@ class State:
             if (released := released_folder(self._settings)) and not _exists(self.folder / _OUTBOX):
                 with suppress(OSError):
                     self._adopt(released)
-            ours = (_REFERENCES, _OUTBOX, _LOCK, IDENTITY, PARTIAL_PREFIX)
+            ours = (_REFERENCES, _OUTBOX, _LOCK, IDENTITY, CLEARED_ALARMS, PARTIAL_PREFIX)
             restrict(self.folder, lambda name: name.startswith(ours))
             yield
 
@@ -88,6 +90,12 @@ class State:
                 set_aside(self.folder / _REFERENCES)
             save(references, self.folder / _REFERENCES)
         self.monitor_id()  # so that the references follow a file that is moved before its first run
+
+    def cleared(self, outbox: Outbox) -> ClearedRecord:
+        if not self.kept:
+            return ClearedRecord(outbox)
+        file = self.folder / CLEARED_ALARMS
+        return ClearedRecord(outbox, file, self._load(ClearedAlarms, file))
 
     def _load(self, kind: type[File], file: Path) -> File | None:
         if not _exists(file):

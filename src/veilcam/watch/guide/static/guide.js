@@ -9,7 +9,7 @@ const SILENT_MS = 5000;
 const ANYWAY = "Go on anyway";
 const MEANINGS = {
   mask: "A screen's motion is taken out. Nobody is seen inside it, so keep it tight.",
-  ignore: "Lying in a resting place, such as a bed, raises no alarm. Leave the floor beside it out.",
+  ignore: "Lying in a resting place, such as a bed or a mattress on the floor, raises no alarm. Leave the floor beside it out.",
 };
 const LOOKS = { good: ["good", "✓"], bad: ["warning", "✗"], unknown: ["", "…"] };
 

@@ -112,7 +112,7 @@ class Contact(Output):
             for event in self._site.outbox.open_events():
                 if event.kind == "alarm":
                     with self._locks[event.id]:
-                        self.alarms.follow_up(event)
+                        self.alarms.follow_up(event, self._site.outbox.open_events(event.camera))
             for room, problems in self._problems.items():
                 if self._attempt.delivered:  # the next round begins with the alarms again
                     break

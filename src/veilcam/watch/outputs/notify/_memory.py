@@ -22,6 +22,7 @@ class Alarm(BaseModel):
     delivered: bool = False  # this very start, or left to a reminder on purpose
     held_back: bool = False
     closed: bool = False
+    calmed: bool = False  # a fall, after which the contact knows that someone is up again
 
 
 class Problems(BaseModel):

@@ -4,15 +4,18 @@ from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from veilcam.formats import Event
-from veilcam.watch._words import advice, headline
+from veilcam.watch._labels import CLEARED
+from veilcam.watch._words import advice, got_up, headline
 from veilcam.watch.outputs._site import OWN_LABELS
 
 _LATE = timedelta(minutes=2)
 _REOPENED = "The alarm was opened again"
+_STILL_LOOK = "Please still look in on them, and clear the fall alarm."
 
-Urgency = Literal["alarm", "problem", "relief", "test"]
+Urgency = Literal["alarm", "reminder", "problem", "relief", "test"]
 _TITLES: dict[Urgency, str] = {
     "alarm": "ALARM",
+    "reminder": "Reminder",
     "problem": "Problem",
     "relief": "Update",
     "test": "Test",
@@ -47,9 +50,21 @@ def escalation(event: Event, now: datetime, *, reached: bool) -> Message:
     return _message("alarm", event, headline(event), now, more)
 
 
-def acknowledgement(event: Event, now: datetime) -> Message:
-    how = event.detail.replace("Cleared", "Someone acknowledged it", 1)
-    return _message("relief", event, headline(event), now, how, late=True)
+def up_again(event: Event, now: datetime) -> Message:
+    return _message("relief", event, f"{headline(event)} after the fall", now, _STILL_LOOK)
+
+
+def calm_reminder(fall: Event, now: datetime, *, last: bool) -> Message:
+    more = f"Someone has been up and moving since. {_STILL_LOOK}"
+    return _message(
+        "reminder", fall, headline(fall), now, more, "This is the last reminder." * last
+    )
+
+
+def acknowledgement(event: Event, now: datetime, *, fall_is_open: bool) -> Message:
+    how = event.detail.replace(CLEARED, "Someone acknowledged it", 1)
+    more = _STILL_LOOK * (got_up(event) and fall_is_open)
+    return _message("relief", event, headline(event), now, how, more, late=True)
 
 
 def problem(event: Event, now: datetime, *, is_open: bool) -> Message:

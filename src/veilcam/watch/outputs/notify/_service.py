@@ -17,6 +17,7 @@ from veilcam.watch.outputs.notify._messages import Message
 _TYPES = {
     "alarm": NotifyType.FAILURE,
     "test": NotifyType.INFO,
+    "reminder": NotifyType.WARNING,
     "problem": NotifyType.WARNING,
     "relief": NotifyType.SUCCESS,
 }
