@@ -22,7 +22,7 @@ UPRIGHT_M, _LYING_M = 1.0, 0.27  # the mean height of pelvis and chest, at the r
 _CLIMBS = re.compile(r"climb|stair|ladder|playground|swim", re.IGNORECASE)
 _SITS = re.compile(r"sit|chair|stool|seat", re.IGNORECASE)
 _LONGEST_FALL_S = 8.0  # a longer take holds other things too
-_HASTY_S = 2.0  # from upright to lying
+_HASTY_S, _LINGERING_S = 2.0, 8.0  # from upright to lying
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,8 @@ class Library:
         level = [take for take in level if _SITS.search(take.description) or not take.leaves_floor]
         self.daily = [survey(take) for take in level if not take.falls]
         self.falls = [take for take in level if take.falls and take.seconds < _LONGEST_FALL_S]
-        self.descents = [(one.take, span) for one in self.daily for span in one.descents_s]
+        spans = [(one.take, span) for one in self.daily for span in one.descents_s]
+        self.descents = [pair for pair in spans if _HASTY_S < np.ptp(pair[1]) < _LINGERING_S]
         self.standing = [one for one in self.daily if _stays_up(one)]
 
     def way_down(self, life: Life) -> Span | None:

@@ -28,7 +28,7 @@ def lie_on_floor(life: Life, way_down: Span | None = None) -> None:
     if rng.random() < 0.25:
         _exercise(life)
     else:
-        life.rest(min(4, rng.uniform(*life.rest_s)) + 0.5)
+        life.rest(min(3, rng.uniform(*life.rest_s)) + 0.5)
         if rng.random() < 0.5:
             stir(life)
     get_up(life)

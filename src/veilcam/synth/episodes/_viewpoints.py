@@ -14,11 +14,12 @@ from veilcam.synth.scene._rooms import Room
 # How common each mount is, its heights, its distances from the action, and its vertical fields.
 _MOUNTS = {
     "table": (0.4, (0.5, 1.3), (1.5, 4.2), (36, 58)),
-    "shelf": (0.2, (1.2, 1.9), (1.8, 6.0), (36, 68)),
-    "wall": (0.35, (1.9, 2.9), (2.0, 7.0), (38, 75)),
+    "shelf": (0.2, (1.2, 1.9), (2.0, 6.0), (36, 68)),
+    "wall": (0.35, (1.9, 2.9), (2.3, 7.0), (38, 75)),
     "ceiling": (0.05, (2.4, 3.1), (0.5, 2.0), (60, 90)),
 }
 _TRIES = 24
+_WHOLLY = 0.9  # a wish to see this much is never relaxed
 
 
 def with_camera(
@@ -37,10 +38,11 @@ def with_camera(
     eyes_m[:, 2] = rng.uniform(*heights_m, len(ways))
     eyes_m = eyes_m.clip(0.12, room.size_m - 0.12)
     usable = np.linalg.norm(eyes_m[:, None] - inside_m[::3], axis=2).min(1) > nearest_m
-    usable &= np.hypot(*(eyes_m - focus_m)[:, :2].T) > min(distances_m[0], nearest_m + 0.6)
+    usable &= np.hypot(*(eyes_m - focus_m)[:, :2].T) > distances_m[0]
     usable &= ~room.obstructs(eyes_m, 0.1)
     # A camera that is set level often has the floor at the very foot of its frame.
     level = mount != "ceiling" and rng.random() < (0.5 if mount == "table" else 0.15)
+    least *= 0.65 if level and least < _WHOLLY else 1
     best, most = room.camera, -1.0
     for eye_m in eyes_m[usable][:_TRIES]:
         camera = _aimed(rng, eye_m, focus_m, rng.uniform(*fields_deg), level=level)
@@ -98,7 +100,7 @@ def _aimed(
     rng: np.random.Generator, eye_m: Array, focus_m: Array, fov_deg: float, *, level: bool
 ) -> Camera:
     x_m, y_m, _ = focus_m - eye_m
-    height_m = rng.uniform(-0.45, 0.1) if level else rng.uniform(0.5, 1.1)
+    height_m = rng.uniform(-0.45, 0.1) if level else rng.uniform(0.7, 1.2)
     pitch_deg = np.degrees(np.arctan2(eye_m[2] - height_m, np.hypot(x_m, y_m)))
     pitch_deg += fov_deg * (-0.5 if level else rng.uniform(-0.18, 0.18))
     yaw_deg = np.degrees(np.arctan2(y_m, x_m)) + fov_deg * rng.triangular(-0.55, 0, 0.55)
