@@ -45,6 +45,9 @@ def synth(
     people: Annotated[int | None, Option(help="Figures in the cast. [default: 12]")] = None,
     takes: Annotated[int | None, Option(help="Clips per person and action. [default: 1]")] = None,
     actions: Annotated[str | None, Option(help="Such as walk,fall. [default: all]")] = None,
+    motions: Annotated[
+        Path | None, Option(metavar="DIR", help="BVH files for the cast to perform.")
+    ] = None,
     seconds: Annotated[float | None, Option(help="Length of a clip. [default: 3]")] = None,
     fps: Annotated[int | None, Option(help="Frames a second. [default: 15]")] = None,
     width: Annotated[int | None, Option(help="Pixels. [default: 160]")] = None,
@@ -55,6 +58,7 @@ def synth(
 ) -> None:
     """Render labelled clips of mannequins, sequences of their eyes, or stills to describe.
 
+    With --motions, --actions picks among their labels, and by default a clip is a whole take.
     For gaze the defaults are 6 takes of 5 seconds, at 10 frames a second and 60 x 36 pixels.
     For describe they are 40 people and 320 x 320 pixels.
     """
@@ -65,6 +69,7 @@ def synth(
     names = None if actions is None else [name.strip() for name in actions.split(",")]
     options = given(people=people, takes=takes, actions=names, seconds=seconds, fps=fps)
     options |= given(width=width, height=height, rooms=rooms, images=images, seed=seed)
+    options |= given(motions=motions)
     keywords = {name: signature(kind.render).parameters for name, kind in SCENE_KINDS.items()}
     if unused := [name for name in options if name not in keywords[task]]:
         tasks = " or ".join(other for other in keywords if unused[0] in keywords[other])

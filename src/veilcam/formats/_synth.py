@@ -21,12 +21,15 @@ class SynthSettings(Stored):
     rooms: int | None = None  # None: a new room and camera for each clip
     seed: int
     images: int | None = None  # describe only, where a take is one frame
+    motions: dict[str, list[str]] | None = None  # the names of each label's captured takes
+    whole_takes: bool | None = None  # whether a clip lasts as its take does, up to `seconds`
 
     @model_serializer(mode="wrap")
-    def _without_unused_images(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+    def _without_unused(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         keys: dict[str, Any] = dump(self)
-        if self.images is None:
-            keys.pop("images", None)
+        for name in ("images", "motions", "whole_takes"):
+            if getattr(self, name) is None:
+                keys.pop(name, None)
         return keys
 
     @property

@@ -5,6 +5,7 @@ from numbers import Integral, Real
 
 from veilcam.core.errors import InputError
 from veilcam.formats import SynthSettings
+from veilcam.synth.capture import Take
 from veilcam.synth.clips._staging import ACTIONS
 
 _WHOLE_NUMBERS = {
@@ -21,15 +22,33 @@ _MAX_FILES, _MAX_SECONDS = 1_000_000, 86_400
 _FOR_THREE_SPLITS = {"people": (3, 10_000), "images": (6, _MAX_FILES)}
 
 
-def scene_settings(actions: Sequence[str], seconds: float, **numbers: int) -> SynthSettings:
+def scene_settings(
+    actions: Sequence[str] | None, seconds: float, known: Sequence[str] = ACTIONS, **numbers: int
+) -> SynthSettings:
     settings = _checked(seconds, numbers, task="action")
+    actions = known if actions is None else actions
     names = [actions] if isinstance(actions, str) else list(dict.fromkeys(actions))
-    unknown = [repr(name) for name in names if name not in ACTIONS]
+    unknown = [repr(name) for name in names if name not in known]
     if unknown or not names:
         cause = f"There is no action {' or '.join(unknown)}" if unknown else "No action is given"
-        raise InputError(f"{cause}. Choose from {', '.join(ACTIONS)}.")
+        raise InputError(f"{cause}. Choose from {', '.join(known)}.")
     settings.actions = names
     _check_count(settings, len(names), "clips", "people or takes")
+    return settings
+
+
+def captured_settings(
+    captured: Sequence[Take], actions: Sequence[str] | None, seconds: float | None, **numbers: int
+) -> SynthSettings:
+    names: dict[str, list[str]] = {}
+    for take in captured:
+        names.setdefault(take.label, []).append(take.name)
+    longest_s = max(2.0, *(take.seconds for take in captured))  # two frames at any rate
+    settings = scene_settings(
+        actions, longest_s if seconds is None else seconds, sorted(names), **numbers
+    )
+    settings.motions = {label: names[label] for label in settings.actions}
+    settings.whole_takes = seconds is None
     return settings
 
 

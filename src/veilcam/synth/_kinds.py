@@ -9,14 +9,19 @@ from typing import NamedTuple
 from veilcam.core.errors import warn
 from veilcam.formats import SynthSettings
 from veilcam.outputs import Output, not_newer_than
-from veilcam.synth._arguments import eye_settings, scene_settings, still_settings
-from veilcam.synth.clips._staging import ACTIONS
+from veilcam.synth._arguments import captured_settings, eye_settings, scene_settings, still_settings
+from veilcam.synth.capture import load_takes
+from veilcam.synth.clips._captured import captured_paths, write_captured
 from veilcam.synth.clips._write import clip_paths, write_clips
 from veilcam.synth.eyes._write import eye_paths, write_eyes
 from veilcam.synth.stills._write import still_paths, write_stills
 
 _SETTINGS, _TABLE = "synth.json", "labels.csv"
+_SCRIPTED_S = 3.0
 _SECONDS_TO_FINISH = {"sit": 2.5, "bend": 2.0, "lie-down": 3.0, "fall": 2.5}
+
+# Writes the media into a folder, and yields the table's header and then its rows.
+Writer = Callable[[Path, SynthSettings], Iterable[Sequence[str]]]
 
 
 def synth(
@@ -24,8 +29,9 @@ def synth(
     *,
     people: int = 12,
     takes: int = 1,
-    actions: Sequence[str] = ACTIONS,
-    seconds: float = 3.0,
+    actions: Sequence[str] | None = None,
+    motions: str | Path | None = None,
+    seconds: float | None = None,
     fps: int = 15,
     width: int = 160,
     height: int = 120,
@@ -38,13 +44,16 @@ def synth(
         directory: A new or empty folder, or an earlier run's, which is replaced.
         people: The number of mannequins, each with its own build, clothes and gait.
         takes: The number of clips of each person doing each action.
-        actions: Any of walk, stand, sit, bend, wave, lie-down, fall, fight and empty.
-        seconds: The length of a clip.
+        actions: Any of walk, stand, sit, bend, wave, lie-down, fall, fight and empty, or any of
+            the labels of `motions`. By default, all.
+        motions: A folder of BVH files, or one, for the cast to perform in place of the scripted
+            actions. Labels come from a table beside them, their subfolders or their names.
+        seconds: The length of a clip. By default it is 3, or with `motions` that of the take.
         fps: Frames a second.
         width: The width of a frame, in pixels.
         height: The height of a frame, in pixels.
         rooms: The number of fixed rooms and cameras. By default, each clip has its own.
-        seed: Fixes every clip. A clip stays the same when people, takes or actions are added.
+        seed: Fixes every clip. A scripted one stays when people, takes or actions are added.
 
     Returns:
         The path of the folder's `labels.csv`.
@@ -56,6 +65,12 @@ def synth(
     """
     numbers = {"people": people, "takes": takes, "fps": fps, "width": width, "height": height}
     numbers |= {"seed": seed} if rooms is None else {"seed": seed, "rooms": rooms}
+    if motions is not None:
+        captured = load_takes(motions, cached=False)  # a gait can identify its owner
+        settings = captured_settings(captured, actions, seconds, **numbers)
+        write = partial(write_captured, takes={take.name: take for take in captured})
+        return _write_folder(Path(directory), settings, write, [Path(motions)])
+    seconds = _SCRIPTED_S if seconds is None else seconds
     settings = scene_settings(actions, seconds, **numbers)
     if cut := [name for name in settings.actions if seconds < _SECONDS_TO_FINISH.get(name, 0)]:
         warn(f"Clips of {seconds:g} s may end before {', '.join(cut)} is over. Use 3 s or more.")
@@ -124,8 +139,7 @@ def synth_stills(
 
 class SceneKind(NamedTuple):
     render: Callable[..., Path]  # the public function, whose keywords are the kind's options
-    # Writes the media into a folder, and yields the table's header and then its rows.
-    write: Callable[[Path, SynthSettings], Iterable[Sequence[str]]]
+    write: Writer
     media_paths: Callable[[SynthSettings], Iterable[str]]
 
 
@@ -142,11 +156,14 @@ def is_rendered(folder: str | Path) -> bool:
     return (Path(folder) / _SETTINGS).is_file()
 
 
-def _write_folder(folder: Path, settings: SynthSettings) -> Path:
-    output = Output.folder(folder, "synth", recognise=partial(_earlier_files, folder))
+def _write_folder(
+    folder: Path, settings: SynthSettings, write: Writer | None = None, inputs: Sequence[Path] = ()
+) -> Path:
+    recognise = partial(_earlier_files, folder)
+    output = Output.folder(folder, "synth", inputs=inputs, recognise=recognise)
     with output.writing() as draft:
         with (draft / _TABLE).open("w", newline="", encoding="utf-8") as file:
-            rows = SCENE_KINDS[settings.task].write(draft, settings)
+            rows = (write or SCENE_KINDS[settings.task].write)(draft, settings)
             csv.writer(file, lineterminator="\n").writerows(rows)
         settings.save(draft / _SETTINGS)
     return folder / _TABLE
@@ -154,5 +171,5 @@ def _write_folder(folder: Path, settings: SynthSettings) -> Path:
 
 def _earlier_files(folder: Path) -> list[str]:
     settings = SynthSettings.load(folder / _SETTINGS)
-    media = SCENE_KINDS[settings.task].media_paths(settings)
-    return not_newer_than(folder / _SETTINGS, [_TABLE, *media])
+    paths = captured_paths if settings.motions else SCENE_KINDS[settings.task].media_paths
+    return not_newer_than(folder / _SETTINGS, [_TABLE, *paths(settings)])
