@@ -1,7 +1,5 @@
 """Lying down on purpose, on the floor or on a bed or sofa; stirring there; and getting up."""
 
-import numpy as np
-
 from veilcam.synth._geometry import Place, rotation
 from veilcam.synth._streams import pick
 from veilcam.synth.episodes._life import Life, Span

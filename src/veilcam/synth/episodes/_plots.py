@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from veilcam.synth._geometry import Array, Place
+from veilcam.synth._geometry import Array
 from veilcam.synth._streams import pick
 from veilcam.synth.episodes import _falling as falling
 from veilcam.synth.episodes import _lying as lie
@@ -19,7 +19,7 @@ from veilcam.synth.episodes._captured import (
 )
 from veilcam.synth.episodes._life import Life, outside
 from veilcam.synth.episodes._moves import resting
-from veilcam.synth.episodes._postures import lying, seated
+from veilcam.synth.episodes._postures import Seated, lying, seated
 from veilcam.synth.episodes._sets import Placed, cleared, draw_adult, draw_set, furnished, mattress
 from veilcam.synth.episodes._story import Story
 from veilcam.synth.episodes._transitions import TRUNK, lying_place, pose_at
@@ -193,14 +193,14 @@ def _still(life: Life) -> None:
         pose_m = lying(rng, figure, lie.place_on(life, seat), pick(rng, *lie.LOW), seat.height_m)
     elif draw < 0.93:
         seat = life.choose_seat()
-        posture = pick(rng, "upright", "lounging", "hunched")
+        posture: Seated = pick(rng, "upright", "lounging", "hunched")
         pose_m = seated(rng, figure, seat.edge.moved(-0.22), posture, seat.height_m)
     life.story.open_with(resting(rng, pose_m, max(0, rng.uniform(-0.8, 0.5))))
     life.note()
 
 
 def _mattress_under(life: Life, time_s: float) -> Placed:
-    middle: Place = lying_place(pose_at(life.story, time_s))
+    middle = lying_place(pose_at(life.story, time_s))
     placed, life.story.mattress = mattress(
         life.rng, middle.moved(*life.rng.normal(0, (0.2, 0.1, 8)))
     )

@@ -24,10 +24,13 @@ def draw_set(rng: np.random.Generator) -> Room:
     """From a small bedroom to a hall, with a bed or a sofa. Its camera is yet to be placed."""
     size_m = np.array([*3.3 + 4.7 * rng.beta(1.3, 2.2, 2), rng.uniform(2.4, 3.2)])
     wanted = [pick(rng, _bed, _bed, _sofa), pick(rng, furniture.chair, furniture.chair, _armchair)]
-    others = _sofa, _armchair, furniture.chair, furniture.door, furniture.window, furniture.picture
-    others_ = (*others, *(furniture.table, furniture.cupboard) * 2)
-    chances = (0.25, 0.25, 0.5, 0.7, 0.8, 0.7, 0.7, 0.7, 0.3, 0.5)
-    wanted += [make for make, chance in zip(others_, chances, strict=True) if rng.random() < chance]
+    others = (
+        *((_sofa, 0.25), (_armchair, 0.25), (furniture.chair, 0.5)),
+        *((furniture.door, 0.7), (furniture.window, 0.8), (furniture.picture, 0.7)),
+        *((furniture.table, 0.7), (furniture.cupboard, 0.7)),
+        *((furniture.table, 0.3), (furniture.cupboard, 0.5)),
+    )
+    wanted += [make for make, chance in others if rng.random() < chance]
     pieces: list[Placed] = []
     taken: list[Array] = []
     for make in wanted:
@@ -54,8 +57,8 @@ def draw_set(rng: np.random.Generator) -> Room:
 
 
 def draw_adult(rng: np.random.Generator) -> Figure:
-    build = {"height_m": rng.uniform(1.5, 1.95), "girth": rng.uniform(0.85, 1.55)}
-    return in_other_clothes(rng, replace(draw_figure(rng), **build))  # type: ignore[arg-type]
+    height_m, girth = rng.uniform(1.5, 1.95), rng.uniform(0.85, 1.55)
+    return in_other_clothes(rng, replace(draw_figure(rng), height_m=height_m, girth=girth))
 
 
 def in_other_clothes(rng: np.random.Generator, figure: Figure) -> Figure:
@@ -110,7 +113,7 @@ def mattress(rng: np.random.Generator, middle: Place) -> tuple[Placed, Callable[
 
 def _draw_place(rng: np.random.Generator, size_m: Array, piece: Piece, *, free: bool) -> Place:
     width_m, depth_m, _ = size_m
-    middle, wall = Place(width_m / 2, depth_m / 2), rng.integers(4)
+    middle, wall = Place(width_m / 2, depth_m / 2), int(rng.integers(4))
     across_m, along_m = size_m[wall % 2] / 2, size_m[1 - wall % 2] / 2
     aside_m = np.clip(rng.uniform(-1.3, 1.3), -1, 1) * (along_m - piece.half_width_m)
     place = middle.moved(0, 0, 90 * wall).moved(-across_m, aside_m)

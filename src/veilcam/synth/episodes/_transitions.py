@@ -82,4 +82,5 @@ def lying_place(pose_m: Array) -> Place:
     """Under the pelvis, heading from the head towards the feet."""
     feet_m = pose_m[[Joint.ANKLE, Joint.ANKLE + RIGHT]].mean(0)
     x_m, y_m, _ = feet_m - pose_m[Joint.HEAD]
-    return Place(*pose_m[Joint.PELVIS, :2], float(np.degrees(np.arctan2(y_m, x_m))))
+    pelvis_m = pose_m[Joint.PELVIS]
+    return Place(pelvis_m[0], pelvis_m[1], float(np.degrees(np.arctan2(y_m, x_m))))
