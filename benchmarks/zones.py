@@ -16,14 +16,13 @@ import numpy as np
 from veilcam.media import Frame, write_frames
 from veilcam.optics import create_optic
 from veilcam.synth._geometry import Place
-from veilcam.synth.episodes import draw_episode
-from veilcam.synth.episodes._episode import Episode
+from veilcam.synth.episodes import Episode, draw_episode
+from veilcam.synth.episodes._falling import trip_or_slip
 from veilcam.synth.episodes._life import Life
 from veilcam.synth.episodes._lighting import draw_looks
 from veilcam.synth.episodes._moves import resting
-from veilcam.synth.episodes._sets import draw_adult, draw_set, seen, with_camera
-from veilcam.synth.episodes._story import Story
-from veilcam.synth.motions._cue import Cue
+from veilcam.synth.episodes._sets import draw_adult, draw_set
+from veilcam.synth.episodes._viewpoints import seen, with_camera
 from veilcam.synth.motions._upright import stand
 from veilcam.synth.scene._rooms import Room
 from veilcam.watch import STARTER, Camera, CameraSettings, LiveModel
@@ -61,7 +60,7 @@ def with_screen(pictures: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
 
 
 def screens() -> None:
-    episodes = (draw_episode(11, number) for number in count())
+    episodes = (draw_episode(11, number) for number in count(step=2))
     found = Counter[tuple[str, str]]()
     for episode in islice((episode for episode in episodes if episode.kind == "fall"), FALLS):
         fall = [pixels for _, pixels in episode.frames(FPS, (96, 128))]
@@ -80,10 +79,7 @@ def screens() -> None:
 
 
 def standing(rng: np.random.Generator, room: Room, place: Place) -> Life:
-    life = Life(rng, room, draw_adult(rng))
-    figure = life.story.figure
-    life.story = Story(figure, stand(rng, Cue(figure, place, room.seats[0], 3.0))[0].motion)
-    return life
+    return Life(rng, room, draw_adult(rng), place)
 
 
 def visit(seed: int, kind: str) -> Episode | None:
@@ -101,27 +97,27 @@ def visit(seed: int, kind: str) -> Episode | None:
             break
     else:
         return None
-    first._do(stand, 1.5)
-    first._walk_to(spots[0])
+    first.do(stand, 1.5)
+    first.walk_to(spots[0])
     if kind == "one visit":
         leaver, stories = first, [first.story]
         (first.potter, first.reach_down, first.sit)[seed % 3]()
-        first._walk_to(spots[1])
+        first.walk_to(spots[1])
     else:
-        first.fall()
+        trip_or_slip(first)
         down_s, leaver = first.story.end_s, standing(rng, room, door)
         first.story.play(resting(rng, first.story.pose, 0), 0, 60)
         stories = [first.story, leaver.story]
-        leaver._do(stand, down_s + 4 if kind == "a visitor" else 2.5)
-        leaver._walk_to(spots[1])
+        leaver.do(stand, down_s + 4 if kind == "a visitor" else 2.5)
+        leaver.walk_to(spots[1])
         while leaver.story.end_s < down_s:
             leaver.potter()
         if seed // 4 % 2:
-            leaver._walk_to(first.story.place.moved(0.7, 0))
+            leaver.walk_to(first.story.place.moved(0.7, 0))
     leaver.potter()
-    leaver._walk_to(door)
+    leaver.walk_to(door)
     seconds = leaver.story.end_s + 4
-    leaver._do(stand, 9)
+    leaver.do(stand, 9)
     return Episode("ordinary", room, stories, draw_looks(rng, room, []), 0, seconds, seed)
 
 

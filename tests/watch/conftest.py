@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -59,9 +60,10 @@ def scratch_state(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def fall():
     """Clear pictures of someone who walks, falls at 2.6 s, and stays down. Never trained on."""
-    episode = draw_episode(7, 25)
+    episode = draw_episode(7, 149)
     assert episode.kind == "fall"
-    return [pixels for _, pixels in episode.frames(FPS, (96, 128))]
+    excerpt = replace(episode, begin_s=episode.begin_s + episode.landings_s[0] - 2.6, seconds=4.3)
+    return [pixels for _, pixels in excerpt.frames(FPS, (96, 128))]
 
 
 @pytest.fixture(scope="session")

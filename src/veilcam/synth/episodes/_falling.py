@@ -124,7 +124,7 @@ def slide(life: Life) -> None:
     begin_s = life.story.end_s
     life.shift(halfway_m, 0.6 * seconds)
     life.shift(lying(rng, life.figure, back.moved(0.3), "sitting"), 0.4 * seconds)
-    life.note()
+    life.moments_s = [life.story.end_s]
     if rng.random() < 0.5:
         place = back.moved(0.45, 0, rng.choice((-1, 1)) * rng.uniform(60, 90))
         life.shift(lying(rng, life.figure, place, pick(rng, *FLAT[:4])), rng.uniform(1, 2.5))
