@@ -10,7 +10,6 @@ from veilcam.formats.watch import CameraSettings
 from veilcam.outputs import Publisher, required_policy
 from veilcam.watch._labels import CLEARED, FALL, NO_MOVEMENT, PERSON_DOWN, UP_AGAIN
 from veilcam.watch.detection._floor_events import FloorEvents
-from veilcam.watch.detection._health import FAULTS
 from veilcam.watch.detection._no_movement import NoMovement
 from veilcam.watch.detection._observer import Observation
 from veilcam.watch.detection._open_events import OpenEvents
@@ -42,7 +41,7 @@ class EventDetector:
         if camera.policy:
             self._publisher = Publisher(required_policy(model.policy, camera.model or camera.name))
         published = self._publisher.policy.labels if self._publisher else None
-        self.kinds = event_kinds(rules, camera, published) | dict.fromkeys(FAULTS, "health")
+        self.kinds = event_kinds(rules, camera, published)
         self._presence_label = next(
             (label for label, signal in model.events.items() if signal.ends == "on leaving"), None
         )
@@ -94,8 +93,8 @@ class EventDetector:
             yield from self._analyse(seen, seen.probabilities, passed_s)
         if self._floor:
             yield from self._floor.see(seen, passed_s, moving=self._presence.moving)
-        label = self._presence_label
-        there = label is None or label in self.open or self._triggers[label].open
+        presence = self._presence_label
+        there = presence is None or presence in self.open or self._triggers[presence].open
         yield from self._stillness.see(seen, there=there, after_gap=self._time_s is None)
 
     def clear(

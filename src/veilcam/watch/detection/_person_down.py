@@ -15,7 +15,7 @@ _BLIND_S = 5.0  # without a window that can be believed
 _LONGEST_STEP_S = 1.0  # that one window stands for
 # Getting up is so long without the belief, and so much movement where they lay.
 _UP_S, _RISING_S = 5.0, 0.75
-_BELIEF_LAGS_S = 5.0  # behind that movement
+_BELIEF_LAGS_S = 10.0  # behind that movement
 _UP_AFTER_GAP_S = 10.0  # of movement, if the model had lost sight of them
 _SAME_PLACE, _REACH = 0.2, 0.35  # as fractions of the frame
 _SNOOZE_S = 900.0

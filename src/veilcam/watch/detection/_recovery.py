@@ -12,7 +12,7 @@ _WALKING_S, _WALKING_SPAN = 5.0, 0.25  # the second as a fraction of the frame's
 
 class Recovery:
     def __init__(self) -> None:
-        self.reset()
+        self.up, self._moving_s, self._left, self._right = False, 0.0, math.inf, -math.inf
 
     def update(self, down: PersonDown, moving_s: float, moved: Sequence[Region]) -> None:
         """Take the next window, in which a person was seen to move for `moving_s`."""

@@ -6,6 +6,7 @@ from veilcam.core.errors import InputError
 from veilcam.formats import Kind, LiveSettings, Rule
 from veilcam.formats.watch import CameraSettings
 from veilcam.watch._labels import FALL, NO_MOVEMENT, PERSON_DOWN, UP_AGAIN
+from veilcam.watch.detection._health import FAULTS
 
 
 def event_rules(model: LiveSettings, camera: CameraSettings) -> dict[str, Rule]:
@@ -34,7 +35,7 @@ def event_rules(model: LiveSettings, camera: CameraSettings) -> dict[str, Rule]:
 def event_kinds(
     rules: Mapping[str, Rule], camera: CameraSettings, published: Sequence[str] | None
 ) -> dict[str, Kind]:
-    """Return the alarms and activities that a camera can raise. A policy has `published` labels."""
+    """Return every label that a camera can raise. A policy has `published` labels."""
     on = {label: rule for label, rule in rules.items() if rule.enabled}
     kinds: dict[str, Kind] = {
         label: "alarm" if rule.alarm else "activity" for label, rule in on.items()
@@ -47,4 +48,4 @@ def event_kinds(
         kinds[UP_AGAIN] = "activity"
     if camera.no_movement_minutes:
         kinds[NO_MOVEMENT] = "alarm"
-    return kinds
+    return kinds | dict.fromkeys(FAULTS, "health")
