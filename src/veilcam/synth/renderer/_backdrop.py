@@ -31,7 +31,8 @@ def draw_backdrop(room: Room, rays: Array) -> Backdrop:
     face = _face(exits_m, distance_m, rays)
     colours = np.tile(room.walls.colour, (6, 1))
     colours[_FLOOR], colours[_CEILING] = room.floor.colour, 0.8
-    palette, glows, casters = [colours * room.light.on(_AXES_BOTH_WAYS)], [False], []
+    palette, glows = [colours * room.light.on(_AXES_BOTH_WAYS)], [False]
+    casters: list[Array] = []
 
     for place, piece in room.pieces:
         spans_m = np.array([(part.x_m, part.y_m, part.z_m) for part in piece.parts])

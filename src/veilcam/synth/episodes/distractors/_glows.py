@@ -46,7 +46,7 @@ def screen(setting: Setting) -> tuple[tuple[Place, Piece], Glow]:
 def sun(setting: Setting) -> Glow:
     """The shape of a window, which creeps over floor and furniture and fades under clouds."""
     rng = setting.rng
-    patch = Place(*setting.on_floor(1)[0, :2], rng.uniform(-180, 180))
+    patch = setting.anywhere()
     halves_m, slant, strength = (
         rng.uniform((0.4, 0.25), (1.1, 0.6)),
         rng.uniform(0.5, 2),

@@ -49,6 +49,11 @@ class Setting:
         faults += 2 * (np.linalg.norm(tries_m - self.room.camera.position_m, axis=1) < 1.2)
         return np.asarray(tries_m[np.argsort(faults, kind="stable")[:count]] * (1, 1, 0))
 
+    def anywhere(self) -> Place:
+        """On the floor, facing any way."""
+        x_m, y_m, _ = self.on_floor(1)[0]
+        return Place(x_m, y_m, self.rng.uniform(-180, 180))
+
     def on_seat(self) -> tuple[Place, float]:
         """The front edge of a seat or bed, and its height."""
         if not self.room.seats:
@@ -66,7 +71,7 @@ class Setting:
         probes_m = np.column_stack([tries_m + 0.1 * inwards, np.ones(24)])
         far = np.linalg.norm(probes_m - self.room.camera.position_m, axis=1) > 1.5
         best = (2 * far + self._in_view(probes_m)).argmax()
-        return Place(*tries_m[best], 90.0 * walls[best])
+        return Place(tries_m[best, 0], tries_m[best, 1], 90.0 * walls[best])
 
     def _in_view(self, points_m: Array) -> Array:
         pixels, depth_m = self.room.camera.project(points_m, 4, 3)

@@ -124,7 +124,7 @@ def rearranged(setting: Setting, room: Room) -> Room:
         index = pick(rng, *small)
         place, piece = pieces[index]
         nudged = place.moved(*rng.uniform((0, -0.4, -40), (0.5, 0.4, 40)))
-        elsewhere = Place(*setting.on_floor(1)[0, :2], rng.uniform(-180, 180))
+        elsewhere = setting.anywhere()
         pieces[index] = pick(rng, nudged, elsewhere), piece
     return replace(room, pieces=pieces)
 
