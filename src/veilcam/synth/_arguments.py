@@ -6,7 +6,6 @@ from numbers import Integral, Real
 from veilcam.core.errors import InputError
 from veilcam.formats import SynthSettings
 from veilcam.synth.capture import Take
-from veilcam.synth.clips._staging import ACTIONS
 
 _WHOLE_NUMBERS = {
     "people": (1, 10_000),
@@ -23,7 +22,7 @@ _FOR_THREE_SPLITS = {"people": (3, 10_000), "images": (6, _MAX_FILES)}
 
 
 def scene_settings(
-    actions: Sequence[str] | None, seconds: float, known: Sequence[str] = ACTIONS, **numbers: int
+    actions: Sequence[str] | None, seconds: float, known: Sequence[str], **numbers: int
 ) -> SynthSettings:
     settings = _checked(seconds, numbers, task="action")
     actions = known if actions is None else actions

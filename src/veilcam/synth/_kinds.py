@@ -12,6 +12,7 @@ from veilcam.outputs import Output, not_newer_than
 from veilcam.synth._arguments import captured_settings, eye_settings, scene_settings, still_settings
 from veilcam.synth.capture import load_takes
 from veilcam.synth.clips._captured import captured_paths, write_captured
+from veilcam.synth.clips._staging import ACTIONS
 from veilcam.synth.clips._write import clip_paths, write_clips
 from veilcam.synth.eyes._write import eye_paths, write_eyes
 from veilcam.synth.stills._write import still_paths, write_stills
@@ -71,7 +72,7 @@ def synth(
         write = partial(write_captured, takes={take.name: take for take in captured})
         return _write_folder(Path(directory), settings, write, [Path(motions)])
     seconds = _SCRIPTED_S if seconds is None else seconds
-    settings = scene_settings(actions, seconds, **numbers)
+    settings = scene_settings(actions, seconds, ACTIONS, **numbers)
     if cut := [name for name in settings.actions if seconds < _SECONDS_TO_FINISH.get(name, 0)]:
         warn(f"Clips of {seconds:g} s may end before {', '.join(cut)} is over. Use 3 s or more.")
     return _write_folder(Path(directory), settings)

@@ -41,7 +41,10 @@ class Recording:
 
     def lineage(self, index: int) -> list[int]:
         """The node, its parent, and so on up to the root."""
-        return [index, *self.lineage(self.nodes[index].parent)] if index >= 0 else []
+        links = [index]
+        while (parent := self.nodes[links[-1]].parent) >= 0:
+            links.append(parent)
+        return links
 
     def at_rest(self, index: int) -> Array:
         """Where the node is when no joint is turned."""
@@ -91,7 +94,8 @@ def _hierarchy(text: str) -> list[Node]:
     for match in _KEYWORD.finditer(text):
         joint, name, end, has_offset, offset, has_channels, channels, brace = match.groups()
         if joint or end:
-            nodes.append(Node(name.strip() if joint else END_SITE, inside[-1]))
+            own_name = name.rpartition(":")[2].strip() if joint else END_SITE  # no namespace
+            nodes.append(Node(own_name, inside[-1]))
         elif brace == "{":
             inside.append(len(nodes) - 1)
         elif inside[-1] < 0:

@@ -50,8 +50,10 @@ def _gap(pelvis_z_m: Array, lowest_m: Array, is_down: Array) -> Array:
     flight_m = np.maximum(lowest_m - held_m - 0.02, 0)
     flight_m *= ndimage.uniform_filter1d(may_fly.astype(float), 5)
 
-    is_standing = (pelvis_z_m - lowest_m > 0.8) & (is_down < 0.5)
-    floor_m = np.percentile(held_m[is_standing] if is_standing.any() else held_m, 5)
+    is_steady = np.abs(np.gradient(smooth_m)) * RATE_HZ < 0.3
+    is_standing = (pelvis_z_m - lowest_m > 0.8) & (is_down < 0.5) & is_steady
+    without_dips_m = ndimage.grey_closing(held_m, _LONGEST_JUMP, mode="nearest")
+    floor_m = np.percentile(without_dips_m[is_standing] if is_standing.any() else held_m, 5)
     raised_m = held_m - floor_m
     stretches, _ = ndimage.label(raised_m > _NOISE_M)
     for (stretch,) in ndimage.find_objects(stretches):

@@ -48,8 +48,8 @@ def perform(
     best = None
     for room in rooms:
         for _ in range(_PLACES):
-            spot = Place(*room.size_m[:2] * rng.uniform(0.2, 0.8, 2), rng.uniform(-180, 180))
-            place = spot.moved(*-middle_m[:2])
+            x_m, y_m = room.size_m[:2] * rng.uniform(0.2, 0.8, 2)
+            place = Place(x_m, y_m, rng.uniform(-180, 180)).moved(*-middle_m[:2])
             in_view = _share_in_view(room, place.to_world(joints_m))
             if best is None or in_view > best.in_view:
                 best = Performance(room, Actor(figure, take.motion(figure, place, from_s)), in_view)
