@@ -20,7 +20,7 @@ import numpy as np
 
 from veilcam.media import Frame, read_frames, resize, write_frames
 from veilcam.optics import create_optic
-from veilcam.synth.episodes._episode import draw_day
+from veilcam.synth.episodes import draw_day
 
 FPS, CAMERAS, LONG_S = 7.5, 4, 120
 
