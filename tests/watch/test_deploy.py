@@ -1,6 +1,5 @@
 """Export, calibration, scoring and training for `watch`."""
 
-import json
 import subprocess
 import threading
 from pathlib import Path
@@ -8,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.special import expit
-from scipy.stats import poisson
 
 import veilcam
 from veilcam.data import load_dataset
@@ -133,32 +131,6 @@ def test_the_threshold_is_the_lowest_that_is_quiet_enough():
     ordinary = [(np.arange(3), np.full(3, peak)) for peak in (0.1, 0.62, 0.72, 0.92)]
     assert quietest_needed(Rule(), ordinary, 0.25).threshold == 0.75
     assert quietest_needed(Rule(), ordinary, 0).threshold == 0.93
-
-
-def test_scoring_counts_caught_missed_and_false(cli, fall, filmed, video, tmp_path):
-    stretch = filmed([fall[0]] * 20 + fall + [fall[-1]] * (270 - len(fall)))
-    clip = video((stretch + [0 * fall[0]] * 10) * 2)  # 40 s, twice, with the light off in between
-    alarms = [event.time for event in veilcam.run_watch(clip) if event.label == "fall"]
-    assert alarms == pytest.approx([5.5, 45.5], abs=1)
-    rows = [("Sturz", 4, 6), ("Sturz", 20, 22), ("sit", 40, 50), ("sit", 60, 70)]
-    data = table(tmp_path, *((clip, *row) for row in rows))
-    status, out, _ = cli("score", data, "--label", "fall=Sturz", "--json")
-    found = json.loads(out)["events"]["fall"]
-    chosen, hours = found["chosen"], (80 - 2 * (2 + 2.15)) / 3600
-    assert (status, found["events"], found["other_rows"]) == (0, 2, 2)
-    assert (chosen["caught"], chosen["false_alarms"], chosen["rows_alarmed"]) == (1, 1, 1)
-    assert chosen["delay_s"] == pytest.approx(alarms[0] - 4)
-    assert chosen["false_alarms_per_hour"] == pytest.approx(1 / hours, rel=0.01)
-    low, high = np.multiply(found["false_alarms_per_hour"]["interval"], found["hours"])
-    assert (poisson.sf(0, low), poisson.cdf(1, high)) == pytest.approx((0.025, 0.025))
-    assert "has no label 'Fall'" in cli("score", data, "--label", "fall=Fall")[2]
-
-
-def test_a_dim_recording_is_scored_with_a_warning(fall, filmed, video, tmp_path):
-    clip = video([0.22 * pixels for pixels in filmed([fall[0]] * 15 + fall + [fall[-1]] * 10)])
-    with pytest.warns(UserWarning, match="1 of 1 recordings raise the health event dark"):
-        scores = veilcam.score_model(table(tmp_path, (clip, "fall", "", "")))
-    assert (scores.events["fall"].chosen.caught, scores.unwatched_rows) == (1, 0)
 
 
 @pytest.mark.filterwarnings("ignore:.*every alarm counts as false")

@@ -1,5 +1,7 @@
 """The scores of `veilcam score` as tables."""
 
+from collections.abc import Mapping
+
 from rich.console import Console
 from rich.table import Table
 
@@ -27,6 +29,22 @@ def print_live_scores(scores: LiveScores) -> None:
                 f"{point.rows_alarmed} of {event.other_rows}",
             )
         console.print(table)
+    if scores.without_zones:
+        console.print("\nWhat the zones change, at the thresholds in use")
+        console.print(_zones_table(scores.events, scores.without_zones))
+
+
+def _zones_table(zoned: Mapping[str, EventScore], unzoned: Mapping[str, EventScore]) -> Table:
+    headers = ("caught with", "caught without", "false alarms with", "false alarms without")
+    table = Table("event", *headers, box=None)
+    for name, event in zoned.items():
+        both = (event.chosen, unzoned[name].chosen)
+        table.add_row(
+            name,
+            *(f"{point.caught} of {event.events}" for point in both),
+            *(str(point.false_alarms) for point in both),
+        )
+    return table
 
 
 def _summary(event: EventScore) -> str:
