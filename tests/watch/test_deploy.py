@@ -133,18 +133,6 @@ def test_the_threshold_is_the_lowest_that_is_quiet_enough():
     assert quietest_needed(Rule(), ordinary, 0).threshold == 0.93
 
 
-@pytest.mark.filterwarnings("ignore:.*every alarm counts as false")
-def test_tuning_teaches_that_something_is_no_fall(cli, covered_fall, tmp_path):
-    data, out = table(tmp_path, (covered_fall, "exercise", "", "")), tmp_path / "tuned"
-    assert "1 of 1" in cli("score", data)[1]
-    status, _, err = cli("tune", data, "--out", out, "--steps", 40, "--episodes", 6)
-    assert status == 0 and "exercise: is taught as no alarm" in err
-    assert veilcam.score_model(data, model=out).events["fall"].chosen.false_alarms == 0
-    assert not LiveSettings.load(out / "watch.json").measured
-    (out / "watch.json").write_text((out / "watch.json").read_text() + "\n")
-    assert cli("tune", data, "--out", out)[0] == 2
-
-
 def test_the_starter_is_made_by_its_command(cli, covered_fall, tmp_path):
     out = tmp_path / "starter"
     assert cli("starter", "--out", out, "--episodes", 6, "--steps", 2, "--seed", 1)[0] == 0

@@ -131,4 +131,5 @@ from veilcam.formats._study_plan import (
 from veilcam.formats._synth import SynthSettings
 from veilcam.formats._table import Figure, Table, TableRow
 from veilcam.formats._toml import read_toml
+from veilcam.formats._tuning import TunedEvent, Tuning, TuningFigures
 from veilcam.formats._verdicts import Standing, Unsettled

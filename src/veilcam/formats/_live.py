@@ -17,6 +17,7 @@ from veilcam.formats._findings import Leakage
 from veilcam.formats._manifest import Checksums
 from veilcam.formats._results import Policy
 from veilcam.formats._stored import Stored
+from veilcam.formats._tuning import Tuning
 
 LIVE_SETTINGS, LIVE_NETWORK, LIVE_READINGS = "watch.json", "model.onnx", "readings.safetensors"
 LIVE_INPUT = "window_"  # the network's inputs are the fields of a `Sample`, with this in front
@@ -112,6 +113,7 @@ class LiveSettings(Stored):
     figures: dict[str, dict[str, tuple[int, int | float, float, float]]] = Field(
         default_factory=dict
     )
+    tuned: list[Tuning] = Field(default_factory=list)  # each run of `tune`, the oldest first
     leakage: Leakage = Field(default_factory=dict)
     leakage_data: str = ""  # where that was audited, if not on the model's own data
     policy: Policy | None = None

@@ -23,4 +23,5 @@ from veilcam.report.terminal._leakage import print_leakage
 from veilcam.report.terminal._live import print_live_scores
 from veilcam.report.terminal._plan import print_plan
 from veilcam.report.terminal._study import print_study
+from veilcam.report.terminal._tuning import print_tuning
 from veilcam.report.terminal._utility import print_utility
