@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from veilcam.core.cache_folder import temporary_frames
 from veilcam.core.errors import InputError
 from veilcam.deploy._calibrate import fitted_on_rows
+from veilcam.deploy._streaming import StreamingStep
 from veilcam.formats import (
     LIVE_INPUT,
     LIVE_NETWORK,
@@ -113,17 +114,19 @@ def write_live(model: Model[Any], settings: LiveSettings, folder: Path) -> LiveS
         layer = calibration_arrays(model.optic.bucket) | {"weights": weights, "bias": bias}
         arrays = {name: np.ascontiguousarray(array) for name, array in layer.items()}
         (folder / LIVE_READINGS).write_bytes(save(arrays))
-    traced = _Traced(model).cpu().eval()
-    example, moving = (_window(settings, seed) for seed in range(2))
-    still = Clip(moving.times, np.full_like(moving.pixels, 0.5))
-    with _quietly(settings.model):
-        program = torch.onnx.export(
-            traced,
-            _fields(example, settings),
-            input_names=[LIVE_INPUT + name for name in Sample._fields],
-            dynamo=True,
-            verbose=False,
+    windows = _example_windows(settings)
+    if settings.streaming:
+        step = StreamingStep(model.network, settings.input_size)
+        traced: nn.Module = step
+        inputs, names = step.example_inputs, ["frame", "empty", "memory"]
+    else:
+        traced = _Traced(model).cpu().eval()
+        inputs, names = (
+            _fields(windows[0], settings),
+            [LIVE_INPUT + name for name in Sample._fields],
         )
+    with _quietly(settings.model):
+        program = torch.onnx.export(traced, inputs, input_names=names, dynamo=True, verbose=False)
     assert program is not None
     graph = program.model.graph
     for part in (graph, *graph, *graph.inputs, *graph.initializers.values()):
@@ -135,10 +138,14 @@ def write_live(model: Model[Any], settings: LiveSettings, folder: Path) -> LiveS
     settings.save(folder / LIVE_SETTINGS)
 
     exported = LiveModel(folder)
-    for window in (moving, still):
+    for window in windows[1:]:
         with torch.no_grad():
-            expected = traced(*_fields(window, settings))[0].numpy()
-        if not (error := np.abs(exported.probabilities(window) - expected).max()) < _TOLERANCE:
+            if isinstance(traced, StreamingStep):
+                error = traced.error_of(exported, window.pixels)
+            else:
+                expected = traced(*_fields(window, settings))[0].numpy()
+                error = np.abs(exported.probabilities(window) - expected).max()
+        if not error < _TOLERANCE:
             raise InputError(
                 f"{settings.model}: as ONNX, its scores differ from torch's by {error:.2g}. "
                 "Upgrade torch and onnxruntime, or use another model."
@@ -170,6 +177,12 @@ def _signal(label: str) -> Signal:
     if words & _FALLS:
         return Signal(labels=[label], ends="on movement", rule=alarm)
     return Signal(labels=[label], rule=alarm)
+
+
+def _example_windows(settings: LiveSettings) -> list[Clip]:
+    """One to trace with, and two to check with: one that moves, and one that is blank."""
+    example, moving = (_window(settings, seed) for seed in range(2))
+    return [example, moving, Clip(moving.times, np.full_like(moving.pixels, 0.5))]
 
 
 def _window(settings: LiveSettings, seed: int) -> Clip:

@@ -32,18 +32,18 @@ Activity = Callable[[Life], None]
 
 # What goes down towards the floor is far commoner here than in life, as it is what is mistaken.
 _KINDS = {
-    "fall": 0.32,
+    "fall": 0.27,
     "slide": 0.025,
-    "captured": 0.21,
-    "bed": 0.095,
+    "captured": 0.23,
+    "bed": 0.14,
     "floor": 0.045,
-    "ordinary": 0.09,
+    "ordinary": 0.11,
     "lens": 0.015,
-    "still": 0.08,
+    "still": 0.065,
     "nobody": 0.04,
-    "fight": 0.025,
-    "assault": 0.03,
-    "greeting": 0.025,
+    "fight": 0.015,
+    "assault": 0.025,
+    "greeting": 0.02,
 }
 ORDINARY: dict[Activity, float] = {
     Life.wander: 0.05,

@@ -13,6 +13,7 @@ from veilcam.formats import ModelSettings
 from veilcam.tasks.action.networks import (
     FRAMES,
     Baseline,
+    CausalNetwork,
     CustomModule,
     Library,
     LiveNetwork,
@@ -62,6 +63,13 @@ _BUILT_IN = {
         max_fps=7.5,
         steady=True,
         description="Convolutions in space and time, small enough for `veilcam watch`.",
+    ),
+    "causal-small": _action(
+        lambda settings, _: CausalNetwork(len(settings.labels)),
+        frames=12,
+        max_fps=5.0,
+        colour=True,
+        description="Causal convolutions on the frames themselves: the network of the starter.",
     ),
     "tsn": _baseline(
         Timm(shifts=False),

@@ -69,7 +69,7 @@ def plan_action(options: ActionOptions, rows: int, processes: int = 1) -> Action
     return ActionPlan(
         model,
         encoder,
-        _left_out(options, crops),
+        _left_out(options, crops, on_frames=shape.colour),
         options.align,
         _detector(options),
         recipe,
@@ -98,14 +98,14 @@ def _divided_among(recipe: Recipe, processes: int) -> Recipe:
     return recipe.model_copy(update={"accumulate": -(-recipe.accumulate // processes) * processes})
 
 
-def _left_out(options: ActionOptions, crops: bool) -> list[Ablation]:
+def _left_out(options: ActionOptions, crops: bool, *, on_frames: bool) -> list[Ablation]:
     without = set(options.without)
     if without >= set(RESIDUALS):
         raise InputError("Without all three residuals nothing is left. Use --without ifns.")
     # A crop that follows the detector moves the room, which IFNS needs to be still.
     if options.detector and options.align:
         raise InputError("A detector's crop cannot be aligned. Leave one of the two out.")
-    if "ifns" in without or options.detector:
+    if on_frames or "ifns" in without or options.detector:
         without = {"ifns", "cfsa", "crop"}
     if not crops:
         without.add("crop")

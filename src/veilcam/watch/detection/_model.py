@@ -55,6 +55,28 @@ class LiveModel:
         )
         return np.asarray(probabilities[0])
 
+    def step(
+        self, frame: np.ndarray, empty: np.ndarray, memory: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Run a streaming network on one frame.
+
+        Args:
+            frame: Grey, at the model's size.
+            empty: The room without people.
+            memory: From the last step. Without it, this frame is taken to have always been there.
+
+        Returns:
+            The labels' probabilities; maps of where someone is, is down and moves; the next memory.
+        """
+        repeats = 1
+        if memory is None:
+            memory = np.zeros(self._session.get_inputs()[-1].shape, np.float32)
+            repeats = self.settings.frames
+        for _ in range(repeats):
+            inputs = dict(zip(self._inputs, (frame, empty, memory), strict=True))
+            probabilities, maps, memory = self._session.run(None, inputs)
+        return probabilities, maps, np.asarray(memory)
+
     @property
     def min_fps(self) -> float:
         """The frame rate below which it misses events."""

@@ -14,6 +14,7 @@ from veilcam.watch.detection._model import LiveModel
 from veilcam.watch.detection._motion import MotionFinder, Region
 from veilcam.watch.detection._overlay import OverlayRemover
 from veilcam.watch.detection._quality import QualityMeter
+from veilcam.watch.detection._streaming import Streaming
 
 # What a movement has to exceed in a poor picture: so many levels of 8 bits, and times the noise.
 _CERTAIN_LEVELS, _CERTAIN_TIMES = 2.0, 6.0
@@ -54,6 +55,7 @@ class Observer:
         self._told_from_noise = np.array(
             [label not in (*mistaken, model.settings.leaving) for label in model.settings.labels]
         )
+        self._streaming = Streaming(model) if model.settings.streaming else None
         self._last_s = self._moved_s = self._relit_s = -math.inf
         self._begin()
 
@@ -69,6 +71,7 @@ class Observer:
         if fresh:
             self._begin()
         pixels = self._prepare(frame)
+        streamed = self._streaming(frame.time, pixels) if self._streaming else None
         steady = self._steady(to_grey(pixels))
         if self._steady.disturbed and not settings.steady:
             # Such a model has never seen the light change, and would take it for an action.
@@ -81,10 +84,10 @@ class Observer:
         if window is None:
             return Observation(frame.time, health.faults, fresh=fresh)
         window, moved = self._above_noise(window)
-        probabilities = self._model.probabilities(window)
+        probabilities, down = streamed or (self._model.probabilities(window), None)
         if len(health.poor) > _FEW_POOR:
             probabilities = probabilities * self._told_from_noise
-        return Observation(frame.time, health.faults, probabilities, moved, fresh, usable)
+        return Observation(frame.time, health.faults, probabilities, moved, fresh, usable, down)
 
     def cleaned(self, measured: Frame) -> Frame:
         """The picture without burnt-in text and masked screens."""

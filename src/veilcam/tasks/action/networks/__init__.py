@@ -2,6 +2,12 @@
 
 from veilcam.tasks.action.networks._base import FRAMES, ActionNetwork, BackboneConfig
 from veilcam.tasks.action.networks._baseline import Baseline, Library
+from veilcam.tasks.action.networks._causal import (
+    MAPS,
+    RECEPTIVE_FRAMES,
+    CausalNetwork,
+    CausalOutputs,
+)
 from veilcam.tasks.action.networks._image_text import plan_image_text
 from veilcam.tasks.action.networks._libraries import CustomModule, Timm, Torchvision, Transformers
 from veilcam.tasks.action.networks._live import LiveNetwork
