@@ -19,10 +19,15 @@ _EVERY_S = 120.0
 
 @dataclass
 class Checkpoint:
-    """Weights, optimiser moments and random states, in one safetensors file."""
+    """Weights, optimiser moments and random states, in one safetensors file.
+
+    Attributes:
+        file: Where it is kept.
+        sampler: What draws the batches, unless torch's own random numbers do.
+    """
 
     file: Path
-    sampler: EpochSampler
+    sampler: EpochSampler | None = None
     saved_s: float = field(default_factory=time.monotonic)
 
     def resume(self, network: nn.Module, optimiser: Optimizer) -> int:
@@ -44,7 +49,8 @@ class Checkpoint:
             torch.cuda.set_rng_state(random_states["cuda"])
         moments = {int(index): values for index, values in parts.items()}
         optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
-        self.sampler.restore(progress["draws"])
+        if self.sampler:
+            self.sampler.restore(progress["draws"])
         return int(progress["done"])
 
     def save_if_due(self, network: nn.Module, optimiser: Optimizer, done: int) -> None:
@@ -65,7 +71,7 @@ class Checkpoint:
             for part, named in parts.items()
             for name, tensor in named.items()
         }
-        progress = json.dumps({"done": done, "draws": self.sampler.state()})
+        progress = json.dumps({"done": done, "draws": self.sampler and self.sampler.state()})
         with staged(self.file) as draft:
             draft.write_bytes(save(tensors, {"format": "1", "progress": progress}))
         self.saved_s = time.monotonic()

@@ -1,12 +1,13 @@
 """The processes that train one model together, as Accelerate or torchrun starts them."""
 
 import os
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
 from typing import TypeVar, cast
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 Item = TypeVar("Item")
 
@@ -21,6 +22,7 @@ class ProcessGroup:
     """
 
     num_processes = 1
+    process_index = 0
     is_main_process = True  # the only one that writes anything but the frame cache
     is_local_main_process = True
 
@@ -44,6 +46,25 @@ def launched_process_group() -> ProcessGroup:
     on_cpu = not torch.cuda.is_available()
     state = PartialState(cpu=on_cpu, backend="gloo" if on_cpu else "nccl", timeout=_TIMEOUT)
     return cast(ProcessGroup, state)
+
+
+def shared_loss(
+    process_group: ProcessGroup, batch_size: int, mean_loss: Callable[[slice], Tensor]
+) -> Iterator[Tensor]:
+    """Yield this process's term of a batch's mean loss, for `optimise`.
+
+    Every process must have drawn the same batch. Their terms then add up to the loss of one
+    process that takes it all. With more processes than examples, some yield nothing.
+
+    Args:
+        process_group: The processes that share the batch.
+        batch_size: The number of its examples.
+        mean_loss: Returns the mean loss of a slice of the batch.
+    """
+    index, count = process_group.process_index, process_group.num_processes
+    first, stop = index * batch_size // count, (index + 1) * batch_size // count
+    if stop > first:
+        yield mean_loss(slice(first, stop)) * ((stop - first) / batch_size)
 
 
 def sum_gradients(network: nn.Module) -> None:

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -16,7 +18,7 @@ from veilcam.tasks.describe._dialogue import answer_loss
 from veilcam.tasks.describe._network import SHORTCUT_RANK
 from veilcam.tasks.describe._restorer import Restorer
 from veilcam.tasks.describe.model import DescribeModel
-from veilcam.training import EpochSampler, optimise
+from veilcam.training import Checkpoint, EpochSampler, ProcessGroup, optimise, shared_loss
 
 _RESTORER_BATCH, _RESTORER_CROP = 16, 64
 _RESTORER_STEPS_PER_STEP = 4
@@ -39,14 +41,18 @@ def fit_restorer(
     steps: int,
     seed: int,
     description: str,
+    process_group: ProcessGroup,
 ) -> None:
     """Map `inverted` to `clear`, both (images, channels, side, side), on rows `among`."""
     random, device = np.random.default_rng(seed), restorer.stem.weight.device
 
-    def next_loss() -> Tensor:
+    def next_loss() -> Iterator[Tensor]:
         top, left = random.integers(0, clear.shape[-1] - _RESTORER_CROP + 1, 2)
         chosen = random.choice(among, _RESTORER_BATCH)
-        crop = np.s_[chosen, :, top : top + _RESTORER_CROP, left : left + _RESTORER_CROP]
+        return shared_loss(process_group, len(chosen), partial(mean_loss, chosen, top, left))
+
+    def mean_loss(chosen: np.ndarray, top: int, left: int, part: slice) -> Tensor:
+        crop = np.s_[chosen[part], :, top : top + _RESTORER_CROP, left : left + _RESTORER_CROP]
         inputs, targets = (
             torch.from_numpy(images[crop]).to(device).float() for images in (inverted, clear)
         )
@@ -60,6 +66,7 @@ def fit_restorer(
         recipe=Recipe(learning_rate=3e-3),
         seed=seed,
         description=description,
+        process_group=process_group,
     )
 
 
@@ -71,19 +78,25 @@ def fit_describe(
     *,
     seed: int,
     description: str,
+    progress: Path,
+    process_group: ProcessGroup,
 ) -> None:
     """Fit the shortcut, and then train it further together with the LoRA.
 
     `answers` holds the questions and answers of the rows of `embedding` to train on. `units`
-    numbers the person of each row.
+    numbers the person of each row. `progress` is the checkpoint, from which a stopped run resumes.
     """
     network, random = model.network, np.random.default_rng(seed)
     codes = _fit_shortcut(model, embedding, answers, units, random)
     pairs = [(row, exchange) for row, exchanges in answers.items() for exchange in exchanges]
     sampler = EpochSampler(len(pairs), random)
 
-    def next_loss() -> Tensor:
-        rows, exchanges = zip(*(pairs[index] for index in sampler.take(_BATCH)), strict=True)
+    def next_loss() -> Iterator[Tensor]:
+        batch = sampler.take(_BATCH)
+        return shared_loss(process_group, len(batch), lambda part: mean_loss(batch[part]))
+
+    def mean_loss(batch: np.ndarray) -> Tensor:
+        rows, exchanges = zip(*(pairs[index] for index in batch), strict=True)
         summary, tokens = model.unpack(embedding[list(rows)])
         code = network.shortcut.encode(summary)
         for index, row in enumerate(rows):
@@ -100,7 +113,10 @@ def fit_describe(
             seed=seed,
             description=description,
             max_gradient_norm=1.0,
+            checkpoint=Checkpoint(progress, sampler),
+            process_group=process_group,
         )
+    progress.unlink(missing_ok=True)
 
 
 def _fit_shortcut(

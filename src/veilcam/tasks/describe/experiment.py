@@ -46,6 +46,7 @@ _RECORDED_BY = {"size", "picture_size", "frames"}
 
 
 class DescribeExperiment(Experiment[DescribeModel]):
+    DISTRIBUTED = True
     IMAGE_SURFACES = ("reconstruction",)
     REHEARSED_STILLS = 2
     options: DescribeOptions
@@ -166,10 +167,18 @@ class DescribeExperiment(Experiment[DescribeModel]):
                 steps=model.settings.steps,
                 seed=seed,
                 description=f"{description}, to reconstruct",
+                process_group=self.artifacts.process_group,
             )
         units = people_units(self.rows)[self._firsts]
         fit_describe(
-            model, self._embedding(model), taught, units, seed=seed, description=description
+            model,
+            self._embedding(model),
+            taught,
+            units,
+            seed=seed,
+            description=description,
+            progress=self.artifacts.progress((rows.tobytes(), seed)),
+            process_group=self.artifacts.process_group,
         )
 
     def _pairs(self, model: DescribeModel) -> tuple[np.ndarray, np.ndarray]:

@@ -64,10 +64,11 @@ class MaskedAutoencoder(nn.Module):
             nn.Linear(width, channels * encoder.patch**2),
         )
 
-    def forward(self, images: Tensor) -> Tensor:
-        side = self.encoder.patch
+    def forward(self, images: Tensor, part: slice = slice(None)) -> Tensor:
+        """Return the error on `part` of the images, whose masks do not depend on that part."""
+        order = torch.rand(len(images), len(self.positions), device=images.device).argsort(1)
+        images, order, side = images[part], order[part], self.encoder.patch
         patches = functional.unfold(images, side, stride=side).mT
-        order = torch.rand(patches.shape[:2], device=images.device).argsort(1)
         shown = round((1 - _MASK_RATIO) * order.shape[1])
         visible, hidden = order[:, :shown], order[:, shown:]
         # A convolutional stem looks beyond its own patch, so hidden pixels are blanked as well.

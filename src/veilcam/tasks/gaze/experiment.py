@@ -32,6 +32,7 @@ _TREES_ROW_S = 3e-4  # for each fold of the control
 
 class GazeExperiment(Experiment[GazeModel]):
     COLUMNS = ("yaw", "pitch")
+    DISTRIBUTED = True
     PREDICTED = tuple(
         f"from {name}" for name in ("pca-8", "bottleneck-8", "gaze", "token", "separate-8")
     )
@@ -95,6 +96,8 @@ class GazeExperiment(Experiment[GazeModel]):
             upright=self.upright,
             seed=seed,
             description=description,
+            progress=lambda stage: self.artifacts.progress((rows.tobytes(), seed, stage)),
+            process_group=self.artifacts.process_group,
         )
 
     def _sensor(

@@ -1,7 +1,9 @@
 """Train the gaze system: masked autoencoding, gaze, and the three 8-D representations."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -14,7 +16,7 @@ from veilcam.nn import seeded
 from veilcam.tasks.gaze._autoencoder import MaskedAutoencoder
 from veilcam.tasks.gaze.model import GazeModel
 from veilcam.tasks.gaze.network import normalise
-from veilcam.training import optimise
+from veilcam.training import Checkpoint, ProcessGroup, optimise, shared_loss
 
 _BATCH = 64
 _LEARNING_RATE, _LEARNING_RATE_DEEP = 4e-3, 3e-4
@@ -41,14 +43,18 @@ def fit_gaze(
     upright: bool,
     seed: int,
     description: str,
+    progress: Callable[[str], Path],
+    process_group: ProcessGroup,
 ) -> None:
     """Train on `rows` of the prepared images and their gaze, (yaw, pitch) in degrees.
 
     `upright` says that the images show the scene itself, so that they may be turned and zoomed.
+    `progress` gives the checkpoint file of each stage, from which a stopped run resumes.
     """
     network, settings = model.network, model.settings
     targets = torch.from_numpy(gaze[rows].astype(np.float32)).to(model.device)
     rate = _LEARNING_RATE if len(network.encoder.blocks) < 6 else _LEARNING_RATE_DEEP
+    shared, checkpoints = partial(shared_loss, process_group, _BATCH), list[Checkpoint]()
 
     def load(chosen: np.ndarray) -> Tensor:
         return torch.from_numpy(np.array(prepared[rows[chosen]], np.float32)).to(model.device)
@@ -60,24 +66,43 @@ def fit_gaze(
             drawn, angles = augment_eyes(drawn, angles, settings.mirror)
         return normalise(drawn), angles
 
+    def gaze_loss(
+        predict: Callable[[Tensor], Tensor], inputs: Tensor, angles: Tensor
+    ) -> Iterator[Tensor]:
+        return shared(lambda part: _gaze_loss(predict, inputs[part], angles[part]))
+
     def train_stage(
-        name: str, part: nn.Module, loss: Callable[[], Tensor], fraction: float, rate: float
+        name: str,
+        part: nn.Module,
+        loss: Callable[[], Iterator[Tensor]],
+        fraction: float,
+        rate: float,
     ) -> None:
-        steps = max(1, round(fraction * settings.steps))
-        label = f"{description}, {name}"
+        checkpoints.append(Checkpoint(progress(name)))
         optimise(
-            part, loss, steps=steps, recipe=Recipe(learning_rate=rate), seed=seed, description=label
+            part,
+            loss,
+            steps=max(1, round(fraction * settings.steps)),
+            recipe=Recipe(learning_rate=rate),
+            seed=seed,
+            description=f"{description}, {name}",
+            checkpoint=checkpoints[-1],
+            process_group=process_group,
         )
 
     with seeded(seed):
         autoencoder = MaskedAutoencoder(network.encoder, network.channels).to(model.device)
     train_stage(
-        "autoencoder", autoencoder, lambda: autoencoder(draw()[0]), _AUTOENCODER_STEPS, rate
+        "autoencoder",
+        autoencoder,
+        lambda: shared(partial(autoencoder, draw()[0])),
+        _AUTOENCODER_STEPS,
+        rate,
     )
     train_stage(
         "gaze",
         nn.ModuleList([network.encoder, network.head]),
-        lambda: _gaze_loss(lambda drawn: network.head(network.encoder(drawn)[:, 0]), *draw()),
+        lambda: gaze_loss(lambda drawn: network.head(network.encoder(drawn)[:, 0]), *draw()),
         1,
         rate,
     )
@@ -85,7 +110,7 @@ def fit_gaze(
     train_stage(
         "separate bottleneck",
         separate,
-        lambda: _gaze_loss(separate, *draw()),
+        lambda: gaze_loss(separate, *draw()),
         _SEPARATE_STEPS,
         _LEARNING_RATE,
     )
@@ -105,12 +130,16 @@ def fit_gaze(
 
     heads = nn.ModuleList([network.components, network.bottleneck])
 
-    def frozen_loss() -> Tensor:
+    def frozen_loss() -> Iterator[Tensor]:
         chosen = torch.randint(len(rows), (_BATCH,))
         drawn = torch.from_numpy(np.array(embeddings[chosen.numpy()])).to(model.device)
-        return torch.stack([_gaze_loss(head, drawn, targets[chosen]) for head in heads]).sum()
+        for head in heads:
+            yield from gaze_loss(head, drawn, targets[chosen])
 
     train_stage("frozen backbone", heads, frozen_loss, _FROZEN_STEPS, _LEARNING_RATE)
+    # Only now, since a run that stops in a later stage resumes the earlier ones too.
+    for checkpoint in checkpoints:
+        checkpoint.file.unlink(missing_ok=True)
 
 
 def _gaze_loss(predict: Callable[[Tensor], Tensor], inputs: Tensor, targets: Tensor) -> Tensor:
