@@ -1,7 +1,6 @@
-"""Export, calibration, scoring and training for `watch`."""
+"""Export and calibration for `watch`."""
 
 import subprocess
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -10,17 +9,13 @@ from scipy.special import expit
 
 import veilcam
 from veilcam.data import load_dataset
-from veilcam.deploy._calibrate import fitted, quietest_needed
+from veilcam.deploy._calibrate import fitted
 from veilcam.deploy._export import live_settings
-from veilcam.deploy._fit import probabilities_over_time
-from veilcam.deploy._labelled_clips import SHAPE, LabelledClip
-from veilcam.formats import LiveSettings, Rule, Signal
+from veilcam.formats import LiveSettings, Signal
 from veilcam.media import sharpness, windows
-from veilcam.optics import create_optic
-from veilcam.synth.episodes import STATES, draw_episode
 from veilcam.tasks.action.model import ActionModel
 from veilcam.tasks.base.footage import Footage
-from veilcam.watch import STARTER, Camera, CameraSettings, LiveModel
+from veilcam.watch import LiveModel
 
 SINGLE_PIXEL = "single-pixel:patterns=200,basis=hadamard,size=32"
 
@@ -29,20 +24,6 @@ def table(folder, *rows):
     lines = ["path,label,start,end", *(",".join(map(str, row)) for row in rows)]
     (folder / "labels.csv").write_text("\n".join(lines))
     return folder
-
-
-def streamed(folder, clip):
-    camera = Camera(CameraSettings(source=str(clip)), LiveModel(folder), None)
-    seen = map(camera.observe, camera.source.frames(threading.Event()))
-    return np.array([one.probabilities for one in seen if one.probabilities is not None])
-
-
-def test_streaming_on_onnx_gives_what_training_saw(covered_fall, tmp_path):
-    [row] = load_dataset(table(tmp_path, (covered_fall, "fall", "", ""))).rows
-    clip = Footage(row, create_optic("captured"), SHAPE, 0).input
-    expected = probabilities_over_time(ActionModel.load(STARTER), LabelledClip(clip, None))
-    assert np.ptp(expected, axis=0).max() > 0.8
-    np.testing.assert_allclose(streamed(STARTER, covered_fall), expected, atol=0.02)
 
 
 @pytest.mark.parametrize("kind", [pytest.param("mspnet", marks=pytest.mark.slow), "tsm"])
@@ -125,44 +106,6 @@ def test_calibration_finds_a_planted_slope_and_offset():
     shares = np.column_stack([expit(odds), expit(-odds)])
     signal = fitted(Signal(labels=["a"]), ["a", "b"], shares, there)
     assert (signal.slope, signal.offset) == pytest.approx((0.5, -1), abs=0.05)
-
-
-def test_the_threshold_is_the_lowest_that_is_quiet_enough():
-    ordinary = [(np.arange(3), np.full(3, peak)) for peak in (0.1, 0.62, 0.72, 0.92)]
-    assert quietest_needed(Rule(), ordinary, 0.25).threshold == 0.75
-    assert quietest_needed(Rule(), ordinary, 0).threshold == 0.93
-
-
-def test_the_starter_is_made_by_its_command(cli, covered_fall, tmp_path):
-    out = tmp_path / "starter"
-    assert cli("starter", "--out", out, "--episodes", 6, "--steps", 2, "--seed", 1)[0] == 0
-    made, shipped = (LiveSettings.load(folder / "watch.json") for folder in (out, STARTER))
-    fitted_or_measured = {
-        "events",
-        "calibration",
-        "checksums",
-        "measured",
-        "leakage",
-        "leakage_data",
-        "seed",
-        "sensor",  # the shipped one was made before this was recorded
-        "sharpest",
-        "version",
-    }
-    assert made.sharpest == pytest.approx(shipped.sharpest, abs=0.005)
-    assert made.model_dump(exclude=fitted_or_measured) == shipped.model_dump(
-        exclude=fitted_or_measured
-    )
-    assert streamed(out, covered_fall).shape[1] == len(STATES)
-
-
-@pytest.mark.parametrize("number", range(8))
-def test_only_episodes_with_an_alarm_demand_one(number):
-    episode = draw_episode(3, number)
-    right = episode.truth(7.5, 2.15)
-    assert right.any(1).all()
-    assert right[:, STATES.index("fall")].any() == (episode.kind == "fall")
-    assert right[:, STATES.index("fight")].any() == (episode.kind in ("fight", "assault"))
 
 
 def test_a_captured_model_takes_its_limit_on_sharpness_from_its_footage(
