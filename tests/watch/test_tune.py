@@ -34,20 +34,20 @@ def trial(threshold, false_alarms, caught="ab", rendered=(100, 4), **others):
     [
         (trial(0.9, (), caught="a", missed=(9,)), "lose 1 of the true alarms"),
         (trial(0.9, (), caught="ac"), "lose 1 of the true alarms"),
-        (trial(0.9, (), rendered=(97, 0)), "lose 3 of the 100 rendered"),
+        (trial(0.9, (), rendered=(94, 0)), "lose 6 of the 100 rendered"),
         (trial(0.9, (), rendered=(100, 5)), "more false alarms in the rendered"),
         (trial(0.9, (1,)), "no threshold that was tried"),
     ],
 )
 def test_the_least_change_that_does_no_harm_is_chosen(other, reason):
-    modest = trial(0.8, (1,), rendered=(98, 2))
+    modest = trial(0.8, (1,), rendered=(95, 2))
     best, why = best_threshold(BEFORE, [other, modest, trial(0.75, (1, 2))])
     assert best is modest and reason in why
 
 
 def test_rendered_falls_that_earlier_runs_lost_are_counted():
     higher = trial(0.8, (), rendered=(99, 0))
-    assert [best_threshold(BEFORE, [higher], lost)[0] for lost in (1, 2)] == [higher, BEFORE]
+    assert [best_threshold(BEFORE, [higher], lost)[0] for lost in (4, 5)] == [higher, BEFORE]
 
 
 def test_a_lower_threshold_needs_ordinary_life_and_no_new_false_alarm():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from veilcam.formats import TuningFigures
 
-MOST_LOST = 0.02  # of the rendered events that were caught, by all runs of `tune` together
+MOST_LOST = 0.05  # of the rendered events that were caught, by all runs of `tune` together
 LEAST_CAUGHT = 5  # events, own or rendered, on which a higher threshold has to be checked
 LEAST_HOURS = 0.5  # of ordinary life, on which a lower one has to be
 

@@ -36,7 +36,7 @@ def tune_model(
     """Adapt a model to your room, from its footage and from alarms that were marked as false.
 
     A change is kept only if it makes fewer errors in your room, loses none of your falls and at
-    most 2% of some rendered ones, and raises no more false alarms. Otherwise the model is written
+    most 5% of some rendered ones, and raises no more false alarms. Otherwise the model is written
     unchanged. No frame is stored.
 
     Args:
