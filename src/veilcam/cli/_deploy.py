@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import veilcam
 from veilcam.cli._arguments import (
@@ -21,7 +21,15 @@ from veilcam.cli._arguments import (
 
 Out = Annotated[Path, Option(metavar="DIR", help="Gets the model that watch runs.")]
 Labels = Annotated[
-    list[str] | None, Option(metavar="EVENT=LABELS", help="Such as fight=kick,punch. Repeat it.")
+    list[str] | None,
+    Option(metavar="EVENT=LABELS", help="Such as fight=kick,punch or none=near-fall. Repeat it."),
+]
+SettingsFile = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="The TOML file of watch, whose model, zones and rules apply."),
+]
+CameraName = Annotated[
+    str | None, Option(metavar="NAME", help="Which of its cameras, if it has several.")
 ]
 
 
@@ -42,6 +50,8 @@ def export(
 
 def score(
     data: Data,
+    settings: SettingsFile = None,
+    camera: CameraName = None,
     model: LiveFolder = None,
     simulate: SimulatedOptic = None,
     label: Labels = None,
@@ -49,7 +59,12 @@ def score(
 ) -> None:
     """Count the events that watch catches in labelled recordings, and its false alarms."""
     scores = veilcam.score_model(
-        data, model=model, simulate=simulate, labels=pairs("--label", label)
+        data,
+        settings=settings,
+        camera=camera,
+        model=model,
+        simulate=simulate,
+        labels=pairs("--label", label),
     )
     if as_json:
         print(scores.model_dump_json(indent=2))
@@ -60,26 +75,50 @@ def score(
 
 
 def tune(
-    data: Data,
+    data: Annotated[
+        str,
+        Argument(
+            help="Labelled recordings; unlabelled ones of ordinary life, with no fall; or the "
+            "settings file or camera of watch, for the alarms that were marked as false."
+        ),
+    ],
     out: Out,
+    settings: SettingsFile = None,
+    camera: CameraName = None,
+    hours: Annotated[
+        float | None, Option(help="Watch the camera for so long, as ordinary life.")
+    ] = None,
     model: LiveFolder = None,
     simulate: SimulatedOptic = None,
     label: Labels = None,
     steps: Annotated[int | None, Option(help="Of training. [default: 300]")] = None,
     episodes: Annotated[int | None, Option(help="Rendered ones to mix in. [default: 400]")] = None,
+    as_json: Json = False,
 ) -> None:
-    """Adapt the starter model to a few clips of your own."""
-    options = given(model=model, simulate=simulate, steps=steps, episodes=episodes)
-    veilcam.tune_model(data, out=out, labels=pairs("--label", label), **options)
-    print(out)
+    """Adapt a model to your room, and keep the change only if it scores better."""
+    options = given(settings=settings, camera=camera, hours=hours, model=model, simulate=simulate)
+    options |= given(steps=steps, episodes=episodes)
+    tuning = veilcam.tune_model(data, out=out, labels=pairs("--label", label), **options).tuned[-1]
+    if as_json:
+        print(tuning.model_dump_json(indent=2))
+    else:
+        from veilcam.report import print_tuning
+
+        print_tuning(tuning)
+        print(out)
 
 
 def starter(
     out: Out,
-    episodes: Annotated[int | None, Option(help="To render. [default: 6000]")] = None,
-    steps: Annotated[int | None, Option(help="Of training. [default: 10000]")] = None,
+    motions: Annotated[
+        list[Path] | None,
+        Option(help="A BVH file, or a folder of them, for the mannequins to perform; repeatable."),
+    ] = None,
+    episodes: Annotated[int | None, Option(help="To render. [default: 12000]")] = None,
+    steps: Annotated[int | None, Option(help="Of training. [default: 9000]")] = None,
     seed: Seed = None,
 ) -> None:
     """Train the starter model again, on rendered scenes alone."""
-    veilcam.train_starter(out=out, **given(episodes=episodes, steps=steps, seed=seed))
+    options = given(motions=motions, episodes=episodes, steps=steps, seed=seed)
+    veilcam.train_starter(out=out, **options)
     print(out)
