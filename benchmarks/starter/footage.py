@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from conditions import in_infrared
 
-from veilcam import synth
 from veilcam.core.keys import file_digest, key
 from veilcam.media import Frame, Throttle, probe, read_frames
 from veilcam.optics import LUMINANCE, MID_GREY, create_optic, to_linear, to_srgb
+from veilcam.synth import episodes
 
 SIZE = (96, 128)  # at which the film and the camera's faults are simulated
 
@@ -128,7 +128,9 @@ def _film(layers):
 
 @cache
 def _renderer_key():
-    return key([file_digest(file) for file in sorted(Path(synth.__file__).parent.rglob("*.py"))])
+    return key(
+        [file_digest(file) for file in sorted(Path(episodes.__file__).parents[1].rglob("*.py"))]
+    )
 
 
 def _held(light, last_levels, times_s):

@@ -110,6 +110,3 @@ def _cameras(settings: WatchSettings) -> list[Camera]:
             optic = simulator(camera.simulate, model.settings)
         cameras.append(Camera(camera, model, optic))
     return cameras
-
-
-_settings = read_settings

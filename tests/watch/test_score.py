@@ -90,11 +90,12 @@ def test_scoring_counts_caught_missed_and_false(cli, fall, filmed, video, tmp_pa
     assert len(alarms) == 2 and 4 < alarms[0] < 10 and 44 < alarms[1] < 50
     rows = [("Sturz", 4, 8), ("Sturz", 20, 22), ("sit", 40, 50), ("sit", 60, 70)]
     data = table(tmp_path, *((clip, *row) for row in rows))
-    status, out, _ = cli("score", data, "--label", "fall=Sturz", "--json")
+    status, out, err = cli("score", data, "--label", "fall=Sturz", "--json")
+    assert status == 0, err
     found = json.loads(out)["events"]["fall"]
     window_s = LiveSettings.load(STARTER / "watch.json").window_s
     chosen, hours = found["chosen"], (80 - 4 - 2 - 2 * window_s) / 3600
-    assert (status, found["events"], found["other_rows"]) == (0, 2, 2)
+    assert (found["events"], found["other_rows"]) == (2, 2)
     assert (chosen["caught"], chosen["false_alarms"], chosen["rows_alarmed"]) == (1, 1, 1)
     assert chosen["delay_s"] == pytest.approx(alarms[0] - 4)
     assert chosen["false_alarms_per_hour"] == pytest.approx(1 / hours, rel=0.01)
