@@ -14,6 +14,8 @@ from veilcam.data import load_dataset
 from veilcam.synth.capture import load_takes
 
 INTERACTIONS, MOCAP, PEOPLE = "ut-interaction", "cmu-mocap", "weizmann"
+# The capture of these is damaged.
+_DAMAGED = {"111_06", "111_07", "111_08", "111_21", "140_03", "140_04"}
 
 
 class Side(NamedTuple):
@@ -54,7 +56,9 @@ def daily_takes(data, side):
 def training_files(data):
     held_out = {subject for side in SIDES.values() for subject in side.subjects}
     return [
-        file for file in sorted((data / MOCAP).glob("*.bvh")) if _subject(file.name) not in held_out
+        file
+        for file in sorted((data / MOCAP).glob("*.bvh"))
+        if _subject(file.name) not in held_out and file.stem not in _DAMAGED
     ]
 
 
