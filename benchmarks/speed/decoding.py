@@ -42,7 +42,7 @@ def decoding() -> Contest:
 
     artifacts = "1080p H.264 to a cached clip, a frame"
     return Contest(
-        artifacts, ours, lambda: deque(frames(), 0), 1 / 1.3, agreement, _FRAMES, turns=9
+        artifacts, ours, lambda: deque(frames(), 0), 1 / 1.2, agreement, _FRAMES, turns=9
     )
 
 

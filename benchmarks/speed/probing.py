@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from veilcam.audit import Problem, Views
-from veilcam.audit.analyses import _checks
+from veilcam.audit.analyses import _probes
 from veilcam.audit.analyses._context import Context
 
 _ROWS, _WIDTH, _PEOPLE, _FOLDS, _SEEDS = 2000, 192, 20, 5, 5
@@ -78,7 +78,7 @@ def _embedding(seed: int) -> Context:
 
 
 def _ours(context: Context) -> dict[str, float]:
-    return {name: one.value for name, one in _checks.probes(context).figures.items()}
+    return {name: one.value for name, one in _probes.probes(context).figures.items()}
 
 
 def _accuracy(context: Context, probe) -> float:

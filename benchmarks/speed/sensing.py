@@ -77,7 +77,7 @@ def lensless() -> Contest:
 
         return np.stack([_coded(simulated(_light(one))) for one in frames])
 
-    return _contest("lensless, 224 x 224", ours, peer, 2, len(frames))
+    return _contest("lensless, 224 x 224", ours, peer, 5, len(frames))
 
 
 def hadamard() -> Contest:

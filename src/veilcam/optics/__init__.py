@@ -17,6 +17,7 @@ from veilcam.optics._shared_sensor import (
     with_sensor,
 )
 from veilcam.optics._simulate import simulate
+from veilcam.optics.imaging._convolution import PaddedConvolution
 from veilcam.optics.imaging._field import resized
 from veilcam.optics.imaging._phase_mask import F_NUMBER, ray_spread
 from veilcam.optics.imaging._zernike import slopes, wavefront

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from veilcam.optics import PaddedConvolution
 from veilcam.solvers._convolution import Convolution, Transmit
 
 _CHROMA_PENALTY = 9.0  # natural scenes vary far less in hue than in brightness
@@ -27,12 +28,12 @@ def wiener(measured: Tensor, blur: Convolution, k: float, steps: int | None = No
         spectrum += shared * (spectrum.sum(1, keepdim=True) / len(adjoint))
         return blur.crop(torch.fft.irfft2(spectrum, blur.grid))
 
-    def back(images: Tensor) -> Tensor:
-        return blur.crop(blur.filter(images, adjoint))
+    grid = (blur.grid[0], blur.grid[1])
+    forth, back = (PaddedConvolution(one, grid).column_major() for one in (blur.transfer, adjoint))
 
     def normal(scene: Tensor) -> Tensor:
         penalised = scene + _CHROMA_PENALTY * (scene - scene.mean(1, keepdim=True))
-        return back(blur(scene)) + k * _negative_laplacian(penalised)
+        return back(forth(scene)) + k * _negative_laplacian(penalised)
 
     flat = blur(torch.ones_like(measured[:1]))
     level = measured.mean((2, 3), keepdim=True) / flat.mean((2, 3), keepdim=True)

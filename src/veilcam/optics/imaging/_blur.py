@@ -9,7 +9,7 @@ from pydantic import Field
 from scipy.ndimage import gaussian_filter
 from torch import Tensor
 
-from veilcam.optics.imaging._convolution import Convolution, mirrored
+from veilcam.optics.imaging._convolution import PaddedConvolution, mirrored
 from veilcam.optics.imaging._software import Software
 
 _SIGMA_THAT_HIDES_DETAIL = 0.025  # frame widths
@@ -39,10 +39,10 @@ class Blur(Software):
 @lru_cache(maxsize=8)
 def _plan(
     sigma: float, height: int, width: int, device: torch.device
-) -> tuple[Tensor, Tensor, Convolution]:
+) -> tuple[Tensor, Tensor, PaddedConvolution]:
     (ys, down), (xs, across) = _axis(height, sigma), _axis(width, sigma)
     transfer = torch.outer(torch.fft.fft(down).real, torch.fft.rfft(across).real).float()
-    return ys.to(device), xs.to(device), Convolution(transfer.to(device), (len(ys), len(xs)))
+    return ys.to(device), xs.to(device), PaddedConvolution(transfer.to(device), (len(ys), len(xs)))
 
 
 def _axis(size: int, sigma: float) -> tuple[Tensor, Tensor]:

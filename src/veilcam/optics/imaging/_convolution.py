@@ -13,18 +13,27 @@ from veilcam.core.keys import file_version
 from veilcam.optics._element import Element
 
 
-class Convolution(NamedTuple):
+class PaddedConvolution(NamedTuple):
     """Pads with darkness to `padded`, convolves, and crops to the size that it was given."""
 
     transfer: Tensor
     padded: tuple[int, int]
 
     def __call__(self, light: Tensor) -> Tensor:
-        spectrum = torch.fft.rfft2(light, self.padded) * self.transfer
-        return torch.fft.irfft2(spectrum, self.padded)[..., : light.shape[-2], : light.shape[-1]]
+        # One axis at a time, so that the rows that are padded or cropped are never transformed.
+        (height, width), (rows, columns) = light.shape[-2:], self.padded
+        spectrum = torch.fft.fft(torch.fft.rfft(light, columns).mT, rows) * self.transfer.mT
+        kept = torch.fft.ifft(spectrum)[..., :height].mT
+        return torch.fft.irfft(kept, columns)[..., :width]
+
+    def column_major(self) -> "PaddedConvolution":
+        """Return the same convolution, with its spectrum laid out as `__call__` reads it."""
+        return self._replace(transfer=self.transfer.mT.contiguous().mT)
 
 
-def convolution(psf: np.ndarray, height: int, width: int, device: torch.device) -> Convolution:
+def convolution(
+    psf: np.ndarray, height: int, width: int, device: torch.device
+) -> PaddedConvolution:
     """For frames of one size, with a kernel (..., rows, columns) whose centre is its middle."""
     *others, rows, columns = psf.shape
     padded = (
@@ -34,7 +43,9 @@ def convolution(psf: np.ndarray, height: int, width: int, device: torch.device) 
     grid = np.zeros((*others, *padded), np.float32)
     grid[..., :rows, :columns] = psf
     centred = np.roll(grid, (-(rows // 2), -(columns // 2)), (-2, -1))
-    return Convolution(torch.fft.rfft2(torch.from_numpy(centred).to(device)), padded)
+    return PaddedConvolution(
+        torch.fft.rfft2(torch.from_numpy(centred).to(device)), padded
+    ).column_major()
 
 
 def mirrored(size: int, margin: int) -> Tensor:
@@ -59,5 +70,7 @@ class Convolving(Element):
 @lru_cache(maxsize=8)
 def _plan(
     optic: Convolving, height: int, width: int, device: torch.device, _versions: object
-) -> Convolution:
-    return convolution(optic._kernel(height, width), height, width, device)
+) -> PaddedConvolution:
+    kernel = optic._kernel(height, width)
+    is_grey = (kernel == kernel[:1]).all()
+    return convolution(kernel[:1] if is_grey else kernel, height, width, device)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from veilcam.optics._element import Element
 from veilcam.optics._sensor import PhotonSensor
-from veilcam.optics.imaging._convolution import Convolution, convolution
+from veilcam.optics.imaging._convolution import PaddedConvolution, convolution
 from veilcam.optics.imaging._zernike import RINGS, SENSOR_WIDTH_UM, slopes
 
 _TERMS = 350
@@ -56,7 +56,7 @@ class Dypp(PhotonSensor, Element):
 
     def _lens(
         self, clip: int, frame: int, height: int, width: int, device: torch.device
-    ) -> Convolution:
+    ) -> PaddedConvolution:
         pitch_um = SENSOR_WIDTH_UM / width
         rays = slopes(self._coefficients_um(clip, frame), int(np.clip(width, *RINGS)))
         # A ray that lands a whole frame away reaches no pixel; a border collects those.
@@ -68,13 +68,15 @@ class Dypp(PhotonSensor, Element):
         counts = np.bincount((ys * columns + xs).ravel(), minlength=rows * columns)
         psf = counts.reshape(rows, columns)[1:-1, 1:-1] / ys.size
         transfer, padded = convolution(psf, height, width, device)
-        return Convolution(transfer * _airy(self.f_number / pitch_um, padded, device), padded)
+        return PaddedConvolution(transfer * _airy(self.f_number / pitch_um, padded, device), padded)
 
 
 @lru_cache(maxsize=2)
-def _plan(lens: Dypp, frames: int, height: int, width: int, device: torch.device) -> Convolution:
+def _plan(
+    lens: Dypp, frames: int, height: int, width: int, device: torch.device
+) -> PaddedConvolution:
     each = [lens._lens(0, frame, height, width, device) for frame in range(frames)]
-    return Convolution(torch.stack([blur.transfer for blur in each]), each[0].padded)
+    return PaddedConvolution(torch.stack([blur.transfer for blur in each]), each[0].padded)
 
 
 @lru_cache(maxsize=4)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from veilcam.core.errors import InputError
 from veilcam.core.keys import file_version
@@ -127,8 +128,8 @@ def kernel(psf: np.ndarray, scale: float) -> np.ndarray:
 
     The PSF's centre is its pixel (height // 2, width // 2). The colours sum to 1 on average.
     """
-    down, across = (_overlaps(side, scale) for side in psf.shape[:2])
-    resampled = (down @ np.ascontiguousarray(psf.transpose(2, 0, 1)) @ across.T).clip(min=0)
+    down, across = (sparse.csr_array(_overlaps(side, scale)) for side in psf.shape[:2])
+    resampled = np.stack([down @ plane @ across.T for plane in psf.transpose(2, 0, 1)]).clip(min=0)
     return np.asarray(resampled / resampled.sum() * 3, np.float32)
 
 
