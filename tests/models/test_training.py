@@ -14,6 +14,7 @@ from veilcam.core.cache_folder import cache_folder
 from veilcam.formats import Recipe
 from veilcam.nn import _device
 from veilcam.tasks.action._recipes import named_recipe
+from veilcam.tasks.action.examples import Examples
 from veilcam.tasks.action.networks._base import ActionNetwork
 from veilcam.tasks.action.options import ActionOptions
 from veilcam.tasks.action.plan import plan_action
@@ -37,14 +38,25 @@ class Linear(ActionNetwork):
         return self.new(embedding)
 
 
+class Rows(Examples):
+    def __init__(self, values):
+        self.values = values
+
+    def load(self, rows, drawn):
+        return self.values[rows]
+
+    def stems(self, loaded):
+        return loaded.to(_device.pick_device())
+
+
 def fitted(steps=9, **recipe):
     network, random = Linear(), np.random.default_rng(0)
-    rows = torch.tensor(random.normal(size=(20, 5)), device=_device.pick_device()).float()
+    rows = torch.tensor(random.normal(size=(20, 5))).float()
     recipe = Recipe(**{"optimiser": "sgd", "learning_rate": 0.1, "batch": 7} | recipe)
     classes = np.array([0] * 12 + [1] * 6 + [2] * 2)
     fit_network(
         network,
-        lambda chosen, _: rows[chosen],
+        Rows(rows),
         classes,
         steps=steps,
         recipe=recipe,

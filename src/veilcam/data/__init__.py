@@ -12,6 +12,12 @@ from veilcam.data._cache import (
 )
 from veilcam.data._dataset import load_dataset
 from veilcam.data._digest import data_digest, recording_digests
+from veilcam.data._eviction import (
+    SMALLEST_DEFAULT_LIMIT,
+    Tier,
+    chosen_cache_limit,
+    raise_cache_limit,
+)
 from veilcam.data._overview import overview
 from veilcam.data._questions import (
     FREE,
@@ -29,6 +35,7 @@ from veilcam.data._sides import (
     warn_of_shared_takes,
 )
 from veilcam.data._stills import read_stills
+from veilcam.data._streamed import StreamedClip, copy_bytes, streamed, streamed_name
 from veilcam.data.tables._cells import COLUMNS
 from veilcam.data.tables._columns import rows_from_columns
 from veilcam.data.tables._nuisance import numeric_columns

@@ -10,6 +10,7 @@ from veilcam.media._frame import (
     check_pixels,
     resize,
     to_grey,
+    to_samples,
     to_srgb,
 )
 from veilcam.media._paths import (
@@ -31,4 +32,5 @@ from veilcam.media.cameras._tls import read_certificates
 from veilcam.media.cameras._webcam import Webcam, list_webcams
 from veilcam.media.images._folder import frame_files
 from veilcam.media.images._still import is_made_by, read_stored_image
+from veilcam.media.video._compact import read_compact, write_compact
 from veilcam.media.video._encode import ENCODINGS

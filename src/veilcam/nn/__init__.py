@@ -11,7 +11,13 @@ from veilcam.nn._blocks import (
     feed_forward,
 )
 from veilcam.nn._detector import find_person, load_detector
-from veilcam.nn._device import fast_dtype, mixed_precision, pick_device, seeded
+from veilcam.nn._device import (
+    DETERMINISTIC_VARIABLE,
+    fast_dtype,
+    mixed_precision,
+    pick_device,
+    seeded,
+)
 from veilcam.nn._hub import (
     IMAGENET,
     fetching,

@@ -23,11 +23,14 @@ class Checkpoint:
 
     Attributes:
         file: Where it is kept.
-        sampler: What draws the batches, unless torch's own random numbers do.
+        sampler: What draws the batches, unless torch's own random numbers do. One that is read
+            ahead is left out, and its owner skips the batches of `resumed_steps`.
+        resumed_steps: The steps that `resume` found done.
     """
 
     file: Path
     sampler: EpochSampler | None = None
+    resumed_steps: int = field(default=0, init=False)
     saved_s: float = field(default_factory=time.monotonic)
 
     def resume(self, network: nn.Module, optimiser: Optimizer) -> int:
@@ -51,7 +54,8 @@ class Checkpoint:
         optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
         if self.sampler:
             self.sampler.restore(progress["draws"])
-        return int(progress["done"])
+        self.resumed_steps = int(progress["done"])
+        return self.resumed_steps
 
     def save_if_due(self, network: nn.Module, optimiser: Optimizer, done: int) -> None:
         if time.monotonic() - self.saved_s < _EVERY_S:

@@ -49,7 +49,10 @@ def launched_process_group() -> ProcessGroup:
 
 
 def shared_loss(
-    process_group: ProcessGroup, batch_size: int, mean_loss: Callable[[slice], Tensor]
+    process_group: ProcessGroup,
+    batch_size: int,
+    mean_loss: Callable[[slice], Tensor],
+    parts: int = 1,
 ) -> Iterator[Tensor]:
     """Yield this process's term of a batch's mean loss, for `optimise`.
 
@@ -60,11 +63,14 @@ def shared_loss(
         process_group: The processes that share the batch.
         batch_size: The number of its examples.
         mean_loss: Returns the mean loss of a slice of the batch.
+        parts: The batch is cut into at least so many slices, each yielded alone, to save memory.
     """
     index, count = process_group.process_index, process_group.num_processes
-    first, stop = index * batch_size // count, (index + 1) * batch_size // count
-    if stop > first:
-        yield mean_loss(slice(first, stop)) * ((stop - first) / batch_size)
+    own = -(-parts // count)
+    for part in range(index * own, (index + 1) * own):
+        first, stop = (edge * batch_size // (own * count) for edge in (part, part + 1))
+        if stop > first:
+            yield mean_loss(slice(first, stop)) * ((stop - first) / batch_size)
 
 
 def sum_gradients(network: nn.Module) -> None:

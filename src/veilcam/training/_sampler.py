@@ -16,12 +16,13 @@ class EpochSampler:
         """Return the indices of the next batch, which may reach into the next epoch."""
         while len(self._pending) < batch_size:
             self._pending += self.random.permutation(self.count).tolist()
-        taken, self._pending = self._pending[:batch_size], self._pending[batch_size:]
-        return np.array(taken)
+        taken = np.array(self._pending[:batch_size])
+        del self._pending[:batch_size]
+        return taken
 
     def state(self) -> Any:
         """Return what `restore` needs to draw the same batches from here on, fit for JSON."""
-        return self.random.bit_generator.state, self._pending
+        return self.random.bit_generator.state, list(self._pending)
 
     def restore(self, state: Any) -> None:
         self.random.bit_generator.state, self._pending = state

@@ -1,8 +1,9 @@
 """A video file as frames on one rising clock, from any starting time."""
 
 import math
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
@@ -29,8 +30,9 @@ class VideoFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._warned = False
-        with open_track(path) as track:
-            first = next(track.frames(), None)
+        with ExitStack() as opened:
+            track = opened.enter_context(open_track(path))
+            first = next(frames := track.frames(), None)
             if first is None:
                 raise InputError(
                     f"{path}: no frame of it decodes. Copy it again, or convert it to MP4."
@@ -39,6 +41,11 @@ class VideoFile:
             self._convert = Converter(track.view(first))
             self._timeline = _measure(path, track, first)
             self._origin = track.timestamp(first) - self._timeline.start
+            # A reading from the start goes on from here, since a key frame is slow to decode.
+            self._begun: list[tuple[Track, Iterator[VideoFrame]]] = [
+                (track, chain([first], frames))
+            ]
+            self._close_begun = weakref.finalize(self, opened.pop_all().close)
         if track.has_alternatives:
             warn("holds several video tracks; only the main one is read.", about=path)
         start, end, fps, count, _ = self._timeline
@@ -77,8 +84,13 @@ class VideoFile:
                     yield track, chain([first], frames)
                     return
             margin *= 4
-        with open_track(self._path) as track:
-            yield track, track.frames()
+        if self._begun:
+            with ExitStack() as opened:
+                opened.callback(self._close_begun)
+                yield self._begun.pop()
+        else:
+            with open_track(self._path) as track:
+                yield track, track.frames()
 
     def _render(self, frame: VideoFrame, height: int, width: int) -> np.ndarray:
         try:
