@@ -198,7 +198,7 @@ def test_qwen_learns_own_questions_about_clips_and_their_text_leaks(backbones, t
         row = f"{number}.npy,{side}-handed,{'test' if number >= 30 else 'train'}"
         lines += [f"{row},Where is the lamp?,{side}", f"{row},Which scene?,dark room"]
     (tmp_path / "labels.csv").write_text("\n".join(lines))
-    chosen = options(backbones["qwen"], model="qwen3-vl-8b", steps=60)
+    chosen = options(backbones["qwen"], model="qwen3-vl-8b", steps=60, learning_rate=2e-3)
     with pytest.warns(veilcam.InputWarning, match="same people on both sides"):
         [found] = veilcam.run_study(tmp_path, "clean", out=tmp_path / "out", **chosen).settings
     assert found.utility.questions["free"].tuned.value == 1

@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,19 +13,25 @@ from sklearn.naive_bayes import GaussianNB
 
 import veilcam
 from veilcam import InputError
+from veilcam.attacks.reconstruction import _paired
+from veilcam.attacks.reconstruction._restormer import build_restormer
 from veilcam.audit import _attack, _plan, attack
 from veilcam.audit._targets import find_targets
 from veilcam.core.registry import REGISTERED
 from veilcam.data import Row
 from veilcam.formats import DataSummary, Figure, Table, TableRow
 from veilcam.papers import _attack as _table_attack
+from veilcam.papers import _models
 from veilcam.papers import _reported as _paper
+from veilcam.papers._configuration import Configuration
+from veilcam.papers._draft import TableDraft, fractions
 from veilcam.report import EXPORTS
 from veilcam.study._study_file import read_study_file
 from veilcam.tasks.action import attacker as _video_attacker
 from veilcam.tasks.action import plan as _action_plan
 from veilcam.tasks.action.architectures import MODELS
 from veilcam.tasks.action.experiment import ActionExperiment
+from veilcam.tasks.action.options import ActionOptions
 from veilcam.tasks.base import detector as _detector
 from veilcam.tasks.base.splits import breakdown
 
@@ -66,6 +73,10 @@ def few_attackers_and_model():
         veilcam.register_model("mine", build)
         yield
     del REGISTERED[MODELS.group]["mine"]
+
+
+class Stopped(Exception):
+    """Ends a run once the test has seen what it looks for."""
 
 
 def names(table):
@@ -232,6 +243,59 @@ def test_table_seven_is_a_studys_attacks(views, out):
     assert (clear.value > rebuilt.value > sensor.value, sensor.paper) == (True, 0.459)
     assert sum(note.startswith("Control") for note in table.notes) == 2
     assert (out / "table-vii/report.html").exists()
+
+
+def test_table_five_gives_rivals_ifns_and_reads_identity_from_their_sensor(views, out, monkeypatch):
+    def hits(experiment, models, split, optic, rows):
+        return np.full(len(rows), "ifns" not in experiment.plan.without)
+
+    def identity(config, optic=None, *, on_sensor=False):
+        return float(on_sensor or "ifns" in config.experiment.plan.without)
+
+    monkeypatch.setattr(_paper, "OPTICS", {"blur:sigma=1": (1, 2)})
+    monkeypatch.setattr(ActionExperiment, "hits", hits)
+    monkeypatch.setattr(Configuration, "identity", identity)
+    table = veilcam.run_table(5, views, out=out, **QUICK, **MINE)
+    assert [figure.value for figure in measured(table, "action")] == [1, 0, 1]
+    assert [figure.value for figure in measured(table, "identity")] == [1, 1, 0]
+    assert [figure.paper for figure in measured(table, "action")] == [0.01, 0.3838, 0.679]
+
+
+@pytest.mark.parametrize(
+    ("table", "figures", "rows"),
+    [("III", _paper.COMPARISON, 13), ("IV", _paper.LEAKAGE, 14), ("VI", _paper.DROP, 4)],
+)
+def test_at_full_size_every_row_of_the_paper_is_a_model_or_has_a_reason(table, figures, rows):
+    plan = SimpleNamespace(models=[], options=ActionOptions(recipe="authors"))
+    models = [model.partition(":") for model in _models._models(plan, figures)]
+    found = {
+        _paper.of_model(figures, name, own or MODELS[name].backbone) for name, _, own in models
+    }
+    assert found == set(figures.values())
+    draft = TableDraft("", "", fractions("a", "b", "c"))
+    _models._add_missing_models(draft, plan, table)
+    for fill in draft.pending:
+        fill()
+    assert len(models) + len(draft.rows) == rows and len(draft.notes) == len(draft.rows)
+    assert all(cell.value is None and cell.paper for cell in draft.rows[0].figures.values())
+
+
+@pytest.mark.parametrize(
+    ("recipe", "attack", "millions"),
+    [("authors", "paired", 26.1), ("authors", "paired:size=small", 0.3), ("light", "paired", 0.3)],
+)
+def test_table_seven_at_full_size_trains_the_published_restormer(
+    recipe, attack, millions, coloured, tmp_path, monkeypatch
+):
+    def build(*layout):
+        with torch.device("meta"):
+            weights = build_restormer(*layout).parameters()
+        raise Stopped(round(sum(weight.numel() for weight in weights) / 1e6, 1))
+
+    monkeypatch.setattr(_paired, "build_restormer", build)
+    options = QUICK | MINE | {"recipe": recipe, "attacks": attack, "releases": 1}
+    with pytest.raises(Stopped, match=f"^{millions}$"):
+        veilcam.run_table(7, coloured, out=tmp_path, optic="blur:sigma=1", **options)
 
 
 def test_table_four_sets_each_model_against_the_ladder(views, out):

@@ -1,6 +1,7 @@
 """Schemas of everything that veilcam stores."""
 
 from veilcam.formats._action import (
+    MAX_ASPECT_RATIO,
     RESIDUALS,
     Ablation,
     Detector,

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveIn
 # What can be left out. Without `ifns` there are no residuals, so no `cfsa` and no `crop`.
 Ablation = Literal["ifns", "cfsa", "previous", "next", "mean", "crop"]
 RESIDUALS: tuple[Ablation, ...] = ("previous", "next", "mean")  # in the order of the channels
+MAX_ASPECT_RATIO = 4.0
 
 
 class LayerShape(BaseModel):
@@ -41,6 +42,8 @@ class Encoder(BaseModel):
     revision: str = ""  # the hub's commit, or a digest
     pretrained: bool | None  # None for a user's own module, which sees to that itself
     resolution: PositiveInt
+    # The width over the height at which footage is decoded and simulated. None stands for 4:3.
+    aspect_ratio: float | None = Field(default=None, ge=1 / MAX_ASPECT_RATIO, le=MAX_ASPECT_RATIO)
     frames: PositiveInt
     mean: tuple[float, float, float]
     std: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
@@ -67,3 +70,4 @@ class Recipe(BaseModel):
     accumulate: PositiveInt = 1  # parts that a batch is split into, to save memory
     mixed_precision: bool = False
     views: NonNegativeInt = 0  # cached windows of each clip, if layers are frozen; 0 caches none
+    stream: bool = False  # whether each window passed the optic afresh, with new noise

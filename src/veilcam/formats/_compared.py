@@ -36,6 +36,7 @@ class ComparedStudy(BaseModel):
     rows: int
     people: int
     version: str  # of veilcam
+    preliminary: bool = False  # from a quick study
     settings: list[ComparedSetting]
 
 

@@ -35,6 +35,7 @@ class _TrainingKeywords(_LeakageKeywords, total=False):
 class AuditKeywords(_LeakageKeywords, total=False):
     nuisance: str | Sequence[str]
     faces: str | None
+    quick: bool
 
 
 class _ModelKeywords(_TrainingKeywords, total=False):
@@ -48,17 +49,18 @@ class _ModelKeywords(_TrainingKeywords, total=False):
     mixed_precision: bool | None
     attackers: str | Classifier | Sequence[str | Classifier] | Mapping[str, Classifier]
     attacker_steps: int | None
+    learning_rate: float | None
     without: (
         Literal["ifns", "cfsa", "previous", "next", "mean", "crop"]
         | Sequence[Literal["ifns", "cfsa", "previous", "next", "mean", "crop"]]
     )
     align: bool
+    stream: bool | None
     detector: str | None
     augment: str | Sequence[str]
     test_on: str | Sequence[str]
     resolution: int | None
     frozen: int | None
-    learning_rate: float | None
 
 
 class HardenKeywords(_TrainingKeywords, total=False):
@@ -82,12 +84,13 @@ class TrainKeywords(_ModelKeywords, total=False):
     abnormal: str | Sequence[str]
 
 
-class TableKeywords(AuditKeywords, _ModelKeywords, total=False):
+class TableKeywords(_ModelKeywords, total=False):
+    faces: str | None
     show_clear: bool
     min_accuracy: float
 
 
-class StudyKeywords(TrainKeywords, TableKeywords, total=False):
+class StudyKeywords(AuditKeywords, TrainKeywords, TableKeywords, total=False):
     max_degrees: float
     galleries: int | Sequence[int]
 

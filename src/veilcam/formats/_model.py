@@ -21,6 +21,7 @@ class Describing(BaseModel):
     picture_size: tuple[PositiveInt, PositiveInt]  # of the images at the optic
     frames: int = Field(ge=1)
     restores: Literal["readings", "pictures"] | None  # None where no optic is simulated
+    spatiotemporal: bool = False  # whether a clip's frames are restored together
     questions: list[str] = Field(min_length=1)  # whose answers make up the `text` surface
     answer_tokens: int = Field(ge=1)  # at most
 
@@ -52,6 +53,7 @@ class ModelSettings(Stored):
     policy: Policy | None = None
     steps: int
     version: str  # of veilcam
+    preliminary: bool = False  # from a quick study: trained on one fold's rows, and briefly audited
     utility: Utility | None = None
     leakage: Leakage = Field(default_factory=dict)
     identity: Literal["measured", "not measured"] = "not measured"

@@ -157,6 +157,12 @@ class AuditOptions(Options):
         metavar="NAME",
         not_for=["train", "harden"],
     )
+    quick: bool = option(
+        False,
+        "Give a preliminary answer, with fewer folds, shorter training and cheap attackers. "
+        "It can find a leak, but passes nothing.",
+        not_for=["audit", "train", "no-measure", "harden", "table"],
+    )
 
 
 class HardenOptions(Options):

@@ -260,6 +260,7 @@ class Method(BaseModel):
 
 class Results(Stored):
     task: str
+    preliminary: bool = False  # from a quick study, which passes nothing and recommends nothing
     settings: list[Setting]
     answer: Answer
     frontier: dict[str, list[str]]  # surface -> settings that no other beats on both figures

@@ -75,6 +75,7 @@ class StudyPlan(BaseModel):
     """What `run_study` would do. It names folders, so it is not for sharing.
 
     Attributes:
+        preliminary: Whether the study is a quick one, which passes nothing.
         seconds: The wall time of the jobs that are not done, on this machine.
         memory: The peak in bytes, of all processes together.
         gpu_memory: The peak in bytes of each process, if it trains on a GPU.
@@ -86,6 +87,7 @@ class StudyPlan(BaseModel):
     """
 
     task: str
+    preliminary: bool
     optics: list[str]
     rows: int
     people: int
@@ -111,7 +113,8 @@ class StudyPlan(BaseModel):
     def __repr__(self) -> str:
         left = sum(not job.done for job in self.jobs)
         return (
-            f"<StudyPlan: {self.task}, {self.rows:,} rows behind {', '.join(self.optics)}; "
+            f"<StudyPlan: {'preliminary ' * self.preliminary}{self.task}, "
+            f"{self.rows:,} rows behind {', '.join(self.optics)}; "
             f"{left} of {len(self.jobs)} jobs to do, in about {rough_duration(self.seconds)}, with "
             f"{rough_size(self.memory)} of memory and "
             f"{rough_size(sum(use.needed for use in self.disk))} of disk>"

@@ -1,4 +1,4 @@
-"""One of the tables of Liu et al., as measured on the user's data. Shares are in 0..1."""
+"""A paper's table, as measured on the user's data. Shares are in 0..1."""
 
 from typing import Literal
 
@@ -21,7 +21,8 @@ class TableRow(BaseModel):
 
 
 class Table(Stored):
-    number: str  # in Roman numerals
+    number: str  # in Roman numerals, or "gaze"
+    source: str | None = None  # which paper's table it is, if not one of Liu et al.
     title: str
     corner: str  # what the rows are
     # Each column's kind of figure: a share, a difference of shares, or any other number.

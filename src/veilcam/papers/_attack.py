@@ -73,7 +73,9 @@ class TableAttack:
         several = len(attackers) > 1
 
         def job(part: Problem) -> Arrays:
-            outcome = attack(views(), part, attackers, self.audit.seed, nested=several)
+            outcome = attack(
+                views(), part, attackers, self.audit.seed, nested=several, remember=artifacts.arrays
+            )
             return {
                 "ranks": strongest([outcome], part)[0],
                 "best": np.array([best_single(outcome)]),

@@ -61,8 +61,8 @@ class Configuration:
 
         return change
 
-    def identity(self, optic: Optic | None = None) -> Cell:
-        return next(iter(self.leakage(optic=optic, only=IDENTITY)), None)
+    def identity(self, optic: Optic | None = None, *, on_sensor: bool = False) -> Cell:
+        return next(iter(self.leakage(optic=optic, only=IDENTITY, on_sensor=on_sensor)), None)
 
     def leakage(
         self,

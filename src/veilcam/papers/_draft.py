@@ -21,6 +21,7 @@ class TableDraft:
     corner: str
     columns: dict[str, Kind]
     notes: list[str] = field(default_factory=list)
+    source: str | None = None
     rows: list[TableRow] = field(default_factory=list)
     pending: list[Callable[[], None]] = field(default_factory=list)
 
@@ -34,7 +35,9 @@ class TableDraft:
         for (column, kind), cell, reported in zip_longest(self.columns.items(), cells, paper):
             measured = cell() if callable(cell) else cell
             fields: Mapping[str, object] = (
-                measured.model_dump() if isinstance(measured, Estimate) else {"value": measured}
+                {"value": measured.value, "interval": measured.interval}
+                if isinstance(measured, Estimate)
+                else {"value": measured}
             )
             if reported is not None and kind != "number":
                 reported = round(reported / 100, 6)

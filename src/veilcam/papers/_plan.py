@@ -33,6 +33,7 @@ class TablePlan:
     invocation: Invocation
     configurations: list[Configuration] = field(default_factory=list)
     study: Comparison | None = None
+    jobs: list[Job] = field(default_factory=list)  # besides those of the two above
     _audits: dict[Path, Audit] = field(default_factory=dict)
 
     @property
@@ -72,7 +73,7 @@ class TablePlan:
         jobs: list[Job] = [job for config in tested for job in config.training_jobs()]
         jobs += [attack.run for config in every for attack in config.attacks]
         jobs += [config.still_control for config in self._first_of_each_optic()]
-        yield Phase("Training and attacking", jobs, "training")
+        yield Phase("Training and attacking", [*jobs, *self.jobs], "training")
         yield Phase(
             "Testing", [job for config in every for job in config.tests.values()], "training"
         )

@@ -8,35 +8,65 @@ _MSPNET = ("mspnet", "openai/clip-vit-base-patch16")
 COMPARISON = {
     ("tsn", "resnet50"): (19.17, 20.21, 34.40),
     ("tsn", "densenet161"): (20.83, 21.43, 31.66),
+    ("slowfast", "resnet50"): (20.88, 22.16, 59.27),
+    ("slowonly", "resnet50"): (25.90, 24.88, 55.75),
     ("tsm", "resnet50"): (23.18, 26.12, 59.68),
-    ("timesformer", "space only"): (24.40, 21.05, 60.22),
+    ("timesformer-space", "ViT-B"): (24.40, 21.05, 60.22),
     ("mvit", "mvit_v2_s"): (29.98, 31.51, 63.24),
     ("swin", "swin3d_b"): (34.70, 33.79, 64.57),
     ("videomae", "ViT-B"): (28.62, 32.07, 62.05),
+    ("videomae-v2", "ViT-B"): (31.09, 35.21, 63.65),
     _MSPNET: (37.35, 38.38, 67.90),
 }
 ATTRIBUTES = ("attr_gender", "attr_hair", "attr_glasses", "attr_top", "attr_bottom")
 LEAKAGE = {
     ("tsn", "resnet50"): (43.84, 8.53, 71.79, 59.44, 67.85, 28.38, 11.90),
     ("tsn", "densenet161"): (39.54, 6.15, 68.61, 60.20, 66.67, 25.33, 10.78),
+    ("trn", "resnet50"): (51.85, 10.52, 65.78, 60.42, 68.42, 20.47, 13.47),
+    ("slowfast", "resnet50"): (63.84, 5.25, 65.97, 54.19, 66.56, 21.73, 9.29),
+    ("slowonly", "resnet50"): (60.40, 5.36, 66.84, 53.21, 68.05, 22.47, 7.68),
     ("tsm", "resnet50"): (63.33, 8.82, 69.33, 58.14, 70.33, 24.58, 10.32),
-    ("timesformer", "space only"): (64.33, 10.67, 67.27, 60.05, 70.14, 20.91, 10.91),
+    ("timesformer-space", "ViT-B"): (64.33, 10.67, 67.27, 60.05, 70.14, 20.91, 10.91),
     ("mvit", "mvit_v2_s"): (67.69, 8.73, 66.67, 60.40, 72.55, 18.21, 10.67),
     ("swin", "swin3d_b"): (71.73, 6.31, 72.68, 55.79, 59.47, 23.68, 7.93),
     ("videomae", "ViT-B"): (69.45, 9.42, 69.67, 55.83, 67.78, 23.33, 12.85),
+    ("videomae-v2", "ViT-B"): (71.52, 9.26, 73.16, 51.80, 69.84, 17.95, 12.67),
     _MSPNET: (74.83, 5.67, 67.50, 54.83, 69.91, 24.91, 9.76),
 }
-DROP = {("videomae", "ViT-B"): (86.37, 62.05, -24.32), _MSPNET: (79.52, 67.90, -11.62)}
+DROP = {
+    ("slowfast", "resnet50"): (88.52, 59.27, -29.25),
+    ("videomae", "ViT-B"): (86.37, 62.05, -24.32),
+    _MSPNET: (79.52, 67.90, -11.62),
+}
 FULL_SIZE_MODELS = (
     "tsn:resnet50",
     "tsn:densenet161",
+    "trn:resnet50",
+    "slowfast",
+    "slowonly",
     "tsm:resnet50",
-    "timesformer",
+    "timesformer-space",
     "mvit",
     "swin:swin3d_b",
     "videomae",
+    "videomae-v2",
     ":".join(_MSPNET),
 )
+# The paper's models that veilcam lacks: the reason, and their figures in each table.
+NOT_OFFERED = {
+    "UniFormer V2-B/16": (
+        "it is only in its authors' repository and in MMAction2, which needs the compiled MMCV",
+        {"III": (31.85, 34.26, 64.92), "IV": (72.29, 5.83, 72.58, 54.41, 70.25, 17.33, 10.72)},
+    ),
+    "InternVideo2-B/14": (
+        "it runs only from its authors' own code, and veilcam runs no downloaded code",
+        {
+            "III": (36.58, 36.93, 65.97),
+            "IV": (73.25, 5.67, 65.33, 57.13, 68.65, 25.31, 11.87),
+            "VI": (89.24, 65.97, -23.27),
+        },
+    ),
+}
 
 # Action and identity, from here on.
 OPTICS = {
@@ -81,6 +111,7 @@ ATTACKS = {
     "wiener": (0.435, 23.86, 38.74, 9.36),
     "richardson-lucy": (0.472, 25.51, 34.03, 9.67),
     "paired": (0.533, 36.62, 56.93, 19.07),
+    "paired on film:layers=12": (0.476, 28.50, 50.28, 14.72),
 }
 
 
@@ -88,6 +119,6 @@ def of_model(
     figures: Mapping[tuple[str, str], tuple[float, ...]], model: str, backbone: str
 ) -> tuple[float, ...]:
     """Those of the same backbone, or else of the paper's first model of that family."""
-    family = "mspnet" if model == "mspnet-small" else model
+    family = {"mspnet-small": "mspnet", "timesformer": "timesformer-space"}.get(model, model)
     alike = {name: row for (kind, name), row in figures.items() if kind == family}
     return alike.get(backbone.partition(".")[0], next(iter(alike.values()), ()))

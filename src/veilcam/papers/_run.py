@@ -10,7 +10,7 @@ from veilcam.data import data_digest, load_dataset
 from veilcam.formats import Table, TableKeywords, documented
 from veilcam.optics import OpticLike, sensor_summary
 from veilcam.outputs import PRIVATE_WARNINGS, Output, described_by, write_private_warnings
-from veilcam.papers import _models, _settings
+from veilcam.papers import _gaze, _models, _settings
 from veilcam.papers import _reported as _paper
 from veilcam.papers._draft import TableDraft
 from veilcam.papers._plan import TablePlan
@@ -27,9 +27,11 @@ from veilcam.study import (
     split_estimators,
     without_folders,
 )
-from veilcam.tasks import option_fields, task_options
+from veilcam.tasks import TASKS, option_fields, task_options
 from veilcam.tasks.action.options import ActionOptions
+from veilcam.tasks.gaze.options import GazeOptions
 
+_GAZE = "gaze"
 _ATTACKING = ("attackers", "attacker_steps", "protocol")
 # By number: how it is measured, and the options that it varies itself or never meets.
 _TABLES: dict[str, tuple[Callable[[TablePlan], TableDraft], set[str]]] = {
@@ -43,11 +45,12 @@ _TABLES: dict[str, tuple[Callable[[TablePlan], TableDraft], set[str]]] = {
     "X": (_settings.modules, {"detector", "test_on"}),
     "XI": (_settings.residuals, {"detector", "test_on"}),
     "XII": (_settings.steps, {"step_s", "detector", "test_on"}),
+    _GAZE: (_gaze.levels, set()),
 }
-# Only Table VII runs a whole study, with verdicts and a report.
+# Only Table VII and the gaze table run a whole study, with verdicts and a report.
 _OF_A_STUDY = {"attacks", "faces", "show_clear", "min_accuracy", "max_advantage"}
 _OF_A_STUDY |= {"max_times_chance", "releases", "analyses", "nuisance", "encoder_seeds"}
-_ARABIC = dict(zip(map(str, range(3, 13)), _TABLES, strict=True))
+_SPELLINGS = dict(zip([*map(str, range(3, 13)), _GAZE.upper()], _TABLES, strict=True))
 _OF_MODELS, _WITH_CLEAR = ("III", "IV", "VI"), ("III", "V", "VI")
 
 
@@ -57,7 +60,7 @@ def run_table(
     data: str | Path,
     *,
     out: str | Path,
-    optic: OpticLike = "film:layers=10",
+    optic: OpticLike | None = None,
     models: str | Sequence[str] = (),
     clear: str | Path | None = None,
     workers: int | None = None,
@@ -66,14 +69,17 @@ def run_table(
 ) -> TableResults:
     """Measure one of Tables III to XII of Liu et al., "Lens Privacy Sealing", on your data.
 
+    The table "gaze" is that of Vimalkanth and Mitra: identity at their levels L0 to L6.
+
     Tables that share `out` share their trained models, and a repeated call resumes. An option
     that the table would ignore is refused.
 
     Args:
-        number: "III" to "XII", or 3 to 12.
-        data: Labelled videos: a folder, or a table that lists them.
+        number: "III" to "XII", 3 to 12, or "gaze".
+        data: Labelled videos, or for "gaze" pictures of eyes: a folder, or a table that lists them.
         out: The folder that gets `table-N` as JSON, CSV, Markdown and LaTeX.
         optic: A spec, a `LinearOptic` or a PSF array; or "captured", for footage taken through it.
+            By default, ten layers of film, or for "gaze" the lensless `diffuser`.
         models: Action models, as NAME or NAME:BACKBONE. Tables III, IV and VI take several.
         clear: For Tables III, V and VI of captured footage: the same footage before capture.
         workers: The processes that share the work. By default, one a core for a small model.
@@ -86,16 +92,18 @@ def run_table(
     >>> run_table("X", "clips/", out="out/").rows[0].figures["action"].value  # doctest: +SKIP
     """
     typed = str(number).strip().upper()
-    if (name := _ARABIC.get(typed, typed)) not in _TABLES:
+    if (name := _SPELLINGS.get(typed, typed)) not in _TABLES:
         raise InputError(f"table {number!r} is unknown. Use one of {', '.join(_TABLES)}.")
     given, estimators = split_estimators(options)
     named = [models] if isinstance(models, str) else list(models)
     named += filter(None, [given.pop("model", None)])
     checked = _checked(name, named, bool(clear), bool(estimators), given)
+    if optic is None:
+        optic = "diffuser" if name == _GAZE else "film:layers=10"
 
     def study() -> _TableStudy:
         [(spec, camera)] = named_optics([optic], checked).items()
-        dataset = load_dataset(Path(data), require=("label",))
+        dataset = load_dataset(Path(data), require=TASKS[checked.task].experiment_class.COLUMNS)
         before = load_dataset(Path(clear), require=("label",)) if clear else None
         has_objects = bool(estimators) or not isinstance(optic, str)
         inputs = {"DATA": data, "clear": clear}
@@ -145,9 +153,10 @@ class _TableStudy(Study[TableResults]):
         notes = [*_method(plan, self._number), *draft.notes, *plan.control_notes()]
         given = plan.options.model_dump(mode="json", exclude_unset=True) | {"optic": plan.spec}
         if plan.estimators:
-            given["attackers"] = [*plan.options.attackers, *plan.estimators]
+            given["attackers"] = [*given.get("attackers", ()), *plan.estimators]
         return TableResults(
             number=self._number,
+            source=draft.source,
             title=draft.title,
             corner=draft.corner,
             columns=draft.columns,
@@ -176,6 +185,9 @@ def _checked(
     if name not in _OF_MODELS:
         if len(models) > 1:
             raise InputError(f"Table {name} is of one model. Name only one.")
+        if name == _GAZE:
+            # It uses only what every task's options have.
+            return cast(ActionOptions, _gaze_options(models, clear, options))
         if models or options.get("recipe", "light") != "light":
             usual = "mspnet" if options.get("backbone") else _paper.FULL_SIZE_MODELS[-1]
             options = options | {"model": models[0] if models else usual}
@@ -190,6 +202,13 @@ def _checked(
     if "ifns" in checked.without and name in ("X", "XI", "XII"):
         raise InputError(f"Table {name} is about the parts of IFNS. Leave --without ifns out.")
     return checked
+
+
+def _gaze_options(models: list[str], clear: bool, options: dict[str, Any]) -> GazeOptions:
+    if clear or options.get("task", _GAZE) != _GAZE:
+        raise InputError(f"Table gaze has no use for {'clear' if clear else 'task'}. Leave it out.")
+    model = {"model": models[0]} if models else {}
+    return GazeOptions.checked(options | model | {"task": _GAZE}, "table")
 
 
 def _method(plan: TablePlan, name: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The tables that vary the optic, the scene or the ablations of one model: V and VII to XII."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -14,10 +15,10 @@ from veilcam.study import Comparison
 _PAPER_FPS = 30
 
 
-def _identity_notes(plan: TablePlan) -> list[str]:
+def _identity_notes(plan: TablePlan, surface: str = "the network's input") -> list[str]:
     return [
-        "Identity is the balanced accuracy of the audit's strongest attacker on the network's "
-        f"input: {target.protocol}. Guessing gets {1 / target.problem.class_count:.1%}. IFNS is "
+        f"Identity is the balanced accuracy of the audit's strongest attacker on {surface}: "
+        f"{target.protocol}. Guessing gets {1 / target.problem.class_count:.1%}. IFNS is "
         "software, and does not protect the sensor's stream."
         for target in plan.configurations[-1].audit.targets
         if target.name == IDENTITY
@@ -45,14 +46,32 @@ def _of_the_film(plan: TablePlan, figures: tuple[float, ...]) -> tuple[float, ..
 def optics(plan: TablePlan) -> TableDraft:
     if not plan.clear:
         plan.need_clear_footage()
-    rows: dict[str, tuple[Configuration, Sequence[float]]] = {
-        spec: (plan.add(spec, without=("ifns",)), reported)
-        for spec, reported in paper.OPTICS.items()
-    }
-    bare = paper.OPTICS.get(plan.spec, _of_the_film(plan, paper.BARE))
-    rows[plan.spec] = plan.add(without=("ifns",)), bare
-    rows[f"{plan.spec}, with IFNS and CFSA"] = plan.add(), _of_the_film(plan, paper.WHOLE)
-    return _action_and_identity(plan, "action and identity behind each optic", "optic", rows)
+    rivals = {spec: plan.add(spec) for spec in paper.OPTICS if spec != plan.spec}
+    bare, whole = plan.add(without=("ifns",)), plan.add()
+    draft = TableDraft(
+        "action and identity behind each optic",
+        "optic",
+        fractions("action", "identity"),
+        [
+            "As in the paper, action is measured with IFNS and CFSA, except in the row "
+            f"{plan.spec}. Identity is read from the sensor, except in the last row, where it is "
+            "read from the residuals: compare the optics on the other rows.",
+            *_identity_notes(plan, "the sensor or the residuals"),
+        ],
+    )
+    for spec, config in rivals.items():
+        draft.add(spec, [config.accuracy(), config.identity(on_sensor=True)], paper.OPTICS[spec])
+    as_rival = paper.OPTICS.get(plan.spec)
+    for name, config, reported in [
+        (plan.spec, bare, (None, as_rival[1]) if as_rival else _of_the_film(plan, paper.BARE)),
+        (
+            f"{plan.spec}, with IFNS and CFSA",
+            whole,
+            as_rival[:1] if as_rival else _of_the_film(plan, paper.WHOLE),
+        ),
+    ]:
+        draft.add(name, [config.accuracy(), config.identity()], reported)
+    return draft
 
 
 def attacks(plan: TablePlan) -> TableDraft:
@@ -74,7 +93,11 @@ def attacks(plan: TablePlan) -> TableDraft:
             quality = (row.quality.ssim, row.quality.psnr) if row.quality else (None, None)
             name = f"{row.level}: {row.name}" if row.level else row.name
             cells = [*quality, row.accuracy, row.identity]
-            draft.fill(name, cells, paper.ATTACKS.get(row.name, ()))
+            # The paper's network stands beside ours whatever its size or steps.
+            known_as = re.sub(r"^paired:\S*", "paired", row.name)
+            draft.fill(name, cells, paper.ATTACKS.get(known_as, ()))
+            if row.name.partition(":")[0] == "paired" and not row.tested_on:
+                draft.notes.append(f"{name} is {row.description}.")
 
     draft.pending.append(fill_rows)
     return draft

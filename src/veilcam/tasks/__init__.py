@@ -8,9 +8,12 @@ from veilcam.tasks._metric import ACCURACY
 from veilcam.tasks._options import (
     AccuracyOptions,
     BackboneOptions,
+    LearningRateOptions,
     MirrorOptions,
     ModelOptions,
+    RecipeName,
     SizeOptions,
     StudyOptions,
+    TrainingOptions,
 )
 from veilcam.tasks._task import TASKS, Task, goal_for, option_fields, task_options

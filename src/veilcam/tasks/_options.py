@@ -1,8 +1,12 @@
 """The options that every task takes, and groups of options that several tasks share."""
 
+from typing import Literal
+
 from pydantic import StrictBool
 
 from veilcam.formats import AuditOptions, Several, option
+
+RecipeName = Literal["light", "authors", "paper"]
 
 
 class StudyOptions(AuditOptions):
@@ -30,6 +34,46 @@ class StudyOptions(AuditOptions):
     def threshold(self) -> float:
         """The utility that counts as useful, in the units of the task's metric."""
         return 0.0
+
+    @property
+    def full_size(self) -> bool:
+        """Whether networks, those of attackers included, have their published size."""
+        return False
+
+
+class TrainingOptions(StudyOptions):
+    """For a task whose training follows a recipe. `harden` takes a model as it comes."""
+
+    recipe: RecipeName = option(
+        "light",
+        "How models train: light, for a CPU; or authors or paper, at full size.",
+        not_for=["harden"],
+    )
+    batch: int | None = option(
+        None,
+        "Examples in each training step. By default, as in the recipe.",
+        ge=1,
+        not_for=["harden"],
+    )
+    accumulate: int | None = option(
+        None,
+        "The parts that a batch is split into. By default, as in the recipe.",
+        ge=1,
+        not_for=["harden"],
+    )
+
+    @property
+    def full_size(self) -> bool:
+        return self.recipe != "light"
+
+
+class LearningRateOptions(TrainingOptions):
+    learning_rate: float | None = option(
+        None,
+        "The learning rate at its peak. By default, as in the recipe.",
+        gt=0,
+        not_for=["harden"],
+    )
 
 
 class ModelOptions(StudyOptions):

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from veilcam.formats import Recipe
-from veilcam.tasks.action.options import RecipeName
+from veilcam.tasks import RecipeName
 
 _PAPER_EPOCHS = 200
 _FULL_SIZE: dict[str, Any] = {"batch": 64, "accumulate": 8, "mixed_precision": True}

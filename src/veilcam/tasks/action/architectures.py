@@ -24,9 +24,17 @@ from veilcam.tasks.action.networks import (
     TunedMSPNet,
     plan_image_text,
 )
+from veilcam.tasks.action.networks.baselines import (
+    RelationNetwork,
+    SlowResNet,
+    SpaceOnlyTimeSformer,
+    VideoMAEV2,
+)
 from veilcam.tasks.base.architectures import Architecture
 
+USUAL_ASPECT_RATIO = 4 / 3
 _WORKING_HEIGHT, _DETECTOR_HEIGHT = 96, 192  # at least
+_VIDEOMAE_V2 = "OpenGVLab/VideoMAEv2-Base"
 _action = partial(Architecture, frames=FRAMES)
 
 
@@ -81,6 +89,21 @@ _BUILT_IN = {
         "resnet18.a1_in1k",
         "Temporal shift module: an image model of timm that mixes neighbouring frames.",
     ),
+    "trn": _baseline(
+        RelationNetwork(),
+        "resnet18.a1_in1k",
+        "Temporal relation network: an image model of timm, whose frames are related in order.",
+    ),
+    "slowonly": _baseline(
+        SlowResNet(),
+        "resnet50.a1_in1k",
+        "SlowOnly: a ResNet of timm whose last two stages also convolve in time.",
+    ),
+    "slowfast": _baseline(
+        SlowResNet(fast=True),
+        "resnet50.a1_in1k",
+        "SlowFast: SlowOnly on 8 frames, beside a narrow pathway on 32.",
+    ),
     "r3d": _baseline(Torchvision(), "r3d_18", "A 3D ResNet from torchvision."),
     "mvit": _baseline(
         Torchvision(), "mvit_v2_s", "A multiscale vision transformer from torchvision."
@@ -91,10 +114,20 @@ _BUILT_IN = {
         "facebook/timesformer-base-finetuned-k400",
         "TimeSformer, which attends over space and time in turn.",
     ),
+    "timesformer-space": _baseline(
+        SpaceOnlyTimeSformer(),
+        "vit_base_patch16_224.orig_in21k_ft_in1k",
+        "TimeSformer with attention over space only, as Liu et al. compare it.",
+    ),
     "videomae": _from_transformers(
         "videomae",
         "MCG-NJU/videomae-base-finetuned-kinetics",
         "VideoMAE, a video transformer that was pretrained as a masked autoencoder.",
+    ),
+    "videomae-v2": _baseline(
+        VideoMAEV2(_VIDEOMAE_V2),
+        _VIDEOMAE_V2,
+        "VideoMAE V2, the same transformer with the weights of a larger pretraining.",
     ),
 }
 
@@ -132,7 +165,7 @@ def action_shape(settings: ModelSettings) -> Architecture:
     encoder, detector = settings.encoder, settings.detector
     side = encoder.resolution if encoder else 0
     height = max(side, _DETECTOR_HEIGHT if detector else _WORKING_HEIGHT)
-    working_size = (height, round(4 * height / 3))
+    working_size = _working_size(height, encoder.aspect_ratio if encoder else None)
     if encoder:
         input_size = (side, side) if "crop" in without else working_size
         shape = replace(shape, input_size=input_size, frames=encoder.frames)
@@ -144,3 +177,8 @@ def action_shape(settings: ModelSettings) -> Architecture:
         steady=shape.steady and "ifns" not in without,
         detector=(detector.name, detector.revision) if detector else None,
     )
+
+
+def _working_size(short_side: int, aspect_ratio: float | None) -> tuple[int, int]:
+    ratio = aspect_ratio or USUAL_ASPECT_RATIO
+    return round(short_side * max(1, 1 / ratio)), round(short_side * max(1, ratio))

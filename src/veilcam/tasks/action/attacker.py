@@ -11,6 +11,7 @@ from veilcam.core.rehearsal import current_rehearsal
 from veilcam.formats import ModelSettings
 from veilcam.nn import pick_device, settings_digests
 from veilcam.tasks import StudyOptions
+from veilcam.tasks.action.examples import Examples
 from veilcam.tasks.action.networks._base import ActionNetwork
 from veilcam.tasks.action.options import ActionOptions, RecipeOptions, VideoAttackerOptions
 from veilcam.tasks.action.plan import ActionPlan, backbone_in_words, plan_action
@@ -60,11 +61,21 @@ def _enrol(plan: ActionPlan, enrolled: Enrolment) -> Guess:
     def frames_of(values: np.ndarray) -> Tensor:
         frames = np.linspace(0, values.shape[1] - 1, plan.shape.frames).round().astype(int)
         scaled = _MEAN + _DEVIATION * (values[:, frames] - mean) / deviation
-        return torch.from_numpy(scaled).to(pick_device()).expand(-1, -1, 3, -1, -1)
+        return torch.from_numpy(scaled)
+
+    def on_device(frames: Tensor) -> Tensor:
+        return frames.to(pick_device(), non_blocking=True).expand(-1, -1, 3, -1, -1)
+
+    class Enrolled(Examples):
+        def load(self, rows: np.ndarray, drawn: None) -> Tensor:
+            return frames_of(enrolled.values[rows])
+
+        def stems(self, loaded: Tensor) -> Tensor:
+            return network.stem(on_device(loaded))
 
     fit_network(
         network,
-        lambda chosen, _: network.stem(frames_of(enrolled.values[chosen])),
+        Enrolled(),
         enrolled.classes,
         steps=plan.steps,
         recipe=plan.recipe,
@@ -74,6 +85,6 @@ def _enrol(plan: ActionPlan, enrolled: Enrolment) -> Guess:
 
     @torch.inference_mode()
     def guess(values: np.ndarray) -> np.ndarray:
-        return np.asarray(network(frames_of(values)).cpu())
+        return np.asarray(network(on_device(frames_of(values))).cpu())
 
     return guess

@@ -1,8 +1,9 @@
 """The action task: accuracy on unseen people, beside a classifier given one still frame."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from itertools import pairwise
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import chain, pairwise
 from statistics import median
 from typing import Any, ClassVar
 
@@ -13,15 +14,17 @@ from veilcam.core.errors import InputError, warn
 from veilcam.core.keys import key
 from veilcam.core.progress import track
 from veilcam.core.setting_names import shareable_names
-from veilcam.data import CachedClip, cached
+from veilcam.data import CachedClip, StreamedClip, cached
 from veilcam.formats import Estimate, Preview
 from veilcam.media import sharpness
 from veilcam.nn import settings_digests
 from veilcam.optics import Optic, create_optic, with_sensor
 from veilcam.tasks.action.attacker import video_attackers
+from veilcam.tasks.action.examples import RecordedWindows
 from veilcam.tasks.action.model import ActionModel
 from veilcam.tasks.action.options import ActionOptions
 from veilcam.tasks.action.plan import backbone_in_words, check_labels, plan_action, variant_in_words
+from veilcam.tasks.action.streaming import StreamedWindows, streaming_obstacle
 from veilcam.tasks.action.training import default_window_s, fit_action
 from veilcam.tasks.base.architectures import Architecture
 from veilcam.tasks.base.artifacts import Job
@@ -49,13 +52,26 @@ class ActionExperiment(Classification[ActionModel]):
     def _set_up(self) -> None:
         trainable = sum(row.split != "test" for row in self.rows)
         processes = self.all_artifacts.process_group.num_processes
-        self.plan = plan_action(self.options, trainable, processes)
+        self.plan = plan_action(self.options, trainable, processes, files=self.dataset.files)
         super()._set_up()
         self.augment = [self.other_optic(spec) for spec in self.options.augment]
         tested = shareable_names(self.options.test_on)
         self.test_on = {name: self.other_optic(spec) for name, spec in tested.items()}
         check_labels(self.plan, self.labels)
-        self.footage = self.footage_through(self.optic)
+        if self._should_stream():
+            recipe = self.plan.recipe.model_copy(update={"stream": True, "views": 0})
+            self.plan = replace(self.plan, recipe=recipe)
+
+    def _should_stream(self) -> bool:
+        wanted = self.options.stream
+        obstacle = streaming_obstacle(self.shape, [self.optic, *self.augment])
+        if wanted and obstacle:
+            warn(f"Training cannot stream with {obstacle}, so each clip is recorded once.")
+        return not obstacle and (self.options.recipe != "light" if wanted is None else wanted)
+
+    @cached_property
+    def footage(self) -> list[Footage]:
+        return self.footage_through(self.optic)
 
     def _choose_model(self) -> tuple[str, Architecture]:
         return self.plan.model, self.plan.shape
@@ -77,15 +93,22 @@ class ActionExperiment(Classification[ActionModel]):
         return video_attackers(self.options, len(self.rows))
 
     def recordings(self) -> list[Job]:
-        rows = zip(*map(self.footage_through, self._optics), strict=True)
-        return [partial(_inputs, footage) for footage in rows]
+        each = map(self.footage_through, self._recorded_optics)
+        rows = zip(self.footage, *each, strict=True)
+        return [partial(_prepare, own, through, self.plan.recipe.stream) for own, *through in rows]
 
     @property
-    def _optics(self) -> list[Optic]:
-        return [self.optic, *self.augment, *self.test_on.values()]
+    def _recorded_optics(self) -> list[Optic]:
+        """Streaming needs no recordings, but testing and the audit do."""
+        tested = [self.optic, *self.test_on.values()] * self.is_measured
+        return tested if self.plan.recipe.stream else [self.optic, *self.augment, *tested[1:]]
 
     def cache_entries(self) -> Iterator[CacheEntry]:
-        return (entry for optic in self._optics for entry in self.entries_through(optic))
+        if self.plan.recipe.stream:
+            for footage, frames in zip(self.footage, self.frame_counts, strict=True):
+                yield footage.streamed_entry(self.dataset, frames)
+        for optic in self._recorded_optics:
+            yield from self.entries_through(optic)
 
     def _entries_of(self, footage: Footage, frames: int, size: int) -> Iterator[CacheEntry]:
         yield from super()._entries_of(footage, frames, size)
@@ -134,7 +157,7 @@ class ActionExperiment(Classification[ActionModel]):
         return shown
 
     def _recorded_settings(self) -> dict[str, Any]:
-        clips = self._recorded(self.footage)
+        clips = (self._streamed if self.plan.recipe.stream else self._recorded)(self.footage)
         if all(len(clip.times) == 1 for clip in clips) and "ifns" not in self.plan.without:
             warn("Every row is a single picture, and the action model sees only what moves.")
         return {
@@ -171,15 +194,24 @@ class ActionExperiment(Classification[ActionModel]):
     def _recorded(self, footage: Sequence[Footage]) -> list[CachedClip]:
         return [row.input for row in track(footage, f"{self.spec}: recording", len(footage))]
 
+    def _streamed(self, footage: Sequence[Footage]) -> list[StreamedClip]:
+        return [row.streamed for row in track(footage, f"{self.spec}: decoding", len(footage))]
+
     def _train(self, model: ActionModel, rows: np.ndarray, seed: int, description: str) -> None:
-        clips = [self.footage[index].input for index in rows]
-        for footage in map(self.footage_through, self.augment):
-            clips += self._recorded([footage[index] for index in rows])
+        versions = [self.footage, *map(self.footage_through, self.augment)]
+        own, *augmented = ([footage[index] for index in rows] for footage in versions)
+        windows: RecordedWindows | StreamedWindows
+        if self.plan.recipe.stream:
+            cameras = [row.camera for row in chain(own, *augmented)]
+            windows = StreamedWindows(model, [row.streamed for row in own] * len(versions), cameras)
+        else:
+            others = chain.from_iterable(map(self._recorded, augmented))
+            windows = RecordedWindows(model, [*_inputs(own), *others])
         classes = np.tile(self.truth[rows], 1 + len(self.augment))
         progress = self.artifacts.progress((rows.tobytes(), seed))
         fit_action(
             model,
-            clips,
+            windows,
             classes,
             seed=seed,
             description=description,
@@ -199,6 +231,10 @@ class ActionExperiment(Classification[ActionModel]):
             return None
         rates = np.array([footage.detections().mean() for footage in self.footage])
         return Tally.of(rates, split.problem.units).estimate()
+
+
+def _prepare(own: Footage, recorded: Iterable[Footage], stream: bool) -> object:
+    return _inputs(recorded), stream and own.streamed
 
 
 def _inputs(footage: Iterable[Footage]) -> list[CachedClip]:

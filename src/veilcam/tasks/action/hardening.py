@@ -11,9 +11,9 @@ from veilcam.core.errors import InputError
 from veilcam.formats import BdqSettings, Estimate, HardenOptions, Release
 from veilcam.nn import seeded
 from veilcam.tasks.action._designed import DesignedExperiment
+from veilcam.tasks.action.examples import draw_inputs
 from veilcam.tasks.action.experiment import ActionExperiment
 from veilcam.tasks.action.networks import eval_with_jitter
-from veilcam.tasks.action.training import draw_inputs
 from veilcam.tasks.base.hardening import (
     VECTOR_ENCODERS,
     HardenedExperiment,

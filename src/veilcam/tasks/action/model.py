@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from veilcam.core.errors import InputError, warn
 from veilcam.core.keys import key
-from veilcam.data import CachedClip, cached
+from veilcam.data import CachedClip, Tier, cached
 from veilcam.formats import RESIDUALS, ModelSettings
 from veilcam.media import Frame, Sample, nearest, probe, sample, windows
 from veilcam.nn import Pipeline, Stage, as_array
@@ -119,11 +119,19 @@ class ActionModel(Model[ActionNetwork]):
         self.network.relabel(labels)
         return replace(self, settings=self.settings.model_copy(update={"labels": list(labels)}))
 
-    def network_input(self, samples: Sequence[Sample]) -> Tensor:
-        """Return the network's input for a batch of windows, as training needs it."""
-        batch = Windows(lambda: [self._fields(samples)])
-        [residuals] = self.pipeline["residual"].function([batch])
+    def stacked(self, samples: Sequence[Sample]) -> list[Tensor]:
+        """Return on the CPU those fields of a batch of windows that the model reads."""
+        fields = list(zip(*samples, strict=True))[: 1 if "ifns" in self.settings.without else None]
+        return [torch.from_numpy(np.stack(field)) for field in fields]
+
+    def residuals(self, fields: Sequence[Tensor]) -> Tensor:
+        """Return the network's input, given such fields on its device."""
+        [residuals] = self.pipeline["residual"].function([Windows(lambda: [fields])])
         return next(iter(residuals.batches()))
+
+    def network_input(self, samples: Sequence[Sample]) -> Tensor:
+        """Return the network's input for a batch of windows."""
+        return self.residuals(self._fields(samples))
 
     @torch.inference_mode()
     def attention(self, clip: CachedClip) -> tuple[np.ndarray, np.ndarray] | None:
@@ -141,11 +149,12 @@ class ActionModel(Model[ActionNetwork]):
             return (Frame(number, stem) for number, stem in enumerate(stems))
 
         timing = self.settings.model_dump(include={"window_s", "step_s", "mirror"})
-        return cached(key(clip.file.stem, self.network.stem_key, timing, name), rows)
+        named = key(clip.file.stem, self.network.stem_key, timing, name)
+        return cached(named, rows, tier=Tier.RECORDINGS)
 
-    def read_stems(self, kept: CachedClip, first: int, stop: int) -> Tensor:
-        stems = torch.from_numpy(kept.read(first, stop).pixels).to(self.device)
-        return stems.unflatten(1, (self.architecture.frames, -1))
+    def unflattened_stems(self, rows: Tensor) -> Tensor:
+        """Return rows of `cached_stems` as the network takes them."""
+        return rows.to(self.device, non_blocking=True).unflatten(1, (self.architecture.frames, -1))
 
     @property
     def _windows_per_batch(self) -> int:
@@ -172,8 +181,7 @@ class ActionModel(Model[ActionNetwork]):
         return self.settings.window_s, self.settings.step_s
 
     def _fields(self, samples: Sequence[Sample]) -> list[Tensor]:
-        fields = list(zip(*samples, strict=True))[: 1 if "ifns" in self.settings.without else None]
-        return [torch.from_numpy(np.stack(field)).to(self.device) for field in fields]
+        return [field.to(self.device) for field in self.stacked(samples)]
 
     def _windows(self, frames: Iterable[Frame]) -> Windows:
         def batches() -> Iterator[list[Tensor]]:
@@ -193,9 +201,12 @@ class ActionModel(Model[ActionNetwork]):
         if not (stems.clip and self.network.stem_key and recipe and recipe.views):
             return stems
         kept = self.cached_stems(stems.clip, "every window", stems.batches)
-        size = self._windows_per_batch
-        firsts = range(0, len(kept.times), size)
-        return Windows(lambda: (self.read_stems(kept, first, first + size) for first in firsts))
+
+        def batches() -> Iterator[Tensor]:
+            for piece in kept.pieces(self._windows_per_batch):
+                yield self.unflattened_stems(torch.from_numpy(piece.pixels))
+
+        return Windows(batches)
 
 
 def _sensor_stills(batch: Sequence[Footage]) -> np.ndarray:

@@ -1,18 +1,16 @@
 """The options of the action task."""
 
 from functools import partial
-from typing import Literal
 
 from veilcam.formats import Ablation, Several, option
 from veilcam.tasks import (
     AccuracyOptions,
     BackboneOptions,
+    LearningRateOptions,
     MirrorOptions,
     ModelOptions,
-    StudyOptions,
+    TrainingOptions,
 )
-
-RecipeName = Literal["light", "authors", "paper"]
 
 STEP_S = 4 / 30  # Liu et al., Table XII
 
@@ -21,18 +19,9 @@ _variant = partial(option, not_for=["harden"])
 _measured = partial(option, not_for=["harden", "no-measure"])
 
 
-class RecipeOptions(StudyOptions):
+class RecipeOptions(TrainingOptions):
     """How a video model is trained, whether it recognises actions or attacks."""
 
-    recipe: RecipeName = _variant(
-        "light", "How video models train: light, for a CPU; or authors or paper, at full size."
-    )
-    batch: int | None = _variant(
-        None, "Clips in each training step. By default, as in the recipe.", ge=1
-    )
-    accumulate: int | None = _variant(
-        None, "The parts that a batch is split into. By default, as in the recipe.", ge=1
-    )
     mixed_precision: bool | None = _variant(
         None, "Train in bfloat16, where the hardware has it. By default, as in the recipe."
     )
@@ -52,7 +41,12 @@ class VideoAttackerOptions(RecipeOptions):
 
 
 class ActionOptions(
-    VideoAttackerOptions, BackboneOptions, AccuracyOptions, MirrorOptions, ModelOptions
+    LearningRateOptions,
+    VideoAttackerOptions,
+    BackboneOptions,
+    AccuracyOptions,
+    MirrorOptions,
+    ModelOptions,
 ):
     window_s: float | None = option(
         None, "The seconds that the model sees at once. By default, from the clips.", gt=0, le=60
@@ -62,6 +56,11 @@ class ActionOptions(
         (), "Parts to leave out: ifns, cfsa, previous, next, mean or crop.", metavar="PART"
     )
     align: bool = _variant(False, "Undo camera shake and changes of exposure before IFNS.")
+    stream: bool | None = _variant(
+        None,
+        "Decode each training window afresh, and pass it through the optic with new noise. By "
+        "default, with the full-size recipes.",
+    )
     detector: str | None = _variant(
         None,
         "Crop to whom this DETR finds, such as facebook/detr-resnet-50.",
@@ -80,7 +79,4 @@ class ActionOptions(
     )
     frozen: int | None = _variant(
         None, "Layers of mspnet's backbone to leave untrained. By default, as in the recipe.", ge=0
-    )
-    learning_rate: float | None = _variant(
-        None, "The learning rate at its peak. By default, as in the recipe.", gt=0
     )

@@ -3,14 +3,24 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median_low
 from typing import Any, get_args
 
 from veilcam.core.errors import InputError, warn
 from veilcam.core.shareable import shareable_spec
-from veilcam.formats import RESIDUALS, Ablation, Detector, Encoder, ModelSettings, Recipe
+from veilcam.formats import (
+    MAX_ASPECT_RATIO,
+    RESIDUALS,
+    Ablation,
+    Detector,
+    Encoder,
+    ModelSettings,
+    Recipe,
+)
+from veilcam.media import MediaInfo
 from veilcam.nn import load_detector, locate_weights, public_name
 from veilcam.tasks.action._recipes import default_action_steps, named_recipe
-from veilcam.tasks.action.architectures import MODELS, action_shape
+from veilcam.tasks.action.architectures import MODELS, USUAL_ASPECT_RATIO, action_shape
 from veilcam.tasks.action.networks._base import BackboneConfig
 from veilcam.tasks.action.networks._image_text import label_vectors
 from veilcam.tasks.action.options import ActionOptions
@@ -38,8 +48,17 @@ class ActionPlan:
         return {name: value for name, value in vars(self).items() if name != "model"}
 
 
-def plan_action(options: ActionOptions, rows: int, processes: int = 1) -> ActionPlan:
-    """`options.model` may be `name:backbone`. `rows` are those that may be trained on."""
+def plan_action(
+    options: ActionOptions, rows: int, processes: int = 1, *, files: Sequence[MediaInfo] = ()
+) -> ActionPlan:
+    """Return the model that `options` ask for.
+
+    Args:
+        options: Their `model` may be `name:backbone`.
+        rows: How many may be trained on.
+        processes: Those that share each batch.
+        files: The footage, whose shape a backbone's frames keep.
+    """
     name, _, backbone = (options.model or "").partition(":")
     light = options.recipe == "light"
     shape = MODELS[model := name or (next(iter(MODELS)) if light else "mspnet")]
@@ -50,6 +69,7 @@ def plan_action(options: ActionOptions, rows: int, processes: int = 1) -> Action
     if shape.plan and shape.backbone:
         config = BackboneConfig(light, options.pretrained, options.resolution, options.frozen)
         encoder = shape.plan(backbone or shape.backbone, config)
+        encoder = encoder.model_copy(update={"aspect_ratio": _aspect_ratio(files)})
     elif backbone or options.resolution or options.frozen:
         raise InputError(
             f"{model} has one size and no backbone. Leave backbone, resolution and frozen out, "
@@ -87,6 +107,14 @@ def check_labels(plan: ActionPlan, labels: Sequence[str]) -> None:
                 "the table, or in a label_map.txt beside a benchmark's lists.",
                 details=f"The first is {labels[0]!r}.",
             )
+
+
+def _aspect_ratio(files: Sequence[MediaInfo]) -> float | None:
+    """Return the footage's usual shape, if at 4:3 its short side would be decoded too small."""
+    ratio = median_low([file.width / file.height for file in files] or [1])
+    if max(ratio, 1 / ratio) <= USUAL_ASPECT_RATIO:
+        return None
+    return min(max(ratio, 1 / MAX_ASPECT_RATIO), MAX_ASPECT_RATIO)
 
 
 def _divided_among(recipe: Recipe, processes: int) -> Recipe:

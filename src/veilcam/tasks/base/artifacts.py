@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,10 +11,11 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from veilcam.audit import Arrays
+from veilcam.audit import Arrays, Training
 from veilcam.core.errors import InputError
 from veilcam.core.files import staged
 from veilcam.core.keys import code_key, key
+from veilcam.core.work import CountedJob
 from veilcam.tasks.base.model import Model
 from veilcam.training import ALONE, ProcessGroup
 
@@ -60,6 +62,14 @@ class ArtifactCache:
     def holds(self, name: tuple[object, ...]) -> bool:
         """Whether there are arrays, or a model, of this name."""
         return self._file(name).exists() or (self.folder / self._key(name)).exists()
+
+    def jobs_for(self, trainings: Iterable[Training]) -> dict[Path, Job]:
+        """Return a job for each training whose result is missing, by the file that it will make."""
+        return {
+            self._file(name): CountedJob("", partial(self.arrays, name, run), {"steps": steps})
+            for name, steps, run in trainings
+            if not self.holds(name)
+        }
 
     def progress(self, name: tuple[object, ...]) -> Path:
         """Where a training run keeps what it needs to go on."""

@@ -1,17 +1,18 @@
 """What an experiment's costs are counted from, and what a rehearsal of it finds."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from veilcam.audit import Arrays
-from veilcam.data import Dataset, Row
+from veilcam.data import SMALLEST_DEFAULT_LIMIT, Dataset, Row, chosen_cache_limit
 from veilcam.media import fitted
 
 _REHEARSED_S = 4.0  # of a longer recording
+_SPARE_ROOM = 1.25  # eviction starts a little below the limit
 
 
 class CacheEntry(NamedTuple):
@@ -21,6 +22,8 @@ class CacheEntry(NamedTuple):
     size: int  # in bytes
     certain: bool = True  # False if the optic may make it much smaller
     is_scene: bool = False  # decoded footage, which every optic shares
+    reread: bool = True  # so often that the cache must have room for all such of one optic
+    lasting: bool = False  # it is never evicted, and does not count towards the cache's limit
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,18 @@ class RehearsedModel:
     rows_s: float  # for the work on those rows before and after the steps
     size: int  # of its weights, in bytes
     outputs: Arrays
+
+
+def cache_limit(settings: Iterable[Iterable[CacheEntry]], workers: int = 1) -> int:
+    """Return the frame cache's limit: the user's, or else room for the settings that run at once.
+
+    Args:
+        settings: The entries of each setting.
+        workers: The processes that take their jobs in order, of which a setting has at least three.
+    """
+    rooms = (sum(entry.size for entry in entries if entry.reread) for entries in settings)
+    at_once = sorted(rooms, reverse=True)[: 1 + (workers + 1) // 3]
+    return chosen_cache_limit() or max(SMALLEST_DEFAULT_LIMIT, round(_SPARE_ROOM * sum(at_once)))
 
 
 def frame_count(dataset: Dataset, row: Row, max_fps: float) -> int:

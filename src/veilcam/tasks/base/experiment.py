@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from importlib.metadata import version
+from math import ceil
 from typing import Any, ClassVar, Generic, Self, cast
 
 import numpy as np
@@ -31,6 +32,7 @@ Folds = Sequence[tuple[Kind, np.ndarray]]  # each fold's model, and a mask of it
 HeldOut = Callable[[str], np.ndarray]  # from a stage's name to its output for every row
 
 _DEFAULT_STEPS = 200
+_QUICK_FOLDS, _QUICK_FRACTION_OF_STEPS = 2, 0.25
 
 
 class Experiment(Sensing, Generic[Kind]):
@@ -89,8 +91,7 @@ class Experiment(Sensing, Generic[Kind]):
         self, name: str, optic: Optic | None = None, edit: SceneEdit | None = None
     ) -> np.ndarray:
         """Return every row's output of the fixed stage `name`, by default through its own optic."""
-        rows = self._tap(name, [optic or self.optic] * len(self.rows), self.options.seed, edit)
-        return to_memmap(row[None] for row in rows)
+        return self._values(name, [optic or self.optic] * len(self.rows), self.options.seed, edit)
 
     def outputs(self, model: Kind) -> Arrays:
         """Return for every row each surface that depends on the model, and those in `PREDICTED`."""
@@ -115,7 +116,10 @@ class Experiment(Sensing, Generic[Kind]):
         return self.settings.model_dump(include={"model", "steps"})
 
     def split(self) -> Split:
-        split = split_for_utility(self.dataset, self.strata, self.options.folds, self.options.seed)
+        options = self.options
+        fewer = options.quick and "folds" not in options.model_fields_set
+        folds = _QUICK_FOLDS if fewer else options.folds
+        split = split_for_utility(self.dataset, self.strata, folds, options.seed)
         self.check(split)
         return split
 
@@ -128,6 +132,25 @@ class Experiment(Sensing, Generic[Kind]):
 
     @cached_property
     def planned_settings(self) -> ModelSettings:
+        return self._full_settings.model_copy(update=self._shortened)
+
+    @property
+    def _shortened(self) -> dict[str, Any]:
+        """The settings that a quick study changes, unless the user has set the steps."""
+        is_short = self.options.quick and not self.options.steps
+        return self._short_training(self._full_settings) if is_short else {}
+
+    def _short_training(self, full: ModelSettings) -> dict[str, Any]:
+        """Return a quick study's settings in place of `full`. No fixed stage may depend on them."""
+        return {"steps": ceil(_QUICK_FRACTION_OF_STEPS * full.steps)}
+
+    @cached_property
+    def artifacts(self) -> ArtifactCache:
+        full = super().artifacts
+        return full.also(key(self._shortened)) if self._shortened else full
+
+    @cached_property
+    def _full_settings(self) -> ModelSettings:
         return ModelSettings(
             model=self.model_name,
             task=self.options.task,
@@ -156,7 +179,11 @@ class Experiment(Sensing, Generic[Kind]):
     def models(self, split: Split) -> tuple[list[Kind], Kind]:
         """Each fold's model for each encoder seed, and the one to use."""
         models = [self.fit(*fold) for fold in self.training_sets(split)]
-        return models, models[0] if split.supplied else self._fit_on_all_rows()
+        return models, self._fit_on_all_rows() if self._refits(split) else models[0]
+
+    def _refits(self, split: Split) -> bool:
+        """Whether the model to use is trained on all rows, or else is the first fold's."""
+        return not (split.supplied or self.options.quick)
 
     def measure(self, split: Split | None, audit: Audit) -> Measurement:
         assert split
@@ -173,7 +200,8 @@ class Experiment(Sensing, Generic[Kind]):
 
         folds = list(zip(models, tests, strict=False))
         utility = self._utility(split, folds, held_out, audit)
-        settings = self.settings.model_copy(update={"utility": utility})
+        measured = {"utility": utility, "preliminary": self.options.quick}
+        settings = self.settings.model_copy(update=measured)
         model = replace(final, settings=settings, optic=self.optic)
         accuracy = partial(self._accuracy, folds, split)
         return Measurement(model, self._surfaces(split, outputs), artifacts, accuracy)
@@ -191,7 +219,7 @@ class Experiment(Sensing, Generic[Kind]):
             )
             job = partial(self._do_fold, split, audit, number)
             jobs.append(CountedJob(title, job, total_work([training, predictions, *attacks])))
-        if split.supplied:
+        if not self._refits(split):
             return jobs
         work = self._training_work(np.ones(len(self.rows), bool), 0)
         return [*jobs, CountedJob("train on all rows", self._fit_on_all_rows, work)]
@@ -360,7 +388,7 @@ class Experiment(Sensing, Generic[Kind]):
         return None
 
     def _artifact_key(self) -> object:
-        stated = self.planned_settings.model_dump_json(exclude={"optic", "resolved_optic"})
+        stated = self._full_settings.model_dump_json(exclude={"optic", "resolved_optic"})
         return self.truth.tobytes(), stated
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -10,7 +10,21 @@ from itertools import islice
 import numpy as np
 
 from veilcam.core.keys import key
-from veilcam.data import CachedClip, Row, cached, decoded, decoded_name, media_key, read_stills
+from veilcam.data import (
+    CachedClip,
+    Dataset,
+    Row,
+    StreamedClip,
+    Tier,
+    cached,
+    copy_bytes,
+    decoded,
+    decoded_name,
+    media_key,
+    read_stills,
+    streamed,
+    streamed_name,
+)
 from veilcam.media import Frame, aligned, nearest, probe, resize, steadied, to_grey
 from veilcam.nn import settings_digests
 from veilcam.optics import Optic
@@ -21,6 +35,7 @@ from veilcam.tasks.base.detector import follow_person
 from veilcam.tasks.base.edits import SceneEdit
 
 _READINGS_PER_BATCH = 64
+_INDEX_BYTES = 4096  # one block of the disk
 _EXCERPT_FRAMES, _EXCERPT_FPS = 48, 15.5  # at most; enough for two strides
 
 
@@ -74,6 +89,7 @@ class Footage:
     sampling: Sampling
     seed: int
     edit: SceneEdit | None = field(default=None, kw_only=True)  # of the scene, before the optic
+    audited: bool = field(default=True, kw_only=True)  # whether its stills will be asked for
 
     @cached_property
     def key(self) -> str:
@@ -88,7 +104,8 @@ class Footage:
         return camera_for(self.row, self.optic)
 
     @cached_property
-    def _input_key(self) -> str:
+    def input_key(self) -> str:
+        """Changes with whatever the model is given."""
         sampling = self.sampling
         detector = sampling.detector and (sampling.detector, settings_digests(sampling.detector[0]))
         return key(
@@ -103,7 +120,21 @@ class Footage:
     @cached_property
     def input(self) -> CachedClip:
         """Every frame, as the model takes it."""
-        return cached(self._input_key, self._record_input)
+        return cached(self.input_key, self._record_input, tier=Tier.RECORDINGS)
+
+    @cached_property
+    def streamed(self) -> StreamedClip:
+        """The frames before the optic. What a real optic left is too faint for a compact copy."""
+        side, exact = max(self.sampling.working_size), self.optic.captured
+        return streamed(self.row, side, self.sampling.max_fps, exact=exact)
+
+    def streamed_entry(self, dataset: Dataset, frames: int) -> CacheEntry:
+        """What `streamed` caches, for a row of so many frames."""
+        side, exact = max(self.sampling.working_size), self.optic.captured
+        info = dataset.media.get(self.row.path) if self.row.path and not exact else None
+        size = _INDEX_BYTES + (copy_bytes(info, side, frames) if info else 0)
+        name = streamed_name(self.row, side, self.sampling.max_fps, exact)
+        return CacheEntry(name, size, certain=False, is_scene=True, reread=False, lasting=True)
 
     def detections(self) -> np.ndarray:
         """For each frame that the detector was shown: 1 if it found a person."""
@@ -113,8 +144,7 @@ class Footage:
             deque(to_input(self.record(), self.sampling, self.optic, detected), 0)
             return [Frame(0, np.array(detected))]
 
-        # Making `input` stores them too.
-        [(_, found)] = cached(f"{self.input.file.stem}-detections", again)
+        [(_, found)] = self._cached_detections(again)  # making `input` stores them too
         return found
 
     def sensor_stills(self) -> np.ndarray:
@@ -122,28 +152,32 @@ class Footage:
 
         For a single pixel, readings: (frames, patterns).
         """
-        stills = cached(f"{self.key}-stills", lambda: self._stills(self._record_and_keep()))
+        stills = self._cached_stills(lambda: self._stills(self._record_and_keep()))
         return stacked_at(stills, self.sampling.working_size)
 
     def excerpt(self) -> np.ndarray:
         """Evenly spaced frames or readings from the clip's middle, close enough to show a gait."""
-        frames = cached(f"{self.key}-excerpt", lambda: self._excerpt(self._record_and_keep()))
+        frames = self._cached_excerpt(lambda: self._excerpt(self._record_and_keep()))
         return stacked_at(frames, self.sampling.working_size)
 
     def sensor_entries(self, frames: int, frame_bytes: int, fps: float) -> Iterator[CacheEntry]:
         """What `sensor_stills` caches, for a scene of so many frames of that size and rate."""
         sampling = self.sampling
         scene = decoded_name(self.row, max(sampling.working_size), sampling.max_fps)
-        yield CacheEntry(scene, frames * frame_bytes, is_scene=True)
+        yield CacheEntry(scene, frames * frame_bytes, is_scene=True, reread=False)
+        if not self.audited and sampling.frames > 1:
+            return
         step = 1 if self.optic.motion_only else max(1, math.ceil(fps / _EXCERPT_FPS))
         excerpt = min(_EXCERPT_FRAMES, math.ceil(frames / step)) * (sampling.frames > 1)
-        size = (sampling.frames + excerpt) * frame_bytes * self.optic.imaging
-        yield CacheEntry(f"{self.key}-stills", size, certain=False)
+        size = frame_bytes * self.optic.imaging
+        yield CacheEntry(f"{self.key}-stills", sampling.frames * size, certain=False)
+        if excerpt:
+            yield CacheEntry(f"{self.key}-excerpt", excerpt * size, certain=False, reread=False)
 
     def input_entry(self, frames: int) -> CacheEntry:
         """What `input` caches beside those."""
         values = frames * math.prod(self.sampling.input_size) * (3 if self.sampling.colour else 1)
-        return CacheEntry(self._input_key, 2 * values, certain=False)
+        return CacheEntry(self.input_key, 2 * values, certain=False)
 
     def record(self) -> Iterator[Frame]:
         """Every frame in colour, simulated afresh."""
@@ -187,9 +221,10 @@ class Footage:
     def _record_input(self) -> Iterator[Frame]:
         """Also stores the detections, so that the detector runs once."""
         detected: list[bool] = []
-        yield from to_input(self._record_and_keep(), self.sampling, self.optic, detected)
+        frames = self._record_and_keep() if self.audited else self.record()
+        yield from to_input(frames, self.sampling, self.optic, detected)
         if detected:
-            cached(f"{self._input_key}-detections", lambda: [Frame(0, np.array(detected))])
+            self._cached_detections(lambda: [Frame(0, np.array(detected))])
 
     def _record_and_keep(self) -> Iterator[Frame]:
         """Also stores a clip's stills and excerpt, so that the optic runs once."""
@@ -199,8 +234,17 @@ class Footage:
                 kept.append(frame)
             yield frame
         if self.sampling.frames > 1:
-            cached(f"{self.key}-stills", lambda: self._stills(kept))
-            cached(f"{self.key}-excerpt", lambda: self._excerpt(kept))
+            self._cached_stills(lambda: self._stills(kept))
+            self._cached_excerpt(lambda: self._excerpt(kept))
+
+    def _cached_stills(self, make: Callable[[], Iterable[Frame]]) -> CachedClip:
+        return cached(f"{self.key}-stills", make, tier=Tier.RECORDINGS)
+
+    def _cached_excerpt(self, make: Callable[[], Iterable[Frame]]) -> CachedClip:
+        return cached(f"{self.key}-excerpt", make, tier=Tier.EXCERPTS)
+
+    def _cached_detections(self, make: Callable[[], Iterable[Frame]]) -> CachedClip:
+        return cached(f"{self.input_key}-detections", make)
 
     def _excerpt(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         return (frame for frame in frames if frame.time in self._excerpt_times)

@@ -12,7 +12,7 @@ from veilcam.core.keys import key
 from veilcam.core.memmap import to_memmap
 from veilcam.core.progress import track
 from veilcam.core.shareable import shareable_spec
-from veilcam.data import Dataset, cached, media_key
+from veilcam.data import Dataset, Tier, cached, media_key
 from veilcam.media import Frame
 from veilcam.nn import Pipeline
 from veilcam.optics import Optic, create_optic
@@ -35,6 +35,7 @@ class Recorder:
     NOT_SEPARABLE: ClassVar[str | None] = None
     shape: Sampling
     options: StudyOptions
+    is_measured = True  # False if it only trains, so that nothing is recorded for an audit
 
     def __init__(
         self,
@@ -66,6 +67,10 @@ class Recorder:
     def recordings(self) -> list[Job]:
         """Jobs that fill the frame cache: one for each row, where the task keeps rows apart."""
         return self._recordings(self.optic, None)
+
+    def recordings_through(self, optic: Optic) -> list[Job]:
+        """Return the jobs that fill the frame cache with every row behind another optic."""
+        return self._recordings(optic, None)
 
     @cached_property
     def frame_counts(self) -> list[int]:
@@ -112,7 +117,8 @@ class Recorder:
         return self.shape.frames > 1
 
     def footage_through(self, optic: Optic, edit: SceneEdit | None = None) -> list[Footage]:
-        return [Footage(row, optic, self.shape, self.options.seed, edit=edit) for row in self.rows]
+        shape, seed, audited = self.shape, self.options.seed, self.is_measured
+        return [Footage(row, optic, shape, seed, edit=edit, audited=audited) for row in self.rows]
 
     def excerpts(self, optic: Optic, edit: SceneEdit | None = None) -> Iterator[np.ndarray]:
         """Yield a stretch of each row, from the same simulation as `sensor_through`."""
@@ -166,7 +172,13 @@ class Recorder:
         self, optics: Sequence[Optic], seed: int, edit: SceneEdit | None = None
     ) -> np.ndarray:
         """Return the sensor surface, with an optic for each row and `seed` for the noise."""
-        return to_memmap(row[None] for row in self._tap("sensor", optics, seed, edit))
+        return self._values("sensor", optics, seed, edit)
+
+    def _values(
+        self, name: str, optics: Sequence[Optic], seed: int, edit: SceneEdit | None = None
+    ) -> np.ndarray:
+        """Return a fixed stage's output for every row."""
+        return to_memmap(row[None] for row in self._tap(name, optics, seed, edit))
 
     def _tap(
         self, name: str, optics: Sequence[Optic], seed: int, edit: SceneEdit | None = None
@@ -184,11 +196,9 @@ class Recorder:
             made = chain.from_iterable(track(rows, f"{self.spec}: {doing}", count))
             return (Frame(index, frame) for index, frame in enumerate(made))
 
-        clip = cached(key(self.data_key, name), frames)
+        clip = cached(key(self.data_key, name), frames, tier=Tier.RECORDINGS)
         step = max(1, _VALUES_PER_READ // int(np.prod(clip.shape)))
-        pieces = (
-            clip.read(first, first + step).pixels for first in range(0, len(clip.times), step)
-        )
+        pieces = (piece.pixels for piece in clip.pieces(step))
         return to_memmap(pieces).reshape(count, -1, *clip.shape)
 
     def through_some(self, optic: Optic, rows: np.ndarray) -> np.ndarray:

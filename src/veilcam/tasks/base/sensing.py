@@ -11,6 +11,7 @@ import numpy as np
 from veilcam.attacks import FacePlan
 from veilcam.audit import (
     BY_KEY,
+    BY_VALUES,
     Arrays,
     Attacker,
     Audit,
@@ -124,7 +125,7 @@ class Sensing(Recorder):
         self, audit: Audit, artifacts: ArtifactCache, surface: Surface, version: int
     ) -> Work:
         def is_done(name: tuple[object, ...]) -> bool:
-            return artifacts.holds((surface.name, version, *name))
+            return artifacts.holds(audit.name_of(surface, version, *name))
 
         return surface_work(audit, self.example_views(surface), is_done)
 
@@ -180,7 +181,8 @@ class Sensing(Recorder):
         return 0.0
 
     def audit_artifacts(self, audit: Audit) -> ArtifactCache:
-        return self.artifacts.also(audit.key).borrowing(self.all_artifacts.also(audit.key), BY_KEY)
+        own, shared = self.artifacts.also(audit.key), self.all_artifacts
+        return own.borrowing(shared.also(audit.key), BY_KEY).borrowing(shared, BY_VALUES)
 
     def separations(self) -> Sequence[Job]:
         """Return the jobs that separate people from backgrounds. Any optic's are the same."""
@@ -308,7 +310,8 @@ class Sensing(Recorder):
         """Return the surface that `build` makes behind this optic, with its controls."""
         surface, is_clear = build(self.optic, None), self.optic.key == self.clear_optic.key
         controls = partial(self._image_controls, build, is_clear)
-        return replace(surface, controls=controls, key=surface.key if is_clear else None)
+        shared = surface.key if is_clear else None
+        return replace(surface, controls=controls, key=shared, values_key=surface.key)
 
     def _image_controls(self, build: Build, is_clear: bool) -> dict[ControlName, ImageControl]:
         controls = edited_controls(self._edits, self.rows, lambda edit: [build(self.optic, edit)])
@@ -326,7 +329,8 @@ class Sensing(Recorder):
 
     @property
     def separable(self) -> bool:
-        return not (self.NOT_SEPARABLE or self.optic.captured)
+        # Recording the edited footage would take as long as all the rest of a quick study.
+        return not (self.NOT_SEPARABLE or self.optic.captured or self.options.quick)
 
     @property
     def separates_people(self) -> bool:

@@ -63,7 +63,9 @@ class DescribeNetwork(nn.Module):
         settings = model.describing
         assert settings
         self.backbone: Backbone = load_backbone(settings.backbone, settings.revision)
-        self.restorer = Restorer(settings.restores == "pictures") if settings.restores else None
+        together = settings.frames if settings.spatiotemporal else 1
+        imaging = settings.restores == "pictures"
+        self.restorer = Restorer(imaging, together) if settings.restores else None
         summary = self.backbone.tower_width * (4 if settings.frames == 1 else 6)
         self.shortcut = Shortcut(summary, self.backbone.width)
         self.lora = nn.ParameterDict(
@@ -94,6 +96,6 @@ MODELS = {  # the first is the default
         working_size=(320, 320),
         backbone="Qwen/Qwen3-VL-8B-Instruct",
         description="Qwen3-VL, the vision-language model of SP-VLM, for a GPU.",
-        defaults={"size": 320},
+        defaults={"size": 320, "recipe": "paper"},
     ),
 }

@@ -38,13 +38,15 @@ def plan_describing(
     sides = zip(dataset.rows, exchanges, strict=True)
     trained = [pair for row, pairs in sides if row.split != "test" for pair in pairs] or every
     longest = max(len(backbone.reply(answer)) for answer in {pair.answer for pair in trained})
+    frames = 1 if all(file.still for file in dataset.files) else CLIP_FRAMES
     return Describing(
         backbone=name,
         revision=revision,
         size=size,
         picture_size=_picture_size(dataset.files, optic, size),
-        frames=1 if all(file.still for file in dataset.files) else CLIP_FRAMES,
+        frames=frames,
         restores=restores(optic),
+        spatiotemporal=frames > 1 and optic.simulated,
         questions=_audited_questions(trained),
         answer_tokens=longest + _SPARE_TOKENS,
     )

@@ -19,12 +19,17 @@ _WIDTH, _BLOCKS = 48, 3
 
 
 class Restorer(nn.Module):
-    """A single pixel gives grey images; any other optic, colour."""
+    """A single pixel gives grey images; any other optic, colour.
+
+    With several `frames`, each run of so many images is one clip. A convolution in time then
+    follows each block, so that the network learns a spatiotemporal prior (SP-VLM, section 4.3).
+    """
 
     unmixing: Tensor | None
 
-    def __init__(self, imaging: bool) -> None:
+    def __init__(self, imaging: bool, frames: int = 1) -> None:
         super().__init__()
+        self.frames = frames
         self.channels = 3 if imaging else 1
         self.register_buffer("unmixing", torch.zeros((INVERSE_SIDE**2,) * 2) if imaging else None)
         self.stem = nn.Conv2d(6 if imaging else 1, _WIDTH, 3 * _CELL, _CELL, _CELL)
@@ -33,7 +38,10 @@ class Restorer(nn.Module):
             for _ in range(_BLOCKS)
         )
         self.detail = _convolution(self.channels * _CELL**2)
-        for parameter in self.detail.parameters():
+        self.temporal = nn.ModuleList(
+            nn.Conv3d(_WIDTH, _WIDTH, (3, 1, 1), padding="same") for _ in self.blocks if frames > 1
+        )
+        for parameter in (*self.detail.parameters(), *self.temporal.parameters()):
             nn.init.zeros_(parameter)
 
     def invert(self, sensor: np.ndarray, optic: Optic) -> Tensor:
@@ -49,8 +57,11 @@ class Restorer(nn.Module):
 
     def forward(self, inverted: Tensor) -> Tensor:
         maps = self.stem(4 * (inverted - 0.5))
-        for block in self.blocks:
+        for place, block in enumerate(self.blocks):
             maps = maps + block(maps)
+            if self.temporal:
+                clips = maps.unflatten(0, (-1, self.frames)).transpose(1, 2)
+                maps = maps + self.temporal[place](clips).transpose(1, 2).flatten(0, 1)
         return inverted[:, : self.channels] + functional.pixel_shuffle(self.detail(maps), _CELL) / 4
 
 

@@ -22,14 +22,9 @@ from veilcam.training import Checkpoint, EpochSampler, ProcessGroup, optimise, s
 
 _RESTORER_BATCH, _RESTORER_CROP = 16, 64
 _RESTORER_STEPS_PER_STEP = 4
-_BATCH = 8
 _WORD_SCALE = 0.25  # of a word's direction in the shortcut, relative to the image tokens
 _MAX_SHORTCUT_ROWS = 10_000
 _PENALTIES = np.geomspace(0.1, 30, 6)  # for each feature of unit variance
-
-
-def default_describe_steps(answers: int) -> int:
-    return int(np.clip(answers // 30, 100, 3000))
 
 
 def fit_restorer(
@@ -43,22 +38,26 @@ def fit_restorer(
     description: str,
     process_group: ProcessGroup,
 ) -> None:
-    """Map `inverted` to `clear`, both (images, channels, side, side), on rows `among`."""
+    """Map `inverted` to `clear`, both (images, channels, side, side).
+
+    `among` lists the images to train on, with a row for each clip that is restored as a whole.
+    """
     random, device = np.random.default_rng(seed), restorer.stem.weight.device
 
     def next_loss() -> Iterator[Tensor]:
         top, left = random.integers(0, clear.shape[-1] - _RESTORER_CROP + 1, 2)
-        chosen = random.choice(among, _RESTORER_BATCH)
+        chosen = random.choice(among, _RESTORER_BATCH // restorer.frames)
         return shared_loss(process_group, len(chosen), partial(mean_loss, chosen, top, left))
 
     def mean_loss(chosen: np.ndarray, top: int, left: int, part: slice) -> Tensor:
-        crop = np.s_[chosen[part], :, top : top + _RESTORER_CROP, left : left + _RESTORER_CROP]
+        rows, columns = (slice(first, first + _RESTORER_CROP) for first in (top, left))
+        crop = np.s_[chosen[part].ravel(), :, rows, columns]
         inputs, targets = (
             torch.from_numpy(images[crop]).to(device).float() for images in (inverted, clear)
         )
         return (restorer(inputs) - targets).abs().mean()
 
-    steps = min(_RESTORER_STEPS_PER_STEP * steps, 2 * len(among), 4000)
+    steps = min(_RESTORER_STEPS_PER_STEP * steps, 2 * among.size, 4000)
     optimise(
         restorer,
         next_loss,
@@ -87,13 +86,17 @@ def fit_describe(
     numbers the person of each row. `progress` is the checkpoint, from which a stopped run resumes.
     """
     network, random = model.network, np.random.default_rng(seed)
+    recipe = model.settings.recipe
+    assert recipe
     codes = _fit_shortcut(model, embedding, answers, units, random)
     pairs = [(row, exchange) for row, exchanges in answers.items() for exchange in exchanges]
     sampler = EpochSampler(len(pairs), random)
 
     def next_loss() -> Iterator[Tensor]:
-        batch = sampler.take(_BATCH)
-        return shared_loss(process_group, len(batch), lambda part: mean_loss(batch[part]))
+        batch = sampler.take(recipe.batch)
+        return shared_loss(
+            process_group, len(batch), lambda part: mean_loss(batch[part]), recipe.accumulate
+        )
 
     def mean_loss(batch: np.ndarray) -> Tensor:
         rows, exchanges = zip(*(pairs[index] for index in batch), strict=True)
@@ -109,10 +112,11 @@ def fit_describe(
             nn.ModuleList([network.shortcut, network.lora]),
             next_loss,
             steps=model.settings.steps,
-            recipe=Recipe(learning_rate=2e-3),
+            recipe=recipe,
             seed=seed,
             description=description,
             max_gradient_norm=1.0,
+            new_layers=list(network.shortcut.parameters()),
             checkpoint=Checkpoint(progress, sampler),
             process_group=process_group,
         )

@@ -37,8 +37,9 @@ from veilcam.tasks.base.linear_inverse import linear_inverse_matrix
 from veilcam.tasks.base.splits import Split, always_right
 from veilcam.tasks.describe._answer_scores import Graded, describe_utility
 from veilcam.tasks.describe._plan import plan_describing
+from veilcam.tasks.describe._recipes import plan_training, with_default_recipe
 from veilcam.tasks.describe._restorer import INVERSE_SIDE, RESTORED_SIDE, squared
-from veilcam.tasks.describe._training import default_describe_steps, fit_describe, fit_restorer
+from veilcam.tasks.describe._training import fit_describe, fit_restorer
 from veilcam.tasks.describe.model import DescribeModel, sized
 from veilcam.tasks.describe.options import DescribeOptions
 
@@ -53,6 +54,7 @@ class DescribeExperiment(Experiment[DescribeModel]):
 
     def _set_up(self) -> None:
         super()._set_up()
+        self.options = with_default_recipe(self.options, self.shape)
         dataset, options = self.dataset, self.options
         if any(row.sample for row in self.rows):
             raise InputError(f"{dataset.source}: holds gaze samples. Study it with --task gaze.")
@@ -68,7 +70,10 @@ class DescribeExperiment(Experiment[DescribeModel]):
         self._firsts = np.unique(self._recording, return_index=True)[1]
 
     def method_details(self) -> dict[str, Any]:
-        return super().method_details() | {"backbone": public_name(self.describing.backbone)}
+        return super().method_details() | {
+            "backbone": public_name(self.describing.backbone),
+            "variant": f"recipe {self.options.recipe}" if self.options.full_size else None,
+        }
 
     def _artifact_key(self) -> object:
         return super()._artifact_key(), settings_digests(self.describing.backbone)
@@ -107,11 +112,15 @@ class DescribeExperiment(Experiment[DescribeModel]):
 
     def _task_settings(self) -> dict[str, Any]:
         scored = QUESTIONS["anomaly"] in self.describing.questions
+        sides = zip(self.rows, self.exchanges, strict=True)
+        trainable = sum(len(pairs) for row, pairs in sides if row.split != "test")
+        recipe, steps = plan_training(self.options, sum(map(len, self.exchanges)), trainable)
         return {
+            "recipe": recipe,
             "describing": self.describing,
             "labels": ["normal", "abnormal"] * scored,
             "mirror": False,
-            "steps": self.options.steps or default_describe_steps(sum(map(len, self.exchanges))),
+            "steps": steps,
         }
 
     def _sensor(
@@ -160,10 +169,11 @@ class DescribeExperiment(Experiment[DescribeModel]):
             if restorer.unmixing is not None:
                 restorer.unmixing.copy_(self._linear_inverse)
             frames = self.shape.frames
+            images = frames * np.array(list(taught))[:, None] + np.arange(frames)
             fit_restorer(
                 restorer,
                 *self._pairs(model),
-                (frames * np.array(list(taught))[:, None] + np.arange(frames)).ravel(),
+                images.reshape(-1, restorer.frames),
                 steps=model.settings.steps,
                 seed=seed,
                 description=f"{description}, to reconstruct",

@@ -23,6 +23,10 @@ class Library(ABC):
     def body(self, encoder: Encoder, pretrained: bool = False) -> nn.Module:
         """Build the model without its classifier."""
 
+    def new_layers(self, body: nn.Module) -> list[nn.Module]:
+        """Return the parts of `body` that its pretrained weights do not cover."""
+        return []
+
     def plan(self, backbone: str, wanted: BackboneConfig) -> Encoder:
         """Return the backbone's settings, after trying it on a blank clip."""
         if wanted.frozen:
@@ -70,8 +74,14 @@ class Baseline(ActionNetwork):
         return self.head(embedding)
 
     def load_pretrained(self) -> None:
-        if self.encoder.pretrained:
-            self.body.load_state_dict(self.library.body(self.encoder, pretrained=True).state_dict())
+        if not self.encoder.pretrained:
+            return
+        published = self.library.body(self.encoder, pretrained=True)
+        # New layers keep the start that the model's seed gave them.
+        for theirs, ours in zip(*map(self.library.new_layers, (published, self.body)), strict=True):
+            theirs.load_state_dict(ours.state_dict())
+        self.body.load_state_dict(published.state_dict())
 
     def new_layers(self) -> list[nn.Parameter]:
-        return [*self.front.parameters(), *self.head.parameters()]
+        layers = [self.front, *self.library.new_layers(self.body), self.head]
+        return [weight for layer in layers for weight in layer.parameters()]

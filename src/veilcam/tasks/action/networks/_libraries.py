@@ -29,10 +29,13 @@ from veilcam.tasks.action.networks._baseline import Library
 _LIGHT_SIDE, _PAPER_SIDE = 96, 224
 _SHIFT_DIVISOR = 8  # one channel in so many moves each way, as in Lin et al.
 _HEAD = ("classifier.", "fc_norm.")  # which a checkpoint from self-supervised training lacks
-_FROM_SCRATCH = "To train from scratch instead, add --no-pretrained."
+FROM_SCRATCH = "To train from scratch instead, add --no-pretrained."
 
 
-def _encoder(backbone: str, wanted: BackboneConfig, pretrained: bool, **fixed: Any) -> Encoder:
+def planned_encoder(
+    backbone: str, wanted: BackboneConfig, pretrained: bool, **fixed: Any
+) -> Encoder:
+    """Return a backbone's settings at the size that is wanted, unless `fixed` says otherwise."""
     side = wanted.resolution or (_LIGHT_SIDE if wanted.light else _PAPER_SIDE)
     defaults = {"resolution": side, "frames": FRAMES, "mean": IMAGENET[0], "std": IMAGENET[1]}
     return Encoder.model_validate(
@@ -44,7 +47,7 @@ def _encoder(backbone: str, wanted: BackboneConfig, pretrained: bool, **fixed: A
 class Timm(Library):
     """TSN: the mean of an image model's features over the frames. With `shifts`, TSM."""
 
-    shifts: bool
+    shifts: bool = False
 
     def describe(self, backbone: str, wanted: BackboneConfig) -> Encoder:
         import timm
@@ -56,12 +59,12 @@ class Timm(Library):
         if stated is None:
             raise InputError(f"backbone {backbone}: is unknown. Use a name from timm.list_models.")
         fixed = {"resolution": stated.input_size[-1]} if stated.fixed_input_size else {}
-        return _encoder(
+        return planned_encoder(
             backbone, wanted, wanted.pretrained, mean=stated.mean, std=stated.std, **fixed
         )
 
     def body(self, encoder: Encoder, pretrained: bool = False) -> nn.Module:
-        body = _FrameAverage(self._image_model(encoder.backbone, pretrained))
+        body = _FrameAverage(self.image_model(encoder.backbone, pretrained))
         if self.shifts:
             blocks = list(body.model.modules())[1:]
             firsts = [getattr(block, "conv1", None) for block in blocks]
@@ -76,7 +79,7 @@ class Timm(Library):
                 )
         return body
 
-    def _image_model(self, name: str, pretrained: bool) -> nn.Module:
+    def image_model(self, name: str, pretrained: bool) -> nn.Module:
         import timm
 
         try:
@@ -87,7 +90,7 @@ class Timm(Library):
                 raise
             raise InputError(
                 f"backbone {name}: its weights cannot be had ({type(error.__cause__).__name__}). "
-                f"Check the network and the Hugging Face cache. {_FROM_SCRATCH}"
+                f"Check the network and the Hugging Face cache. {FROM_SCRATCH}"
             ) from error
 
 
@@ -97,8 +100,12 @@ class _FrameAverage(nn.Module):
         self.model = model
 
     def forward(self, clips: Tensor) -> Tensor:
-        frames = clips.transpose(1, 2).flatten(0, 1).contiguous(memory_format=torch.channels_last)
-        return self.model(frames).unflatten(0, (len(clips), -1)).mean(1)
+        return self.model(as_images(clips)).unflatten(0, (len(clips), -1)).mean(1)
+
+
+def as_images(clips: Tensor) -> Tensor:
+    """From (clips, channels, frames, h, w) to (clips x frames, channels, h, w)."""
+    return clips.transpose(1, 2).flatten(0, 1).contiguous(memory_format=torch.channels_last)
 
 
 def temporal_shift(maps: Tensor, frames: int) -> Tensor:
@@ -123,7 +130,7 @@ class Torchvision(Library):
         # MViT's positions and S3D's pooling are for one size.
         if backbone.startswith(("mvit", "s3d")):
             fixed |= {"resolution": stated.crop_size[0], "frames": 16}
-        return _encoder(backbone, wanted, wanted.pretrained, **fixed)
+        return planned_encoder(backbone, wanted, wanted.pretrained, **fixed)
 
     def body(self, encoder: Encoder, pretrained: bool = False) -> nn.Module:
         from torchvision import models
@@ -135,7 +142,7 @@ class Torchvision(Library):
             if (file := torchvision_file(url)) is None:
                 raise InputError(
                     f"backbone {name}: its weights cannot be downloaded. Check the network, or "
-                    f"save {url} in {Path(torch.hub.get_dir(), 'checkpoints')}. {_FROM_SCRATCH}"
+                    f"save {url} in {Path(torch.hub.get_dir(), 'checkpoints')}. {FROM_SCRATCH}"
                 )
             with fetching(name):
                 model.load_state_dict(torch.load(file, "cpu", weights_only=True))
@@ -156,7 +163,7 @@ class Transformers(Library):
         import transformers
 
         if backbone == self.default and not wanted.pretrained:
-            encoder = _encoder(backbone, wanted, False)
+            encoder = planned_encoder(backbone, wanted, False)
             size = {"image_size": encoder.resolution, "num_frames": encoder.frames}
             config = transformers.AutoConfig.for_model(self.model_type, **size)
             return encoder.model_copy(update={"config": config.to_diff_dict()})
@@ -165,7 +172,7 @@ class Transformers(Library):
         except InputError as error:
             if backbone != self.default:
                 raise
-            raise InputError(f"{error} {_FROM_SCRATCH}") from error
+            raise InputError(f"{error} {FROM_SCRATCH}") from error
         source = pinned(name, revision)
         with fetching(name):
             config = transformers.AutoConfig.from_pretrained(name, **source)
@@ -176,7 +183,7 @@ class Transformers(Library):
         stated: dict[str, Any] = {}
         with suppress(OSError):  # a bare checkpoint states no preprocessing
             stated = transformers.ImageProcessingMixin.get_image_processor_dict(name, **source)[0]
-        return _encoder(
+        return planned_encoder(
             name,
             wanted,
             True,
@@ -232,7 +239,7 @@ class CustomModule(Library):
                 sources.append(Path(inspect.getfile(part)).read_bytes())
         weights = (weight.detach().cpu().float().numpy() for weight in module.parameters())
         revision = key(repr(module), sources, [zlib.crc32(array.tobytes()) for array in weights])
-        return _encoder(backbone, wanted, True, revision=revision).model_copy(
+        return planned_encoder(backbone, wanted, True, revision=revision).model_copy(
             update={"pretrained": None}
         )
 
