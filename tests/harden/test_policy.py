@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from veilcam import InputError
 from veilcam.audit import ATTACKERS, Audit
+from veilcam.audit._evidence import SurfaceAttack
 from veilcam.data import rows_from_columns
 from veilcam.formats import Estimate, HardenOptions, Policy
 from veilcam.harden._policy import PolicySearch, _Candidate
@@ -93,12 +94,34 @@ def search(tokens, tmp_path, releases=25):
     experiment = SimpleNamespace(
         truth=tokens,
         fold_models=lambda _: [(model, split.problem.folds == 0)],
+        models=lambda _: ([model], model),
         outputs=lambda _: {"label": tokens},
         fold_artifacts=lambda *_: ArtifactCache(tmp_path),
     )
     audit = Audit(dataset.rows, ATTACKERS, releases=releases)
     hardening = ActionHardening(HardenOptions())
     return PolicySearch(experiment, split, audit, hardening, TASKS["action"].metric)
+
+
+def test_a_stopped_search_repeats_no_attack(tmp_path, monkeypatch):
+    attack, attacks = SurfaceAttack._attack, []
+
+    def stopping(self, target):
+        attacks.append(self)
+        if len(attacks) == 3:
+            raise KeyboardInterrupt
+        return attack(self, target)
+
+    monkeypatch.setattr(SurfaceAttack, "_attack", stopping)
+    with pytest.raises(KeyboardInterrupt):
+        search(with_habit(0), tmp_path, releases=1).chosen([UNMERGED])
+    resumed = search(with_habit(0), tmp_path, releases=1)
+    resumed.experiment.outputs = None  # the tokens are stored too
+    found = resumed.chosen([UNMERGED])
+    # Two draws choose the policy, and two each measure it and no policy. One attack was stopped.
+    assert (found.epsilon, len(attacks)) == (8, 6 + 1)
+    monkeypatch.setattr(PolicySearch, "best", None)
+    assert resumed.chosen([UNMERGED]) == found
 
 
 def test_labels_that_tell_nothing_are_published_almost_as_they_are(tmp_path):

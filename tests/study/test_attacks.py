@@ -17,7 +17,7 @@ from veilcam.data import rows_from_columns
 from veilcam.media import Frame
 from veilcam.optics import create_optic
 from veilcam.study._study_file import read_study_file
-from veilcam.study.reconstruction import _plan as _attack_plan
+from veilcam.study.reconstruction import _rebuilders
 from veilcam.study.reconstruction._measure import _worse
 
 pytestmark = pytest.mark.usefixtures("without_figures", "brief_inversion")
@@ -125,7 +125,7 @@ def test_a_network_that_memorised_its_pairs_proves_no_leak(portraits, tmp_path, 
             yield Frame(time, pairs[known[0].tobytes()] if known else np.full_like(pixels, 0.5))
 
     monkeypatch.setattr(Paired, "fit", memorise)
-    monkeypatch.setattr(_attack_plan, "restore", recall)
+    monkeypatch.setattr(_rebuilders, "restore", recall)
     blind = "lowres:factor=1000,noise=1"
     results = veilcam.run_study(
         portraits, blind, out=tmp_path, task="identity", attacks=["paired"], pretrained=False

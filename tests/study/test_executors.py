@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from functools import partial
 
 import pytest
@@ -37,3 +38,18 @@ def test_jobs_run_once_and_need_only_their_own_registrations(workers, tmp_path, 
     assert [file.read_text() for file in sorted(tmp_path.glob("*.txt"))] == ["7"] * 3
     assert [notice.message for notice in notices] == ["job 0", "job 1", "job 2"]
     assert processes == [os.getpid()]
+
+
+@pytest.mark.slow
+def test_workers_take_the_visible_gpus_in_turn(tmp_path, monkeypatch):
+    def job():
+        (tmp_path / os.environ["CUDA_VISIBLE_DEVICES"]).touch()
+        deadline = time.monotonic() + 60
+        while len(list(tmp_path.iterdir())) < 2 and time.monotonic() < deadline:
+            time.sleep(0.05)  # so that the other worker has to take the other job
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5, 3")
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+    with choose_executor(2, None, artifacts=tmp_path, light=True) as executor:
+        executor.run(Phase("Looking", [job, job], "training"))
+    assert {file.name for file in tmp_path.iterdir()} == {"5", "3"}

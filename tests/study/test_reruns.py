@@ -44,6 +44,7 @@ OPTIONS = {
     "attacks": ["wiener"],
     "without": ["ifns"],
     "align": True,
+    "stream": True,
     "augment": ["shake"],
     "test_on": ["film:layers=2"],
     "attackers": ["mspnet-small"],
@@ -52,6 +53,7 @@ OPTIONS = {
     "learning_rate": 0.1,
     "mixed_precision": True,
     "task": "identity",
+    "quick": True,
 }
 # These need downloads, or a second option to act on.
 UNTRIED = {"pretrained", "faces", "backbone", "detector", "resolution", "frozen", "recipe"}

@@ -178,6 +178,17 @@ def test_ray_gives_the_same_result_though_a_worker_is_killed(clips, alone, clust
     assert_as_alone(out, alone)
 
 
+@pytest.mark.slow
+def test_ray_does_every_kind_of_long_job_as_one_process_does(cluster, tmp_path):
+    environment = os.environ | ONE_THREAD | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    del environment["VEILCAM_CACHE"]
+    script = Path(__file__).with_name("long_jobs.py")
+    subprocess.run([sys.executable, script, tmp_path, cluster[0]], env=environment, check=True)
+    frames = tmp_path / "cache/veilcam/veilcam-frames"
+    assert frames.is_dir()
+    assert not list(frames.glob("run-*"))
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -12,6 +12,7 @@ from veilcam.audit._batches import BATCH_ROWS, in_batches
 from veilcam.audit._bundles import runs_of_releases
 from veilcam.audit._cost import MAX_ENROLLED_VALUES, attack_work
 from veilcam.audit._faces import frames_of, holds_images
+from veilcam.audit._findings import estimate_with_rows
 from veilcam.audit._folds import Problem, deal, numbered, people_units
 from veilcam.audit._given_controls import with_clear_inputs
 from veilcam.audit._guards import shuffled_control
@@ -22,11 +23,13 @@ from veilcam.audit._limit import Limit, verdict_of
 from veilcam.audit._model_run import ModuleRun, run_batches
 from veilcam.audit._plan import plan_audit
 from veilcam.audit._power import linkability_reach, target_reach
-from veilcam.audit._remember import BY_KEY, Arrays, Remember
+from veilcam.audit._remember import BY_KEY, BY_VALUES, Arrays, Remember, prefixed
 from veilcam.audit._surface import ControlName, Faces, ImageControl, Load, Surface, Variant
 from veilcam.audit._targets import IDENTITY, Target
+from veilcam.audit._trainings import Training, video_trainings
 from veilcam.audit._views import Views
 from veilcam.audit._workload import attack_slowness, example_views, surface_work, view_seconds
+from veilcam.audit.analyses._probes import probe_hits
 from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._enrolment import Enrolment, Guess
 from veilcam.audit.attackers._faces import face_attackers

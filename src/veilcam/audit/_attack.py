@@ -1,6 +1,6 @@
 """Run attackers on one surface, fold by fold. No attacker outlives its fold."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
@@ -21,11 +21,13 @@ from veilcam.audit._ensemble import (
 )
 from veilcam.audit._folds import MANY_ROWS, Problem
 from veilcam.audit._intervals import Tally
+from veilcam.audit._remember import Arrays, Remember
 from veilcam.audit._views import Views
 from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._enrolment import Enrolment, sample_evenly
 from veilcam.audit.attackers._screening import ROWS_PER_CLASS
 from veilcam.audit.attackers._suite import ENSEMBLE
+from veilcam.core.keys import key
 from veilcam.core.memmap import to_memmap
 from veilcam.core.work import report_work
 from veilcam.nn import seeded
@@ -55,6 +57,7 @@ def attack(
     *,
     tested_on: Views | None = None,
     nested: bool = True,
+    remember: Remember | None = None,
 ) -> Outcome:
     """Train and test every attacker that can read the surface, on every fold.
 
@@ -66,12 +69,13 @@ def attack(
         tested_on: Another surface to test on than the one that they enrol on.
         nested: Whether to cross-validate within each fold's enrolment rows, which gives the merit
             that `strongest` chooses by.
+        remember: Keeps the result of each training of a video attacker on this surface.
     """
     usable = {name: attacker for name, attacker in attackers.items() if attacker.view in views}
     suite = list(usable.values())
     voters = np.array([attacker.votes for attacker in suite], bool)
     names = [ENSEMBLE, *usable] if voters.sum() >= _SMALLEST_ENSEMBLE else list(usable)
-    run = partial(_run, views, tested_on or views, problem, seed)
+    run = partial(_run, views, tested_on or views, problem, seed, None if tested_on else remember)
     if views.make(attacker.view for attacker in suite) and shows_images(views):
         report_work("images", len(views.values))
 
@@ -133,6 +137,25 @@ def best_single(outcome: Outcome) -> str:
     return str(outcome.attackers[merit.argmax()])
 
 
+def training_name(
+    problem: Problem, attacker: Attacker, held: np.ndarray, seed: int
+) -> tuple[object, ...]:
+    """Return what tells one training of a video attacker from the others on its surface."""
+    rows = key(problem.rows.tobytes(), problem.classes.tobytes(), held.tobytes())
+    return "training", attacker.description, attacker.settings, rows, seed
+
+
+def training_result(
+    load: Callable[[], Views], problem: Problem, attacker: Attacker, held: np.ndarray, seed: int
+) -> Arrays:
+    """Train an attacker, and return where it places each class for each of the `held` rows."""
+    if attacker.view not in (views := load()):
+        return {}
+    scores = [part for _, _, part in _scores(views, views, problem, [attacker], held, seed)]
+    places = places_of(in_order(np.concatenate(scores)))
+    return {"places": places.astype(np.min_scalar_type(problem.class_count))}
+
+
 def _standard_error(validations: Sequence[Validation], attacker: int, problem: Problem) -> float:
     """Of the difference between this attacker's accuracy and another's."""
     rows = np.concatenate([np.empty(0, np.int64), *(part.rows for part in validations)])
@@ -147,6 +170,7 @@ def _run(
     tested_on: Views,
     problem: Problem,
     seed: int,
+    remember: Remember | None,
     suite: Sequence[Attacker | None],
     held: np.ndarray,
     vote_weights: np.ndarray | None,
@@ -174,7 +198,7 @@ def _run(
     threads = 1 if len(problem.rows) < MANY_ROWS else None
     # BLAS now and then flags finite products of small matrices as invalid.
     with _thread_pools().limit(limits=threads, user_api="blas"), np.errstate(invalid="ignore"):
-        for number, part, scores in _scores(views, tested_on, problem, suite, held, seed):
+        for number, part, scores in _scores(views, tested_on, problem, suite, held, seed, remember):
             places = record(first + number, part, scores)
             if vote_weights is not None:
                 votes[part] += vote_weights[number] / (1 + places)
@@ -190,12 +214,18 @@ def _scores(
     suite: Sequence[Attacker | None],
     held: np.ndarray,
     seed: int,
+    remember: Remember | None = None,
 ) -> Iterator[tuple[int, slice, np.ndarray]]:
     """Yield an attacker's number, some of the held rows, and their scores for each class."""
     rows = problem.rows[held]
     enrolments: dict[str, tuple[np.ndarray, Enrolment]] = {}
     for number, attacker in enumerate(suite):
         if attacker is None:
+            continue
+        if attacker.steps and remember:
+            job = partial(training_result, lambda: views, problem, attacker, held, seed)
+            places = remember(training_name(problem, attacker, held, seed), job)["places"]
+            yield number, slice(None), -places.astype(float)
             continue
         if attacker.view not in enrolments:  # only one view is held at a time
             least = ROWS_PER_CLASS * problem.class_count if attacker.view == "ranks" else 0

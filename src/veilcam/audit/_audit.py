@@ -1,6 +1,6 @@
 """Attack a chain of surfaces, and turn the outcomes into findings."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -9,11 +9,14 @@ import numpy as np
 from veilcam.audit._conclude import Conclusions
 from veilcam.audit._evidence import Evidence, SurfaceAttack
 from veilcam.audit._findings import finding
+from veilcam.audit._folds import Problem
 from veilcam.audit._image_controls import ImageControls
 from veilcam.audit._remember import Remember
 from veilcam.audit._setup import AuditSetup
 from veilcam.audit._surface import Surface
+from veilcam.audit._surface_views import views_of
 from veilcam.audit._targets import IDENTITY
+from veilcam.audit._trainings import Training, video_trainings
 from veilcam.audit._views import Views
 from veilcam.audit.analyses._registry import ANALYSES
 from veilcam.core.errors import warn
@@ -87,6 +90,17 @@ class Audit(AuditSetup):
                 if version == 0:  # runs the positive control, if a pass is likely
                     finding([[found]], target, self.limit, people=0)
 
+    def trainings(self, surface: Surface, problem: Problem | None = None) -> Iterator[Training]:
+        """Yield each training of a video attacker on a surface that has one version.
+
+        Args:
+            surface: What it reads.
+            problem: That of a control. By default, those of all targets.
+        """
+        views, prefix = partial(views_of, surface, 0, self.rows), surface.prefix(0)
+        for each in [problem] if problem else [target.problem for target in self.targets]:
+            yield from video_trainings(views, each, self.attackers, self.seed, prefix=prefix)
+
     def image_controls(self, remember: Remember) -> ImageControls | None:
         """Return what attacks the surfaces' controls, or None if identity is not measured."""
         identity = next((target for target in self.targets if target.name == IDENTITY), None)
@@ -110,4 +124,4 @@ class Audit(AuditSetup):
 
     def _conclusions(self, surfaces: Sequence[Surface]) -> Conclusions:
         people = len({row.subject for row in self.rows} - {None})
-        return Conclusions(surfaces, self.limit, self.releases, people)
+        return Conclusions(surfaces, self.limit, self.releases, people, self.doubts)

@@ -27,6 +27,7 @@ class Conclusions:
     limit: Limit
     releases: int
     people: int
+    doubts: Sequence[str] = ()  # why a failed attack would show nothing, on any of them
 
     def findings(self, target: Target, evidence: Mapping[str, list[Evidence]]) -> dict[str, Leak]:
         """Return each surface's finding on `target`, given the evidence on each of its versions."""
@@ -69,7 +70,7 @@ class Conclusions:
 
     def risks(self, measured: Mapping[str, Mapping[RiskName, MeasuredRisk]]) -> dict[str, Risks]:
         """Return each surface's risks with their verdicts."""
-        doubts = {surface.name: surface.doubts for surface in self.surfaces}
+        doubts = {surface.name: [*self.doubts, *surface.doubts] for surface in self.surfaces}
         own = {
             surface: {
                 name: judged(

@@ -12,7 +12,7 @@ from veilcam.audit._attack import Outcome, attack, best_single
 from veilcam.audit._cost import attack_work, risks_seconds
 from veilcam.audit._coverage import familiar_fraction, unfamiliar_tokens
 from veilcam.audit._positive_control import ControlOutcome, positive_control
-from veilcam.audit._remember import BY_KEY, Arrays, Remember, remembered
+from veilcam.audit._remember import BY_KEY, Arrays, Remember, prefixed, remembered
 from veilcam.audit._setup import AuditSetup
 from veilcam.audit._surface import Surface
 from veilcam.audit._surface_views import as_read_best, views_of, views_of_values
@@ -63,6 +63,7 @@ class SurfaceAttack:
             arrays = self.remember(self._name(target), partial(self._attack, target))
             outcome = Outcome(*(arrays[field] for field in Outcome._fields))
             familiar = arrays["familiar"].item() if "familiar" in arrays else 1.0
+            unfamiliar = unfamiliar_tokens(familiar, setup.limit.max_advantage)
             skipped = surface.clear and target.name == IDENTITY and "resnet" not in setup.attackers
             readable = partial(as_read_best, lambda: self._views, outcome, setup.attackers)
             analysed = surface.analysed and target.name == IDENTITY
@@ -73,8 +74,8 @@ class SurfaceAttack:
                 arrays.get("off_the_shelf"),
                 surface.seen[self.version][target.problem.rows] if surface.seen else None,
                 self._analyses(analyses, readable, target, nuisance) if analysed else {},
-                [*surface.doubts, *unfamiliar_tokens(familiar, setup.limit.max_advantage)],
-                [_NO_RECOGNISER] if skipped else [],
+                [*setup.doubts, *surface.doubts, *unfamiliar],
+                [_NO_RECOGNISER] if skipped and not setup.preliminary else [],
                 # A copy, so that the views' files need not outlive this attack.
                 partial(replace(self)._positive_control, target),
             )
@@ -94,20 +95,21 @@ class SurfaceAttack:
         return views
 
     def _name(self, target: Target | None, *parts: object) -> tuple[object, ...]:
-        return self.surface.name, self.version, target and target.name, *parts
+        return self.setup.name_of(self.surface, self.version, target and target.name, *parts)
 
     def _attack(self, target: Target) -> Arrays:
         surface, attackers, seed = self.surface, self.setup.attackers, self.setup.seed
-        views = self._views
+        views, remember = self._views, prefixed(self.remember, *surface.prefix(self.version))
+        run = partial(attack, views, seed=seed, remember=remember)
 
         def job() -> Arrays:
-            return attack(views, target.problem, attackers, seed)._asdict()
+            return run(target.problem, attackers)._asdict()
 
         shared = surface.key and target.name == IDENTITY
         outcome = Outcome(**(self.remember((BY_KEY, surface.key), job) if shared else job()))
         best = best_single(outcome)
         controls = [
-            attack(views, shuffled, {best: attackers[best]}, seed, nested=False).ranks[0]
+            run(shuffled, {best: attackers[best]}, nested=False).ranks[0]
             for shuffled in target.shuffled
         ]
         arrays = outcome._asdict() | {"shuffled": np.array(controls)}

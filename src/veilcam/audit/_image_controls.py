@@ -1,6 +1,6 @@
 """The controls on images: the same attack without the person, the recording, or the optic."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -9,7 +9,7 @@ import numpy as np
 from veilcam.audit._attack import Outcome, attack, strongest
 from veilcam.audit._findings import estimate_with_rows
 from veilcam.audit._folds import Problem
-from veilcam.audit._remember import BY_KEY, Arrays, Remember
+from veilcam.audit._remember import BY_KEY, Arrays, Remember, prefixed
 from veilcam.audit._surface import ControlName, ImageControl, Surface
 from veilcam.audit._surface_views import views_of
 from veilcam.audit.attackers._attacker import Attacker
@@ -37,11 +37,18 @@ class ImageControls:
         """Return a job for each attack, by a key that is equal wherever the attack is."""
         return {
             version.key: partial(self._outcome, version, problem)
+            for version, problem in self.attacked(surfaces)
+        }
+
+    def attacked(self, surfaces: Iterable[Surface]) -> Iterator[tuple[Surface, Problem]]:
+        """Yield each control of `surfaces` that is always attacked, with its rows and folds."""
+        return (
+            (version, problem)
             for surface in surfaces
             for name, control in surface.controls().items()
             if name != _ON_DEMAND and (problem := self._problem(control))
             for version in control.versions
-        }
+        )
 
     def added_to(self, leak: Leak, surface: Surface, below: Sequence[Surface]) -> Leak:
         """Return `leak` with the surface's controls. As there, those `below` are chosen from."""
@@ -93,7 +100,8 @@ class ImageControls:
     def _outcome(self, control: Surface, problem: Problem) -> Outcome:
         def job() -> Arrays:
             views = views_of(control, 0, self.rows)
-            return attack(views, problem, self.attackers, self.seed)._asdict()
+            remember = prefixed(self.remember, *control.prefix(0))
+            return attack(views, problem, self.attackers, self.seed, remember=remember)._asdict()
 
         assert control.key
         if control.key not in self._found:

@@ -6,7 +6,7 @@ from veilcam.audit._audit import Audit
 from veilcam.audit._limit import Limit
 from veilcam.audit.analyses._registry import chosen_analyses
 from veilcam.audit.attackers._attacker import Attacker
-from veilcam.audit.attackers._suite import attacker_suite
+from veilcam.audit.attackers._suite import attacker_suite, quick_suite
 from veilcam.data import Dataset, numeric_columns
 from veilcam.formats import AuditOptions
 
@@ -28,13 +28,15 @@ def plan_audit(
         analyses: To run beside those of `options`.
         images: False if no surface holds images, so that no network for them is downloaded.
     """
+    suite = quick_suite() if options.quick else attacker_suite(options.pretrained and images)
     return Audit(
         dataset.rows,
-        {**attacker_suite(options.pretrained and images), **(attackers or {})},
+        {**suite, **(attackers or {})},
         Limit.of(options),
         options.seed,
         options.protocol,
         chosen_analyses([*options.analyses, *analyses, *["residualised"] * bool(options.nuisance)]),
         numeric_columns(dataset, options.nuisance) if options.nuisance else None,
         options.releases,
+        preliminary=options.quick,
     )

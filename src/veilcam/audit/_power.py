@@ -34,6 +34,7 @@ def target_reach(setup: AuditSetup, target: Target) -> LeakageReach:
     level = min(guessers, key=lambda guesser: abs(guesser.value - 1 / count))
     needed = None if rate > 0.5 or level.value >= limit else level.units_to_exclude(limit)
     people, units = len({row.subject for row in setup.rows} - {None}), len(typical.rates)
+    doubts = [*setup.doubts, *target.doubts]
     return LeakageReach(
         name=target.name,
         protocol=target.protocol,
@@ -43,12 +44,12 @@ def target_reach(setup: AuditSetup, target: Target) -> LeakageReach:
         baseline=1 / count,
         limit=limit,
         guessing_upper_end=typical.interval()[1],
-        pass_rate=0 if target.doubts else rate,
+        pass_rate=0 if doubts else rate,
         people_needed=as_people(needed, units, people, target, setup.limit),
         units_needed=needed,
         can_show_leak=verdict_of(tally(np.ones(rows), problem).interval(), limit) == "leaks",
         releases=max(counts_to_try(setup.rows, target, setup.releases), default=1),
-        doubts=list(target.doubts),
+        doubts=doubts,
     )
 
 
@@ -78,9 +79,10 @@ def linkability_reach(setup: AuditSetup) -> LeakageReach | None:
         baseline=0.5,
         limit=limit,
         guessing_upper_end=guessing.interval[1],
-        pass_rate=_pass_rate([area.interval for area in areas], limit),
+        pass_rate=0 if setup.doubts else _pass_rate([area.interval for area in areas], limit),
         people_needed=None if 0.5 + reach < limit else people_to_settle(guessing, limit, people),
         can_show_leak=1 - reach > limit,
+        doubts=setup.doubts,
     )
 
 

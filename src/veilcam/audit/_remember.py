@@ -11,8 +11,15 @@ Arrays = dict[str, np.ndarray]
 Remember = Callable[[tuple[object, ...], Callable[[], Arrays]], Arrays]
 # Starts the name of an attack on a surface that has a `key`, which all settings can share.
 BY_KEY = "by key"
+# Starts a name that says all that its work depends on, so that any audit can share the result.
+BY_VALUES = "by values"
 
 Found = TypeVar("Found", bound=BaseModel)
+
+
+def prefixed(remember: Remember, *prefix: object) -> Remember:
+    """Return a `Remember` whose names all start with `prefix`."""
+    return lambda name, job: remember((*prefix, *name), job)
 
 
 def remembered(

@@ -6,6 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from veilcam.audit._remember import BY_KEY
+
 Load = Callable[[], np.ndarray]
 # Other values for the same rows, to enrol on and to test on. None stands for the surface itself.
 Variant = tuple[Load | None, Load | None]
@@ -68,5 +70,11 @@ class Surface:
     # Changes with all that its one version depends on. Surfaces with the same key share one
     # attack on identity.
     key: str | None = None
+    # Changes with its values and its inputs. Audits with other attackers then share its risks.
+    values_key: str | None = None
     # Where each version has its own optic: each as a surface, with its own `footage` and `undo`.
     per_version: Sequence["Surface"] = ()
+
+    def prefix(self, version: int) -> tuple[object, ...]:
+        """Return how the names start under which trainings on one version are remembered."""
+        return (BY_KEY, self.key) if self.key else (self.name, version)

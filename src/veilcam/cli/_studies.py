@@ -95,12 +95,15 @@ def train(
 
 @with_flags(option_fields("table"))
 def table(
-    number: Annotated[str, Argument(help="III to XII, or 3 to 12.")],
+    number: Annotated[str, Argument(help="III to XII, 3 to 12, or gaze.")],
     data: Data,
     out: Annotated[Path, Option(metavar="DIR", help="Gets table-N.json, .csv, .md and .tex.")],
     optic: Annotated[
         str | None,
-        Option(metavar="SPEC", help="Such as captured, for P3AR. Default: film:layers=10."),
+        Option(
+            metavar="SPEC",
+            help="Such as captured, for P3AR. Default: film:layers=10; for gaze, diffuser.",
+        ),
     ] = None,
     model: Annotated[
         list[str] | None,
@@ -115,6 +118,7 @@ def table(
 ) -> None:
     """Measure a table of the paper "Lens Privacy Sealing" on your data.
 
+    The table gaze gives the levels L0 to L6 of "Lensless Gaze Is Not Private by Default".
     Run the same command again to resume. Tables that share --out share their models.
     """
     from veilcam.report import as_markdown

@@ -27,8 +27,10 @@ class StreamingStep(nn.Module):
     def forward(self, frame: Tensor, empty: Tensor, memory: Tensor) -> tuple[Tensor, ...]:
         """Return the labels' probabilities, the maps that `watch` uses, and the next `memory`."""
         parts = memory.split([math.prod(shape) for shape in self._shapes])
+        frames, rooms = (torch.stack([image, image.flip(-1)])[:, None] for image in (frame, empty))
         outputs = self.network.run(
-            *(torch.stack([image, image.flip(-1)])[:, None] for image in (frame, empty)),
+            frames,
+            rooms,
             [part.view(shape) for part, shape in zip(parts, self._shapes, strict=True)],
         )
         return *self._answers(outputs), torch.cat([part.flatten() for part in outputs.memory])

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from veilcam.audit import ATTACKERS, IDENTITY, Audit, Surface, runs_of_releases
+from veilcam.audit import ATTACKERS, IDENTITY, Arrays, Audit, Surface, runs_of_releases
 from veilcam.core.progress import track
 from veilcam.formats import Estimate, Metric, Policy
 from veilcam.outputs import truthful_probability
+from veilcam.tasks.base.artifacts import Job
 from veilcam.tasks.base.experiment import Experiment
 from veilcam.tasks.base.hardening import Hardening, Vocabulary
 from veilcam.tasks.base.model import Model
@@ -41,6 +42,23 @@ class PolicySearch:
     audit: Audit
     hardening: Hardening
     metric: Metric
+
+    def token_jobs(self) -> list[Job]:
+        """Return a job for each fold, which stores its model's tokens for the search."""
+        folds = range(len(self.split.problem.test_folds))
+        return [partial(self._tokens, number) for number in folds]
+
+    def chosen(self, vocabularies: list[Vocabulary]) -> Policy:
+        """Return the `best` policy for the final model. It is stored, and so searched for once."""
+
+        def job() -> Arrays:
+            policy = self.best(vocabularies, self.experiment.models(self.split)[1])
+            return {"json": np.array([policy.model_dump_json()])}
+
+        merges = [tuple(vocabulary.merged.items()) for vocabulary in vocabularies]
+        name = "policy", merges, self.hardening.options, self.audit.releases, self.audit.limit
+        stored = self.experiment.fold_artifacts(self.split, self.audit).arrays(name, job)
+        return Policy.model_validate_json(stored["json"].item())
 
     def best(self, vocabularies: list[Vocabulary], final: Model[Any]) -> Policy:
         """Return the most useful policy that stays within the limit for all releases wanted."""
@@ -94,11 +112,16 @@ class PolicySearch:
     @cached_property
     def _folds(self) -> list[tuple[Model[Any], np.ndarray, np.ndarray]]:
         """Each fold's model, its test rows, and its tokens for all rows."""
-        experiment = self.experiment
-        return [
-            (model, test, experiment.outputs(model)[model.TOKEN])
-            for model, test in experiment.fold_models(self.split)
-        ]
+        folds = enumerate(self.experiment.fold_models(self.split))
+        return [(model, test, self._tokens(number)) for number, (model, test) in folds]
+
+    def _tokens(self, fold: int) -> np.ndarray:
+        def job() -> Arrays:
+            model, _ = self.experiment.fold_models(self.split)[fold]
+            return {"tokens": np.array(self.experiment.outputs(model)[model.TOKEN])}
+
+        artifacts = self.experiment.fold_artifacts(self.split, self.audit)
+        return artifacts.arrays(("tokens", fold), job)["tokens"]
 
     def _utility(self, candidate: _Candidate) -> Estimate:
         """Return the metric on held-out people, as a mean over every outcome of the draw."""

@@ -111,7 +111,7 @@ class _HardeningStudy(Comparison):
     def phases(self) -> Iterator[Phase]:
         yield recording_phase([designer.clear for designer in self._designers[:1]])
         jobs = [job for designer in self._designers for job in designer.jobs()]
-        yield Phase("Designing optics", jobs, "recording")
+        yield Phase("Designing optics", jobs, "training")
         unhardened = [*self.experiments, *(designer.experiment() for designer in self._designers)]
         # An encoder that reads the plain model's embedding has to wait for that model.
         later = [hardened for hardened in self._hardened if "embedding" in hardened.BORROWED]
@@ -119,7 +119,7 @@ class _HardeningStudy(Comparison):
         yield from experiment_phases([*first, *unhardened], self.split, self.audit)
         yield from experiment_phases(later, self.split, self.audit)
         yield self.measuring_phase([*self._hardened, *unhardened])
-        yield Phase("Choosing an output policy", [self._put_best_first], "local")
+        yield from self._policy_phases()
 
     def measure(self, experiment: Sensing, folder: str) -> Measured:
         measured = super().measure(experiment, folder)
@@ -127,16 +127,25 @@ class _HardeningStudy(Comparison):
         update = {"release": release, "designed": experiment.FITTED_OPTIC}
         return measured._replace(setting=measured.setting.model_copy(update=update))
 
-    def _put_best_first(self) -> None:
-        """Rank the encoders, and measure the best again with an output policy added."""
+    def _policy_phases(self) -> Iterator[Phase]:
+        """Rank the encoders, add an output policy to the best, and attack what that publishes."""
         count, metric = len(self._hardened), self.goal.metric
         settings = [measured.setting for measured in self.measured]
         ranking = ranked(settings[:count], settings[count], self._hardening.max_cost, metric)
         best, *others = map(settings.index, ranking)
-        experiment, model = self._hardened[best], self.measured[best].model
-        assert model
+        experiment = self._hardened[best]
         search = PolicySearch(experiment, self.split, self.audit, self._hardening, metric)
-        experiment.policy = search.best(self._vocabularies, model)
+        choose = partial(search.chosen, self._vocabularies)
+        yield Phase("Running the best encoder", search.token_jobs(), "training")
+        yield Phase("Choosing an output policy", [choose], "training")
+        experiment.policy = choose()
+        jobs = experiment.training_jobs(self.split, self.audit)
+        yield Phase("Attacking the policy's output", jobs, "training")
+        yield Phase("Measuring", [partial(self._put_first, best, others)], "local")
+
+    def _put_first(self, best: int, others: Sequence[int]) -> None:
+        """Measure the encoder of this number again, with its policy, and put it before the rest."""
+        experiment, count = self._hardened[best], len(self._hardened)
         measured = self.measure(experiment, self.folders[best])
         assert measured.model
         update = {"policy": experiment.policy}

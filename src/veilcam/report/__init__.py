@@ -8,7 +8,7 @@ from veilcam.report._linked_exports import linked_exports
 from veilcam.report._risks import unsettled_sentence
 from veilcam.report._surfaces import early_release_caveat, provenance
 from veilcam.report._task import goal_of
-from veilcam.report._wording import percent, span
+from veilcam.report._wording import PRELIMINARY, percent, span
 from veilcam.report.html._compared import write_comparison_page
 from veilcam.report.html._page import write_audit_report, write_study_report
 from veilcam.report.plots._intervals import IntervalPanel, interval_figure

@@ -2,7 +2,13 @@
 
 from veilcam.formats import Estimate, Goal, Results, Setting, Utility
 from veilcam.report._decisions import Decision, Explainer
-from veilcam.report._wording import IDENTITY
+from veilcam.report._wording import IDENTITY, NO_RECOMMENDATION, PRELIMINARY_HEADING
+
+
+def answer_heading(results: Results) -> str:
+    if results.answer.recommended:
+        return f"Use {results.answer.recommended}"
+    return PRELIMINARY_HEADING if results.preliminary else NO_RECOMMENDATION
 
 
 def answer_setting(results: Results) -> Setting | None:
@@ -56,6 +62,8 @@ def plain_answer(results: Results, goal: Goal | None) -> str:
         said = f"It does the job: {on_task}." if on_task else "No leak was found with it."
         by_default = setting.name == "clean" and len(results.settings) > 1
         return said + " No other was shown to be a better choice." * by_default
+    if results.preliminary:
+        return f"With {setting.name}, {on_task}." if on_task else f"The closest is {setting.name}."
     closest = f"The closest is {setting.name}, but"
     if not useful:
         return f"{closest} it is not shown to do the job: {on_task}."

@@ -37,6 +37,7 @@ class Scope:
     releases: int | None
     not_measured: Sequence[str]
     in_study: bool
+    preliminary: bool = False
 
     @classmethod
     def of_audit(cls, results: AuditResults) -> Self:
@@ -54,7 +55,7 @@ class Scope:
             for name, leaks in setting.leakage.items()
         ]
         method, missed = results.method, results.settings[0].not_measured
-        return cls(surfaces, method.attackers, method.releases, missed, True)
+        return cls(surfaces, method.attackers, method.releases, missed, True, results.preliminary)
 
     @property
     def knowledge(self) -> list[str]:
@@ -134,7 +135,11 @@ class Scope:
                 "The split does not know when rows were recorded. Give each day as a `recording`, "
                 "and use `--protocol recordings`.",
             )
-        if not any("resnet" in name for name in self.attackers):
+        if self.preliminary:
+            how = "Run the study without `--quick`."
+            yield Gap("the neural, pretrained and gait attackers", how)
+            yield Gap("the controls `scene_only` and `person_only`", how)
+        elif not any("resnet" in name for name in self.attackers):
             yield Gap(
                 "pretrained attackers",
                 "The built-in ones read only images, and need their weights: leave out "

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from veilcam.formats import AuditResults, Leak, Results, Risks, Setting, Standing
-from veilcam.report._wording import IDENTITY
+from veilcam.report._wording import IDENTITY, PRELIMINARY
 
 _UNCHECKED_PASSES = (
     "The passes are from an early release, which did not check that the attack could have "
@@ -70,4 +70,5 @@ def provenance(results: Results | AuditResults, setting: Setting | None = None) 
     if any(each.simulated for each in settings):
         captured = any(each.optic.startswith("captured") for each in settings)
         said.insert(0, f"The optics are simulated{', except captured' * captured}.")
-    return " ".join(filter(None, [*said, early_release_caveat(results)]))
+    said = [PRELIMINARY * results.preliminary, *said, early_release_caveat(results)]
+    return " ".join(filter(None, said))

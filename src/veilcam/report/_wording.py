@@ -23,6 +23,12 @@ IDENTITY = "subject"
 FLOOR = "An attack shows a floor on leakage, not a ceiling: a stronger attacker may learn more."
 NOT_MEASURED = "not measured"
 NO_RECOMMENDATION = "No setting is recommended"
+PRELIMINARY = "Preliminary: a quick study can find a leak, but cannot show that anything is safe."
+PRELIMINARY_HEADING = "Preliminary answer: no setting is recommended"
+PRELIMINARY_ADVICE = (
+    "It does not tell the person from the recording, so a leak may come from the room, light or "
+    "framing. For the full answer, run the same command without --quick."
+)
 QUALITY_COLUMNS = ("SSIM", "PSNR", "MSE", "LPIPS")
 QUALITY_KEY = (
     "The sensor's pictures against the clear ones. Lower SSIM and PSNR, and higher MSE (white is "

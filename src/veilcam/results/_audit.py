@@ -18,6 +18,7 @@ from veilcam.report import (
 from veilcam.results._frames import (
     LEAKAGE_COLUMNS,
     RISK_COLUMNS,
+    Record,
     frame_of,
     leakage_records,
     risk_records,
@@ -32,12 +33,12 @@ class FeatureAuditResults(StoredResults, AuditResults):
     def to_frame(self) -> pd.DataFrame:
         """Return a row for each surface and target, in the columns of a study's frame."""
         records = leakage_records(self.leakage, self.standings, early_release_caveat(self))
-        return frame_of((record | {"setting": self.source} for record in records), LEAKAGE_COLUMNS)
+        return frame_of((record | self._columns for record in records), LEAKAGE_COLUMNS)
 
     def risks_frame(self) -> pd.DataFrame:
         """Return a row for each surface, target and risk that was tested."""
         records = risk_records(self.leakage, self.record_risks)
-        return frame_of((record | {"setting": self.source} for record in records), RISK_COLUMNS)
+        return frame_of((record | self._columns for record in records), RISK_COLUMNS)
 
     def plot_frontier(self, surfaces: str | Sequence[str] | None = None) -> Figure:
         """Return a Matplotlib figure of each surface's leakage. An audit measures no utility.
@@ -50,6 +51,10 @@ class FeatureAuditResults(StoredResults, AuditResults):
     def tables(self) -> dict[str, DataTable]:
         """Return every table that has rows, by name. The main one is "surfaces"."""
         return audit_tables(self)
+
+    @property
+    def _columns(self) -> Record:
+        return {"setting": self.source, "preliminary": False}
 
     def _summary(self) -> Summary:
         rows = []

@@ -34,6 +34,7 @@ LEAKAGE_COLUMNS = {
     "may_leave": "bool",
     **dict.fromkeys(("classes", "rows", "units"), "int64"),
     **text_columns("unit", "doubts"),
+    "preliminary": "bool",
 }
 RISK_COLUMNS = {
     **text_columns("setting", "optic", "surface", "target", "risk"),
@@ -42,6 +43,7 @@ RISK_COLUMNS = {
     **number_columns(*with_ends("control")),
     "control_passed": "bool",
     "releases": "Int64",
+    "preliminary": "bool",
 }
 
 

@@ -23,6 +23,7 @@ from veilcam.report import (
 from veilcam.results._frames import (
     LEAKAGE_COLUMNS,
     RISK_COLUMNS,
+    Record,
     frame_of,
     leakage_records,
     risk_records,
@@ -63,7 +64,7 @@ class StudyResults(StoredResults, Results):
         """Return a row for each setting, surface and target, with the leakage in `value`."""
         caveat = early_release_caveat(self)
         records = (
-            record | {"setting": setting.name, "optic": setting.optic}
+            record | self._columns_of(setting)
             for setting in self.settings
             for record in leakage_records(
                 setting.leakage, setting.standings, caveat, setting.utility
@@ -74,7 +75,7 @@ class StudyResults(StoredResults, Results):
     def risks_frame(self) -> pd.DataFrame:
         """Return a row for each setting, surface, target and risk that was tested."""
         records = (
-            record | {"setting": setting.name, "optic": setting.optic}
+            record | self._columns_of(setting)
             for setting in self.settings
             for record in risk_records(setting.leakage)
         )
@@ -121,6 +122,9 @@ class StudyResults(StoredResults, Results):
         """Return every table that has rows, by name. The main one is "settings"."""
         return study_tables(self)
 
+    def _columns_of(self, setting: Setting) -> Record:
+        return {"setting": setting.name, "optic": setting.optic, "preliminary": self.preliminary}
+
     def _setting(self, name: str | None) -> Setting:
         named = [setting for setting in self.settings if name in (None, setting.name)]
         if len(named) == 1:
@@ -143,7 +147,8 @@ class StudyResults(StoredResults, Results):
             rows.append([*cells, ", ".join(leaving) or "nothing"])
         headings = ["identity at the sensor", "person only", "may leave"]
         title = (
-            f"Study of {self.task} on {self.data.rows:,} rows of {self.data.people:,} people. "
+            f"{'Preliminary study' if self.preliminary else 'Study'} of {self.task} on "
+            f"{self.data.rows:,} rows of {self.data.people:,} people. "
             f"Recommended: {self.answer.recommended or 'no setting'}. {early_release_caveat(self)}"
         ).strip()
         return Summary(title, ["setting", *([goal.metric.name] if goal else []), *headings], rows)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from veilcam.core.keys import key
-from veilcam.data import CachedClip, cached
+from veilcam.data import CachedClip, Tier, cached
 from veilcam.media import Frame
 from veilcam.separation._compose import empty_frames, pasted_frames
 from veilcam.separation._draws import Placement, draw_placements, shared_holes
@@ -100,7 +100,7 @@ class Control:
         if isinstance(recipe, CachedClip):
             return recipe
         gain = (recipe if isinstance(recipe, _Emptied) else recipe.background).source.gain
-        return cached(recipe.key(), lambda: _scaled(recipe.frames(), 1 / gain))
+        return cached(recipe.key(), lambda: _scaled(recipe.frames(), 1 / gain), tier=Tier.SCENES)
 
 
 class Controls(NamedTuple):
@@ -180,7 +180,8 @@ def _separated(recording: CachedClip) -> _Source:
     gain, clip = 1.0, recording
     if 0 < white < _DIM_BELOW:
         gain = _EXPOSED / white
-        clip = cached(key("brightened", clip.file.stem), lambda: _scaled(recording, gain))
+        name = key("brightened", clip.file.stem)
+        clip = cached(name, lambda: _scaled(recording, gain), tier=Tier.SCENES)
     name = key("separation", clip.file.stem)
     return _Source(clip, cached(name, lambda: [Frame(0, separate(clip).to_vector())]), gain)
 

@@ -153,15 +153,14 @@ class Comparison(Study[StudyResults]):
     def conclusions(self, settings: Sequence[Setting]) -> dict[str, Any]:
         """Return the results' `answer`, `differences`, `safe_intervals` and `warnings`."""
         optics = [experiment.optic for experiment in self.experiments]
-        found, differences = (
-            answer(settings, self.goal, self.people),
-            Differences(settings, self.goal),
-        )
+        quick, differences = self.options.quick, Differences(settings, self.goal)
+        found = answer(settings, self.goal, self.people, preliminary=quick)
         about = next((setting for setting in settings if setting.name == found.about), settings[0])
         return {
             "answer": found,
             "differences": differences.table([differences.clean, about]),
-            "safe_intervals": safe_intervals(settings, optics, self.goal),
+            # An empty interval would read as a finding that no value is safe.
+            "safe_intervals": [] if quick else safe_intervals(settings, optics, self.goal),
             "warnings": control_warnings(settings, self.goal) + readable_image_warnings(settings),
         }
 
@@ -172,6 +171,7 @@ class Comparison(Study[StudyResults]):
         conclusions["warnings"] = [*leading, *conclusions["warnings"], *shareable(notices)]
         return StudyResults(
             task=self.options.task,
+            preliminary=self.options.quick,
             settings=settings,
             frontier=frontier(settings, self.goal),
             data=data_summary(self.dataset),

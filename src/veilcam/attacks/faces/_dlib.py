@@ -37,6 +37,9 @@ class DlibRecogniser:
         self.files = [folder / LANDMARKS, folder / NETWORK]
         self._detector = dlib.get_frontal_face_detector()
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.files[0].parent,)  # a worker loads the models for itself
+
     def locate(self, image: np.ndarray, smallest_px: float = SMALLEST_FACE_PX) -> Face | None:
         pixels = as_bytes(image)
         # The detector sees faces from 80 pixels up; doubling the image halves that.

@@ -59,6 +59,10 @@ class OnnxRecogniser:
         self.files = [model, detector] if detector else [model]
         self.threshold = _THRESHOLDS[family]
 
+    def __reduce__(self) -> tuple[object, ...]:
+        detector = self.files[1] if self._detector else None
+        return type(self), (self.files[0], detector)  # a worker loads the models for itself
+
     def locate(self, image: np.ndarray, smallest_px: float = SMALLEST_FACE_PX) -> Face | None:
         size = np.array(image.shape[1::-1])
         if self._detector is None:

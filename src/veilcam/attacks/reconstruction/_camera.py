@@ -88,20 +88,39 @@ class Camera:
         return 1 / max(1.0, float(white))
 
     def choose(
-        self, solver: Solver, values: Sequence[float], averaged: int, slack_db: float
+        self,
+        solver: Solver,
+        values: Sequence[float],
+        averaged: int,
+        slack_db: float,
+        near: float | None = None,
     ) -> float:
-        """The first of `values` to rebuild a generated image within `slack_db` of the best."""
+        """The first of `values` to rebuild a generated image within `slack_db` of the best.
+
+        The search starts at the first, or else at the one `near` a guess. It goes on each way until
+        the error has clearly risen.
+        """
         measured, truth = self._test_measurement(averaged), to_srgb(self._small(self._scene))
         if self._grey_blur and self._response.exact and self._noise is not None:
             measured, truth = measured[:, :1], truth[:, :1]
-        errors: list[float] = []
-        for value in values:
-            scene = to_srgb(self.solve(solver, measured, value))
-            errors.append(float((scene - truth).square().mean()))
-            if errors[-1] > _PAST_THE_BEST * min(errors):
-                break
-        enough = min(errors) * 10 ** (slack_db / 10)
-        return next(value for value, error in zip(values, errors, strict=False) if error <= enough)
+        places = range(len(values))
+        start = min(places, key=lambda place: abs(math.log(values[place] / near))) if near else 0
+        errors: dict[int, float] = {}
+        for onwards in (places[start:], reversed(places[:start])):
+            for place in onwards:
+                scene = to_srgb(self.solve(solver, measured, values[place]))
+                errors[place] = float((scene - truth).square().mean())
+                if errors[place] > _PAST_THE_BEST * min(errors.values()):
+                    break
+        enough = min(errors.values()) * 10 ** (slack_db / 10)
+        return values[min(place for place, error in errors.items() if error <= enough)]
+
+    def noise_to_signal(self, averaged: int) -> float:
+        """Wiener's K in theory: the power of the noise over that of the scene's gradient."""
+        scene = self._small(self._scene)
+        noise = self._test_measurement(averaged) - self.blur(scene)
+        gradient = sum(scene.diff(dim=axis).square().nanmean().nan_to_num() for axis in (2, 3))
+        return float(noise.square().mean() / (gradient + 1e-12))
 
     def _record_test_image(self, averaged: int) -> Tensor:
         if self._noise is None:

@@ -83,7 +83,8 @@ class _KnownOptic(Method):
         slack_db: float = 0.0,
     ) -> float:
         if (camera, averaged) not in self._chosen:
-            self._chosen[camera, averaged] = camera.choose(solver, sweep, averaged, slack_db)
+            near = camera.noise_to_signal(averaged) if solver is wiener else None
+            self._chosen[camera, averaged] = camera.choose(solver, sweep, averaged, slack_db, near)
         return self._chosen[camera, averaged]
 
     def _stated(self, key: str, given: float | None) -> str:

@@ -1,5 +1,6 @@
 """Level C: Restormer trained on pairs of measured and clear images."""
 
+from collections.abc import Iterator
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -14,10 +15,12 @@ from veilcam.nn import pick_device, seeded
 from veilcam.optics import Optic
 from veilcam.training import optimise
 
-# Width, blocks of each level, refinement blocks, heads; then steps, batch and learning rate.
+# At the published size, one image of 224 x 398 takes many GB, so each is a part of its own.
+_PUBLISHED = Recipe(learning_rate=3e-4, weight_decay=1e-4, batch=8, accumulate=8)
+# Width, blocks of each level, refinement blocks, heads; then steps and recipe.
 _SIZES = {
-    "small": ((12, (1, 1, 1, 2), 0, (1, 1, 2, 4)), (600, 2, 4e-3)),
-    "paper": ((48, (4, 6, 6, 8), 4, (1, 2, 4, 8)), (20_000, 8, 3e-4)),
+    "small": ((12, (1, 1, 1, 2), 0, (1, 1, 2, 4)), (600, Recipe(learning_rate=4e-3, batch=2))),
+    "paper": ((48, (4, 6, 6, 8), 4, (1, 2, 4, 8)), (20_000, _PUBLISHED)),
 }
 _LEVEL_SAMPLE = 256
 
@@ -33,7 +36,9 @@ class Paired(BaseModel):
     name: ClassVar[str] = "paired"
     level: ClassVar[Literal["C"]] = "C"
     size: Literal["small", "paper"] = Field(
-        "small", description="The network: a small one for a CPU, or the published size."
+        "small",
+        description="The network: a small one for a CPU, or the published size, which is the "
+        "default with the recipes authors and paper.",
     )
     steps: int | None = Field(
         None,
@@ -58,7 +63,7 @@ class Paired(BaseModel):
 
         It sees whole images, never mirrored: an optic is neither local nor symmetric.
         """
-        layout, (steps, batch, learning_rate) = _SIZES[self.size]
+        layout, (steps, recipe) = _SIZES[self.size]
         random = np.random.default_rng(seed)
         sample = random.permutation(among)[:_LEVEL_SAMPLE]
         with seeded(seed):
@@ -66,15 +71,16 @@ class Paired(BaseModel):
                 build_restormer(*layout), _batch(measured[sample]), _batch(clear[sample])
             ).to(pick_device())
 
-        def next_loss() -> Tensor:
-            chosen = random.choice(among, batch)
-            return functional.l1_loss(network(_batch(measured[chosen])), _batch(clear[chosen]))
+        def next_loss() -> Iterator[Tensor]:
+            for part in np.split(random.choice(among, recipe.batch), recipe.accumulate):
+                loss = functional.l1_loss(network(_batch(measured[part])), _batch(clear[part]))
+                yield loss / recipe.accumulate
 
         optimise(
             network,
             next_loss,
             steps=self.steps or steps,
-            recipe=Recipe(learning_rate=learning_rate),
+            recipe=recipe,
             seed=seed,
             description=title,
         )

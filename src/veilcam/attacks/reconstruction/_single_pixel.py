@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -17,6 +17,7 @@ from veilcam.attacks.reconstruction._method import (
     as_frames,
     from_reference,
 )
+from veilcam.attacks.reconstruction._spatiotemporal import WINDOW, solve_windows
 from veilcam.core.errors import InputError, warn
 from veilcam.media import Frame
 from veilcam.nn import pick_device
@@ -50,6 +51,11 @@ class _KnownPatterns(Method):
     @abstractmethod
     def _solve(self, solver: BucketSolver, readings: Tensor, weight: float) -> Tensor: ...
 
+    def _solve_frames(
+        self, solver: BucketSolver, readings: Tensor, times: Sequence[float], weight: float
+    ) -> Tensor:
+        return self._solve(solver, readings, weight)
+
     def rebuild(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         """Readings (patterns,) to grey sRGB frames (size, size, 3)."""
         return self._rebuild(frames) if self._exact else from_reference(self._rebuild, frames)
@@ -60,6 +66,7 @@ class _KnownPatterns(Method):
         # The first frame fixes both, so that frame differences show only the scene.
         scale = gain = 1.0 if calibrated else None
         count = min(1 + _BATCH_PIXELS[device.type] // camera.size**2, 256)
+        count = max(count - count % WINDOW, WINDOW)  # whole windows of the prior in time
         while batch := list(islice(stream, count)):
             if (shape := batch[0].pixels.shape) != (camera.patterns,):
                 raise InputError(
@@ -70,10 +77,11 @@ class _KnownPatterns(Method):
             scale = scale or self._scale(readings[0])
             self._ready = self._ready or self._calibrate(readings[0] * scale, scale)
             solver, weight = self._ready
-            scene = self._solve(solver, (readings * scale).float(), weight)
+            times = [frame.time for frame in batch]
+            scene = self._solve_frames(solver, (readings * scale).float(), times, weight)
             gain = gain or 1 / max(float(scene[0].quantile(1 - HIGHLIGHTS)), 1e-6)
             scene = resampled(scene * gain, camera.size, camera.size)
-            yield from as_frames([frame.time for frame in batch], to_srgb(scene)[:, None])
+            yield from as_frames(times, to_srgb(scene)[:, None])
 
     def _scale(self, readings: Tensor) -> float:
         """From unknown units, perhaps negative, to the contrast of the generated image."""
@@ -153,10 +161,18 @@ class Tikhonov(_KnownPatterns):
     """Solves for the image by least squares, with smooth gradients."""
 
     name = "tikhonov"
+    temporal: float = Field(
+        0,
+        ge=0,
+        le=1e4,
+        description=f"How strongly each {WINDOW} frames of a clip are held alike, such as 10. "
+        "It averages noise away where the scene is still. With 0, each frame is solved alone.",
+    )
 
     @property
     def description(self) -> str:
-        return f"Least squares on the known patterns, with smooth gradients ({self._stated})"
+        in_time = f" in space and time (temporal = {self.temporal:g}, " if self.temporal else " ("
+        return f"Least squares on the known patterns, with smooth gradients{in_time}{self._stated})"
 
     @property
     def _largest_weight(self) -> float:
@@ -164,6 +180,13 @@ class Tikhonov(_KnownPatterns):
 
     def _solve(self, solver: BucketSolver, readings: Tensor, weight: float) -> Tensor:
         return solver.tikhonov(readings, weight)
+
+    def _solve_frames(
+        self, solver: BucketSolver, readings: Tensor, times: Sequence[float], weight: float
+    ) -> Tensor:
+        if not self.temporal:
+            return solver.tikhonov(readings, weight)
+        return solve_windows(solver.tikhonov, readings, times, weight, self.temporal)
 
 
 class BucketTotalVariation(_KnownPatterns):

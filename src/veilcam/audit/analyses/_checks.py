@@ -19,8 +19,6 @@ from veilcam.audit._views import Views
 from veilcam.audit.analyses._context import QUICK, Context
 from veilcam.audit.attackers._attacker import Attacker
 from veilcam.audit.attackers._enrolment import Enrolment, Guess
-from veilcam.audit.attackers._networks import perceptrons
-from veilcam.audit.attackers._suite import ATTACKERS
 from veilcam.audit.risks._keys import NO_ROWS_KNOWN, key_attacks
 from veilcam.audit.risks._records import load_both, viewed_together
 from veilcam.core.memmap import chunks, to_memmap
@@ -28,7 +26,6 @@ from veilcam.formats import Analysis, Estimate
 
 Transform = Callable[[np.ndarray], np.ndarray]
 
-_PROBE_SEEDS = 5
 _PCA_WIDTHS = (2, 8, 32)
 _RANDOM = "random split (inflated)"
 
@@ -48,33 +45,6 @@ def protocols(context: Context) -> Analysis:
         summary="The random split puts neighbouring frames on both sides. It is shown only as a "
         "warning of how much that inflates the figure, and never counts.",
         figures=figures | {_RANDOM: context.figure(problem=problem)},
-    )
-
-
-def probes(context: Context) -> Analysis:
-    trained: list[Guess] = []
-
-    def next_perceptron(enrolled: Enrolment) -> Guess:
-        if not trained:
-            trained.extend(perceptrons(enrolled, _PROBE_SEEDS))
-        return trained.pop(0)
-
-    seeds = [f"mlp, seed {number + 1}" for number in range(_PROBE_SEEDS)]
-    attackers = dict.fromkeys(seeds, replace(ATTACKERS["mlp"], enrol=next_perceptron))
-    attackers["linear"] = ATTACKERS["linear"]
-    views = Views.of_vectors(context.views.plain)
-    outcome = attack(views, context.problem, attackers, context.seed, nested=False)
-    hits = dict(zip(outcome.attackers, outcome.ranks == 0, strict=True))
-    by_seed = {name: hits[name] for name in seeds}
-    found = {"linear": hits["linear"], "mlp": np.mean(list(by_seed.values()), 0)}
-    return Analysis(
-        title="Matched probes",
-        summary="The same two probes on every surface, with pictures at 32 x 32. The linear probe "
-        f"has no seed; the perceptron's figure is the mean of {_PROBE_SEEDS}.",
-        figures={
-            name: tally(correct, context.problem).estimate()
-            for name, correct in (found | by_seed).items()
-        },
     )
 
 

@@ -6,6 +6,7 @@ from veilcam.audit._intervals import mean_curves, mean_figures
 from veilcam.audit.analyses import _checks as checks
 from veilcam.audit.analyses._context import Context
 from veilcam.audit.analyses._linking import linking
+from veilcam.audit.analyses._probes import probes
 from veilcam.audit.analyses._repeated import repeated
 from veilcam.core.errors import InputError
 from veilcam.formats import Analysis
@@ -13,7 +14,7 @@ from veilcam.formats import Analysis
 # Each returns None where it does not apply; beside it stands what it needs.
 ANALYSES: dict[str, tuple[Callable[[Context], Analysis | None], str]] = {
     "protocols": (checks.protocols, ""),
-    "probes": (checks.probes, ""),
+    "probes": (probes, ""),
     "residualised": (checks.residualised, "a surface of pictures, or --nuisance columns"),
     "pca": (checks.pca, "a surface of more than two numbers"),
     "repeated": (repeated, "rows of each person in two folds"),

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from veilcam.audit.attackers._early_stopping import EarlyStopping
 from veilcam.audit.attackers._enrolment import MAX_COMPONENTS, Enrolment, Guess
 from veilcam.nn import pick_device
 
@@ -29,7 +30,7 @@ def mlp(enrolled: Enrolment) -> Guess:
     return perceptrons(enrolled, 1)[0]
 
 
-def perceptrons(enrolled: Enrolment, count: int) -> list[Guess]:
+def perceptrons(enrolled: Enrolment, count: int, *, early_stopping: bool = False) -> list[Guess]:
     """Each has its own start and its own batches, but they are trained as one network."""
     if wide := enrolled.values.shape[1] > MAX_COMPONENTS:
         scale = np.sqrt(enrolled.components.std(0) + 1e-6)
@@ -42,13 +43,14 @@ def perceptrons(enrolled: Enrolment, count: int) -> list[Guess]:
     rows = prepare(enrolled.values)
     network = nn.Sequential(
         _Linears(count, rows.shape[1], 128), nn.GELU(), _Linears(count, 128, enrolled.class_count)
-    )
-    batch = min(len(rows), _MLP_BATCH)
+    ).to(rows.device)
+    batch, steps = min(len(rows), _MLP_BATCH), mlp_steps(len(rows))
+    stopping = EarlyStopping(network, rows, enrolled.classes, steps) if early_stopping else None
 
     def inputs(chosen: Tensor) -> Tensor:
         return functional.embedding(chosen.to(rows.device), rows).mT
 
-    _train(network, inputs, enrolled.classes, (count, batch), mlp_steps(len(rows)))
+    _train(network, inputs, enrolled.classes, (count, batch), steps, stopping)
 
     def guess(number: int, values: np.ndarray) -> np.ndarray:
         return _scores(network, prepare(values).T.expand(count, -1, -1))[number].T
@@ -133,19 +135,26 @@ def _train(
     classes: np.ndarray,
     batch: tuple[int, ...],
     steps: int,
+    stopping: EarlyStopping | None = None,
 ) -> None:
     device = pick_device()
     network.to(device)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
     evenly = torch.from_numpy(1 / np.bincount(classes)[classes])
     truth = torch.from_numpy(classes).to(device)
-    draws = evenly.multinomial(steps * math.prod(batch), replacement=True).view(steps, *batch)
+    if stopping:
+        each = (evenly * stopping.trained_on).multinomial(steps * batch[1], replacement=True)
+        draws = each.unflatten(1, (steps, -1)).transpose(0, 1)
+    else:
+        draws = evenly.multinomial(steps * math.prod(batch), replacement=True).view(steps, *batch)
     for step, chosen in enumerate(draws):
         factor = min((step + 1) / (0.1 * steps), (steps - step) / (0.9 * steps))
         optimiser.param_groups[0]["lr"] = _LEARNING_RATE * factor
         optimiser.zero_grad()
         functional.cross_entropy(network(inputs(chosen)), truth[chosen]).backward()
         optimiser.step()
+        if stopping and stopping.is_done(step):
+            break
     network.eval()
 
 

@@ -85,6 +85,8 @@ _BUILT_IN = {
         "digits", probes.nearest, "the enrolled row with the nearest bits and digits", votes=False
     ),
 }
+# Those that win most often for their cost, and enough of them to read every kind of surface.
+_QUICK = ("linear", "pca-lda", "nearest", "centred", "pooled", "bag", "colour", "clothes", "lookup")
 
 
 def _as_attacker(name: str, given: object) -> Attacker:
@@ -135,6 +137,11 @@ def describe(attackers: Mapping[str, Attacker], leakages: Iterable[Leakage]) -> 
         for name in leak.ladder
     }
     return {name: line for name, line in lines.items() if name in used}
+
+
+def quick_suite() -> dict[str, Attacker]:
+    """Return the attackers of a quick study. None trains a network or needs a download."""
+    return {name: _BUILT_IN[name] for name in _QUICK}
 
 
 def attacker_suite(pretrained: bool) -> dict[str, Attacker]:

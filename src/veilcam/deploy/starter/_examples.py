@@ -43,7 +43,7 @@ def example(random: Random, episode: np.ndarray, others: Sequence[np.ndarray]) -
         episode = _held(episode, int(random.integers(FRAMES // 4, FRAMES - 6)))
     light = _restyled(random, episode)
     salience = _salience(light, episode)
-    light[0] = _learned_room(random, light, episode, others[random.integers(len(others))])
+    light[0] = _learned_room(random, light, episode, others[int(random.integers(len(others)))])
     maps = episode["maps"] * np.float32(1 / 255)
     spans = _crop(random, maps[:, 0])
     rows, columns = map(_centres, spans, SIZE)

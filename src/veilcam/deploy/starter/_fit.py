@@ -33,7 +33,7 @@ def fit(
 
     Muon trains the hidden convolutions, since it needs about half of AdamW's steps for them.
     """
-    network.to(memory_format=torch.channels_last_3d).train()  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last_3d).train()
     kernels = [weight for weight in network.parameters() if weight.ndim == 5]
     matrices = [_as_matrix(kernel.data) for kernel in kernels]  # they share the kernels' memory
     others = [weight for weight in network.parameters() if weight.ndim < 5]
@@ -56,7 +56,7 @@ def fit(
                 optimiser.param_groups[0]["lr"] = rate
                 optimiser.step()
     network.zero_grad()
-    network.to(memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
+    network.to(memory_format=torch.contiguous_format).eval()
 
 
 def losses(network: CausalNetwork, examples: Sequence[Example]) -> dict[str, Tensor]:

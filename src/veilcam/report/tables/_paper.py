@@ -42,7 +42,8 @@ EXPORTS: dict[str, Callable[[Table], str]] = {".csv": as_csv, ".md": as_markdown
 
 def _caption(table: Table) -> str:
     rendered = " (rendered)" * table.data.rendered
-    return f"Table {table.number} of Liu et al. on {table.data.name}{rendered}: {table.title}."
+    source = table.source or f"Table {table.number} of Liu et al."
+    return f"{source} on {table.data.name}{rendered}: {table.title}."
 
 
 def _remarks(table: Table) -> list[str]:

@@ -49,6 +49,8 @@ def study_tables(results: Results) -> dict[str, DataTable]:
         *image_tables(results.settings),
         *(utility_tables(utilities, metric) if metric else []),
     ]
+    if results.preliminary:
+        tables = list(map(_marked_preliminary, tables))
     return _captioned(tables, provenance(results))
 
 
@@ -69,6 +71,12 @@ def _captioned(tables: Sequence[DataTable], source: str) -> dict[str, DataTable]
         return " ".join(filter(None, parts))
 
     return {table.name: replace(table, caption=caption(table)) for table in tables if table.rows}
+
+
+def _marked_preliminary(table: DataTable) -> DataTable:
+    """CSV has no caption, so there the mark is a column."""
+    rows = [{**row, "preliminary": True} for row in table.rows]
+    return replace(table, columns=[*table.columns, *details("preliminary")], rows=rows)
 
 
 def _rule(surfaces: Sequence[AuditedSurface]) -> str:

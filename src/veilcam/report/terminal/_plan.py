@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from veilcam.formats import LeakageReach, StudyPlan, rough_duration, rough_size
-from veilcam.report._wording import percent
+from veilcam.report._wording import PRELIMINARY, percent
 from veilcam.report.terminal._printer import Printer, table
 
 
@@ -14,6 +14,8 @@ def print_plan(plan: StudyPlan) -> None:
         f"Dry run of the {plan.task} task: {plan.rows:,} rows, {plan.people:,} people and "
         f"{plan.groups:,} groups. The input is in order. Nothing was trained or written."
     )
+    if plan.preliminary:
+        printer.paragraph(PRELIMINARY, style="bold yellow")
     _print_jobs(printer, plan)
     _print_split(printer, plan)
     _print_estimates(printer, plan)

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from veilcam.formats import Goal, Results, Standing
 from veilcam.report import _wording
-from veilcam.report._answer import answer_setting, surface_decisions
+from veilcam.report._answer import answer_heading, answer_setting, surface_decisions
 from veilcam.report._controls import leading_warnings, other_warnings
 from veilcam.report._galleries import gallery_key
 from veilcam.report._scope import Scope
@@ -24,6 +24,8 @@ from veilcam.report.terminal._utility import print_utilities
 def print_study(results: Results) -> None:
     """Print each setting's figures, then warnings, and last the answer."""
     out, settings, goal = Printer(), results.settings, goal_of(results)
+    if results.preliminary:
+        out.paragraph(_wording.PRELIMINARY, style="bold yellow")
     if goal:
         print_utilities(out, results, goal)
     if any(setting.quality for setting in settings):
@@ -92,9 +94,9 @@ def _print_answer(out: Printer, results: Results) -> None:
     answer, setting = results.answer, answer_setting(results)
     out.paragraph(_wording.realism_caveat(results), _wording.attributes_key(results))
     out.paragraph(*leading_warnings(results), style="bold yellow")
-    out.heading(f"Use {answer.recommended}" if answer.recommended else _wording.NO_RECOMMENDATION)
+    out.heading(answer_heading(results))
     policies = [found.policy.summary for found in results.settings if found.policy]
-    out.lines(answer.reason, *policies)
+    out.lines(answer.reason, *policies, *[_wording.PRELIMINARY_ADVICE] * results.preliminary)
     if setting is None:
         return
     if answer.recommended is None:

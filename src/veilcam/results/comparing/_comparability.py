@@ -44,6 +44,8 @@ def caveats_between(own: Results, other: Results) -> list[str]:
         )
     elif (first.releases is None) != (second.releases is None):  # both are called version 0.1.0
         caveats.append("One is from the first release, which simulated and attacked differently.")
+    if own.preliminary != other.preliminary:
+        caveats.append("One is a quick study, which trains less and attacks less than the other.")
     sensors = [
         method.sensor and method.sensor.model_dump(exclude={"exceptions", "description"})
         for method in (first, second)

@@ -41,7 +41,9 @@ class Repeats:
 
     @property
     def name(self) -> str:
-        return next(iter(self.runs)) + f" ({len(self.runs)} seeds)" * (len(self.runs) > 1)
+        marks = ["preliminary"] * self.first.preliminary
+        marks += [f"{len(self.runs)} seeds"] * (len(self.runs) > 1)
+        return next(iter(self.runs)) + f" ({', '.join(marks)})" * bool(marks)
 
     @cached_property
     def settings(self) -> dict[str, list[Setting]]:
@@ -81,6 +83,7 @@ class Repeats:
             name=self.name,
             seeds={name: run.method.seed for name, run in self.runs.items()},
             task=first.task,
+            preliminary=first.preliminary,
             metric=goal.metric if goal else None,
             rows=first.data.rows,
             people=first.data.people,

@@ -26,6 +26,7 @@ _STUDY_COLUMNS = {
     **number_columns(*(name for f in FIGURES for name in (*with_ends(f), f"{f}_sd"))),
     **number_columns("baseline", "limit"),
     **text_columns("may_leave"),
+    "preliminary": "bool",
 }
 _DIFFERENCE_COLUMNS = {
     **text_columns("study", "setting", "against_study", "against_setting", "figure"),

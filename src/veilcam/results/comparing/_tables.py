@@ -49,7 +49,7 @@ def studies_table(compared: ComparedStudies) -> DataTable:
                 | {str(name): mean for name, mean in setting.figures.items()}
                 | {f"{name}_sd": mean.sd for name, mean in setting.figures.items()}
                 | {"baseline": setting.baseline, "limit": setting.limit}
-                | {"may_leave": ", ".join(setting.may_leave)}
+                | {"may_leave": ", ".join(setting.may_leave), "preliminary": study.preliminary}
             )
             printed.append(
                 names
@@ -67,6 +67,7 @@ def studies_table(compared: ComparedStudies) -> DataTable:
         ),
         *(Column(key, key, "share") for key in ("baseline", "limit")),
         Column("may_leave", "may leave"),
+        Column("preliminary", "preliminary"),
     ]
     metrics = _metric_names(compared.studies)
     headings = {key: key.replace("_", " ") for key in ("study", "setting", *FIGURES)}

@@ -8,6 +8,7 @@ import numpy as np
 from veilcam.audit import IDENTITY
 from veilcam.core.errors import InputError
 from veilcam.formats import Answer, Estimate, Goal, Quoted, Setting
+from veilcam.report import PRELIMINARY
 from veilcam.study.conclusions import _sentences
 from veilcam.study.conclusions._choice import choose, earns_its_place, works
 from veilcam.study.conclusions._cross_fitting import CrossFit
@@ -15,7 +16,13 @@ from veilcam.study.conclusions._differences import Differences
 from veilcam.study.conclusions._figures import identity, may_leave, unsettled, useful
 
 
-def answer(settings: Sequence[Setting], goal: Goal, people: np.ndarray | None = None) -> Answer:
+def answer(
+    settings: Sequence[Setting],
+    goal: Goal,
+    people: np.ndarray | None = None,
+    *,
+    preliminary: bool = False,
+) -> Answer:
     """Choose the setting to recommend, and sort its surfaces by whether they may leave.
 
     A recommended setting is useful, has a surface in which no leak was found, and is measurably
@@ -25,6 +32,7 @@ def answer(settings: Sequence[Setting], goal: Goal, people: np.ndarray | None = 
         settings: As measured, on the same rows.
         goal: What counts as useful.
         people: Each row's person, from `people_of`, to quote figures that are cross-fitted.
+        preliminary: Whether they are from a quick study, which the reason then says first.
     """
     if (utility := settings[0].utility) and utility.metric != goal.metric.key:
         # Judged by another metric's direction, a large error would pass for a high accuracy.
@@ -33,7 +41,8 @@ def answer(settings: Sequence[Setting], goal: Goal, people: np.ndarray | None = 
             f"Give its `Task` a `metric=Metric(key={utility.metric!r}, ...)`."
         )
     cross_fit = CrossFit.of(settings, partial(choose, goal=goal), people)
-    return answer_about(choose(settings, goal), Differences(settings, goal), cross_fit)
+    found = answer_about(choose(settings, goal), Differences(settings, goal), cross_fit)
+    return found.model_copy(update={"reason": _joined(PRELIMINARY * preliminary, found.reason)})
 
 
 def answer_about(best: Setting, differences: Differences, cross_fit: CrossFit) -> Answer:

@@ -17,12 +17,14 @@ class Phase(NamedTuple):
         jobs: They are started in this order.
         kind: A "recording" job gets one core, and a "training" job may get several and a GPU.
             Both may run in another process, so they leave their results in a cache on disk.
+            "ahead" jobs are like "training" ones, but only workers run them: they store what a
+            later job would otherwise compute, so one process would gain nothing.
             "local" jobs run one by one in the study's own process, and may change its objects.
     """
 
     title: str
     jobs: Sequence[Job]
-    kind: Literal["recording", "training", "local"]
+    kind: Literal["recording", "training", "ahead", "local"]
 
     def meter(self) -> Meter:
         return Meter(self.title, list(map(work_of, self.jobs)))
@@ -38,6 +40,8 @@ class Executor:
 
     def run(self, phase: Phase) -> None:
         """Run the jobs, and raise the first error that one of them meets."""
+        if phase.kind == "ahead" or not phase.jobs:
+            return
         meter = phase.meter()
         with meter.shown():
             for number, job in enumerate(phase.jobs):

@@ -45,7 +45,7 @@ class _NodeEnvironment(Environment):
             if not path.exists():
                 folder = path if path == self.folder else path.parent
                 raise InputError(
-                    f"{node} does not see {folder} as this machine does. The data, VEILCAM_CACHE, "
+                    f"{node} does not see {folder} as this machine does. The data, the cache, "
                     "--out and the current folder need the same paths on shared storage."
                 )
         super().enter()

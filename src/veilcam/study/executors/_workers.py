@@ -111,7 +111,7 @@ class WorkerExecutor(Executor, ABC):
         meter = phase.meter()
         with (
             meter.shown(partial(read_reports, reports, meter)),
-            closing(self._finished(messages, phase.kind == "training")) as finished,
+            closing(self._finished(messages, phase.kind != "recording")) as finished,
         ):
             for number, outcome in finished:
                 if outcome.error:

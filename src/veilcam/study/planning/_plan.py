@@ -36,6 +36,7 @@ def plan_only(plan: Callable[[], Comparison], workers: int | None, ray: str | No
         jobs = planned_jobs(settings)
         return StudyPlan(
             task=study.options.task,
+            preliminary=study.options.quick,
             optics=[experiment.spec for experiment in study.experiments],
             rows=data.rows,
             people=data.people,
@@ -108,7 +109,7 @@ def _not_estimated(study: Comparison, timings: Sequence[Timing], ray: str | None
         yield f"the attackers {', '.join(own)}, which count as if they were linear."
     if audit.targets and first.separable and first.options.pretrained and _has_photographs(study):
         yield "`scene_only` and `person_only`, in case a detector finds people in the photographs."
-    if audit.targets:
+    if audit.targets and not audit.preliminary:
         yield "the checks that run only where a surface is about to pass."
 
 

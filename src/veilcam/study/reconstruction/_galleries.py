@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from itertools import chain
 
 import numpy as np
 
@@ -24,11 +25,9 @@ from veilcam.core.errors import InputError, warn
 from veilcam.core.keys import key
 from veilcam.formats import Setting
 from veilcam.optics import Optic
-from veilcam.study.reconstruction._measure import (
-    ReconstructionStudy,
-    shared_artifacts,
-)
-from veilcam.study.reconstruction._plan import Attack, first_reconstruction
+from veilcam.study.reconstruction._images import RebuiltImages, shared_artifacts
+from veilcam.study.reconstruction._plan import first_reconstruction
+from veilcam.tasks.base.artifacts import ArtifactCache, Job
 from veilcam.tasks.base.sensing import Sensing
 
 _ATTACKERS = {
@@ -63,20 +62,22 @@ class Galleries:
     first: Sensing  # any experiment gives the clear images
     recogniser: Recogniser | None
 
-    def added_to(self, setting: Setting, study: ReconstructionStudy) -> Setting:
+    def jobs(self, study: RebuiltImages) -> dict[object, Job]:
+        """Return a job for each kind of image, by a key that settings share where they can."""
+        sensing = study.sensing
+        return {
+            self._artifacts(sensing, optic): partial(self._search, sensing, name, optic)
+            for name, optic in _searched(study).items()
+        }
+
+    def added_to(self, setting: Setting, study: RebuiltImages) -> Setting:
         """Return `setting` with its galleries, and with their verdict if that is worse."""
         sensing, limit = study.sensing, Limit.of(study.sensing.options)
-        ceiling = []
-        if sensing.optic.simulated and not sensing.optic.captured:
-            ceiling = list(self._attempts(sensing, "clear", sensing.clear_optic))
-        shown = {"sensor": sensing.optic} | {
-            attack.name: attack.optic for attack in _rebuilt(study)
+        found = {
+            name: list(self._attempts(sensing, name, optic))
+            for name, optic in _searched(study).items()
         }
-        attempts = [
-            attempt
-            for name, optic in shown.items()
-            for attempt in self._attempts(sensing, name, optic)
-        ]
+        ceiling, attempts = found.pop("clear", []), list(chain(*found.values()))
         leakage, audited = setting.leakage, setting.leakage.get("sensor", {}).get("subject")
         if audited and (worse := overruling(audited, attempts, self.splits, limit)):
             leakage = leakage | {"sensor": leakage["sensor"] | {"subject": worse}}
@@ -88,8 +89,12 @@ class Galleries:
         table = [attempt.summary(self.splits, limit) for attempt in (*ceiling, *attempts)]
         return setting.model_copy(update={"leakage": leakage, "galleries": table})
 
-    def _attempts(self, sensing: Sensing, name: str, optic: Optic) -> Iterator[Attempt]:
-        artifacts = shared_artifacts(sensing).also(optic.key, self._key)
+    def _artifacts(self, sensing: Sensing, optic: Optic) -> ArtifactCache:
+        return shared_artifacts(sensing).also(optic.key, self._key)
+
+    def _search(self, sensing: Sensing, name: str, optic: Optic) -> Arrays:
+        """Return each attacker's outcomes on the images through `optic`, which are stored."""
+        artifacts = self._artifacts(sensing, optic)
         load = cache(partial(_images, sensing, optic))
         stored = artifacts.arrays(("vectors",), lambda: self._on_vectors(load()))
         if self.recogniser and optic.imaging:
@@ -98,11 +103,15 @@ class Galleries:
                 faces = Faces(self.recogniser, load, f"{sensing.spec}, {name}")
             artifact = ("faces", fingerprint(self.recogniser))
             stored |= artifacts.arrays(artifact, partial(self._on_faces, faces))
-            if "detected" not in stored:
-                warn(
-                    f"{self.recogniser.name} finds no face in the enrolled pictures, so it is left "
-                    "out of the galleries. If they do show faces, raise --size."
-                )
+        return stored
+
+    def _attempts(self, sensing: Sensing, name: str, optic: Optic) -> Iterator[Attempt]:
+        stored = self._search(sensing, name, optic)
+        if self.recogniser and optic.imaging and "detected" not in stored:
+            warn(
+                f"{self.recogniser.name} finds no face in the enrolled pictures, so it is left "
+                "out of the galleries. If they do show faces, raise --size."
+            )
         ends = np.cumsum([len(split.probes) for split in self.splits])[:-1]
         for attacker in (known for known in _ATTACKERS if known in stored):
             if attacker.startswith("stock") and sensing.optic.captured:
@@ -169,10 +178,14 @@ class Galleries:
         return self._clear.usual_place(self.splits[-1].enrolled)
 
 
-def _rebuilt(study: ReconstructionStudy) -> list[Attack]:
-    """Level C is left out: its network has seen half of the people."""
+def _searched(study: RebuiltImages) -> dict[str, Optic]:
+    """Return the optic behind each kind of image but level C's, which saw half the people."""
+    sensing = study.sensing
+    has_clear = sensing.optic.simulated and not sensing.optic.captured
     attacks = [attack for attack in study.attacks if attack.among is None]
-    return attacks or first_reconstruction(study.sensing)
+    rebuilt = {attack.name: attack.optic for attack in attacks or first_reconstruction(sensing)}
+    clear = {"clear": sensing.clear_optic} if has_clear else {}
+    return clear | {"sensor": sensing.optic} | rebuilt
 
 
 def _images(sensing: Sensing, optic: Optic) -> np.ndarray:

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import Literal
 
 import numpy as np
-from torch import nn
 
-from veilcam.attacks import METHODS, Method, Paired, create_method, restore
+from veilcam.attacks import METHODS, Paired
 from veilcam.audit import deal, people_units
 from veilcam.core.errors import InputError, warn
 from veilcam.core.keys import file_digest, key
 from veilcam.core.shareable import shareable_spec
 from veilcam.formats import spec_name, spec_settings, spec_values
-from veilcam.media import Frame, resize
+from veilcam.media import Frame
 from veilcam.optics import Optic, settings_of
+from veilcam.study.reconstruction._rebuilders import MethodRebuilder, PairedRebuilder
 from veilcam.tasks.base.sensing import Sensing
 
 _MORE_LAYERS, _MORE_DAYS = 2, 30
@@ -116,21 +116,16 @@ def _every_attack(sensing: Sensing) -> list[str]:
 
 
 def _method(spec: str, sensing: Sensing) -> Attack:
-    @cache
-    def method_for(camera: Optic) -> Method:
-        return create_method(spec, camera)
-
-    method = method_for(sensing.camera)
+    rebuilder = MethodRebuilder(spec)
+    method = rebuilder.method_for(sensing.camera)
     weights = [file_digest(file) for file in method.files if file.is_file()]
     optic = Attacked(
-        sensing.optic.elements,
-        lambda camera, frames: method_for(camera).rebuild(frames),
-        key(method.name, method.model_dump(), weights),
+        sensing.optic.elements, rebuilder, key(method.name, method.model_dump(), weights)
     )
 
     def describe() -> str:
         sensing.record_first(optic)  # a method states what it chose only once it has run
-        return method.description
+        return rebuilder.method_for(sensing.camera).description
 
     return Attack(shareable_spec(spec), method.level, optic, describe)
 
@@ -139,6 +134,7 @@ def _paired(spec: str, sensing: Sensing) -> list[Attack]:
     """One network, trained on half of the people, against this optic and against other film."""
     subject = f"attack {spec!r}"
     values = spec_values(spec, subject, "paired:size=small,steps=600")
+    values = {"size": "paper" if sensing.options.full_size else "small"} | values
     settings, seed = spec_settings(Paired, Paired.name, values, subject), sensing.options.seed
     if not sensing.optic.imaging:
         raise InputError(f"{subject}: learns from pictures, not readings. Use tikhonov or tv.")
@@ -146,21 +142,8 @@ def _paired(spec: str, sensing: Sensing) -> list[Attack]:
     if not units.max():
         raise InputError(f"{subject}: needs some people to train on and others to test. Add more.")
     trained_on = deal(units, np.zeros_like(units), 2, seed) == 0
-
-    @cache
-    def trained() -> tuple[nn.Module, Sequence[int]]:
-        measured, clear = (
-            images.reshape(-1, *images.shape[-3:])
-            for images in map(sensing.sensor_through, (sensing.optic, sensing.clear_optic))
-        )
-        among = np.flatnonzero(trained_on.repeat(len(clear) // len(trained_on)))
-        title = f"{sensing.spec}: training the attack {spec}"
-        return settings.fit(measured, clear, among, seed, title), clear.shape[1:3]
-
-    def rebuild(_: Optic, frames: Iterable[Frame]) -> Iterator[Frame]:
-        network, size = trained()
-        return restore(network, (Frame(time, resize(pixels, *size)) for time, pixels in frames))
-
+    title = f"{sensing.spec}: training the attack {spec}"
+    rebuild = PairedRebuilder(settings, sensing, trained_on, title)
     depends_on = (sensing.data_key, sensing.optic.key, trained_on.tobytes(), seed, settings)
     behind = partial(Attacked, rebuild=rebuild, attack_key=key(depends_on))
     own = Attack(

@@ -48,6 +48,9 @@ class DefaultRecogniser:
         _read(FaceNetwork, NETWORK)
         self.files = [_file(name) for name in (_DETECTOR, LANDMARKS, NETWORK)]
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), ()  # a worker has the models in its own installation
+
     def locate(self, image: np.ndarray, smallest_px: float = SMALLEST_FACE_PX) -> Face | None:
         pixels = as_bytes(image)
         found = default_detector().largest(pixels, smallest_px)
