@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 WATCH_VENV ?= .venv-watch
 
-.PHONY: bench demo keywords test test-slow lint lock watch-only
+.PHONY: bench bench-gpu demo keywords test test-slow lint lock watch-only
 
 demo: $(VENV)/installed
 	$(BIN)/veilcam demo
@@ -16,6 +16,9 @@ test-slow: $(VENV)/installed
 
 bench: $(VENV)/installed
 	$(BIN)/python benchmarks/speed
+
+bench-gpu: $(VENV)/installed
+	$(BIN)/python benchmarks/gpu
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

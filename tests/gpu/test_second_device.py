@@ -1,0 +1,84 @@
+"""Optics, solvers and networks give the CPU's results on another device."""
+
+from copy import deepcopy
+
+import pytest
+import torch
+
+from veilcam import CameraModel, solvers
+from veilcam.formats import ModelSettings
+from veilcam.nn import seeded
+from veilcam.optics import create_optic
+from veilcam.optics._registry import ELEMENTS
+from veilcam.tasks.action.options import ActionOptions
+from veilcam.tasks.action.plan import plan_action
+
+SIZE = (24, 32)
+# The diffuser takes a second to make, and runs the code of the coded aperture, as these others do.
+SPECS = [name for name in ELEMENTS if name not in ("diffuser", "psf", "zernike", "single-pixel")]
+SPECS += ["film+sensor:pixels=8,grey=1", "film+single-pixel:size=16,patterns=90"]
+SPECS += [f"single-pixel:size=16,patterns=90,basis={b}" for b in ("hadamard", "fourier", "haar")]
+
+
+def assert_near(found, truth, device, tolerance=0.02):
+    assert found.device.type == device.type
+    assert (found.cpu() - truth).norm() <= tolerance * truth.norm()
+
+
+def test_a_tensor_on_the_wrong_device_is_refused(device):
+    there = torch.ones(2, 2, device=device)
+    with pytest.raises(RuntimeError, match="device"):
+        there @ torch.ones(2, 2)
+    with pytest.raises((RuntimeError, TypeError)):
+        there.numpy()
+
+
+@pytest.mark.parametrize("spec", SPECS)
+def test_a_camera_records_the_same_frames_and_gradients(spec, device, request):
+    if spec == "profile":
+        spec = f"profile:file={request.getfixturevalue('profile_file')}"
+    frames = torch.rand(2, 3, *SIZE, generator=torch.Generator().manual_seed(0))
+
+    def recorded_and_gradient(place):
+        given = frames.to(place, copy=True).requires_grad_()
+        recorded = CameraModel(spec)(given, seed=1)
+        return recorded.detach(), torch.autograd.grad(recorded.square().sum(), given)[0]
+
+    pairs = zip(recorded_and_gradient(device), recorded_and_gradient("cpu"), strict=True)
+    for found, truth in pairs:
+        assert_near(found, truth, device, 0.05)
+    assert_near(
+        CameraModel(spec)(frames.to(device), seed=1), CameraModel(spec)(frames, seed=1), device
+    )
+
+
+@pytest.mark.parametrize("spec", ["film:layers=4", "coded-aperture"])
+def test_solvers_rebuild_the_same_scene(spec, device):
+    optic = create_optic(spec)
+
+    def rebuilt(place):
+        response = solvers.measure_response(optic.transmit, SIZE, place)
+        light = optic.transmit(solvers.dead_leaves(*SIZE).to(place))
+        measured = response.deglare(light)
+        yield solvers.wiener(measured, response.blur, 1e-3)
+        yield solvers.richardson_lucy(measured, response.blur, 3)
+        yield solvers.total_variation(measured, response.blur, 1e-4, 3)
+        yield solvers.blind_wiener(light, *solvers.estimate_mtf(light), 0.03)
+
+    for found, truth in zip(rebuilt(device), rebuilt(torch.device("cpu")), strict=True):
+        assert_near(found, truth, device)
+
+
+@pytest.mark.parametrize("model", ["mspnet-small", "live-small", "causal-small"])
+def test_a_network_gives_the_same_embedding(model, device):
+    plan = plan_action(ActionOptions(model=model), rows=2)
+    settings = ModelSettings.model_construct(model=model, labels=["a", "b"], **plan.settings)
+    with seeded(0):
+        network = plan.shape.build(settings, plan.shape)
+        images = torch.rand(2, plan.shape.frames, 3, *plan.shape.input_size) ** 8
+    moved = deepcopy(network).to(device)
+    with torch.no_grad():
+        assert_near(moved.eval().embed(images.to(device)), network.eval().embed(images), device)
+    moved.train()(images.to(device)).sum().backward()
+    gradients = [weight.grad for weight in moved.parameters() if weight.grad is not None]
+    assert gradients and all(gradient.isfinite().all() for gradient in gradients)
