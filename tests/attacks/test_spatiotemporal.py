@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from veilcam.attacks import create_method
-from veilcam.attacks.reconstruction._spatiotemporal import solve_windows
+from veilcam.attacks.reconstruction._spatiotemporal import WINDOW, solve_windows
 from veilcam.media import Frame
 from veilcam.optics import create_optic
 
@@ -34,22 +34,35 @@ def test_it_solves_the_kronecker_system_of_equations_11_and_21(frames):
     np.testing.assert_allclose(found.ravel(), expected, atol=1e-9)
 
 
-def rebuilt(method, clip, times):
-    optic = create_optic("single-pixel:size=24,patterns=250,noise=0.2")
+def rebuilt(method, clip, times, keys="patterns=250,noise=0.2"):
+    optic = create_optic(f"single-pixel:size=24,{keys}")
     readings = [frame.pixels for frame in optic.record(map(Frame, range(len(clip)), clip))]
     frames = create_method(method, optic).rebuild(map(Frame, times, readings))
     return np.stack([frame.pixels for frame in frames])
 
 
 def test_it_averages_noise_away_and_keeps_what_moves():
-    clip = np.full((11, 24, 24, 3), 0.3, np.float32)
+    # One window only, so that a plain mean of the frames would lose the motion.
+    clip = np.full((WINDOW, 24, 24, 3), 0.3, np.float32)
     clip[:, 16:, ::2] = clip[:, 16:, :8] = 0.8
     for number, image in enumerate(clip):
         image[4:12, number : 6 + number] = 1
-    alone, together = (rebuilt(f"tikhonov:temporal={by}", clip, range(11)) for by in (0, 10))
-    assert np.mean((together - clip) ** 2) < 0.85 * np.mean((alone - clip) ** 2)
-    moved = np.diff(together[[0, -1], 4:12, :, 0].mean(1), axis=0)[0]
-    assert moved[:6].mean() < -0.3 and moved[10:16].mean() > 0.3
+
+    def solved(temporal, noise):
+        # A complete basis leaves noise as the only cause of error. Every frame has the same
+        # patterns, so no prior in time could restore detail that too few of them miss.
+        keys = f"basis=hadamard,patterns={24 * 24},noise={noise}"
+        return rebuilt(f"tikhonov:temporal={temporal}", clip, range(WINDOW), keys)
+
+    def error_where_still(frames):
+        return np.mean((frames - clip)[:, 14:] ** 2)
+
+    alone, together = solved(0, 0.05), solved(10, 0.05)
+    assert error_where_still(solved(0, 0)) < 0.01 * error_where_still(alone)
+    assert error_where_still(together) < error_where_still(alone) / 3
+    moved = (together[-1] - together[0])[4:12]
+    assert moved[:, :6].mean() == pytest.approx(-0.7, abs=0.1)
+    assert moved[:, WINDOW - 1 : WINDOW + 5].mean() == pytest.approx(0.7, abs=0.1)
 
 
 def test_stills_and_clips_are_never_mixed_with_others():
