@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 WATCH_VENV ?= .venv-watch
 
-.PHONY: bench bench-gpu demo keywords test test-slow lint lock watch-only
+.PHONY: bench bench-gpu demo docs keywords pictures reference test test-slow lint lock watch-only
 
 demo: $(VENV)/installed
 	$(BIN)/veilcam demo
@@ -28,6 +28,17 @@ lint: $(VENV)/installed
 
 keywords: $(VENV)/installed
 	$(BIN)/python tools/keywords.py
+
+# Open build/manual/index.html. A broken link or anchor fails the build.
+docs: $(VENV)/installed
+	$(BIN)/mkdocs build
+
+reference: $(VENV)/installed
+	$(BIN)/python -m tools.reference
+
+# Its study is kept in build/pictures. Delete that folder to measure again.
+pictures: $(VENV)/installed
+	$(BIN)/python -m tools.pictures
 
 # Keeps the versions that still fit pyproject.toml. `make lock LOCK_FLAGS=--upgrade` renews all.
 lock:
