@@ -4,6 +4,9 @@ Each film photographs targets that are off-centre, turned and vignetted, with se
 level, hot pixels, clipped points of unstated exposure, and JPEG. The truth is read from noise-free,
 aligned charts by code that shares nothing with `calibrate`.
 
+The default seeds give 12 films on which the method was not developed: 0 to 14 layers, up to 90 days
+old, and 640 to 1280 pixels wide. Each is calibrated twice, to count false reports of drift.
+
     python benchmarks/calibration.py [FIRST_SEED]
 """
 

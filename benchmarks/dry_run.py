@@ -6,6 +6,11 @@
 Each starts in a new process with an empty cache. Time is wall time, so keep the machine idle.
 Memory is resident memory, summed over the processes. The audit's temporary arrays have no name, so
 they are measured as the files that the processes map.
+
+The manual's ratios are from Weizmann with two optics, the demo, UT-Interaction with one optic, and
+ORL behind a single pixel. Those studies ran on one core of a Xeon, apart from their dry runs. One
+constant of the memory estimate was set from the Weizmann study, and only UT-Interaction played no
+part in the estimates' development.
 """
 
 import argparse

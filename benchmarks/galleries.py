@@ -4,6 +4,13 @@
 
 The figures are those that `veilcam study` gives for the galleries. Keys override the file, as in
 'galleries=[100]' or 'attacks=["tv"]'. Running it again resumes.
+
+On LFW, each person has one enrolled picture and four probes. Speckle patterns of 320 x 320 are read
+with the default noise, rebuilt by `tikhonov`, and shown to dlib. The row `stock` is the authors'
+attacker, and `stock-placed` cuts an undetected face from its usual place. The authors used colour
+pictures, a commercial recogniser and a reconstruction that they do not specify, so this tests their
+conclusion and does not repeat their experiment. No recogniser is trained on reconstructions, and
+one that is may do better.
 """
 
 import json

@@ -5,6 +5,11 @@
 For each optic it prints the action model's accuracy on unseen people, and `person_only` at the
 sensor under the whole attacker suite. The folds and attackers are a study's own, but there is no
 final model, and no other surface or control. Confirm a choice with `veilcam study`.
+
+Without OPTIC it tries the candidates listed below. The target is 90% of actions with `person_only`
+under twice chance. For a designed phase mask, give `zernike:file=mask.json` with the file that
+`veilcam harden` writes. That mask was designed on all rows, so on the same data it has seen the
+tested people. A sensor that these figures chose must be tried again on other people.
 """
 
 import argparse

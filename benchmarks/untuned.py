@@ -3,6 +3,9 @@
 A study shows it the small pictures that the tuned model gets, which is several times quicker.
 
     python benchmarks/untuned.py MODEL DATA
+
+It prints accuracy for anomalies, the mean absolute error for counts, and ROUGE-L for other answers,
+on the rows of DATA that are marked `test`.
 """
 
 import sys

@@ -6,6 +6,9 @@ A frame is its person's mean, plus an offset shared by its whole group, plus a l
 group's frames correlate at 0.9. People have unequal numbers of groups, and groups of frames. The
 means point in random directions, and are scaled until an attacker who knows them has a set
 multiple of the limit's advantage on one frame.
+
+A data set at the limit can get `leaks` from a further risk, which may exceed its own limit where
+naming from one frame does not.
 """
 
 import multiprocessing

@@ -1,4 +1,4 @@
-"""The table of docs/replay.md: `python -m tests.replay.measure WEIZMANN_FOLDER`."""
+"""The errors of `replay` in docs/results.md: `python -m tests.replay.measure WEIZMANN_FOLDER`."""
 
 import sys
 import tempfile
