@@ -85,7 +85,7 @@ def test_a_run_that_diverges_says_so_and_stops(steps):
 
 
 def closed_form(schedule, step, steps):
-    """Return the factor on the learning rate, as docs/action.md states it."""
+    """Return the factor on the learning rate: a linear warm-up, and then a cosine."""
     if schedule == "steps":
         return 0.1 ** ((step >= steps / 2) + (step >= 0.75 * steps))
     warm_up = max(1, round(0.15 * steps))

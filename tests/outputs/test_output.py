@@ -1,4 +1,4 @@
-"""The rules of docs/outputs.md, on outputs of a few bytes."""
+"""The rules of docs/guide/outputs.md, on outputs of a few bytes."""
 
 import json
 import os

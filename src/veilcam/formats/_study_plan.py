@@ -74,8 +74,18 @@ class LeakageReach(BaseModel):
 class StudyPlan(BaseModel):
     """What `run_study` would do. It names folders, so it is not for sharing.
 
+    The work is counted from the data's shapes, and its speed is timed on a few rows, as on an idle
+    machine. With Ray, the figures are for one local process. Estimates for several workers, a GPU,
+    reconstruction attacks and galleries have not been compared with real runs. A dry run downloads
+    no backbone or detector, and stops if it needs one.
+
     Attributes:
         preliminary: Whether the study is a quick one, which passes nothing.
+        split: The rows and people on each side of each fold. None for the task `identity`.
+        jobs: Each with its estimated `seconds`, and whether an earlier run has `done` it.
+        disk: What the frame cache, the audit's arrays and the output need, and whether each `fits`.
+        targets: For identity and each attribute, whether attackers who only guess would pass. That
+            is necessary for `within-limit`, but the audit's controls must pass too.
         seconds: The wall time of the jobs that are not done, on this machine.
         memory: The peak in bytes, of all processes together.
         gpu_memory: The peak in bytes of each process, if it trains on a GPU.

@@ -37,6 +37,9 @@ _ROLES: dict[type[Element], Literal["optic", "condition", "sensor", "step"]] = {
 def list_optics(name: str = "*") -> Listing[OpticInfo]:
     """List the optics, conditions and steps that a spec can name, yours and plugins included.
 
+    An optic's summary is the first paragraph of its docstring, and a parameter's meaning is its
+    field's `description`. A plugin that does not load is listed as `broken`, with the cause.
+
     Args:
         name: Only the one of this name, or those that match a pattern such as "low*".
 

@@ -102,6 +102,10 @@ def ask(
 ) -> Reply:
     """Put a question to a `describe` model about a still, a clip or readings. Nothing is cached.
 
+    A qualified question, such as "How many people are sitting?", counts as a free one. A kind that
+    the model was not taught goes to the untuned backbone, and that answer is not audited. A clip
+    gives the middle frame of each quarter; a model that was trained on stills lets them vote.
+
     Args:
         model: A model's folder.
         source: A recording from the covered camera. Clear footage is refused.

@@ -25,7 +25,7 @@ _LITTER = {"thumbs.db", "desktop.ini"}
 class Output:
     """Make one with `folder` or `files`, which raise at once if it could not be written.
 
-    A hidden manifest lists what was written, with checksums. docs/outputs.md gives the rules.
+    A hidden manifest lists what was written, with checksums. docs/guide/outputs.md gives the rules.
     """
 
     root: Path  # the folder that all names are relative to

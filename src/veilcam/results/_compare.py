@@ -20,13 +20,21 @@ def compare_results(
 ) -> ComparisonResults:
     """Set studies side by side, with paired differences where they tested the same recordings.
 
-    Runs that differ only in their seed are repeats, and give a mean and a spread.
+    A setting is compared with the one of the same name in each earlier study, or else with all of
+    that study's settings. Recordings are matched by content, so a copy that was encoded again does
+    not match. A paired difference has Student's interval over the people of the shared recordings.
+    Without private-predictions.json, Newcombe's method combines the two intervals instead.
+
+    Runs that differ only in their seed are repeats, and give a mean and a spread. Their interval
+    counts people, so a note asks for more seeds if a difference is less than twice its standard
+    error over the seeds.
 
     Args:
         studies: Output folders of `study` or `harden`, their results.json, or their results. Each
             is named after its folder, unless a dict names them. Each is compared with those
             before it.
-        out: A folder that gets comparison.json, a page, the tables and a figure.
+        out: A folder of its own, which gets comparison.json, a page, the tables and a figure.
+            They name no person or clip, but they do hold the studies' names.
 
     Returns:
         What comparison.json holds, with the methods of other results.

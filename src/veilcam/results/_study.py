@@ -61,7 +61,28 @@ class StudyResults(StoredResults, Results):
         return self._file
 
     def to_frame(self) -> pd.DataFrame:
-        """Return a row for each setting, surface and target, with the leakage in `value`."""
+        """Return a row for each setting, surface and target, with the leakage in `value`.
+
+        The columns and their types are always the same. What was not measured is missing, and
+        fractions are in 0..1.
+
+        - `setting`, `optic`: the setting's name, and its optic alone.
+        - `surface`, `target`: what the attacker read, and what it guessed, which is `subject` for
+          identity or else an `attr_` column.
+        - `value`, `low`, `high`: the balanced accuracy, and its 95% interval.
+        - `baseline`, `limit`, `times_chance`: what guessing gives, the limit on leakage, and
+          `value / baseline`.
+        - `verdict`, `decided_by`: the verdict, and any risk that made it worse than `value` would.
+        - `attacker`, `via`: the attacker that counts, and the surface that it read.
+        - `scene_only`, `person_only`, `clear`, `utility`: the three controls, and the task's figure
+          in its `metric`. Each has columns that end in `_low` and `_high`.
+        - `may_leave`: whether the surface may leave the device. That depends on all its targets
+          and risks, so it can be false in a row that is `within-limit`.
+        - `classes`, `rows`, `units`, `unit`: the numbers of classes and of tested rows, and what
+          the interval counts.
+        - `doubts`: why a failed attack shows nothing here, if there is such a reason.
+        - `preliminary`: whether the study was a quick one.
+        """
         caveat = early_release_caveat(self)
         records = (
             record | self._columns_of(setting)
@@ -73,7 +94,11 @@ class StudyResults(StoredResults, Results):
         return frame_of(records, LEAKAGE_COLUMNS)
 
     def risks_frame(self) -> pd.DataFrame:
-        """Return a row for each setting, surface, target and risk that was tested."""
+        """Return a row for each setting, surface, target and risk that was tested.
+
+        The columns are named as in `to_frame`. `control` is the same attack where it cannot
+        succeed, and `releases` is the number of outputs that the attacker saw together.
+        """
         records = (
             record | self._columns_of(setting)
             for setting in self.settings
@@ -99,7 +124,19 @@ class StudyResults(StoredResults, Results):
     def predictions(self) -> pd.DataFrame:
         """Return a row for each setting and tested clip. It names clips and people.
 
-        It is read from private-predictions.json in the study's folder.
+        It is read from private-predictions.json in the study's folder. If that is missing, or is
+        from another run, this raises `InputError`. A cell is missing where a clip was tested for
+        the task but not for identity, or the reverse.
+
+        - `setting`, `row`: the setting, and the clip's place in the data, from 0.
+        - `clip`, `start`, `end`, `person`, `group`: as in the label table. Write `frame["clip"]`,
+          since `clip` is also a method of a frame.
+        - `true`, `predicted`: the label or answer, and that of the model which never saw the clip.
+          Gaze has `true_yaw`, `true_pitch`, `predicted_yaw` and `predicted_pitch` instead.
+        - `question`: for the task `describe`, which has a row for each question.
+        - `score`: 1 if the answer is right, or else 0. For gaze it is the error in degrees.
+        - `identified_SURFACE`, `person_only_SURFACE`: 1 if the attacker named the person from that
+          surface. For a learned surface it is the fraction of the folds' models with which it did.
         """
         return predictions_frame(self.stored_predictions())
 
@@ -119,7 +156,19 @@ class StudyResults(StoredResults, Results):
         return frontier_figure(self, surfaces)
 
     def tables(self) -> dict[str, DataTable]:
-        """Return every table that has rows, by name. The main one is "settings"."""
+        """Return every table that has rows, by name.
+
+        A study writes the same to its folder `tables`. In CSV, the 95% interval of a column `x` is
+        in `x_low` and `x_high`. Under pdflatex, characters that are neither Latin nor Greek print
+        as code points, while XeLaTeX and LuaLaTeX get the characters themselves.
+
+        - The answer: `settings`, which is the main table, `surfaces`, `safe-intervals` and
+          `differences`.
+        - The audit: `leakage`, `attackers`, `risks`, `controls` and `analyses`.
+        - Images: `attacks`, `galleries` and `quality`.
+        - The task: `classes`, `confusion`, `questions`, `other-optics` (from `test_on`),
+          `released` (its metric when only one surface is released) and `task-control`.
+        """
         return study_tables(self)
 
     def _columns_of(self, setting: Setting) -> Record:

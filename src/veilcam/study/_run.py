@@ -61,6 +61,9 @@ def run_study(
     A repeated call resumes. An option that the task would ignore is refused. With any task,
     scikit-learn classifiers in `attackers` join the audit's own.
 
+    Unlike the command, this function installs no signal handler. To clean up on SIGTERM as it does
+    after an error, call `signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))` first.
+
     Args:
         data: Labelled recordings: a folder, or a table that lists them. It may also be a study
             file (`.toml`), which `dataset`, `optics` and the options then override.

@@ -81,10 +81,14 @@ class ModelOptions(StudyOptions):
 
     model: str | None = option(
         None,
-        "The network, by default the task's smallest. docs/models.md lists them.",
+        "The network, by default the task's smallest. `veilcam list models` shows them.",
         metavar="NAME",
     )
-    steps: int | None = option(None, "Training steps. By default they grow with the data.", ge=1)
+    steps: int | None = option(
+        None,
+        "Training steps. By default they follow the recipe, and grow with the number of rows.",
+        ge=1,
+    )
     folds: int = option(
         3, "Folds of held-out people, on which utility is measured.", ge=2, not_for=["no-measure"]
     )

@@ -27,6 +27,15 @@ if TYPE_CHECKING:
 class Task:
     """The parts of a task. Classes that need torch are named as "module:Class".
 
+    A plugin names its `Task` in an entry point of the group `veilcam.tasks`. It subclasses
+    `ModelOptions`, `Model` and `Experiment`, or `Classification` if its pipeline has the stages
+    "scores" and "label". These classes are provisional, and may change between releases.
+
+    The task's own options are stored in model.json, which is shared, so override the experiment's
+    `_task_settings` if one holds a path or a name. A study reads the pipeline before any network
+    exists, so a stage may look into the network only when it is called. If the first stage reads
+    the files itself, the controls cannot edit them: give the reason in `NOT_SEPARABLE`.
+
     Attributes:
         options: Its options, which become flags, keys of a study file and Python keywords.
         experiment: Its `Experiment`, which trains and measures a model behind one optic; or its

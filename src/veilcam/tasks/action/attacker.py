@@ -49,8 +49,9 @@ def video_attacker(options: ActionOptions, rows: int) -> tuple[str, Attacker]:
 def _enrol(plan: ActionPlan, enrolled: Enrolment) -> Guess:
     labels = [f"person number {number + 1}" for number in range(enrolled.class_count)]
     settings = ModelSettings.model_construct(model=plan.model, labels=labels, **plan.settings)
-    network = plan.shape.build(settings, plan.shape).to(pick_device())
-    assert isinstance(network, ActionNetwork)
+    built = plan.shape.build(settings, plan.shape)
+    assert isinstance(built, ActionNetwork)
+    network = built.to(pick_device())  # a new name, which keeps that type in nested scopes
     if not current_rehearsal():
         network.load_pretrained()
     # Film and IFNS leave little contrast, and an attacker would restore it.

@@ -49,7 +49,11 @@ class ActionOptions(
     ModelOptions,
 ):
     window_s: float | None = option(
-        None, "The seconds that the model sees at once. By default, from the clips.", gt=0, le=60
+        None,
+        "The seconds that the model sees at once. By default, 0.6 of the median clip, "
+        "within 1 to 4.",
+        gt=0,
+        le=60,
     )
     step_s: float = option(STEP_S, "Seconds between the frames that are subtracted.", gt=0, le=60)
     without: Several[Ablation] = _variant(
@@ -63,7 +67,8 @@ class ActionOptions(
     )
     detector: str | None = _variant(
         None,
-        "Crop to whom this DETR finds, such as facebook/detr-resnet-50.",
+        "Crop to the people that this DETR finds, such as facebook/detr-resnet-50. The model then "
+        "gets colour frames, without IFNS.",
         metavar="NAME",
         min_length=1,
         paths="name",
@@ -75,8 +80,15 @@ class ActionOptions(
         (), "Also test in these conditions, or behind these optics.", metavar="SPEC", paths="spec"
     )
     resolution: int | None = _variant(
-        None, "The side of a backbone's pictures. By default, as in the recipe.", ge=16, le=512
+        None,
+        "The side of a backbone's pictures. By default, as in the recipe. MViT, S3D, timm's "
+        "transformers and checkpoints from transformers have only one size.",
+        ge=16,
+        le=512,
     )
     frozen: int | None = _variant(
-        None, "Layers of mspnet's backbone to leave untrained. By default, as in the recipe.", ge=0
+        None,
+        "Layers of mspnet's backbone to leave untrained, with all that precedes them. By default, "
+        "all but two in the light recipe, and otherwise none.",
+        ge=0,
     )
