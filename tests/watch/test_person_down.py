@@ -127,12 +127,31 @@ def test_not_seeing_them_does_not_end_it():
     assert room.walk(2) == [END]
 
 
-def test_it_outlasts_a_restart_after_which_the_model_takes_them_for_furniture():
+def test_after_a_restart_only_clearing_ends_it():
+    """The model then takes them for furniture, and sees them at most while they move."""
     room = Room()
-    room.lie(31)
+    room.live("fall", 1), room.lie(31)
     again = Room(room.events)
-    assert again.lie(100, 0) + again.walk(5) + again.lie(100) == []
-    assert again.walk(6) == [END]
+    assert again.lie(100, 0) + again.walk(30) == []  # a visitor
+    assert again.live("moving", 2, belief=0.9) + again.lie(30, 0) == []  # a struggle
+    again.clear()
+    again.walk(6)
+    assert START in again.lie(31) and END in again.walk(6)
+
+
+def test_as_an_activity_it_cannot_be_cleared_and_so_ends_even_after_a_restart():
+    events = {"person-down": {"alarm": False, "latch": True}}
+    room = Room(events=events)
+    room.lie(31)
+    assert Room(room.events, events=events).walk(11) == [END]
+
+
+@pytest.mark.parametrize("fault", ["dark", "stream-lost"])
+def test_after_a_gap_in_which_the_model_lost_them_stillness_is_no_all_clear(fault):
+    room = Room()
+    room.lie(31), room.live("moving", 2, belief=0.9), room.blind(20, fault)
+    assert room.lie(0.2, 0, fresh=True) + room.lie(600, 0) + room.walk(8) == []
+    assert room.walk(3) == [END]
 
 
 @settings(deadline=None, derandomize=True, max_examples=60)

@@ -35,6 +35,9 @@ class _Snooze:
 class PersonDown:
     """Only seeing someone get up ends the alarm. Not seeing them changes nothing.
 
+    An alarm that was reopened has to be cleared. After a restart the person is part of the model's
+    empty room, so a struggle on the floor, or a visitor, would pass for getting up.
+
     Attributes:
         belief: That someone is on the floor outside the resting places, in the latest window.
         got_up: Whether the latest observation showed that they have.
@@ -48,6 +51,7 @@ class PersonDown:
         self._places: list[Region] = []  # where they were last believed to be
         self._snoozes: list[_Snooze] = []
         self._again = False  # a snooze has run out
+        self._must_be_cleared = False
         self._gap = False  # since they were last seen; the model may have lost them in it
         self._low_s = 0.0
         self._rising: list[tuple[float, float]] = []  # when, and for how long
@@ -68,7 +72,7 @@ class PersonDown:
         belief = None if seen.down is None else self._judge(seen, seen.down, moving)
         if self.got_up:
             self._forget()
-            if self.open and not self.rule.latch:
+            if self.open and not (self.rule.alarm and self.rule.latch):
                 self.open = False
                 return "end"
         if belief is None and not self._blind:
@@ -97,6 +101,7 @@ class PersonDown:
     def reopen(self) -> None:
         """The alarm is open from an earlier run, or by an undo."""
         self.open, self._gap, self._snoozes = True, True, []
+        self._must_be_cleared = self.rule.alarm
 
     def clear(self, *, false_alarm: bool) -> None:
         """Keep quiet about that place for a while. Whoever cleared it blind has looked instead."""
@@ -104,6 +109,7 @@ class PersonDown:
         if not self._blind:
             self._snoozes += [_Snooze(place, until_s, false_alarm) for place in self._places]
         self.open, self.peak, self._started_s = False, 0, -math.inf
+        self._must_be_cleared = False
         self._forget()
 
     @property
@@ -131,7 +137,7 @@ class PersonDown:
             self._rising = [step for step in self._rising if seen.time - step[0] <= _BELIEF_LAGS_S]
             if belief >= self.rule.threshold or self._places or self.open:
                 self._places = places
-        elif self.open or self._places:
+        elif (self.open or self._places) and not self._must_be_cleared:
             self._low_s += passed_s
             self._see_nobody()
         return belief
