@@ -79,6 +79,10 @@ def send_test_alert(
 def guide_watch(source: str | Path | None = None, **options: Unpack[WatchKeywords]) -> Path:
     """Serve a page that sets a camera up step by step, until it has written the settings file.
 
+    It shows no picture, only a map of motion 16 cells wide, and never searches the network. It
+    writes the file when you press Save, and keeps its other cameras, contacts and comments. What
+    you type is taken literally, and a file that gains a secret becomes readable by its owner only.
+
     Args:
         source: A camera, a video that stands in for one, or a TOML file to write or to extend.
             By default the page asks for the camera, and the file is home.toml. The options go

@@ -8,24 +8,38 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from veilcam.formats._stored import Stored
 
-# An alarm asks for help, an activity only informs, and health says that a camera cannot see.
 Kind = Literal["alarm", "activity", "health", "test"]
 
 
 class Event(Stored):
-    type: Literal["start", "end"]
-    label: str
-    score: float = Field(ge=0, le=1)
-    time: float  # seconds into a file; for a live source, since 1970
-    camera: str
-    kind: Kind
-    detail: str = ""  # for people to read
-    id: str = Field(default_factory=lambda: uuid4().hex)  # the same in every repeated delivery
-    at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))  # when it was raised
-    refers_to: str | None = None  # for an end, its start's id; for an undo, the end's
-    occupied: bool = False  # a health event that started while someone was present
-    monitor: str = ""  # the id of the `watch` that raised it, as in its MQTT topics
-    false_alarm: bool = False  # an alarm's end, if whoever cleared it said so
+    """The start or the end of something that `watch` has noticed. Every output gets this JSON."""
+
+    type: Literal["start", "end"] = Field(description="An open alarm can start again with no end.")
+    label: str = Field(description="What happened, such as fall, person-down or stream-lost.")
+    score: float = Field(ge=0, le=1, description="The model's score, rounded to two places.")
+    time: float = Field(description="The seconds into a file, or for a camera since 1970.")
+    camera: str = Field(description='The name of the camera, or "monitor" for its own faults.')
+    kind: Kind = Field(
+        description="An alarm asks for help, an activity informs, and health means a fault."
+    )
+    detail: str = Field(default="", description="Further words, for people to read.")
+    id: str = Field(
+        default_factory=lambda: uuid4().hex, description="The same in every repeated delivery."
+    )
+    at: AwareDatetime = Field(
+        default_factory=lambda: datetime.now(UTC),
+        description="When it was raised, which after an outage may be long ago.",
+    )
+    refers_to: str | None = Field(
+        default=None, description="For an end, the id of its start. For an undo, that of the end."
+    )
+    occupied: bool = Field(
+        default=False, description="Whether a health event started while someone was present."
+    )
+    monitor: str = Field(default="", description="The id of the monitor, as in its MQTT topics.")
+    false_alarm: bool = Field(
+        default=False, description="For the end of an alarm, whether it was cleared as false."
+    )
 
 
 class Scores(Stored):
@@ -47,15 +61,22 @@ class Identity(Stored):
 
 
 class ClearedAlarm(BaseModel):
-    """What a person said of an alarm, with what it takes to adapt a threshold to that."""
+    """What a person said of an alarm, with what it takes to adapt a threshold to that.
 
-    id: str  # of its `start`
+    It is kept in the state's cleared.json, until Undo or until its event is deleted.
+    """
+
+    id: str = Field(description="The id of the alarm's start.")
     label: str
     camera: str
-    at: AwareDatetime  # when it was raised
-    model: str  # the checksum of the network that raised it; empty if its export has none
-    peak: float = Field(gt=0, le=1)  # the lowest threshold at which it would not have started
-    false_alarm: bool = False  # or else it was plainly cleared, which does not prove it true
+    at: AwareDatetime = Field(description="When it was raised.")
+    model: str = Field(description="The checksum of the network that raised it, if it has one.")
+    peak: float = Field(
+        gt=0, le=1, description="The lowest threshold at which it would not have started."
+    )
+    false_alarm: bool = Field(
+        default=False, description="Whether it was marked false. If not, it may still have been."
+    )
 
 
 class ClearedAlarms(Stored):

@@ -31,15 +31,34 @@ class Rule(BaseModel):
 
     model_config = ConfigDict(allow_inf_nan=False)
 
-    threshold: float = Field(default=0.5, gt=0, lt=1)
+    threshold: float = Field(
+        default=0.5, gt=0, lt=1, description="The score from which the event starts."
+    )
     release: float = Field(
-        default=0.6, gt=0, le=1
-    )  # the share of `threshold` below which a score is low
-    min_s: float = Field(default=0.5, ge=0)  # above the threshold, before it starts
-    cooldown_s: float = Field(default=30, ge=0)  # from one start to the next
-    alarm: bool = False
-    latch: bool = True  # an alarm lasts until it is cleared
-    enabled: bool = True  # false for an event that is given only to those who ask for it
+        default=0.6,
+        gt=0,
+        le=1,
+        description="The score counts as low again below this fraction of the threshold.",
+    )
+    min_s: float = Field(
+        default=0.5, ge=0, description="The seconds for which the score has to stay high."
+    )
+    cooldown_s: float = Field(
+        default=30,
+        ge=0,
+        description="The least seconds from one start to the next. An alarm within them is put "
+        "off, unless one is still open.",
+    )
+    alarm: bool = Field(
+        default=False, description="Whether it is an alarm, or an activity that needs no clearing."
+    )
+    latch: bool = Field(
+        default=True,
+        description="Whether an alarm lasts until it is cleared. Otherwise a fight ends with its "
+        "score, and a fall after 10 s of movement. `person-down` ends on getting up, unless a "
+        "camera's settings ask for a latch.",
+    )
+    enabled: bool = Field(default=True, description="Whether the event is raised.")
 
 
 class Signal(BaseModel):
@@ -99,10 +118,21 @@ class LiveSettings(Stored):
     steady: bool
     streaming: bool = False  # the network takes one frame at a time
     patterns: PositiveInt | None = None  # of a single-pixel camera
-    sharpest: PositiveFloat | None = None  # behind the optic; None where that cannot be told
-    # Below this frame rate, or above this noise, it misses events. None leaves them to `watch`.
-    min_fps: PositiveFloat | None = None
-    noisiest: PositiveFloat | None = None
+    sharpest: PositiveFloat | None = Field(
+        default=None,
+        description="The sharpness above which the film counts as removed. Without it, a model "
+        "for captured footage uses 0.7, and any other has only the limit from `--set-up`.",
+    )
+    min_fps: PositiveFloat | None = Field(
+        default=None,
+        description="The frame rate below which `slow` is raised. By default 6.5, or less for a "
+        "model with a long `step_s`.",
+    )
+    noisiest: PositiveFloat | None = Field(
+        default=None,
+        description="The noise above which `noisy` is raised, by default 0.0018. It is the median "
+        "change between two frames, at the size of a limb, once they are scaled to one brightness.",
+    )
     events: dict[str, Signal]
     down: Rule | None = None  # the rule of `person-down`; None for a model that cannot tell
     leaving: str | None = None  # the label of someone who has just left the view

@@ -81,12 +81,23 @@ def _hours(given: str) -> str:
 
 
 class RuleChanges(Rule):
-    """Only the keys that are set count."""
+    """Changes to one event's rule. A key that is left out keeps the model's value."""
 
     model_config = ConfigDict(extra="forbid")
 
 
 class CameraSettings(Section):
+    """One camera. Every key but `name` and `source` may also stand at the top, for all cameras.
+
+    A picture may have up to 4096 x 4096 pixels, and a snapshot is asked for up to 15 times a
+    second. RTSP goes over TCP, or over UDP if an unencrypted camera refuses that. An HTTP camera
+    gets its password only when it asks, and no other host ever does. A redirect may not drop TLS.
+    If analysis falls more than 4 s behind, the oldest frames are dropped.
+
+    `simulate` delays a live source by about 2 s, and its sensor's noise hides a frozen one.
+    After `--set-up`, the limit on sharpness is at most 1.6 times what that recorded, plus 0.06.
+    """
+
     name: Name = option("camera", "Names the camera in its events.")
     source: str = option(..., "A webcam, an address, a video or -.", min_length=1, repr=False)
     model: Place | None = option(

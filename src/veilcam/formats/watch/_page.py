@@ -13,6 +13,12 @@ _SHORTEST_TOKEN = 16
 
 
 class PageSettings(Section):
+    """The status page. Unless both `host` and `url` are loopback, it needs a token.
+
+    The token has at least 16 characters, and no link holds it. Without `url`, links name `host`,
+    or for 0.0.0.0 this machine as NAME.local, which needs mDNS. On loopback there is no link.
+    """
+
     host: str = option("127.0.0.1", "The address to listen on.")
     port: int | None = option(
         None, "The status page's port. By default 8321, or any if that is taken.", ge=0, le=65535

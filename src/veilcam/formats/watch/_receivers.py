@@ -31,6 +31,12 @@ class _Receiver(Section):
 
 
 class WebhookSettings(_Receiver):
+    """An address that gets each event as a POST of JSON. For ntfy, Discord or Slack, use `notify`.
+
+    A failed message is tried again after 0.5 s, and then less often, down to every 15 s.
+    Retry-After pauses the webhook for up to an hour, but an alarm waits out only its own pause.
+    """
+
     headers: dict[str, Secret] = option({}, "HTTP headers, such as Authorization.", repr=False)
     heartbeat_s: float = option(60, "The seconds between heartbeats; 0 for none.", ge=0, le=86_400)
     heartbeat_url: Secret | None = option(None, "Gets the heartbeats, in place of url.", repr=False)
@@ -54,6 +60,12 @@ class WebhookSettings(_Receiver):
 
 
 class MqttSettings(_Receiver):
+    """A broker that speaks MQTT 5, since only that version tells of a refused message.
+
+    The entities and retained topics of a camera or label that has left the settings are withdrawn,
+    except those of an open alarm. A retained message clears no alarm.
+    """
+
     username: str | None = option(None, "In place of the one in the address.")
     password: Secret | None = option(None, "In place of the one in the address.")
     ca_file: File | None = option(None, "The certificate of the authority to trust, as PEM.")

@@ -23,6 +23,13 @@ from veilcam.formats.watch._receivers import MqttSettings, WebhookSettings
 
 
 class WatchSettings(Section):
+    """The settings file of `watch`. In any text, `${NAME}` is a variable, and `$${` means `${`.
+
+    Without a `name`, the state follows the file's path, so the file can be edited. It can also be
+    moved, if its cameras and receivers are not changed at the same time. Without a file, the state
+    follows the source, whatever its password. One `watch` uses a state at a time.
+    """
+
     name: Name = option(..., "Names the MQTT topics and the state. By default, each has its own.")
     camera: list[CameraSettings] = option(..., "A table for each camera.", min_length=1)
     notify: tuple[Secret, ...] = option(

@@ -20,7 +20,7 @@ from veilcam.formats import (
 )
 from veilcam.media import Clip, Frame, aligned, pair_differences, resize, sample, to_grey, to_srgb
 
-# For an export that states no limits: where the starter begins to miss real falls (docs/watch.md).
+# For an export that states no limits: where the starter of 0.1.0 began to miss real falls.
 _MIN_FPS, _FRAMES_A_STEP, _FRAMES_A_WINDOW = 6.5, 0.87, 3
 _NOISIEST = 0.0018
 

@@ -102,7 +102,7 @@ class Session:
         if self._draft.write():
             notes.append(
                 "The file now holds a secret, so only its owner can read it. A service that runs "
-                "as another user no longer can: see docs/guided-set-up.md."
+                "as another user no longer can: see docs/guide/watch.md."
             )
         preview.stop()
         try:
