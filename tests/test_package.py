@@ -20,7 +20,7 @@ OPTIONS = {
     ("train", "train"): option_fields("train"),
     ("table", "run_table"): option_fields("table"),
     ("harden", "harden_camera"): option_fields("harden") | HardenOptions.model_fields,
-    ("audit", "audit_features"): AuditOptions.model_fields,
+    ("audit", "audit_features"): AuditOptions.fields_for("audit"),
 }
 FUNCTIONS = [name for name in veilcam.__all__ if inspect.isfunction(getattr(veilcam, name))]
 

@@ -61,7 +61,8 @@ def shared(first, second):
 
 
 def source():
-    audit, train, table = AuditOptions.model_fields, option_fields("train"), option_fields("table")
+    audit = AuditOptions.fields_for("audit")
+    train, table = option_fields("train"), option_fields("table")
     harden = option_fields("harden") | HardenOptions.model_fields
     # A class inherits from the earlier ones that it contains. The private ones are only bases.
     keywords = {

@@ -269,3 +269,9 @@ def test_a_tensor_without_rows_is_left_out_with_a_warning():
     with pytest.warns(InputWarning, match=r"output\[1\] is not audited"):
         outputs = run_module(Returning(lambda batch: (batch, batch.sum())), NOISE, [""], 0).outputs
     assert list(outputs) == ["output[0]"]
+
+
+def test_a_gate_cannot_be_run_on_the_attackers_of_a_quick_study(cli):
+    assert "--quick" not in cli("audit", "--help")[1]
+    with pytest.raises(InputError, match="quick does not apply to `audit`"):
+        audit_features(np.arange(8), {"subject": np.arange(8) % 2}, quick=True)

@@ -21,7 +21,7 @@ class FailOn(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
-@with_flags(AuditOptions.model_fields)
+@with_flags(AuditOptions.fields_for("audit"))
 def audit(
     features: Annotated[
         Path | None,

@@ -35,7 +35,6 @@ class _TrainingKeywords(_LeakageKeywords, total=False):
 class AuditKeywords(_LeakageKeywords, total=False):
     nuisance: str | Sequence[str]
     faces: str | None
-    quick: bool
 
 
 class _ModelKeywords(_TrainingKeywords, total=False):
@@ -84,13 +83,13 @@ class TrainKeywords(_ModelKeywords, total=False):
     abnormal: str | Sequence[str]
 
 
-class TableKeywords(_ModelKeywords, total=False):
-    faces: str | None
+class TableKeywords(AuditKeywords, _ModelKeywords, total=False):
     show_clear: bool
     min_accuracy: float
 
 
-class StudyKeywords(AuditKeywords, TrainKeywords, TableKeywords, total=False):
+class StudyKeywords(TrainKeywords, TableKeywords, total=False):
+    quick: bool
     max_degrees: float
     galleries: int | Sequence[int]
 
