@@ -26,7 +26,7 @@ from veilcam.formats import Leakage, Risks
 
 @dataclass(frozen=True)
 class Audit(AuditSetup):
-    """Attacks surfaces, and judges them; the rules are those of docs/audit.md."""
+    """Attacks surfaces, and judges them; docs/guide/verdicts.md explains the rules."""
 
     def run(
         self,

@@ -31,7 +31,10 @@ _ROWS_TO_CENTRE = 4
 
 
 class Views:
-    """A surface's shape decides its views, and so its attackers; see "Shapes" in docs/audit.md.
+    """A surface's shape decides its views, and so its attackers.
+
+    Rows of over 4,096 values are standardised and folded into that many with random signs. NaN and
+    infinity are filled in, and their places are attacked too. Far outliers are pulled in.
 
     Args:
         values: The surface, rows first.

@@ -37,7 +37,10 @@ def run_model(
     seed: int,
     dataset: Dataset,
 ) -> ModuleRun:
-    """Run `model` on the input of each label; see docs/audit-models.md.
+    """Run `model` on the input of each label.
+
+    An array goes in as it is, unless it holds images and either a preprocessing is stated or a
+    named model could not take it. A model that may have been fed wrongly gets a doubt.
 
     Args:
         model: From `open_model`.

@@ -51,6 +51,14 @@ def harden_camera(
 
     A repeated call resumes. An option that the task would ignore is refused.
 
+    A `code` encoder quantises the plain model's frozen embedding. It is trained against three
+    adversaries that know the task's answer, and one is replaced every 50 steps, since against a
+    fixed adversary a code only moves its leak. They take no part in the audit.
+
+    A designed mask has 33 Zernike terms, within 300 micrometres of sag and 15 degrees of slope, in
+    acrylic across the 4 mm pupil of an 8 mm lens. Designed patterns have 32 x 32 cells, and are
+    written for a 1024 x 768 micromirror device, each followed by its complement.
+
     Args:
         data: Labelled recordings with a `subject` for each: a folder, or a table that lists them.
         optic: A spec such as "film:layers=10", a `LinearOptic` or a PSF array.

@@ -34,7 +34,13 @@ _BLIND = (
 
 
 def inversion(context: RiskContext) -> MeasuredRisk | None:
-    """How often an input rebuilt from the surface picks its source; see docs/inversion.md."""
+    """How often an input rebuilt from the surface picks its source.
+
+    Ridge regression and a perceptron are trained on some people, and tested on the others. Each
+    task label's mean is removed first, and candidates share the row's label, so that the label
+    alone rebuilds nothing. The negative control shuffles the rebuilt inputs. The positive control
+    writes the inputs' leading components into the surface, where the linear decoder must find them.
+    """
     if context.surface.inputs is None:
         return None
     inputs = _as_inputs(context.surface.inputs)

@@ -45,7 +45,10 @@ class LoadedInputs(NamedTuple):
 
 
 def load_inputs(given: Any, dataset: Dataset, *, features_reordered: bool = False) -> LoadedInputs:
-    """Read the inputs, in the order of the labels; see docs/inversion.md.
+    """Read the inputs, in the order of the labels.
+
+    Each row takes the image whose path ends most like its own. A table can also be joined by an
+    id. Otherwise a folder is taken in natural order, and a table or an array by position.
 
     Args:
         given: A .npy file, a table with a `path` column, a folder of images, an array or a tensor.

@@ -42,7 +42,11 @@ def load_features(
     similar: Any = None,
     in_order: bool = False,
 ) -> dict[str, LoadedSurface]:
-    """Read each surface, and put its rows in the order of the labels; see docs/features.md.
+    """Read each surface, and put its rows in the order of the labels.
+
+    Rows are joined by a path, an id, a pandas index or another column that both sides have, and by
+    position only if there is none. In a .npz file or a mapping, an array with such a name is the
+    key of the arrays beside it. An order that is in doubt denies the surface a pass.
 
     Args:
         features: A file; an array, tensor, list or data frame; or a mapping of names to those.
