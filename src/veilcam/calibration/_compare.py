@@ -18,6 +18,10 @@ _COLOUR_ERROR = 0.02
 def compare_profiles(old: str | Path, new: str | Path) -> Drift:
     """Compare two profiles of a camera, and warn if it has become clearer.
 
+    A change counts if it exceeds the two errors combined. Each error is at least 5% of MTF50 (15%
+    at a point), 1 point of glare and 3% of transmittance. PSF similarity is the fraction of two
+    cores' light that overlaps. Noise lowers it too, so it raises no warning.
+
     Args:
         old: The earlier profile, or the folder of a model that was trained with it.
         new: The later profile, or such a model.

@@ -28,6 +28,16 @@ _STAND_IN_MTF50 = 15.0  # to check the points even when the edge is unusable
 def calibrate(captures: str | Path, *, out: str | Path) -> CameraProfile:
     """Measure a camera from its captures of the targets.
 
+    Everything is measured in linear light. MTF50 comes from the slanted edge, between the levels a
+    tenth of the width to each side. Glare is the centre of the black disc over the white ring
+    around it. Videos are averaged over their first 64 frames, and captures over 1920 pixels are
+    binned.
+
+    Several captures of one target are fused, and refused if the camera moved between them.
+    Exposures come from names such as `_8ms`, `_250us` and `_0.5s`, from EXIF, or from the pixels
+    that two captures both hold. A capture takes the dark frame of its own exposure, else of its own
+    suffix, else the plain `dark`. A point with over a fifth of its light clipped is not measured.
+
     Args:
         captures: A folder of images or videos, each named after the target that it shows.
         out: The JSON file for the profile. Its plots are saved beside it.

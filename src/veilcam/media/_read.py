@@ -1,4 +1,11 @@
-"""One way to read every kind of media, by time."""
+"""One way to read every kind of media, by time.
+
+A video is read as a player shows it. Its default track counts, or else the largest in colour, and
+never cover art or a preview. Both the container's and the codec's crop apply, pixels are made
+square by changing the width, and untagged colour is BT.709 for HD and BT.601 otherwise. Times count
+from the first picture or sound, unless the sound leads by less than a frame and 50 ms. Of a damaged
+file, the frames that decode are used, with a warning.
+"""
 
 import math
 from collections.abc import Iterator

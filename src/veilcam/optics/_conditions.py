@@ -44,7 +44,10 @@ class _Lighting(Condition):
 
 
 class LowLight(_Lighting):
-    """Less light, and so more gain and noise."""
+    """Less light, and so more gain and noise.
+
+    Alone, or before `clean` or `captured`, it is recorded by film's sensor.
+    """
 
     name = "low-light"
     lux: float = Field(
@@ -59,7 +62,11 @@ class LowLight(_Lighting):
 
 
 class Backlight(_Lighting):
-    """A window, `ratio` times as bright as the room's white, that takes over the exposure."""
+    """A window, `ratio` times as bright as the room's white, that takes over the exposure.
+
+    The window lies at the top of the frame and casts no shadow. Alone, or before `clean` or
+    `captured`, it is recorded by film's sensor.
+    """
 
     name = "backlight"
     ratio: float = Field(
@@ -74,7 +81,10 @@ class Backlight(_Lighting):
 
 
 class MovingBackground(Condition):
-    """A bright screen in an upper corner, `size` of the frame wide and high, playing patterns."""
+    """A bright screen in an upper corner, `size` of the frame wide and high, playing patterns.
+
+    It is drawn over the footage, so nobody passes in front of it.
+    """
 
     name = "moving-background"
     size: float = Field(
@@ -120,7 +130,10 @@ class Objects(Condition):
 
 
 class Shake(Condition):
-    """A hand-held camera: it sways, rolls and zooms at 0.2 to 3 Hz, with no parallax."""
+    """A hand-held camera: it sways, rolls and zooms at 0.2 to 3 Hz, with no parallax.
+
+    There is no motion blur either.
+    """
 
     name = "shake"
     size: float = Field(

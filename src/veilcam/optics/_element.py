@@ -116,6 +116,16 @@ class LinearOptic(Sensor, Element):
     its class, unless the class sets `name`. In a study, the study's sensor stands in for whichever
     of `noise`, `bits` and `auto_exposure` you have not set.
 
+    Compute what follows from the fields in a `cached_property` or `model_post_init`. The optic is
+    rebuilt from its fields, so one with other state is refused. A field that holds an
+    `nn.Parameter` or `nn.Module` is learned as part of a `CameraModel`. Override the property
+    `hides_detail` if the eye finds no detail in the images.
+
+    Cached work is redone when a field, a file that a field names, or the class's code changes,
+    including the globals and your own modules that it uses. A file that the code opens by itself is
+    not watched, so name it in a `Path` field. A field that is not data, such as a function, cannot
+    be stored with a model; register the object that holds it.
+
     Args:
         seed: Draw any random hardware from this. By default it is that of the study.
         noise: The standard deviation of n, where white is 1.

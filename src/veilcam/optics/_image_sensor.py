@@ -18,7 +18,12 @@ class ImageSensor(PhotonSensor, Element):
 
     It records the light of the optics before it, in place of their own sensor.
 
-    Noise and quantisation act on its own pixels, which are then repeated to fill the frame.
+    Each pixel takes the mean light on its area, so large pixels have little noise. Noise, exposure,
+    quantisation and any later step act on these pixels, which are then repeated to fill the frame.
+    A sensor key that is set on the optic before it carries over.
+
+    Shot noise is Gaussian, with Poisson's variance. Auto-exposure settles in 1 s, and its gain is
+    at most 64. It is marked `hides_detail` if `pixels` is at most 16.
     """
 
     name = "sensor"

@@ -11,6 +11,10 @@ if TYPE_CHECKING:
 def linear_physics(optic: OpticLike, *, seed: int = 0) -> "LinearPhysics":
     """Return an optic's linear, noise-free part as an operator for deepinv's solvers.
 
+    Files from `simulate` are sRGB-coded and may hold an exposure gain, so undo both first. For
+    `dypp`, each position along the first axis has a fixed PSF, which is not that of any recording.
+    `single-pixel` gives (frames, patterns), and its adjoint (frames, 1, size, size).
+
     Args:
         optic: A spec such as `film:layers=10`, a `LinearOptic` object or a PSF array.
         seed: Fixes the hardware, such as a mask's pattern, unless the optic has a seed.

@@ -33,6 +33,10 @@ def simulate(
 ) -> None:
     """Write what a camera with `optic` would have recorded, and a JSON file beside it.
 
+    Input of any length is streamed. A `.npy` output is float32 sRGB in 0..1, of shape
+    (frames, height, width, 3), or (frames, patterns) for a single-pixel camera. The JSON file holds
+    the spec, the seed and the time of every frame.
+
     Args:
         source: A video, an image, a folder of numbered frames or a `.npy` array.
         output: Any of the same; for a single-pixel camera, only `.npy`.

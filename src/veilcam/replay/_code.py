@@ -2,6 +2,11 @@
 
 A mark turns the whole screen dark and bright in turn. The lengths of these runs spell a word, so
 that every bit ends in an edge, which neither blur nor auto-exposure can hide.
+
+Mark n stands before clip n, and one more follows the last. Runs are counted in beats of 0.2 s,
+rounded up to whole frames. A mark is a guard of 3 beats, the word, a run of 1 beat if the last
+guard needs it to contrast with the next clip, and another guard. The word is the first `bits` bits
+of the SHA-256 of `KEY:n`, with 1 beat for a 0 and 2 beats for a 1.
 """
 
 import hashlib

@@ -22,6 +22,15 @@ _NAMED_IN_WARNING = 5
 def cut_recording(recording: str | Path, manifest: str | Path, *, out: str | Path) -> ReplayCut:
     """Cut a recording of a video from `join_clips` into the data set `out`.
 
+    A clip is cut only between both of its own marks. It is left out, with a warning, if either
+    cannot be read, if it lost over half of its frames, or if the player paused in it. Of a clip
+    that was played twice, the take with more frames is kept. Where the camera repeats frames at a
+    cut, a clip may lose a few frames, or keep a faint trace of the mark.
+
+    Clips keep the recording's whole view and frame times, as 8-bit H.264 at CRF 8. In `labels.csv`,
+    `path`, `start` and `end` become `source_path`, `source_start` and `source_end`, and rows that
+    shared a file share a `group`. Cuts are never merged, so give each recording its own folder.
+
     Args:
         recording: What the camera recorded while the joined video was played.
         manifest: The .json file that `join_clips` wrote beside that video.

@@ -42,6 +42,11 @@ def join_clips(data: str | Path, video: str | Path) -> ReplayManifest:
 
     The marks between the clips flash the whole screen, up to 2.5 times a second.
 
+    Each row becomes a clip without sound, and a still is shown for 1 s. The video has the commonest
+    size of the files, and their commonest rate brought into about 24 to 60 fps. The clips are
+    shuffled, so that a slow drift of the screen or the room does not give their labels away. The
+    writer keeps every frame's time in memory, so split a set that would play for days.
+
     Args:
         data: A folder with `labels.csv`, such a table, a folder per class or a public layout.
         video: The file to write: .mp4, .mov, .avi, .webm or .mkv.

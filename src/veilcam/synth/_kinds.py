@@ -41,6 +41,19 @@ def synth(
 ) -> Path:
     """Render labelled clips of mannequins in furnished rooms.
 
+    Room, light and camera are drawn without regard to action or person, and every scripted action
+    starts from standing near a seat, so the first frame says next to nothing about the label. The
+    camera is 1.2 to 2.8 m high. In a fall, the hips land after 0.6 to 0.9 s; lying down takes over
+    2 s. A fight is with a stranger, who is new in each clip. In a long clip, walking, standing,
+    waving and fighting go on, and the other actions happen once. `attr_build` and `attr_top` are
+    fully crossed over a multiple of four people.
+
+    A BVH skeleton needs joints named `head`, and `hand`, `wrist`, `foot` or `ankle` with a side
+    (`left`, `right`, `l` or `r`), in any case and with any prefix. Y or Z may be up. Only the
+    bones' directions are copied, at 30 Hz, and the body is put on the floor unless it jumps or
+    rests on something. A label's files are dealt out in turn, and it gets more clips if it has more
+    files. With `seconds`, a clip shows the stretch of its file with most movement.
+
     Args:
         directory: A new or empty folder, or an earlier run's, which is replaced.
         people: The number of mannequins, each with its own build, clothes and gait.
@@ -91,6 +104,13 @@ def synth_eyes(
 ) -> Path:
     """Render sequences of close views of eyes, labelled with their gaze.
 
+    The eyeball is a sphere in parallel projection. Gaze is a run of fixations joined by saccades,
+    within 20 degrees of yaw and 15 of pitch; positive is to the image's right, and up. Each take
+    changes the lamp, lets the camera slip, and offsets the gaze by up to 4 degrees.
+
+    The gaze habits are planted, so leakage here says nothing of how far real people differ. There
+    are no blinks, smooth pursuit, lashes, iris texture, glasses, refraction or noise.
+
     Args:
         directory: A new or empty folder, or an earlier run's, which is replaced.
         people: The number of people, each with their own eye, camera fit and gaze habits.
@@ -122,6 +142,15 @@ def synth_stills(
     """Render stills of restrooms, changing rooms and showers, with zero to four clothed mannequins.
 
     Images and people are split 8:1:1, and half of each split shows an abnormal activity.
+
+    No room or figure is in two splits. Scenes, actors and counts of one to four people are equally
+    common in both classes. 8% of the rooms are empty and count as normal, so the count alone is
+    right 58% of the time. Nobody is drawn or counted inside a shut cubicle.
+
+    Each activity varies a few scripted poses, so the test split has no new kind of pose. Every
+    lying or crouching figure is abnormal. Some activities differ only by small props, which are
+    lost at low resolution. Another size shows the same scenes, but another number of images or
+    people deals them afresh.
 
     Args:
         directory: A new or empty folder, or an earlier run's, which is replaced.

@@ -11,7 +11,12 @@ from veilcam.solvers import blind_wiener, estimate_mtf, estimate_veil
 
 
 class BlindWiener(Method):
-    """Estimates a round blur kernel and a veil from the footage, and undoes both."""
+    """Estimates a round blur kernel and a veil from the footage, and undoes both.
+
+    The MTF M is taken to be what turns a natural spectrum, 1 / f^2.4, into that of the first frame.
+    The filter is M / (M^2 + noise / signal + k (1 - M)). An even veil is then subtracted, until the
+    darkest 0.5% of each colour is a tenth of its mean.
+    """
 
     name = "blind-wiener"
     level = "A"

@@ -95,7 +95,15 @@ class _KnownOptic(Method):
 
 
 class Deglare(_KnownOptic):
-    """Subtracts the optic's glare."""
+    """Subtracts the optic's glare.
+
+    Every method that knows an imaging optic starts here. It sends points and smooth patterns
+    through the optic, to fit y = gain H x + glare in linear light. H is one kernel and the sensor's
+    crop, and glare is whatever else the optic does to 36 smooth patterns.
+
+    A frame over 400 pixels wide or tall is solved at a smaller size, down to about 400, if the
+    optic's MTF beyond that size is under 0.3%. `k` and `weight` apply at that size.
+    """
 
     name = "deglare"
 
@@ -105,7 +113,17 @@ class Deglare(_KnownOptic):
 
 
 class Wiener(_KnownOptic):
-    """Subtracts the glare, then applies Wiener deconvolution."""
+    """Subtracts the glare, then applies Wiener deconvolution.
+
+    It minimises |Hx - y|^2 + k (|Dx|^2 + 9 |D(x - grey)|^2), where D is the gradient. The penalty
+    grows with frequency, as natural scenes have less power there; Liu et al. use a constant.
+
+    Where the scene continues beyond the frame, it is solved in closed form. For a lensless camera
+    whose scene is dark outside the frame, it is solved by conjugate gradients, which is slower,
+    because the closed form loses much of the picture's quality there.
+
+    A missing `k` is chosen from 3, 1, 0.3 and so on, down to 1e-10.
+    """
 
     name = "wiener"
     k: GradientPenalty = None
@@ -119,7 +137,10 @@ class Wiener(_KnownOptic):
 
 
 class Average(Wiener):
-    """Subtracts the glare, averages neighbouring frames, then applies Wiener deconvolution."""
+    """Subtracts the glare, averages neighbouring frames, then applies Wiener deconvolution.
+
+    It smears whatever moves, and refuses stills.
+    """
 
     name = "average"
     frames: int = Field(
@@ -141,7 +162,11 @@ class Average(Wiener):
 
 
 class RichardsonLucy(_KnownOptic):
-    """Subtracts the glare, then applies Richardson-Lucy deconvolution."""
+    """Subtracts the glare, then applies Richardson-Lucy deconvolution.
+
+    It repeats x <- x H'(y / Hx) / H'1, with Nesterov's momentum. A missing `iterations` is the
+    fewest of 5, 10, 20, 40, 80 and, if lensless, 160 that come within 0.3 dB of the best.
+    """
 
     name = "richardson-lucy"
     iterations: int | None = Field(
@@ -166,7 +191,15 @@ class RichardsonLucy(_KnownOptic):
 
 
 class TotalVariation(_KnownOptic):
-    """Subtracts the glare, then deconvolves with a total variation prior; usually the best."""
+    """Subtracts the glare, then deconvolves with a total variation prior; usually the best.
+
+    It minimises |Hx - y|^2 / 2 + weight sum |Dx| over x >= 0 by ADMM, with colours sharing edges.
+    Behind a lens it solves for the scene beyond the frame too, and behind a lensless optic it takes
+    that as dark. Where one kernel does not describe the optic, as with film, every fourth iteration
+    corrects y with the optic itself.
+
+    A missing `weight` is chosen from 0.05, 0.02, 0.01 and so on, down to 1e-11.
+    """
 
     name = "tv"
     weight: float | None = Field(

@@ -28,7 +28,13 @@ _LEVEL_SAMPLE = 256
 class Paired(BaseModel):
     """Trains Restormer on pairs of measured and clear images, so it runs only within a study.
 
-    Its fields are the keys of its spec.
+    It trains with an L1 loss on half of the people, or of the groups if there is no `subject`. The
+    small network has width 12 and eight blocks, and the published one width 48 and 44 blocks. Each
+    measurement is first given the mean and the spread of the clear images, since glare leaves
+    little contrast to start from.
+
+    Behind `film`, the network is also tested on two more layers and on film 30 days older. Those
+    rows have `tested_on`, and do not count towards the setting's leakage.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True)

@@ -39,6 +39,17 @@ def reconstruct(
 ) -> None:
     """Rebuild the scene from a recording, as an attacker would, and write a JSON file beside it.
 
+    Parameters that the method chooses assume the optic's own noise for lossless output of
+    `simulate`. For other footage the noise is estimated from the first frame after any fade-in, and
+    3% of its contrast is added for errors of calibration.
+
+    Auto-exposure hides the scene's brightness, so the result is as bright as the measurement, or
+    darker if its highlights would clip. The gain is fixed for the whole clip.
+
+    Linear input loses the dark level of a `psf` optic, unless that lies above most of the
+    measurement, which gives a warning. A `psf` that states no scale takes the one in the
+    measurement's JSON file.
+
     Args:
         measurement: A video, an image, a folder of frames, or a single-pixel camera's readings.
         output: A video, an image, a folder for numbered frames, or a `.npy` file.

@@ -28,7 +28,11 @@ _OVERLAP = 32
 
 
 class Restormer(Method):
-    """Runs a pretrained deblurring network, which is downloaded on first use."""
+    """Runs a pretrained deblurring network, which is downloaded on first use.
+
+    The network's size follows from the weights, and `.pth` files load with `weights_only`. Frames
+    go through in overlapping tiles of at most 384 pixels.
+    """
 
     name = "restormer"
     level = "A"

@@ -158,7 +158,17 @@ class _KnownPatterns(Method):
 
 
 class Tikhonov(_KnownPatterns):
-    """Solves for the image by least squares, with smooth gradients."""
+    """Solves for the image by least squares, with smooth gradients.
+
+    It minimises |Phi x - y|^2 + weight |Dx|^2, where D is the gradient, with a faint pull of the
+    mean to mid grey. `temporal` also penalises changes of Dx between frames, which smears fast
+    motion. Stills are always solved alone. The output is grey, and `size` pixels square.
+
+    Speckle, your own patterns and chains take at most 8,192 patterns, here and in `tv`. They are
+    solved on a grid of 2 sqrt(patterns) pixels a side, within 64 to 128, and `weight` applies
+    there. Optics before the camera are inverted too, except `dypp`. Give `blur` and `lowres` their
+    `width`, which readings do not show.
+    """
 
     name = "tikhonov"
     temporal: float = Field(
@@ -190,7 +200,11 @@ class Tikhonov(_KnownPatterns):
 
 
 class BucketTotalVariation(_KnownPatterns):
-    """Solves for the image from single-pixel readings, with a total variation prior."""
+    """Solves for the image from single-pixel readings, with a total variation prior.
+
+    It minimises |Phi x - y|^2 / 2 + weight |Dx|_1 by ADMM, or by primal-dual steps for Hadamard,
+    Fourier and Haar patterns. It has the limits of `tikhonov`.
+    """
 
     name = "tv"
     iterations: int = Field(20, ge=1, le=10_000, description="The number of iterations.")

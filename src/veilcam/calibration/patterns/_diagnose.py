@@ -31,6 +31,14 @@ def diagnose_patterns(
 ) -> PatternDiagnostics:
     """Write the Gram matrix, singular values and isometry constants of a single-pixel camera.
 
+    It takes up to 8,192 patterns. `gram.npy` holds Phi Phi', and `patterns.png` plots the figures
+    of `patterns.json`: singular values, effective rank (the exponential of their entropy), spectral
+    mass, coherence, and the constants c1 and c2 for growing counts of patterns.
+
+    The constants bound |Phi z|^2 / |z|^2 in subspaces of 16, 64 and 256 dimensions: the lowest
+    cosines, and the principal components of up to 400 `pictures`. The nearer c1 / c2 is to 1, the
+    better the readings keep distances there.
+
     Args:
         optic: A spec of `single-pixel` alone.
         out: The folder to write.

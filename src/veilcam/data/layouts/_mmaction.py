@@ -1,4 +1,9 @@
-"""mmaction2's lists: `video label`, `folder frames label` or `folder offset frames label`."""
+"""mmaction2's lists: `video label`, `folder frames label` or `folder offset frames label`.
+
+Paths start from the list's folder or its parent, or from `videos_SIDE`, `rawframes_SIDE`, `SIDE`,
+`videos` or `rawframes` there. Lines with several labels are refused, and JSON annotations are not
+read.
+"""
 
 import os
 import re

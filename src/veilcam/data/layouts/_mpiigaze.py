@@ -1,4 +1,8 @@
-"""MPIIGaze: `Data/Normalized/pXX/dayYY.mat`, each with both eyes of a day's samples."""
+"""MPIIGaze: `Data/Normalized/pXX/dayYY.mat`, each with both eyes of a day's samples.
+
+A row is one eye of one sample, and its group is the person and day. Yaw is atan2(-x, -z), positive
+towards the image's left, and pitch is asin(-y), positive up.
+"""
 
 import math
 import re

@@ -1,4 +1,10 @@
-"""NTU RGB+D, P3AR-NTU and P3AR-PKU: videos or folders of frames, whose names are their labels."""
+"""NTU RGB+D, P3AR-NTU and P3AR-PKU: videos or folders of frames, whose names are their labels.
+
+P3AR-PKU's published lists go by setup, and have the same people on both sides. Its setup appears to
+mark the side and not a second recording: one camera's clip of an action is S002, and the other
+cameras' are S001. Those lists and `cross-setup` thus test on takes seen in training, so neither is
+the default. A clip of two people names only one, so the other may be on both sides.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,8 @@
-"""OpenEDS 2020: folders of numbered frames, each with a text file of `frame,x,y,z` rows."""
+"""OpenEDS 2020: folders of numbered frames, each with a text file of `frame,x,y,z` rows.
+
+A row is one frame with a label, and its group is the sequence. Yaw is atan2(x, z) and pitch is
+asin(y), in the headset's axes. Only the first frame of each sequence is checked in advance.
+"""
 
 import math
 from collections import Counter

@@ -1,4 +1,8 @@
-"""The order of frames, from the numbers in their names."""
+"""The order of frames, from the numbers in their names.
+
+Numbers go by value, and may be negative or decimal. Dates with the year first and Unix times are
+read, and a counter is followed as it rolls over. An order that is ambiguous is refused.
+"""
 
 import re
 from collections.abc import Sequence

@@ -19,6 +19,10 @@ class Blur(Software):
     """Gaussian blur, in software.
 
     y = gaussian(sigma) * x in linear light. The scene continues, mirrored, beyond the frame.
+
+    This equals `scipy.ndimage.gaussian_filter`. Set `width` to blur the same fraction of the view
+    in files of different sizes: `blur:sigma=10,width=1920` is 5 pixels on a 960-wide file. It is
+    marked `hides_detail` if the width is known and `sigma` is at least 2.5% of it.
     """
 
     name = "blur"

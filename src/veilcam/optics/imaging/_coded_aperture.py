@@ -12,6 +12,10 @@ class CodedAperture(RawSensor, Convolving):
     """A lensless camera behind a random binary mask.
 
     y = crop(mask * pad(x)). The mask is as large as the frame, and passes half of the light.
+
+    Each cell is open with probability 0.5, and a seed gives the same mask at any resolution. The
+    sensor has 16 bits and a fixed exposure, because a lensless image has little contrast. It is
+    always marked `hides_detail`.
     """
 
     name = "coded-aperture"

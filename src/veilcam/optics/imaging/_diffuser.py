@@ -21,6 +21,13 @@ class Diffuser(RawSensor, Convolving):
     """A lensless camera behind a random phase plate, as in DiffuserCam.
 
     y = crop(psf * pad(x)), where the PSF is the plate's pattern, scaled to cover the frame.
+
+    The pattern is that of a point 20 mm in front of a 5.5 x 7.5 mm plate, seen 8.9 mm behind it at
+    630, 530 and 460 nm. It is computed by the angular spectrum method on a 6.5 um grid.
+
+    The surface is assumed to be Gaussian noise whose autocorrelation is 140 um wide at half height.
+    Its phase reaches pi either way at 460 nm, and falls as 1 / wavelength. The optic is always
+    marked `hides_detail`.
     """
 
     name = "diffuser"

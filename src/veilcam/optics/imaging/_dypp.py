@@ -23,8 +23,16 @@ class Dypp(PhotonSensor, Element):
 
     y_t = crop(airy * rays_t * pad(x_t)). A ray lands 2 f_number grad(W_t) from the centre.
 
-    The wavefront W_t is tens of waves deep: its phase would alias on any pupil grid under some
-    10,000 samples a side. Its slopes are smooth, and a pixel averages the speckle away.
+    The wavefront W_t is a sum of the first 350 Zernike terms, in Noll's order and normalisation,
+    with new Gaussian coefficients for each frame. It is tens of waves deep, so its phase would
+    alias on any pupil grid under some 10,000 samples a side. The PSF is therefore traced with rays,
+    which leave a fine grain, and convolved with the Airy pattern at 640, 550 and 460 nm.
+
+    This is exact without aberration, and agrees with wave optics where pixels average the speckle.
+    It does not hold for a wavefront of about one wave on pixels that resolve the Airy disc.
+
+    The f-number and a sensor 7.5 mm wide are assumed; with them, about a tenth of the light misses
+    the frame. It is marked `hides_detail` if `amplitude_um` times `f_number` is at least 1.
     """
 
     name = "dypp"

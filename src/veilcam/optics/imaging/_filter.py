@@ -10,7 +10,10 @@ from veilcam.optics._sensor import PhotonSensor
 
 
 class Filter(PhotonSensor, Element):
-    """A colour filter, which passes a fraction of each colour's light."""
+    """A colour filter, which passes a fraction of each colour's light.
+
+    Put it before another optic, as in `filter:red=0,blue=0+film`. Alone, it has film's sensor.
+    """
 
     name = "filter"
     red: float = Field(1.0, ge=0, le=1, description="The fraction of red light that passes.")

@@ -14,6 +14,9 @@ class LowRes(Software):
     """Low resolution, in software.
 
     Means over cells of `factor` pixels a side, in linear light, enlarged again bilinearly.
+
+    A sensor of full resolution then records the smoothed image; for a sensor that has few pixels,
+    use `sensor`. It is marked `hides_detail` if the width is known and holds at most 16 cells.
     """
 
     name = "lowres"

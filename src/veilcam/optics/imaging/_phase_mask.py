@@ -23,6 +23,9 @@ class Zernike(PhotonSensor, Convolving):
     y = crop(rays * pad(x)), where a ray lands 2 f_number grad(W) from the centre.
 
     A mask that blurs by a pixel or more is many waves deep, so diffraction is left out.
+
+    The file holds up to 350 terms in micrometres, from Noll's first on. For example,
+    `{"format": 1, "terms_um": [0, 0, 0, 20]}` is defocus.
     """
 
     name = "zernike"

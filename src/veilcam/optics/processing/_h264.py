@@ -24,7 +24,14 @@ _EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FUL
 class H264(Step):
     """The camera's own H.264 compression.
 
-    8-bit 4:2:0 at a constant rate, without look-ahead or B-frames, as a live camera sends it.
+    x264 encodes each frame as a live camera does: 8-bit 4:2:0 at a constant rate, with a buffer of
+    one second, a key frame every two seconds and no B-frames. A still is the first frame of a
+    stream. `linear_physics` and the solvers leave this step out, and gradients pass through it.
+
+    A study shrinks footage first, and multiplies the rate by the square root of the shrunk width
+    over `width`. That approximates compressing the whole frame, within a few decibels of PSNR. One
+    rate is gentle on small files and harsh on large ones, so give your camera's `width` if the
+    footage has another. After `sensor:pixels=16`, the rate is that of frames 16 pixels wide.
     """
 
     name = "h264"

@@ -16,6 +16,12 @@ class Difference(Step):
     """Each frame minus the one before it, so that only what changes is recorded.
 
     y_t = 1/2 + quantise(clip((x_t - x_(t-1)) / limit, -1, 1)) / 2, in coded values.
+
+    Mid grey stands for no change, and fills the first frame; a still is refused. With 3 levels, a
+    change counts from half of `limit`. Noise and a change of exposure count as changes too. A model
+    that drops frames takes the differences between those that it keeps.
+
+    Whoever adds the frames up gets back what has moved, so this alone does not hide a person.
     """
 
     name = "difference"
@@ -54,7 +60,10 @@ class Difference(Step):
 class Events(Step):
     """An event camera that is read out once a frame.
 
-    White or black where log luminance has moved by `threshold` since the last event there.
+    A pixel is white if its log luminance has risen by `threshold` since its last event, black if it
+    has fallen, and otherwise mid grey. The logarithm is taken after 1% of white is added, to keep
+    dark pixels quiet. A still is refused. As with `difference`, adding the frames up gives back
+    what has moved.
     """
 
     name = "events"

@@ -30,7 +30,36 @@ class SinglePixel(Element):
     y = (1 + drift(t)) G Phi x + o + n, for the luminance x at `size` x `size`.
 
     A row of Phi is a pattern minus its complement, with unit energy. G and o are what calibration
-    leaves of the gain and the offset.
+    leaves of the gain and the offset; their defaults, the noise and the drift are assumed. The
+    first patterns, and their noise, do not depend on how many follow. The bases are:
+
+    - `speckle`: an independent sign for each pixel, drawn from the seed.
+    - `hadamard`: products of Walsh functions with u and v sign changes. `zig-zag` orders them by
+      u + v, `cake-cutting` by (u + 1)(v + 1), and `sequency` by the sign changes when read row by
+      row.
+    - `fourier`: the real and the imaginary part of each frequency, from low to high.
+    - `haar`: wavelets from coarse to fine. They rise from negative to positive, as in SPIRiT's
+      data.
+    - `file`: a row or a square image for each pattern. Values that are never negative are mapped to
+      -1..1, unless `complementary=0`. One factor scales all rows, and gives the first unit energy.
+
+    Hadamard and Haar stay orthonormal at any size by weighting unequal halves, so their finest
+    patterns may have grey levels. A secret sign from `key` leaves each reading's magnitude as it
+    was.
+
+    Real readings are `.npy`, `.mat` (up to version 7) or CSV, taken at 30 frames a second. Only
+    rows in `.npy` are streamed. `scan.mat:W` names a variable; otherwise it is `readings`, or the
+    only one that fits. A file may hold:
+
+    - A row of differences for each frame, in the optic's order. Columns are read with a warning.
+    - With `pairs=1`, each pattern's value and then its complement's. This cancels a drifting lamp.
+    - Squares of `size` in the transform's own layout, with zeros where nothing was measured:
+      Mallat's for Haar, complex `numpy.fft.fft2` for Fourier, and `layout` for Hadamard. SciPy and
+      deepinv use `natural`. For deepinv's output, also set `patterns` to `size` squared.
+
+    Two or more `dark` frames give the noise's covariance, which whitens the solvers' fit. Without
+    `reference` the units are unknown: `reconstruct` then makes the first well-lit frame's
+    highlights white, and a model needs readings in the units of `simulate`.
     """
 
     name = "single-pixel"

@@ -28,6 +28,22 @@ class Film(PhotonSensor, Element):
 
     T is the transmittance and h the halo's share. The weights w_k blend the cores of the centre
     and the four corners. The scene is taken to continue, mirrored, beyond the frame.
+
+    A core is a cloud of 160 speckle grains with a Moffat profile, on top of the lens's own blur.
+    Its width and h are fitted to the MTF50 and veiling glare that Liu et al. measured at 0 and 10
+    layers, and T to their change in 30 days (section V-E1). Their Table II is not fitted, because
+    its MSE and PSNR are what unrelated 8-bit images give when the subtraction wraps around. The
+    rest is assumed:
+
+    - Their pixels are those of a 1920-wide frame, so blur is a fraction of the field of view. A
+      narrower frame is the same sensor binned, with less noise in each pixel.
+    - Each layer adds the same blur variance, moves the same fraction of light into the halo, and
+      passes 92%.
+    - Scattering grows as wavelength^-0.7, and the corners are 5% to 25% wider than the centre.
+    - A fifth of the halo is a glow of 0.3 frame widths, and the rest is an even veil.
+    - Ageing darkens and yellows the film and changes its speckle, with a time constant of 30 days.
+
+    It is marked `hides_detail` from 5 layers.
     """
 
     name = "film"

@@ -30,7 +30,13 @@ class Profile(PhotonSensor, Element):
 
     y = T [(1 - h) sum_k w_k (core_k * x) + h halo(x)], as for film, with measured terms.
 
-    The weights w_k blend the cores by their distance from where each was measured.
+    The weights w_k blend the cores by inverse squared distance from where each was measured, and
+    the cores are scaled together to the edge's MTF50. The halo has film's shape, and the strength
+    that gives the measured glare. Blur is a fraction of the frame's width at any size.
+
+    Without captures of points, the core is round and the same everywhere. Without `white-bare`, all
+    light passes. Noise and vignetting are not part of a profile. It is marked `hides_detail` if the
+    PSF is wide and has no sharp spike.
     """
 
     name = "profile"

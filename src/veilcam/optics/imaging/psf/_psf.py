@@ -24,9 +24,21 @@ class Psf(Convolving, LinearOptic):
 
     y = crop(psf * pad(x)) + n in linear light, with dark padding and Gaussian noise n.
 
-    With `span`, the PSF keeps its shape and is scaled until it covers the frame, times that. With
-    `width`, its pixels are those of a frame so wide. With neither, its size has to tell: see
-    `at_source_width`.
+    Without `span` or `width`, the file's size decides its scale:
+
+    - A kernel acts pixel for pixel on the input file. Its sides are odd and the shorter is at most
+      65, or it is a square of at most 30.
+    - A capture of the whole sensor covers the frame, as with `span=1`. It is at least as wide as
+      the footage, or an oblong of at least 480 pixels each way.
+    - Any other size is refused.
+
+    The centre is the pixel (height // 2, width // 2), and the PSF is scaled to sum to 1. The
+    corners give the dark level if they agree and are below a quarter of the peak. For an array or a
+    float image, `dark` may also be in counts, which are taken as 16-bit.
+
+    Saturation and a raw Bayer mosaic get a warning. A file that looks like a dark frame is refused,
+    unless you add `dark=0`. A stored model keeps its own copy of the PSF. It is marked
+    `hides_detail` if it is wide and has no sharp spike.
     """
 
     name = "psf"
