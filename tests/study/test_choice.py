@@ -8,7 +8,7 @@ from veilcam.audit import verdict_of
 from veilcam.formats import Estimate, Goal, Leak, Metric, RowScores, Setting, Utility
 from veilcam.harden._choice import hardened_answer, ranked
 from veilcam.results import difference
-from veilcam.study import Differences, answer, frontier
+from veilcam.study import CrossFit, Differences, answer, frontier
 from veilcam.study.conclusions._paired import estimate_of
 from veilcam.tasks import ACCURACY
 
@@ -286,3 +286,18 @@ def test_the_rows_results_are_never_stored_and_never_stale():
     assert Estimate.model_validate_json(stored) == found
     assert found.model_copy().row_scores is found.row_scores is not None
     assert found.model_copy(update={"value": 0.9}).row_scores is None
+
+
+@pytest.mark.parametrize(("doubts", "can_pass"), [([], True), (["It is preliminary."], False)])
+def test_leaving_people_out_does_not_pass_a_finding_with_doubts(doubts, can_pass):
+    scores, verdicts = hits(0.1), set()
+    scores[:5] = 1  # without the first person, the interval is below the limit
+    settings = [setting(optic, hits(1), scores) for optic in ("clean", "film")]
+    settings[0].leakage["sensor"]["subject"].doubts = doubts
+
+    def choose(reduced):
+        verdicts.add(reduced[0].leakage["sensor"]["subject"].verdict)
+        return reduced[0]
+
+    CrossFit.of(settings, choose, people_of(9))
+    assert ("within-limit" in verdicts) is can_pass

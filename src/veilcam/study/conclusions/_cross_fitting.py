@@ -120,7 +120,10 @@ def _leak_among(leak: Leak, kept: np.ndarray) -> Leak:
     }
     # A verdict that a control or a risk decided does not follow from the rows' results.
     if leak.verdict == verdict_of(leak.interval, leak.limit):
-        update["verdict"] = verdict_of(reduced.interval, leak.limit)
+        verdict = verdict_of(reduced.interval, leak.limit)
+        # Doubts deny a pass on any rows. A finding that leaks does not record whether it has any.
+        unearned = verdict == "within-limit" and (leak.doubts or leak.verdict == "leaks")
+        update["verdict"] = "inconclusive" if unearned else verdict
     return reduced.model_copy(update=update)
 
 
