@@ -2,6 +2,8 @@
 
 import math
 import shutil
+from collections import Counter
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -14,10 +16,11 @@ import veilcam
 from veilcam import InputError
 from veilcam.audit import Audit, _plan, attacker_suite, linkability_reach, target_reach
 from veilcam.core.rehearsal import without_backbones
-from veilcam.data import Row, cache_size
+from veilcam.data import Row, _eviction, cache_size
 from veilcam.nn import load_checkpoint_strictly
 from veilcam.report import print_plan
 from veilcam.study.planning import _timing
+from veilcam.tasks.base import costs
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::veilcam.InputWarning"),
@@ -126,6 +129,31 @@ def test_cached_frames_need_no_more_room(studied, scenes, tmp_path, monkeypatch)
     with_free_space(monkeypatch, 1_000_000)
     veilcam.train(scenes, OPTIC, out=tmp_path / "model", measure=False, steps=2)
     assert (tmp_path / "model" / "model.json").exists()
+
+
+def test_a_limit_on_the_cache_lets_a_study_fit_a_small_disk(scenes, tmp_path, monkeypatch):
+    monkeypatch.setenv("VEILCAM_CACHE", str(tmp_path / "cache"))
+    with_free_space(monkeypatch, 5_000_000)
+    train = partial(veilcam.train, scenes, OPTIC, out=tmp_path / "model", measure=False, steps=2)
+    with pytest.raises(InputError, match="lower VEILCAM_CACHE_GB"):
+        train()
+    monkeypatch.setenv("VEILCAM_CACHE_GB", "0.003")
+    monkeypatch.setattr(_eviction, "_IN_USE_S", -1)
+    train()
+    assert cache_size() < 5_000_000
+    plan = veilcam.run_study(scenes, OPTIC, out=tmp_path / "out", dry_run=True, **OPTIONS)
+    assert plan.disk[0].needed == 3_000_000
+
+
+def test_the_default_limit_grows_to_hold_what_training_reads(scenes, tmp_path, monkeypatch):
+    monkeypatch.setenv("VEILCAM_CACHE", str(tmp_path / "cache"))
+    for module in (_eviction, costs):
+        monkeypatch.setattr(module, "SMALLEST_DEFAULT_LIMIT", 1000)
+    monkeypatch.setattr(_eviction, "_IN_USE_S", -1)
+    veilcam.train(scenes, OPTIC, out=tmp_path / "model", measure=False, steps=2)
+    kept = Counter(file.parent.name for file in tmp_path.rglob("*.frames"))
+    # Among only 18 clips, the one that is being decoded can push a few recordings out.
+    assert kept["recordings"] >= 15 and kept["scenes"] <= 2
 
 
 def test_all_bad_input_is_refused(stills, cli):

@@ -13,6 +13,7 @@ from veilcam.data._cache import (
 from veilcam.data._dataset import load_dataset
 from veilcam.data._digest import data_digest, recording_digests
 from veilcam.data._eviction import (
+    LIMIT_VARIABLE,
     SMALLEST_DEFAULT_LIMIT,
     Tier,
     chosen_cache_limit,

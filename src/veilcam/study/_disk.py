@@ -10,10 +10,10 @@ from typing import NamedTuple
 from veilcam.core.cache_folder import CACHE_VARIABLE, cache_folder
 from veilcam.core.errors import InputError
 from veilcam.core.progress import console
-from veilcam.data import is_cached
+from veilcam.data import LIMIT_VARIABLE, cache_size, chosen_cache_limit, is_cached
 from veilcam.formats import DiskUse, rough_size
 from veilcam.optics import Optic
-from veilcam.tasks.base.costs import CacheEntry
+from veilcam.tasks.base.costs import CacheEntry, cache_limit
 from veilcam.tasks.base.sensing import Sensing
 
 _SURE_SHARE = 0.8  # a header may promise more frames than its file holds
@@ -31,13 +31,22 @@ class Need(NamedTuple):
     fix: str
 
 
+def frames_limit(experiments: Sequence[Sensing], workers: int) -> int:
+    """Return the size at which the frame cache starts to evict, in a study of `experiments`."""
+    return cache_limit((part.cache_entries() for part in experiments), workers)
+
+
 def frames_need(
-    experiments: Sequence[Sensing], controlled: Sequence[Sensing] | None = None, further: int = 0
+    experiments: Sequence[Sensing],
+    limit: int,
+    controlled: Sequence[Sensing] | None = None,
+    further: int = 0,
 ) -> Need:
-    """Count the recordings that the frame cache lacks.
+    """Count the recordings that the frame cache lacks, as far as it will hold them at once.
 
     Args:
         experiments: Those to record.
+        limit: See `frames_limit`.
         controlled: Those whose controls are to be recorded too. By default, all that have
             controls, unless the cache holds every recording and so probably those as well.
         further: Other bytes that the cache will get.
@@ -49,8 +58,13 @@ def frames_need(
     # Each of the two controls has footage of its own, which then passes every optic.
     control = sum(part.decoded_bytes for part in controlled[:1])
     control += sum(entry.size for part in controlled for entry in entries_behind(part, part.optic))
-    expected = further + 2 * control + sum(entry.size for entry in missing)
-    fix = f"name another folder in {CACHE_VARIABLE}"
+    lasting = sum(entry.size for entry in missing if entry.lasting)
+    evictable = further + 2 * control + sum(entry.size for entry in missing if not entry.lasting)
+    # A model raises the default limit for what it caches, but never the user's limit.
+    expected = lasting + min(evictable, chosen_cache_limit() or limit + further)
+    # New entries may take the place of those that the cache holds already.
+    least = min(least, max(0, _SURE_SHARE * limit - cache_size()))
+    fix = f"lower {LIMIT_VARIABLE}, or name another folder in {CACHE_VARIABLE}"
     return Need("the frame cache", cache_folder(), expected, int(least), fix)
 
 

@@ -9,8 +9,9 @@ from typing import Generic, TypeVar
 from veilcam.core.cache_folder import temporary_frames
 from veilcam.core.errors import Notice, noting_warnings
 from veilcam.core.meter import never_silent
+from veilcam.data import raise_cache_limit
 from veilcam.outputs import Output
-from veilcam.study._disk import arrays_need, check_disk, frames_need, output_need
+from veilcam.study._disk import arrays_need, check_disk, frames_limit, frames_need, output_need
 from veilcam.study._output import locked
 from veilcam.study.executors._choice import choose_executor, count_workers
 from veilcam.study.executors._executor import Phase
@@ -39,11 +40,13 @@ class Study(ABC, Generic[Result]):
     experiments: Sequence[Sensing] = ()
     audits = True
 
-    def check_disk(self, workers: int) -> None:
-        """Raise now if the frames, the audit's arrays or the output clearly will not fit."""
+    def make_room(self, workers: int) -> None:
+        """Size the frame cache. Raise if it, the audit's arrays or the output will not fit."""
+        limit = frames_limit(self.experiments, workers)
         arrays = [arrays_need(self.experiments, workers)] * self.audits
-        frames = frames_need(self.experiments, None if self.audits else ())
+        frames = frames_need(self.experiments, limit, None if self.audits else ())
         check_disk([frames, *arrays, output_need(self.output.root)])
+        raise_cache_limit(limit)
 
     def claim(self) -> AbstractContextManager[object]:
         """Keep other runs out while the jobs run and the output is written."""
@@ -80,7 +83,7 @@ def execute(plan: Callable[[], Study[Result]], workers: int | None, ray: str | N
     """
     with noting_warnings() as notices, never_silent("Working"):
         study = plan()
-        study.check_disk(count_workers(workers, ray, light=study.light)[0])
+        study.make_room(count_workers(workers, ray, light=study.light)[0])
         artifacts = study.artifacts.folder
         with study.claim():
             with choose_executor(workers, ray, artifacts=artifacts, light=study.light) as executor:

@@ -84,6 +84,7 @@ class _Training(Study[ModelSettings]):
         folder = made_cache_folder() / f"training-{key(self._out)}"
         self.artifacts = ArtifactCache(folder, process_group=group)
         experiment = cast(Experiment[Any], task(dataset, name, camera, options, self.artifacts))
+        experiment.is_measured = measure
         self._experiment, self._measure = experiment, measure
         self.experiments, self.audits = [experiment], measure
         self._trainable = np.array([row.split != "test" for row in dataset.rows])

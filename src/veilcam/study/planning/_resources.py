@@ -8,6 +8,7 @@ from veilcam.study._disk import (
     Need,
     arrays_need,
     entries_behind,
+    frames_limit,
     frames_need,
     missing_entries,
     output_need,
@@ -40,8 +41,9 @@ def disk_needs(settings: Sequence[SettingJobs], workers: int) -> list[Need]:
         experiment = with_clear.experiment
         entries = missing_entries(entries_behind(experiment, experiment.clear_optic))
         further += sum(entry.size for entry in entries)
+    limit = frames_limit(study.experiments, workers)
     return [
-        frames_need(study.experiments, controlled, further),
+        frames_need(study.experiments, limit, controlled, further),
         arrays_need(study.experiments, workers),
         output_need(study.out, sum(map(_output_bytes, settings))),
     ]
