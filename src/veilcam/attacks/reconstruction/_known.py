@@ -139,7 +139,7 @@ class Wiener(_KnownOptic):
 class Average(Wiener):
     """Subtracts the glare, averages neighbouring frames, then applies Wiener deconvolution.
 
-    It smears whatever moves, and refuses stills.
+    It smears whatever moves. A study refuses it for stills.
     """
 
     name = "average"
