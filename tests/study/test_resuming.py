@@ -110,8 +110,10 @@ def test_workers_leave_the_driver_no_long_work_and_store_no_attacker(
     assert long_jobs.study(clips, tmp_path / "out", workers=1) == results
     assert work.done == needed
     assert not by_phase["Measuring"]
-    # Two folds and two validations, on the sensor, its control `clear`, the clear row and Wiener's.
-    assert by_phase["Training video attackers"]["video attacker"] >= 4 * 4
+    # Two folds each, and one enrolled clip leaves nothing to validate on. The sensor, its control
+    # `clear`, the clear row and Wiener's go ahead. Level C's two rows stay with their network.
+    trainings = {title: count for title in by_phase if (count := by_phase[title]["video attacker"])}
+    assert trainings == {"Training video attackers": 2 * 4, "Attacking reconstructions": 2 * 2}
     # Every clip; then the first again for the description, and the report's rendered scene.
     assert rebuilt == {"Reconstructing": 8, "Attacking reconstructions": 1, "Measuring": 1}
     stored = [load_file(file) for file in (tmp_path / "out/work").glob("*.safetensors")]

@@ -6,7 +6,8 @@ A frame goes from its file to a verdict through these modules:
 2. `_comparison` plans the folds and the audit, and lists the jobs.
 3. `_driver` has one of the `executors` run them, phase by phase.
 4. `_phases` holds the long jobs: record each row through the optic into the frame cache; then
-   train each fold's model, run its pipeline, and attack every surface.
+   train each fold's model, run its pipeline, and attack every surface. `reconstruction` adds
+   the jobs that rebuild images and search galleries.
 5. `_comparison` turns the stored attacks into verdicts, to which `reconstruction` adds its own.
 6. `conclusions` finds the frontier and the answer, and the driver writes the output.
 

@@ -28,6 +28,7 @@ from veilcam.study.conclusions._safe_intervals import safe_intervals
 from veilcam.study.conclusions._warnings import control_warnings, readable_image_warnings
 from veilcam.study.executors._executor import Phase
 from veilcam.study.reconstruction._galleries import plan_galleries
+from veilcam.study.reconstruction._jobs import reconstruction_phases
 from veilcam.study.reconstruction._measure import ReconstructionStudy
 from veilcam.study.reconstruction._plan import Attack, plan_attacks
 from veilcam.tasks import goal_for
@@ -119,6 +120,8 @@ class Comparison(Study[StudyResults]):
 
     def phases(self) -> Iterator[Phase]:
         yield from experiment_phases(self.experiments, self.split, self.audit)
+        studies = list(self._reconstructions.values())
+        yield from reconstruction_phases(studies, self._galleries, self.split, self.audit)
         yield self.measuring_phase(self.experiments)
 
     def measuring_phase(self, experiments: Sequence[Sensing]) -> Phase:
@@ -131,7 +134,7 @@ class Comparison(Study[StudyResults]):
         return Phase("Measuring", [partial(add, *pair) for pair in pairs], "local")
 
     def measure(self, experiment: Sensing, folder: str) -> Measured:
-        """Turn what the jobs have stored into figures, and run any reconstruction attacks."""
+        """Turn what the jobs have stored into figures."""
         study = self._reconstructions.get(experiment) or ReconstructionStudy(experiment, [], None)
         model, leakage, attacks = audit_experiment(study, self.split, self.audit)
         setting = Setting(

@@ -6,6 +6,7 @@ from itertools import chain, islice, zip_longest
 
 from veilcam.audit import IDENTITY, Audit
 from veilcam.core.work import CountedJob, report_work
+from veilcam.study._video_attackers import control_attacker_phase, video_attacker_phase
 from veilcam.study.executors._executor import Phase
 from veilcam.tasks.base.artifacts import Job
 from veilcam.tasks.base.sensing import Sensing
@@ -47,6 +48,7 @@ def experiment_phases(
     yield recording_phase(experiments)
     # Two spellings of one optic have the same artifacts.
     distinct = {experiment.artifacts: experiment for experiment in experiments}.values()
+    yield video_attacker_phase(distinct, split, audit)
     jobs = [job for experiment in distinct for job in experiment.training_jobs(split, audit)]
     # The shorter ones come last, to fill the gaps.
     jobs += [job for experiment in distinct for job in experiment.attack_jobs(split, audit)]
@@ -66,6 +68,7 @@ def _control_phases(
     for experiment in experiments:
         recordings |= experiment.control_recordings()
     yield _by_rows("Recording the controls", recordings.values())
+    yield control_attacker_phase(experiments, split, audit)
     for experiment in experiments:
         attacks |= experiment.control_jobs(split, audit)
     yield Phase("Attacking the controls", list(attacks.values()), "training")

@@ -13,13 +13,14 @@ from veilcam.formats import PlannedJob
 from veilcam.study._comparison import Comparison
 from veilcam.study._phases import CONTROLS_ATTACKED, recording_phase
 from veilcam.study.planning._timing import Timing, Timings
-from veilcam.study.reconstruction._measure import shared_artifacts
+from veilcam.study.reconstruction._images import shared_artifacts
 from veilcam.study.reconstruction._plan import Attack
 from veilcam.tasks.base.artifacts import Job
 from veilcam.tasks.base.sensing import Sensing
 
 _RECORDING, _TRAINING = "Recording", "Training and attacking"
 _RECORDING_CONTROLS, _CONTROLS = "Recording the controls", "Attacking the controls"
+_RECONSTRUCTIONS, _GALLERIES = "Attacking reconstructions", "Searching galleries"
 _MEASURING = "Measuring"
 
 # In the seconds in which attacks are counted.
@@ -92,18 +93,24 @@ class SettingJobs:
                     seconds += models * self.timing.predicting_s
                 yield self._job(_CONTROLS, f"attack {surface.name}: {name}", seconds)
 
+    def reconstructions(self) -> Iterator[PlannedJob]:
+        for attack in self.study.attacks_on(self.experiment):
+            seconds = 0 if self._is_done(attack) else self._quality_s + self._attack_seconds(attack)
+            yield self._job(_RECONSTRUCTIONS, f"reconstruct and attack: {attack.name}", seconds)
+
+    def galleries(self) -> Iterator[PlannedJob]:
+        if self.experiment.gallery_sizes:
+            kinds = 1 + len(self.study.attacks_on(self.experiment))
+            yield self._job(_GALLERIES, "search the galleries", kinds * self.timing.images_s)
+
     def measuring(self) -> Iterator[PlannedJob]:
-        experiment, rows = self.experiment, len(self.experiment.rows)
-        images = min(_MOST_QUALITY_IMAGES, rows * experiment.shape.frames)
-        quality_s = self.slowness * _QUALITY_IMAGE_S * images
-        for attack in self.study.attacks_on(experiment):
-            seconds = 0 if self._is_done(attack) else quality_s + self._attack_seconds(attack)
-            yield self._job(_MEASURING, f"reconstruct and attack: {attack.name}", seconds)
-        if experiment.gallery_sizes:
-            kinds = 1 + len(self.study.attacks_on(experiment))
-            yield self._job(_MEASURING, "search the galleries", kinds * self.timing.images_s)
-        seconds = self.slowness * _MEASURING_S + quality_s * experiment.optic.imaging
+        seconds = self.slowness * _MEASURING_S + self._quality_s * self.experiment.optic.imaging
         yield self._job(_MEASURING, "measure and report", seconds)
+
+    @property
+    def _quality_s(self) -> float:
+        images = len(self.experiment.rows) * self.experiment.shape.frames
+        return self.slowness * _QUALITY_IMAGE_S * min(_MOST_QUALITY_IMAGES, images)
 
     def _attack_seconds(self, attack: Attack) -> float:
         views = self.experiment.example_views(Surface("rebuilt", []), as_image=True)
@@ -161,6 +168,8 @@ def planned_jobs(settings: Sequence[SettingJobs]) -> list[PlannedJob]:
         *(part.attacks() for part in distinct),
         *(part.recording_controls(part is distinct[0]) for part in distinct),
         *(part.controls(part is with_clear) for part in distinct),
+        *(part.reconstructions() for part in distinct),
+        *(part.galleries() for part in distinct),
         *(part.measuring() for part in settings),
     ]
     return [job for jobs in parts for job in jobs]
