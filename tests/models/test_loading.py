@@ -128,7 +128,8 @@ def test_each_draw_has_new_noise_as_strong_as_a_recordings(tmp_path):
     # Each residual has a mean of its own, since it has no sign.
     noises = [(each - each.mean((3, 4), keepdim=True)).flatten() for each in (first, other)]
     assert abs(np.corrcoef(*noises)[0, 1]) < 0.05
-    assert first.std() == pytest.approx(recorded.inputs(recorded.load(row, window)).std(), rel=0.05)
+    expected = recorded.inputs(recorded.load(row, window))
+    assert first.std().item() == pytest.approx(expected.std().item(), rel=0.05)
 
 
 def test_the_compact_copy_is_small_and_close_from_any_frame_and_not_made_if_exact(tmp_path):

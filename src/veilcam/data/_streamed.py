@@ -29,7 +29,7 @@ from veilcam.media import (
 )
 
 _LEAST_SHRINKING = 4  # in pixels; a copy of a smaller source would decode hardly any quicker
-_COPY_BYTES_PER_PIXEL = 0.25  # of noisy footage; a still room takes less
+_COPY_BYTES_PER_PIXEL = 0.3  # of noisy footage; a still room takes less
 
 
 class _Index(Stored):
@@ -70,7 +70,7 @@ def streamed(row: Row, longest_side: int, max_fps: float, *, exact: bool) -> Str
         row: Names the recording and the part of it.
         longest_side: Larger frames are shrunk to fit this many pixels.
         max_fps: Frames beyond this rate are dropped.
-        exact: Make no compact copy, which would lose differences below half an 8-bit level.
+        exact: Make no compact copy, which would lose differences below one 8-bit level.
     """
     file = cache_file(frames_folder(), None, streamed_name(row, longest_side, max_fps, exact))
     try:

@@ -12,10 +12,11 @@ from veilcam.media._frame import to_samples
 from veilcam.media.video._pixels import ACCURATE_AREA
 
 _LAYOUT, _FPS = "yuv444p10le", 25  # the rate only numbers the frames
+# This quantiser keeps the root-mean-square error below one 8-bit level.
 # Every frame is coded equally finely, or differences between frames would show the key frames.
 # One thread gives the same file on every machine.
 _H264 = {
-    "qp": "20",
+    "qp": "18",
     "preset": "veryfast",
     "tune": "fastdecode,psnr",
     "x264-params": "keyint=30:bframes=0:ipratio=1:threads=1",
