@@ -111,10 +111,12 @@ def test_the_temporal_shift_moves_an_eighth_of_the_channels_each_way():
 @pytest.mark.filterwarnings("ignore::veilcam.InputWarning")
 @pytest.mark.parametrize("name", list(MODELS))
 def test_every_model_scores_clips_independently_and_trains_every_weight(name, tiny_backbone):
-    of_one_size = name in ("mspnet-small", "live-small", "mvit")
+    of_one_size = name in ("mspnet-small", "live-small", "causal-small", "mvit")
     small = {"pretrained": False} | ({} if of_one_size else {"resolution": 32})
     if name in ("mspnet", "timesformer", "videomae"):
         small = {"backbone": tiny_backbone("clip" if name == "mspnet" else name)}
+    if name == "timesformer-space":  # a ViT has one size, so a tiny one stands in
+        small = {"pretrained": False, "backbone": "test_vit"}
     plan = plan_action(ActionOptions(model=name, **small), rows=3)
     if name == "mvit" and not torch.cuda.is_available():
         assert (plan.encoder.features, plan.encoder.frames) == (768, 16)
