@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import veilcam
-from veilcam.audit import _evidence
+from veilcam.audit import _evidence, _plan, attacker_suite
 from veilcam.report import PRELIMINARY, print_plan, print_study
 from veilcam.tasks.action import experiment as _action
 
@@ -118,13 +118,16 @@ def test_a_dry_run_says_that_nothing_can_pass(clips, tmp_path, capsys):
     assert PRELIMINARY in " ".join(capsys.readouterr().out.split())
 
 
-def test_it_passes_nothing_where_the_full_study_does(tmp_path):
+def test_it_passes_nothing_where_the_full_study_does(tmp_path, monkeypatch):
+    # A pass needs attackers that find the positive control's signal, which lies in a few values.
+    able = {name: attacker_suite(False)[name] for name in ("nearest", "centroid", "columns")}
+    monkeypatch.setattr(_plan, "attacker_suite", lambda _: able)
     random, lines = np.random.default_rng(0), ["path,subject,attr_parity"]
     for person in range(4):
         own = random.normal(size=(12, 12, 3))
         for take in range(30):
             image = 0.5 + 0.1 * (own - own.mean((0, 1))) + 0.01 * random.normal(size=own.shape)
-            np.save(tmp_path / f"{person}-{take}.npy", image.clip(0, 1).astype(np.float32))
+            np.save(tmp_path / f"{person}-{take}.npy", image[None].clip(0, 1).astype(np.float32))
             lines.append(f"{person}-{take}.npy,p{person},{take % 2}")
     (tmp_path / "labels.csv").write_text("\n".join(lines))
     options = {"task": "identity", "max_advantage": 0.5, "out": tmp_path / "out", **OPTIONS}
