@@ -28,9 +28,11 @@ from veilcam.synth.scene._rooms import Room
 from veilcam.watch import STARTER, Camera, CameraSettings, LiveModel
 from veilcam.watch.detection._observer import Observation
 
-FPS, FALLS, ROOMS = 7.5, 5, range(100, 124)
+FALLS, ROOMS = 5, range(100, 124)
 SCREEN = (45 / 128, 5 / 96, 77 / 128, 25 / 96)
 MODEL, FILM = LiveModel(STARTER), create_optic("film:layers=10")
+FPS = MODEL.settings.max_fps  # these frames pass no source, which would drop the surplus
+STILL_FRAMES = round(10 * FPS)
 
 
 def filmed(pictures: Iterable[np.ndarray]) -> list[Frame]:
@@ -52,7 +54,7 @@ def with_screen(pictures: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     """A picture that pans and flickers, with a cut about every second."""
     rng = np.random.default_rng(0)
     for index, picture in enumerate(pictures):
-        if index % 8 == 0:
+        if index % round(FPS) == 0:
             shot = cv2.resize(rng.random((3, 4, 3), np.float32), (32, 20)) * rng.uniform(0.4, 1)
         shown = picture.copy()
         shown[5:25, 45:77] = (np.roll(shot, index, 1) * rng.uniform(0.7, 1.2)).clip(0, 1)
@@ -64,7 +66,7 @@ def screens() -> None:
     found = Counter[tuple[str, str]]()
     for episode in islice((episode for episode in episodes if episode.kind == "fall"), FALLS):
         fall = [pixels for _, pixels in episode.frames(FPS, (96, 128))]
-        pictures = [fall[0]] * 75 + fall + [fall[-1]] * 75
+        pictures = [fall[0]] * STILL_FRAMES + fall + [fall[-1]] * STILL_FRAMES
         off, on = filmed(pictures), filmed(with_screen(pictures))
         for name, frames, zone in (
             ("no screen", off, {}),

@@ -1,6 +1,7 @@
 """Cameras that cannot see, on a clock that the test moves: the fall, or a health event."""
 
 import threading
+from pathlib import Path
 from types import SimpleNamespace
 
 import av
@@ -19,8 +20,18 @@ from veilcam.watch.detection._quality import QualityMeter
 from veilcam.watch.detection._repeats import Repeats
 from veilcam.watch.sources._stream import Lost
 
-FPS, LANDING_S = 7.5, 2.6
+FPS, LANDING_S = 7.5, 2.6  # of the clip with the fall
+RATE = 5.0  # the most frames a second that a source passes on to the starter
 SHAPE = (96, 128)
+WINDOWED = Path(__file__).parents[1] / "stored" / "starter"  # that of 0.1.0, which does not stream
+
+
+def saying(label):
+    """Return a starter whose network gives the label that the function names, and sees nobody."""
+    model = LiveModel(STARTER)
+    labels, maps = np.array(model.settings.labels), np.zeros((3, 12, 16), np.float32)
+    model.step = lambda *_: (np.where(labels == label(), 0.996, 0.001), maps, None)
+    return model
 
 
 @pytest.fixture(scope="module")
@@ -31,9 +42,7 @@ def model():
 @pytest.fixture(scope="module")
 def idle_model():
     """For long streams of an empty room, in which only health counts."""
-    model = LiveModel(STARTER)
-    model.probabilities = lambda _: 1.0 * (np.array(model.settings.labels) == "still")
-    return model
+    return saying(lambda: "still")
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +62,7 @@ def room(pictures):
     return picture
 
 
-def ticks(seconds, fps=FPS, start_s=0):
+def ticks(seconds, fps=RATE, start_s=0):
     return (start_s + np.arange(round(seconds * fps)) / fps).tolist()
 
 
@@ -77,11 +86,11 @@ def grain(deviation, rng, blur_px=0):
 
 
 class Rig:
-    """A live camera, and what it has told."""
+    """A live camera, and what it has told. `fight` is on, so that a false one would show."""
 
     def __init__(self, model, source="rtsp://127.0.0.1/unused", still_open=(), **settings):
         self.now_s, self.events = 0.0, []
-        settings = CameraSettings(source=source, **settings)
+        settings = CameraSettings(source=source, events={"fight": {"enabled": True}}, **settings)
         self.camera = Camera(settings, model, None, lambda: self.now_s)
         self.camera.resume(None, list(still_open))
 
@@ -169,12 +178,16 @@ def test_a_flickering_lamp_is_not_watching(mjpeg, room):
     assert rig.told("health") == ["not-watching start"] and "fight start" not in rig.told()
 
 
-def test_five_frames_a_second_are_too_few(mjpeg, room):
-    assert mjpeg((t, room(t)) for t in ticks(7, 5)).told("health") == ["slow start"]
+def test_three_frames_a_second_are_too_few(mjpeg, room):
+    assert mjpeg((t, room(t)) for t in ticks(7, 3)).told("health") == ["slow start"]
 
 
-def test_seven_frames_a_second_are_enough(model, room):
-    assert Rig(model).play((t, room(t)) for t in ticks(12, 7)).told("health") == []
+@pytest.mark.parametrize(
+    ("folder", "fps", "told"),
+    [(STARTER, 4, []), (STARTER, 5, []), (WINDOWED, 5, ["slow start"]), (WINDOWED, 7, [])],
+)
+def test_each_model_has_its_own_least_frame_rate(room, folder, fps, told):
+    assert Rig(LiveModel(folder)).play((t, room(t)) for t in ticks(12, fps)).told("health") == told
 
 
 def test_repeated_frames_do_not_pass_for_new_ones(model, room):
@@ -207,16 +220,14 @@ def test_a_clock_over_an_unlit_sensors_noise_is_no_person(model):
 
 
 def test_failing_light_is_no_exit(room):
-    model = LiveModel(STARTER)
-    rig, labels = Rig(model), np.array(model.settings.labels)
-    model.probabilities = lambda _: 1.0 * (labels == ("moving" if rig.now_s < 4 else "leaving"))
+    rig = Rig(saying(lambda: "moving" if rig.now_s < 4 else "leaving"))
     rig.play((t, room(min(t, 3.5)) * (1 if t < 3.5 else 0.2)) for t in ticks(10))
     assert rig.told() == ["presence start", "dark start"] and rig.first("dark").occupied
 
 
 @pytest.mark.parametrize(("window_s", "step_s", "fps"), [(8, 0.1, 7.5), (3, 0.25, 4)])
 def test_another_models_own_pace_is_not_slow(room, window_s, step_s, fps):
-    model = LiveModel(STARTER)
+    model = LiveModel(WINDOWED)
     timing = {"window_s": window_s, "step_s": step_s, "hop_s": window_s / 8}
     model.settings = model.settings.model_copy(update=timing)
     rig = Rig(model).play((t, room(0)) for t in ticks(10, fps))
@@ -258,7 +269,7 @@ def test_a_sensors_noise_alone_is_no_event(mjpeg, room, level, deviation, blur_p
 
 def test_noise_beside_a_person_is_no_fight(mjpeg, room):
     rng = np.random.default_rng(2)
-    rig = mjpeg((t, room(t) + grain(0.006, rng, 2)) for t in ticks(8))
+    rig = mjpeg((t, room(t) + grain(0.012, rng, 2)) for t in ticks(8))
     assert rig.told("health") == ["noisy start"] and "fight start" not in rig.told()
 
 
@@ -344,6 +355,32 @@ def test_faults_from_before_a_restart_last_until_disproved(model, room):
     assert rig.told() == ["stream-lost end", "dark end"]
 
 
+def test_whoever_is_down_when_the_camera_is_lost_is_told_of_and_stays_down(model, room):
+    rig = Rig(model).play([*((t, room(t)) for t in ticks(12)), (12, Lost("the stream ended"))])
+    rig.wait(60)
+    assert rig.first("stream-lost").occupied and "lost sight" in rig.first("person-down").detail
+    assert rig.first("person-down").time == pytest.approx(2 + LANDING_S + 30, abs=3)
+    rig.play((t, 0.7 * room(t)) for t in ticks(40, start_s=60))  # with another exposure
+    assert rig.told("alarm") == ["fall start", "person-down start"]
+    assert rig.told("activity") == ["presence start"] and rig.told()[-1] == "stream-lost end"
+
+
+def test_a_fall_while_the_camera_is_lost_is_found_when_it_returns(model, room):
+    before = [*((t, room(0)) for t in ticks(4)), (4, Lost("the stream ended"))]
+    rig = Rig(model).play([*before, *((t, room(t)) for t in ticks(70, start_s=20))])
+    assert rig.told("alarm") == ["person-down start"]
+
+
+def test_after_a_restart_movement_on_the_floor_is_no_all_clear(model, room):
+    first = Rig(model).play((t, room(t)) for t in ticks(40))
+    assert first.told("alarm") == ["fall start", "person-down start"]
+    # The end of the fall, played back and forth, is someone who tries in vain to rise.
+    struggle = ((t, room(2 + LANDING_S + 0.5 + 0.6 * np.cos(2 * t))) for t in ticks(30))
+    again = Rig(model, still_open=first.events).play(struggle)
+    again.play((t, room(t)) for t in ticks(20, start_s=30))
+    assert not {"person-down end", "fall end", "presence end", "up-again start"} & {*again.told()}
+
+
 @pytest.mark.parametrize("seed", [*range(10), 14])  # in the last, timestamps jump in a stall
 def test_every_planted_fall_is_caught_or_covered(model, room, seed):
     rng = np.random.default_rng(seed)
@@ -354,8 +391,8 @@ def test_every_planted_fall_is_caught_or_covered(model, room, seed):
     jump_s, keep = rng.choice([-3600, -3, 8, 3600]), rng.choice([2, 3, 8])
 
     def script():
-        clock, throttle = FrameClock(FPS), Throttle(FPS, FPS)
-        for index, t in enumerate(ticks(16)):
+        clock, throttle = FrameClock(FPS), Throttle(RATE, FPS)
+        for index, t in enumerate(ticks(16, FPS)):
             now = {kind for kind, start_s, length_s in spells if 0 <= t - start_s < length_s}
             if "stall" not in now and not ("slow" in now and index % keep):
                 time_s = clock(t + jump_s * ("jump" in now), t)

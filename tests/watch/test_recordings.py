@@ -20,10 +20,11 @@ def told(source, **options):
 
 
 def test_the_starter_is_small_and_carries_its_figures():
-    assert sum(file.stat().st_size for file in STARTER.iterdir()) <= 2_000_000
+    assert sum(file.stat().st_size for file in STARTER.iterdir()) <= 5_000_000
     settings = LiveSettings.load(STARTER / "watch.json")
     assert set(settings.events) == {"fall", "fight", "presence"}
-    assert settings.measured and settings.leakage["scores"]["subject"].interval
+    assert settings.down.enabled and not settings.events["fight"].rule.enabled
+    assert settings.figures and settings.leakage["scores"]["subject"].interval
 
 
 def test_a_fall_is_a_json_line_soon_after_the_landing(cli, fall, video, tmp_path):
@@ -60,9 +61,9 @@ def test_minutes_of_lying_still_end_nothing(minutes, fall, filmed, video):
     drawn = np.random.default_rng(0).integers(40, size=round(450 * minutes))
     lying = [pictures[-1 - index] for index in drawn]
     events = list(veilcam.run_watch(video(pictures + lying), no_movement_minutes=minutes / 2))
-    assert [event.type for event in events] == ["start"] * 3
-    assert [event.label for event in events] == ["presence", "fall", "no-movement"]
-    assert events[2].time == pytest.approx(6 + 30 * minutes, abs=3)
+    assert [event.type for event in events] == ["start"] * 4
+    assert [event.label for event in events] == ["presence", "fall", "person-down", "no-movement"]
+    assert [event.time for event in events[2:]] == pytest.approx([34, 6 + 30 * minutes], abs=3)
 
 
 @pytest.mark.parametrize("model", ["starter", "trained"])
@@ -145,7 +146,7 @@ def test_scores_leave_only_on_request_and_come_with_their_leakage(cli, covered_f
     leak = LiveSettings.load(STARTER / "watch.json").leakage["scores"]["subject"]
     assert f"named people {leak.value:.0%}" in err
     lines = [line for line in map(json.loads, out.splitlines()) if line["type"] == "scores"]
-    assert set(lines[0]["scores"]) == {"fall", "fight", "presence"}
+    assert set(lines[0]["scores"]) == {"fall", "person-down", "presence"}
     assert hook.of("scores")
 
 

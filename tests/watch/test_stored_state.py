@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -21,6 +22,13 @@ def test_alerts_that_a_release_could_not_deliver_arrive(tmp_path, hook, fall, fi
     [stored] = [body for body in hook.of("start") if body["label"] == "fall"]
     assert (stored["camera"], stored["at"][:10]) == ("hall", "2026-12-30")
     assert stored["score"] == pytest.approx(1, abs=0.15)
+
+
+def test_the_released_starter_still_catches_a_fall(cli, covered_fall):
+    status, out, err = cli("watch", covered_fall, "--model", STORED / "starter", "--json")
+    events = [json.loads(line) for line in out.splitlines()]
+    assert (status, [event["label"] for event in events]) == (0, ["presence", "fall"])
+    assert 2 < events[1]["time"] < 3.7 and "raises no person-down" in err
 
 
 def test_a_released_export_scores_as_its_model_does_when_exported_now(covered_fall):
