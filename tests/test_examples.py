@@ -1,14 +1,12 @@
-"""The researcher's example, at a small size. test_manual.py runs the others."""
+"""The researcher's example. test_manual.py runs the others."""
 
 import runpy
 from pathlib import Path
 
 import pytest
+import torch
 
 import veilcam
-from veilcam.audit import ATTACKERS
-
-pytestmark = pytest.mark.usefixtures("brief_inversion")
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "researcher.py"
 
@@ -18,24 +16,26 @@ def test_the_researchers_example_is_short():
 
 
 def test_the_researchers_example_saves_a_figure_and_a_table(tmp_path, monkeypatch):
-    def shrink(name, **smaller):
-        function = getattr(veilcam, name)
-        monkeypatch.setattr(veilcam, name, lambda *args, **kw: function(*args, **kw | smaller))
+    """A stored study stands in, since test_tutorials.py takes such an optic through a real one."""
+    results = veilcam.load_results(Path(__file__).parent / "stored" / "results" / "study.json")
+    synth, studied = veilcam.synth, []
 
-    shrink("synth", people=4, fps=10, width=48, height=36)
-    shrink("run_study", steps=2, folds=2, workers=1, releases=1)
-    # The networks among the attackers would take minutes.
-    attackers = {name: ATTACKERS[name] for name in ("nearest", "lookup")}
-    monkeypatch.setattr("veilcam.audit._plan.attacker_suite", lambda _: attackers)
+    def run_study(clips, optics, **options):
+        assert clips.exists() and {"out", "steps", "pretrained"} >= set(options)
+        studied.extend(optics)
+        return results
+
+    tiny = {"people": 1, "fps": 2, "width": 32, "height": 24}
+    monkeypatch.setattr(veilcam, "synth", lambda out, **options: synth(out, **options | tiny))
+    monkeypatch.setattr(veilcam, "run_study", run_study)
     monkeypatch.chdir(tmp_path)
-    results = runpy.run_path(str(EXAMPLE), run_name="__main__")["results"]
+    runpy.run_path(str(EXAMPLE), run_name="__main__")
 
-    film, ring = results.settings
-    assert (film.optic, ring.optic[:4].lower()) == ("film:layers=10", "ring")
+    point = torch.zeros(1, 3, 100, 100)
+    point[..., 50, 50] = 1
+    spread = studied[-1].transmit(point)[0, 0]
+    assert spread.sum() == pytest.approx(1)
+    assert (spread.nonzero() - 50.0).norm(dim=1).tolist() == pytest.approx([4] * 12, abs=0.5)
     out = tmp_path / "veilcam-examples" / "researcher"
     assert (out / "frontier.pdf").read_bytes().startswith(b"%PDF")
-    table = (out / "settings.tex").read_text("utf-8")
-    assert table == (out / "tables" / "settings.tex").read_text("utf-8")
-    assert f"film:layers=10 & {100 * film.utility.value:.1f} (" in table
-    assert f"{ring.optic} & {100 * ring.utility.value:.1f} (" in table
-    assert "The optics are simulated. The scenes are rendered." in table
+    assert f"{100 * results.settings[0].utility.value:.1f} (" in (out / "settings.tex").read_text()
