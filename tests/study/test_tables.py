@@ -282,7 +282,7 @@ def test_at_full_size_every_row_of_the_paper_is_a_model_or_has_a_reason(table, f
 
 @pytest.mark.parametrize(
     ("recipe", "attack", "millions"),
-    [("authors", "paired", 26.1), ("authors", "paired:size=small", 0.3), ("light", "paired", 0.3)],
+    [("authors", "paired", 26.1), ("authors", "paired:size=small", 0.6), ("light", "paired", 0.6)],
 )
 def test_table_seven_at_full_size_trains_the_published_restormer(
     recipe, attack, millions, coloured, tmp_path, monkeypatch
