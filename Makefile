@@ -31,7 +31,7 @@ keywords: $(VENV)/installed
 
 # Open build/manual/index.html. A broken link or anchor fails the build.
 docs: $(VENV)/installed
-	$(BIN)/mkdocs build
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 reference: $(VENV)/installed
 	$(BIN)/python -m tools.reference

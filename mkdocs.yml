@@ -14,7 +14,7 @@ theme:
   font: false # web fonts would come from the network
   icon:
     logo: material/blur
-  features: [content.code.copy, navigation.footer, navigation.tabs, search.highlight, toc.follow]
+  features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs, search.highlight]
   palette:
     - { media: "(prefers-color-scheme: light)", scheme: default, primary: blue grey }
     - { media: "(prefers-color-scheme: dark)", scheme: slate, primary: blue grey }

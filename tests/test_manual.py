@@ -113,6 +113,19 @@ def test_the_reference_is_that_of_the_code(tmp_path):
     assert not stale, "run `make reference`"
 
 
+def test_the_built_site_is_searched_from_disk_and_loads_nothing(browser, tmp_path):
+    # `make docs` judges the links.
+    build = [sys.executable, "-m", "mkdocs", "build", "--no-strict", "--site-dir", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True)
+    requests = []
+    with browser.new_page() as page:
+        page.on("request", lambda sent: requests.append(sent.url))
+        page.goto((tmp_path / "glossary.html").as_uri())
+        page.get_by_role("textbox", name="Search").press_sequentially("linkability")
+        page.locator('.md-search-result a[href*="guide/verdicts.html"]').first.wait_for()
+    assert [url for url in requests if not url.startswith(("file:", "data:", "blob:"))] == []
+
+
 def test_the_plugin_in_the_guide_for_contributors_works(tmp_path):
     blocks = FENCED.findall((ROOT / "CONTRIBUTING.md").read_text("utf-8"))
     for source in (block for language, block in blocks if language == "python"):
