@@ -39,7 +39,7 @@ _EVENTS = {
         rule=Rule(threshold=0.95, min_s=0.6, cooldown_s=0),
     ),
 }
-_DOWN = Rule(threshold=0.5, min_s=30, alarm=True)
+_DOWN = Rule(threshold=0.8, min_s=30, alarm=True)
 _MIN_FPS, _NOISIEST = 3.5, 0.0035
 
 
@@ -53,7 +53,7 @@ def train_starter(
 ) -> LiveSettings:
     """Render episodes, train a model for `watch` on them, and export it.
 
-    With the defaults, this takes about an hour and a half of one core, and 6 GB of the cache.
+    With the defaults, this takes about 40 minutes of one core, and 4 GB of the cache.
 
     Args:
         out: The folder to write. It serves `watch`, `predict`, `tap` and `tune_model`.
