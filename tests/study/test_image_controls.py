@@ -125,7 +125,9 @@ def test_clips_with_nobody_in_them_get_the_warning(tmp_path):
 
 def test_optics_share_the_clear_attack_and_a_rerun_attacks_nothing(tmp_path, monkeypatch):
     attacks, attack = [], _image_controls.attack
-    monkeypatch.setattr(_image_controls, "attack", lambda *x: attacks.append(x) or attack(*x))
+    monkeypatch.setattr(
+        _image_controls, "attack", lambda *x, **named: attacks.append(x) or attack(*x, **named)
+    )
     table, optics = planted(tmp_path, "clothes"), ["clean", "single-pixel:patterns=16"]
     results = study(table, optics)
     clean, readings = identity(results), identity(results, 1)
