@@ -39,6 +39,8 @@ def plan_describing(
     trained = [pair for row, pairs in sides if row.split != "test" for pair in pairs] or every
     longest = max(len(backbone.reply(answer)) for answer in {pair.answer for pair in trained})
     frames = 1 if all(file.still for file in dataset.files) else CLIP_FRAMES
+    # A clip of one frame is only repeated, so a prior in time could do nothing but overfit.
+    has_motion = frames > 1 and any(file.frames != 1 for file in dataset.files)
     return Describing(
         backbone=name,
         revision=revision,
@@ -46,7 +48,7 @@ def plan_describing(
         picture_size=_picture_size(dataset.files, optic, size),
         frames=frames,
         restores=restores(optic),
-        spatiotemporal=frames > 1 and optic.simulated,
+        spatiotemporal=has_motion and optic.simulated,
         questions=_audited_questions(trained),
         answer_tokens=longest + _SPARE_TOKENS,
     )
