@@ -80,8 +80,9 @@ def test_comparing_an_optic(cli, without_attributes, monkeypatch):
     printed = tutorial.run("veilcam study")
     tutorial.shows(printed)
     assert "Differences from clean" in Path("study/report.html").read_text("utf-8")
-    *_, ring = settings = veilcam.load_results("study").settings
-    assert len(settings) == 3 and ring.optic.startswith("psf:file=ring.npy")
+    clean, _, ring = veilcam.load_results("study").settings
+    assert ring.optic.startswith("psf:file=ring.npy")
+    assert clean.leakage["sensor"]["subject"].verdict == "leaks"
     # Four people are too few for a verdict behind an optic, but not for beating a guess.
     found = ring.leakage["sensor"]["subject"]
     assert found.value >= 2 * found.baseline
