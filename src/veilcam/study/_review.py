@@ -102,7 +102,7 @@ def audit_module(
     """Measure what the outputs of a model's layers give away, as `audit_features` does.
 
     Decoders try to rebuild the inputs, and the first of them are run again with slight noise, to
-    stand for similar inputs. See docs/audit-models.md.
+    stand for similar inputs. See docs/guide/audit.md.
 
     Args:
         module: A torch module, which runs in evaluation mode and is left as it was; an .onnx
