@@ -10,7 +10,17 @@ import veilcam
 from tools.reference import formats, sources
 from tools.reference.docstrings import docstring, entries, rendered, summary
 from tools.reference.fields import is_model
-from tools.reference.markup import code, codes, fenced, inline, link, paragraph, sentences, table
+from tools.reference.markup import (
+    code,
+    codes,
+    fenced,
+    inline,
+    joined,
+    link,
+    paragraph,
+    sentences,
+    table,
+)
 from veilcam.listing import Parameter
 
 SECTIONS = {
@@ -33,7 +43,7 @@ names the file, the cause and the fix. In signatures, `OpticLike` stands for a
 [spec](optics.md) such as `"film:layers=10"`, a [`LinearOptic`](#linearoptic) or a PSF array."""
 RETURNED = """The functions above return these objects, which you need not import. An object that is
 also stored has the keys of its JSON as attributes."""
-_INTERNAL = ("notes", "write")  # methods of returned objects that only veilcam calls
+_INTERNAL = ("notes", "stored_at", "write")  # methods of returned objects that only veilcam calls
 
 
 def page():
@@ -86,7 +96,7 @@ def _function(function):
         arguments[f"**{keywords}"] = f"These [options]({where}): {codes(options)}."
     yield from rendered(text, Args=arguments)
     if links := [_link(kind) for kind in _returns(function)]:
-        yield paragraph(f"See {', '.join(links)}.")
+        yield paragraph(f"The result is described under {joined(links, ' and ')}.")
 
 
 def _link(kind):

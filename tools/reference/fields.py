@@ -1,6 +1,7 @@
 """A field's type, limits and default, in the words of JSON and TOML."""
 
 import json
+import re
 from datetime import datetime
 from pathlib import Path
 from types import NoneType, UnionType
@@ -65,11 +66,15 @@ def type_words(annotation, link, null=True):
     if origin is dict:
         return f"map of {inner(parts[0])} to {inner(parts[1])}"
     if origin is list or parts[1:] == (...,):
-        return f"list of {inner(parts[0])}"
+        return f"list of {_plural(inner(parts[0]))}"
     if origin is tuple or hasattr(annotation, "_fields"):
         names = map(inner, parts) if parts else annotation._fields
         return f"\\[{', '.join(names)}\\]"
     return link(annotation) if is_model(annotation) else _NAMES[annotation]
+
+
+def _plural(words):
+    return re.sub(r"^(\[?)(integer|number|path|list|map|table)\b", r"\1\2s", words)
 
 
 def bounds_of(field):
@@ -94,4 +99,7 @@ def value(given):
 
 
 def _number(given):
-    return f"{given:g}" if isinstance(given, float) else str(given)
+    if not isinstance(given, float):
+        return str(given)
+    digits = 6 if float(f"{given:g}") == given else 3  # 4 / 30 is 0.133, as in the commands' help
+    return re.sub(r"e\+?(-?)0?", r"e\1", f"{given:.{digits}g}")

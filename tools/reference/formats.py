@@ -1,5 +1,6 @@
 """The page on stored files and messages."""
 
+import re
 import sqlite3
 from contextlib import closing
 from functools import cache
@@ -16,6 +17,10 @@ opens in later releases. Keys may be added, so ignore those that you do not know
 meaning gets a new number, and a file from a newer format is refused. Fractions run from 0 to 1, and
 a key that ends in `_s` is in seconds. The frame cache and a study's `work/` have no stable format:
 they are made again when the code changes."""
+READING = """In the tables, a *map* is a JSON object and brackets stand for an array of fixed
+length. A key has no note where its name says enough: `rows`, `people` and `groups` are counts if
+they are integers, and `warnings` and `notes` hold sentences for people to read. The
+[glossary](../glossary.md) defines terms such as *surface*, *setting* and *group*."""
 # By section: each schema, where it is found, and the commands that write it.
 FILES = {
     "Files of results": {
@@ -47,21 +52,25 @@ FILES = {
         "ReplayCut": ("`replay.json`", "replay"),
     },
     "Messages and state of `watch`": {
-        "Event": ("`--json`, webhooks, MQTT and the logs", "watch"),
-        "Scores": ("the same outputs, with `--scores`", "watch"),
-        "Identity": ("`identity.json` in the state", "watch"),
-        "References": ("`references.json` in the state", "watch"),
-        "ClearedAlarms": ("`cleared.json` in the state", "watch"),
+        "Event": ("the output of `--json`, webhooks, MQTT and the logs", "watch"),
+        "Scores": ("the same places as an event, with `--scores`", "watch"),
+        "Identity": ("`identity.json` in the state folder", "watch"),
+        "References": ("`references.json` in the state folder", "watch"),
+        "ClearedAlarms": ("`cleared.json` in the state folder", "watch"),
     },
 }
 HEARTBEAT = [
-    ["`format`", "integer", "1."],
-    ["`type`", "`heartbeat`", ""],
+    ["`format`", "integer", "Always 1."],
+    ["`type`", "`heartbeat`", "Tells it from an event."],
     ["`name`", "text", "The `name` in the settings, or else that of their file."],
     ["`monitor`", "text", "As in an event."],
     ["`at`", "ISO 8601 time", "When it was sent."],
     ["`watching`", "boolean", "False while any camera would not see a fall."],
-    ["`open`", "map of text to list of text", "Open events, by camera. Not for `heartbeat_url`."],
+    [
+        "`open`",
+        "map of text to list of text",
+        "Open events, by camera. Not sent to `heartbeat_url`.",
+    ],
 ]
 WEIGHTS = """`weights.safetensors` stands beside `model.json`, which holds its checksum. The
 settings fix the network and its preprocessing. The weights of a baseline carry the names that its
@@ -100,6 +109,7 @@ def page():
         for model, (where, commands) in _files().items()
     )
     yield table(["schema", "format", "where", "command"], rows)
+    yield paragraph(READING)
     for heading, files in FILES.items():
         yield f"## {heading}"
         for name in files:
@@ -111,6 +121,7 @@ def page():
     yield table(["key", "type", "meaning"], HEARTBEAT)
     yield from _outbox()
     yield "## Objects inside these files"
+    yield "The tables above link to these, which stand in alphabetical order."
     parts = (model for model in models() if model not in _files())
     for model in sorted(parts, key=lambda model: model.__name__):
         yield from _schema(model)
@@ -136,11 +147,12 @@ def _schema(model):
     yield f"### {code(model.__name__)}"
     if model in _files():
         yield paragraph(f"Format {_format(model)}, in {_files()[model][0]}.")
-    yield from rendered(docstring(model), Args={}, Attributes={})
+    prose = docstring(model).partition("\n\n>>>")[0]  # examples are Python, and this page is JSON
+    yield from rendered(prose, Args={}, Attributes={})
     parent = next((base for base in model.__mro__[1:] if base in models()), None)
     inherited = _annotations(parent) if parent else {}
     if parent:
-        yield f"It has the keys of {_link(parent)}, and these."
+        yield f"It has the keys of {_link(parent)}, and also these."
     rows = (
         [code(name), type_words(annotation, _link), sentences(inline(_meaning(model, name)))]
         for name, annotation in _annotations(model).items()
@@ -152,15 +164,16 @@ def _schema(model):
 def _meaning(model, name):
     if name in model.model_computed_fields:
         return model.model_computed_fields[name].description or ""
-    return sources.meaning(model, name)
+    # The comments speak Python, and the files hold JSON.
+    return re.sub(r"\bNone\b", "null", sources.meaning(model, name)).replace(". null", ". Null")
 
 
 def _outbox():
     yield "### The outbox"
     yield paragraph(
-        f"Format {outbox.FORMAT}, in `events.sqlite` in the state, whose `user_version` holds the "
-        "number. An earlier format is migrated when `watch` opens it. Each `body` is an "
-        f"{_link(formats.Event)}."
+        f"Format {outbox.FORMAT}, in `events.sqlite` in the state folder. Its `user_version` "
+        "holds the number. An earlier format is migrated when `watch` opens it. "
+        f"Each `body` is an {_link(formats.Event)}."
     )
     with closing(sqlite3.connect(":memory:")) as database:
         outbox.migrate(database)

@@ -19,14 +19,14 @@ def _part(text):
     if text.startswith("`"):
         return text
     text = re.sub(r"[\\*]|(?<!\w)_|\](?=[(\[])", r"\\\g<0>", text).replace("<", "&lt;")
-    text = re.sub(r"(?<![\w-])--[a-z][\w-]*", r"`\g<0>`", text)
+    text = re.sub(r"(?<![\w-])--(?:optic (?:captured|\w+:[\w=]+)|[a-z][\w-]*)", r"`\g<0>`", text)
     return re.sub(r"\bdocs/([\w/-]+\.md)", r"[\1](../\1)", text)
 
 
 def paragraph(markdown, first="", rest=""):
     """Return wrapped Markdown, in which no line starts with what looks like a list or a heading."""
     text = re.sub(r" (?=(?:[-+>#=]+|\d+[.)]) )", _GLUE, " ".join(markdown.split()))
-    text = re.sub(r"`[^`]+`", lambda span: span[0].replace(" ", _GLUE), text)
+    text = re.sub(r"`[^`]+`|\[[\w ]+\]\(", lambda span: span[0].replace(" ", _GLUE), text)
     lines = textwrap.wrap(
         text,
         WIDTH,
@@ -41,7 +41,8 @@ def paragraph(markdown, first="", rest=""):
 def sentences(*parts):
     """Join phrases, each as a sentence. Empty ones are left out."""
     ended = (part if part.endswith((".", "?", '."')) else f"{part}." for part in parts if part)
-    return " ".join(part[0].upper() + part[1:] for part in ended)
+    # "sRGB" keeps its small letter.
+    return " ".join(re.sub(r"^[a-z](?![A-Z])", lambda at: at[0].upper(), part) for part in ended)
 
 
 def table(headings, rows):

@@ -57,13 +57,16 @@ def page():
         name for name in StudyOptions.model_fields if name not in AuditOptions.model_fields
     ]
     yield "## The audit"
+    yield _taken_by(takers)
     yield table(_HEADINGS, (_row(AuditOptions, key, takers) for key in AuditOptions.model_fields))
     yield "## Every task"
+    yield _taken_by(studies)
     yield table(_HEADINGS, (_row(StudyOptions, key, studies) for key in every_task))
     for name, task in TASKS.built_in.items():
         own = (key for key in task.options.model_fields if key not in StudyOptions.model_fields)
         commands = {command: takers[command] for command in takers if command in task.commands}
         yield f"## The task {code(name)}"
+        yield _taken_by(commands)
         yield table(_HEADINGS, (_row(task.options, key, commands) for key in own))
     yield "## Hardening"
     yield "`harden` takes these beside the options above."
@@ -77,6 +80,10 @@ def page():
         yield f"### {heading}"
         yield paragraph(words)
         yield table(["key", *_HEADINGS[1:]], (_row(model, key, {}) for key in model.model_fields))
+
+
+def _taken_by(commands):
+    return f"These are options of {codes(commands, ' and ')}."
 
 
 def _row(model, name, takers):
@@ -93,9 +100,15 @@ def _row(model, name, takers):
         sentences(
             inline(sources.meaning(model, name)),
             flag and f"Its flag is {code(flag)}",
-            len(commands) < len(takers) and f"Only for {codes(commands, ' and ')}",
+            _only_for(commands, [command for command in takers if command not in commands]),
         ),
     )
+
+
+def _only_for(commands, others):
+    if 0 < len(others) < len(commands):
+        return f"Not for {codes(others, ' or ')}"
+    return others and f"Only for {codes(commands, ' and ')}"
 
 
 def _table_link(model):

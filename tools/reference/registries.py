@@ -17,10 +17,11 @@ from veilcam.tasks import TASKS
 OPTICS_INTRODUCTION = """A *spec* names an optic and sets its parameters, as in
 `film:layers=10,age_days=30`. A `+` chains links, from the scene to the recording, as in
 `shake+film+sensor:pixels=16+h264`. In the equations, x is the scene, y is the measurement and `*`
-is convolution. `veilcam list optics` prints a shorter list, which includes your plugins.
+is convolution. An optic that is marked `hides_detail` hides detail from the eye, which says nothing
+of attackers. `veilcam list optics` prints a shorter list, which includes your plugins.
 [The guide](../guide/optics.md) says how to use them."""
 ROLES = {
-    "optic": ("Optics that a spec can name", ""),
+    "optic": ("Optics of the camera", ""),
     "condition": ("Conditions of the scene", "These stand before the optic, as in `shake+film`."),
     "sensor": ("The sensor", "It follows the optic, as in `film+sensor:pixels=16`."),
     "step": ("Steps after the sensor", "These come last, as in `film+h264:kbps=300`."),
@@ -30,7 +31,8 @@ backbone downloads those pretrained weights on first use. `veilcam list models` 
 plugins, [Options](options.md) has each task's options for training, and
 [the guide](../guide/models.md) says how to choose."""
 ATTACKERS_INTRODUCTION = """An attacker is a classifier that an audit trains afresh on each
-surface, to name people or their attributes. `veilcam list attackers` includes your plugins, and
+[surface](../glossary.md), such as the sensor's pictures or an embedding, to name people or their
+attributes. `veilcam list attackers` includes your plugins, and
 [the guide](../guide/verdicts.md) says how their results become a verdict."""
 FAMILIES = {
     "suite": ("The attacker suite", "Each joins every audit of a surface that it can read."),
@@ -108,7 +110,7 @@ def models():
         yield f"## The task {code(task)}"
         rows = (_model(entry, architectures[entry.name]) for entry in entries)
         yield table(["model", "backbone", "what it is"], rows)
-        yield f"These options set how the {task} models train."
+        yield "These options set how they train."
         options = {key: each for entry in entries[::-1] for key, each in entry.parameters.items()}
         yield _parameters((options | entries[0].parameters).values())
 
@@ -143,10 +145,12 @@ def attackers():
     learners = defaultdict(list)
     for name, attacker in ATTACKERS.built_in.items():
         learners[attacker.enrol].append(name)
-    for learner, names in learners.items():
-        if inspect.isfunction(learner) and (text := docstring(learner)):
-            yield f"### {codes(names)}"
-            yield from rendered(text, Args={})
+    rows = (
+        [codes(names), inline(text.partition("\n\nArgs:")[0])]
+        for learner, names in learners.items()
+        if inspect.isfunction(learner) and (text := docstring(learner))
+    )
+    yield table(["attackers", "classifier"], rows)
 
 
 def _attacker(entry):

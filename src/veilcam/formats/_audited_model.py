@@ -36,9 +36,11 @@ class Preprocessing(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     scale: float = 1.0  # the value of white
-    mean: Annotated[tuple[float, ...], _Listed] = (0.0,)  # these two: in the order of `channels`
-    std: Annotated[tuple[PositiveFloat, ...], _Listed] = (1.0,)
+    # One number, or one for each channel in the order of `channels`.
+    mean: Annotated[tuple[float, ...], _Listed] = (0.0,)
+    std: Annotated[tuple[PositiveFloat, ...], _Listed] = (1.0,)  # likewise
     channels: Literal["rgb", "bgr", "grey"] = "rgb"
+    # The order of the axes: batch, channel, height and width.
     layout: Literal["nchw", "nhwc"] = "nchw"
     # One side, or height and width. Without it, each image keeps its own.
     size: Annotated[tuple[_Side, ...], _Listed, Field(max_length=2)] = ()

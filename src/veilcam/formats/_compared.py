@@ -14,16 +14,16 @@ ComparedFigure = Literal["utility", "identity", "person_only"]  # the last two: 
 class MeanOverSeeds(Estimate):
     """Seeds test the same people, so the interval's ends are the means of the runs' own ends."""
 
-    sd: float | None  # of a sample; None for a single run
-    n: int
+    sd: float | None  # the sample standard deviation; None for a single run
+    n: int  # the number of runs
 
 
 class ComparedSetting(BaseModel):
     name: str
     figures: dict[ComparedFigure, MeanOverSeeds]  # those that were measured
-    baseline: float | None  # these two: of identity
-    limit: float | None
-    may_leave: list[str]  # the surfaces that may in every run
+    baseline: float | None  # what guessing gives for identity; None if that was not measured
+    limit: float | None  # the limit on identity leakage, likewise
+    may_leave: list[str]  # the surfaces that may leave the device in every run
 
 
 class ComparedStudy(BaseModel):
@@ -35,7 +35,7 @@ class ComparedStudy(BaseModel):
     metric: Metric | None  # None for a study of leakage only
     rows: int
     people: int
-    version: str  # of veilcam
+    version: str  # the version of veilcam
     preliminary: bool = False  # from a quick study
     settings: list[ComparedSetting]
 
@@ -45,13 +45,14 @@ class StudyDifference(BaseModel):
 
     study: str
     setting: str
-    against_study: str
-    against_setting: str
-    figure: ComparedFigure
+    against_study: str  # the earlier study
+    against_setting: str  # its setting, which is subtracted
+    figure: ComparedFigure  # "identity" and "person_only" are at the sensor
     difference: Estimate | None = None  # None where the two are not comparable
-    paired: bool = False
-    rows: int | None = None  # these two: those that a paired difference is over
-    people: int | None = None  # or groups, where the data names no people
+    paired: bool = False  # whether the two are compared on the same rows
+    rows: int | None = None  # how many a paired difference is over
+    # How many people those show, or groups where the data names no people.
+    people: int | None = None
     notes: list[str] = []  # why there is no difference, or what to bear in mind
 
 

@@ -13,7 +13,7 @@ class Difference(BaseModel):
     """One setting minus another. The intervals against one setting hold together at 95%."""
 
     setting: str
-    against: str
+    against: str  # the setting that is subtracted
     utility: Estimate | None  # in the task's metric
     identity: Estimate | None  # at the sensor; in -1..1
     identity_figure: IdentityFigure  # the field of the findings that `identity` compares
@@ -24,7 +24,7 @@ class Difference(BaseModel):
 class Quoted(BaseModel):
     """The answer's figures, with each person scored under the setting chosen without them."""
 
-    utility: Estimate | None
-    identity: Estimate | None  # these two: at the sensor
-    person_only: Estimate | None
-    chosen: dict[str, int]  # setting -> how often it was chosen; empty if there was no choice
+    utility: Estimate | None  # in the task's metric
+    identity: Estimate | None  # at the sensor
+    person_only: Estimate | None  # at the sensor, from the person alone
+    chosen: dict[str, int]  # how often each setting was chosen; empty if there was no choice

@@ -47,16 +47,16 @@ class Scores(Stored):
 
     type: Literal["scores"] = "scores"
     camera: str
-    time: float
-    scores: dict[str, float]
+    time: float  # as in an event
+    scores: dict[str, float]  # by event, rounded to three places
 
 
 class Identity(Stored):
     """What tells a monitor from every other, unless its user has named it."""
 
-    id: str = Field(pattern=r"^[a-z0-9-]+$")
+    id: str = Field(pattern=r"^[a-z0-9-]+$")  # the monitor's id, as in its events
     hardware: str = ""  # a digest of the machine's serial number, where it has one
-    settings_file: str = ""
+    settings_file: str = ""  # the absolute path of its settings; empty if it has no file
     contents: str = ""  # a digest of its cameras and receivers
 
 
@@ -84,4 +84,4 @@ class ClearedAlarms(Stored):
 
 
 class References(Stored):
-    sharpness: dict[str, float] = Field(default_factory=dict)  # by camera
+    sharpness: dict[str, float] = Field(default_factory=dict)  # by camera, as measured at set-up

@@ -16,8 +16,8 @@ class Control(Estimate):
     # A study runs dozens of controls; at 95%, some would fail by chance every time.
     CONFIDENCE: ClassVar = 0.999
 
-    passed: bool
-    # The interval at `CONFIDENCE`, which had to include the baseline. None in earlier results.
+    passed: bool  # whether its interval includes the baseline
+    # The 99.9% interval, which had to include the baseline; None in earlier results.
     judged_on: tuple[float, float] | None = None
 
 
@@ -26,7 +26,7 @@ class Analysis(BaseModel):
 
     title: str
     summary: str  # the method and what came of it, in plain words
-    figures: dict[str, Estimate]
+    figures: dict[str, Estimate]  # by name
     # Lines of (x, y) to draw, by name: leakage against releases, or a ROC curve.
     curves: dict[str, list[tuple[float, float]]] = {}
     axes: tuple[str, str] | None = None  # what x and y are
@@ -38,7 +38,7 @@ class PositiveControl(Estimate):
 
     ideal: float  # the balanced accuracy that the best possible attacker would reach on the signal
     planted_in: int  # how many of the surface's values carry it
-    passed: bool
+    passed: bool  # whether its interval reaches the limit, as a leak's should
 
 
 class MeasuredRisk(Estimate):
@@ -47,20 +47,20 @@ class MeasuredRisk(Estimate):
     baseline: float  # by guessing
     control: Control  # the same attack where it cannot succeed, so that it should match `baseline`
     method: str  # what was done with this data, in plain words
-    figures: dict[str, Estimate] = {}
-    curves: dict[str, list[tuple[float, float]]] = {}
-    axes: tuple[str, str] | None = None
+    figures: dict[str, Estimate] = {}  # further figures, by name
+    curves: dict[str, list[tuple[float, float]]] = {}  # lines of (x, y) to draw, by name
+    axes: tuple[str, str] | None = None  # what x and y are
     doubts: list[str] = []  # why a failed attack would show nothing
     releases: int | None = None  # repeated: how many rows of one person the attacker sees
-    psnr: float | None = None  # inversion, in dB: of the rebuilt inputs, and of the mean input
-    baseline_psnr: float | None = None
+    psnr: float | None = None  # inversion: of the rebuilt inputs, in dB
+    baseline_psnr: float | None = None  # inversion: of the mean input, in dB
     assumed: bool = False  # singling out: the records of similar inputs were not given, but assumed
 
 
 class Risk(MeasuredRisk):
     """A measured risk, set against its limit."""
 
-    limit: float
+    limit: float  # the most that `value` may be
     verdict: Verdict | None  # None for singling out, which nearly any useful embedding allows
     via: str  # the surface that the attacker read: this one, or one computed from it
     people_to_settle: int | None = None  # if inconclusive: the people in all that would decide it
@@ -73,29 +73,29 @@ Risks = dict[RiskName, Risk]
 class Leak(Estimate):
     """Balanced accuracy of the attacker chosen on enrolment rows, for one surface and target."""
 
-    baseline: float  # 1 / classes
-    attacker: str
+    baseline: float  # what guessing gives: 1 / `classes`
+    attacker: str  # the name of the one that was chosen
     via: str  # the surface that the attacker read: this one, or one computed from it
     verdict: Verdict
     decided_by: RiskName | None = None  # the risk that made the verdict worse than `value` alone
-    advantage: float
+    advantage: float  # (`value` - `baseline`) / (1 - `baseline`)
     limit: float  # the balanced accuracy at the limit on advantage, or on `times_chance` if lower
-    accuracy: float  # plain, to be read against `commonest`
+    accuracy: float  # not balanced, so to be read against `commonest`
     commonest: float  # fraction of the commonest class
-    classes: int
-    rows: int
-    units: int  # what the interval counts
+    classes: int  # how many people, or values of the attribute, are told apart
+    rows: int  # how many were tested
+    units: int  # how many groups or people the interval counts
     unit: str  # "groups" or "people"
     protocol: str  # how the folds were made, in words
-    # The attacker suite: each attacker on this surface alone. Shown, but never selected from.
+    # Each attacker's figure on this surface alone. It is shown, but never selected from.
     ladder: dict[str, float]
-    shuffled: Control
+    shuffled: Control  # the same attack on shuffled labels
     planted: PositiveControl | None = None  # it runs only before a `within-limit`
-    # Identity from images, where they apply: the same attack with the person taken out; with the
-    # background, light and framing made independent of the person; and with no optic.
+    # Identity from images, where it applies: the same attack with the person taken out.
     scene_only: Estimate | None = None
+    # Likewise, with the background, light and framing made independent of the person.
     person_only: Estimate | None = None
-    clear: Estimate | None = None
+    clear: Estimate | None = None  # likewise, with no optic
     # Where `person_only` fails but `clear` succeeds, perhaps on the room: the person with no optic.
     clear_person_only: Estimate | None = None
     mean_average_precision: Estimate | None = None  # rank-1 is `value`, and rank-5 is in `top_k`
@@ -103,11 +103,13 @@ class Leak(Estimate):
     risks: Risks = {}  # identity has all of the surface's; an attribute has repeated release
     units_to_settle: int | None = None  # if inconclusive: the units in all that would decide it
     people_to_settle: int | None = None  # as many people, each with today's number of units
-    seen: Estimate | None = None  # people that the model behind the surface was trained on
-    unseen: Estimate | None = None  # people that it never saw
+    # The figure for people that the model behind the surface was trained on.
+    seen: Estimate | None = None
+    unseen: Estimate | None = None  # the figure for people that it never saw
     # A pretrained ResNet-18, enrolled on clear pictures and shown degraded ones, if it ran.
     off_the_shelf: Estimate | None = None
-    top_k: dict[int, Estimate] = {}  # the true class is among the attacker's k best guesses
+    # By k, how often the true class is among the attacker's k best guesses.
+    top_k: dict[int, Estimate] = {}
     differences: dict[str, Estimate] = {}  # this surface minus another, paired by unit; in -1..1
     # Those asked for, of: protocols, probes, residualised, pca, repeated, linking, keys.
     analyses: dict[str, Analysis] = {}

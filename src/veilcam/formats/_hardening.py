@@ -13,8 +13,8 @@ class _Encoder(BaseModel):
 
 class CodeSettings(_Encoder):
     name: Literal["code"] = "code"
-    width: int = Field(default=8, ge=1, le=256)  # numbers
-    levels: int = Field(default=2, ge=2, le=256)  # that each can take
+    width: int = Field(default=8, ge=1, le=256)  # how many numbers the code has
+    levels: int = Field(default=2, ge=2, le=256)  # how many values each can take
     adversary: float = Field(default=1.0, ge=0, le=100)  # the attackers' weight in the loss
 
 
@@ -24,7 +24,7 @@ class ErasureSettings(_Encoder):
 
 class BdqSettings(_Encoder):
     name: Literal["bdq"] = "bdq"
-    adversary: float = Field(default=1.0, ge=0, le=100)
+    adversary: float = Field(default=1.0, ge=0, le=100)  # the attackers' weight in the loss
 
 
 Release = CodeSettings | ErasureSettings | BdqSettings
@@ -35,9 +35,10 @@ class PhaseMask(Stored):
 
     model_config = ConfigDict(allow_inf_nan=False)
 
+    # In micrometres; the fourth is defocus.
     terms_um: list[float] = Field(min_length=1, max_length=350)
 
 
 class DesignedOptic(Stored):
-    spec: str  # its files are relative to this one
-    files: dict[str, str]  # what each of the others is
+    spec: str  # the files that it names are relative to this file
+    files: dict[str, str]  # by name, what each of the other files is

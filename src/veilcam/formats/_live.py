@@ -64,7 +64,7 @@ class Rule(BaseModel):
 class Signal(BaseModel):
     """An event's score: sigmoid(slope * logit(the sum of its labels' shares) + offset)."""
 
-    labels: list[str] = Field(min_length=1)
+    labels: list[str] = Field(min_length=1)  # those whose probabilities are summed
     slope: PositiveFloat = 1.0
     offset: float = 0.0
     # Differences of frames lose whoever lies still, so some events outlast their score.
@@ -74,50 +74,50 @@ class Signal(BaseModel):
 
 class Point(BaseModel):
     threshold: float
-    caught: int
-    delay_s: float | None  # the median, from the start of an event's row
+    caught: int  # how many of the labelled events
+    delay_s: float | None  # the median, from the start of an event's row; None if none was caught
     false_alarms: int
-    false_alarms_per_hour: float | None
-    rows_alarmed: int  # of those without the event
+    false_alarms_per_hour: float | None  # None if there is no footage without the event
+    rows_alarmed: int  # how many of the rows without the event raised it
 
 
 class EventScore(BaseModel):
-    events: int
-    other_rows: int
+    events: int  # how many are labelled in the footage
+    other_rows: int  # the rows without the event
     hours: float  # of footage without the event
-    chosen: Point  # at the model's own threshold; the next two belong to it
-    caught: Estimate | None
-    false_alarms_per_hour: Estimate | None
-    points: list[Point]
+    chosen: Point  # the figures at the model's own threshold
+    caught: Estimate | None  # the fraction caught at that threshold; None without events
+    false_alarms_per_hour: Estimate | None  # at that threshold; None if `hours` is 0
+    points: list[Point]  # the figures at the other thresholds that were tried
 
 
 class LiveScores(Stored):
-    data: str
-    optic: str  # simulated, or "captured"
-    events: dict[str, EventScore]
-    unwatched_rows: int = 0  # in which a health event stopped the analysis
+    data: str  # the name of the data set
+    optic: str  # the spec that was simulated, or "captured"
+    events: dict[str, EventScore]  # by event
+    unwatched_rows: int = 0  # the rows in which a health event stopped the analysis
     without_zones: dict[str, EventScore] | None = None  # the same footage with no ignore or mask
 
 
 class LiveSettings(Stored):
-    format: int = 2
-    model: str
-    optic: str
-    seed: int  # of the optic
+    format: int = 2  # it is written as 2 for a `streaming` network, and otherwise as 1
+    model: str  # the network's name, such as "live-small"
+    optic: str  # the spec of the optic that it was trained behind
+    seed: int  # the optic's seed
     sensor: str | None = None  # the keys of the sensor that it was trained with
     labels: list[str] = Field(min_length=1)
-    working_side: PositiveInt  # frames are shrunk to it
-    input_size: tuple[PositiveInt, PositiveInt]
-    frames: PositiveInt
-    max_fps: PositiveFloat
-    window_s: PositiveFloat
-    step_s: PositiveFloat
-    hop_s: PositiveFloat
-    colour: bool
-    align: bool
-    steady: bool
-    streaming: bool = False  # the network takes one frame at a time
-    patterns: PositiveInt | None = None  # of a single-pixel camera
+    working_side: PositiveInt  # the longest side, in pixels, to which frames are first shrunk
+    input_size: tuple[PositiveInt, PositiveInt]  # the height and width that the network takes
+    frames: PositiveInt  # how many are sampled from each window
+    max_fps: PositiveFloat  # frames beyond this rate are dropped
+    window_s: PositiveFloat  # how much footage the network sees at once
+    step_s: PositiveFloat  # from a frame to the neighbours that are subtracted
+    hop_s: PositiveFloat  # from one window to the next
+    colour: bool  # whether frames stay in colour, or are turned grey
+    align: bool  # whether camera shake is undone
+    steady: bool  # whether changes of the light are undone
+    streaming: bool = False  # whether the network takes one frame at a time
+    patterns: PositiveInt | None = None  # their number, for a single-pixel camera
     sharpest: PositiveFloat | None = Field(
         default=None,
         description="The sharpness above which the film counts as removed. Without it, a model "
@@ -133,10 +133,11 @@ class LiveSettings(Stored):
         description="The noise above which `noisy` is raised, by default 0.0018. It is the median "
         "change between two frames, at the size of a limb, once they are scaled to one brightness.",
     )
-    events: dict[str, Signal]
+    events: dict[str, Signal]  # by event, how its score is made and when it is raised
     down: Rule | None = None  # the rule of `person-down`; None for a model that cannot tell
     leaving: str | None = None  # the label of someone who has just left the view
-    calibration: str = "none"  # what it was fitted on
+    calibration: str = "none"  # what the events' scores were fitted on
+    # How the model scored on labelled footage.
     measured: list[LiveScores] = Field(default_factory=list)
     # By footage and condition, then by what is counted: the count, of how many clips or in how
     # many hours, and the 95% interval of their ratio.
@@ -144,11 +145,12 @@ class LiveSettings(Stored):
         default_factory=dict
     )
     tuned: list[Tuning] = Field(default_factory=list)  # each run of `tune`, the oldest first
-    leakage: Leakage = Field(default_factory=dict)
+    leakage: Leakage = Field(default_factory=dict)  # by surface, then by target
     leakage_data: str = ""  # where that was audited, if not on the model's own data
-    policy: Policy | None = None
-    version: str
-    checksums: Checksums = Field(default_factory=dict)  # of its weights; none from version 0.1
+    policy: Policy | None = None  # the output policy, if `harden` made one
+    version: str  # the version of veilcam
+    # The SHA-256 of its weights, by file name; empty from version 0.1.
+    checksums: Checksums = Field(default_factory=dict)
 
     @property
     def sharpness_limit(self) -> float | None:

@@ -27,8 +27,10 @@ Checksums = dict[Annotated[str, AfterValidator(_inside)], str]  # SHA-256, by re
 
 
 class Manifest(Stored):
-    command: str
-    files: Checksums  # names are percent-encoded, since JSON cannot hold every file name
+    command: str  # the command that wrote the output
+    # The SHA-256 of each file, by its name. Names are percent-encoded, since JSON cannot hold every
+    # file name.
+    files: Checksums
 
 
 def verify_checksums(record: Path, checksums: Mapping[str, str]) -> None:

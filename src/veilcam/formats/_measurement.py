@@ -10,8 +10,8 @@ class Measurement(Stored):
     spec: str  # as typed, with absolute paths cut down to the file's name
     resolved_spec: str = ""  # with every default and the hardware's seed written out
     seed: int
-    fps: float
-    times: list[float] | None = None  # seconds, for outputs that cannot hold them
+    fps: float  # the input's frame rate
+    times: list[float] | None = None  # each frame's seconds, for outputs that cannot hold them
 
     def described(self, sidecar: Path) -> Path | None:
         """The output beside `sidecar`, if stated. The two may have been renamed together."""
@@ -24,16 +24,16 @@ class Measurement(Stored):
 
 
 class Readings(Measurement):
-    """Beside the readings of a single-pixel camera."""
+    """How a single-pixel camera took its readings."""
 
-    patterns: int
-    size: int
-    basis: str
+    patterns: int  # the number of readings in each frame
+    size: int  # the side of a pattern, in pixels
+    basis: str  # the kind of patterns, such as "speckle"
     order: str  # Hadamard's, or the one order that another basis has
 
 
 class Rebuilt(Measurement):
-    """Beside the output of `reconstruct`."""
+    """How `reconstruct` made its output."""
 
     method: str  # as typed
     description: str  # with the parameters that were chosen automatically

@@ -25,21 +25,25 @@ class Metric(BaseModel):
     less_is_better: bool = False
     unit: str = ""  # follows each number; with "%", values are fractions of 1
     decimals: int = 2  # unless the unit is "%"
-    threshold_name: str = "threshold"
-    baseline: str = "always giving the same answer"
+    threshold_name: str = "threshold"  # what the goal's threshold is called
+    baseline: str = "always giving the same answer"  # what the baseline does, in words
 
-    # The control does the task from too little input to do it honestly.
+    # What the control is called. It does the task from too little input to do it honestly.
     control: str = "control"
-    control_title: str = "The task from too little"
+    control_title: str = "The task from too little"  # the control's heading in the report
+    # What the control does, in words.
     control_text: str = "A simple model is given part of the input. It should not do well."
-    control_fault: str = "gives the answer away"
+    control_fault: str = "gives the answer away"  # what is said of a control that does well
+    # The warning for that case.
     giveaway: str = "With {optic}, the control alone gets {control} (baseline: {baseline})."
 
     # The answer's sentence on utility: the outcome, then the first ending that applies.
     outcome: str = "the {name} is {value} on held-out {utility.unit}"
-    if_useful: str = " (baseline: {baseline})"
+    if_useful: str = " (baseline: {baseline})"  # the ending if the setting is useful
+    # If it is not clearly better than the baseline.
     if_at_baseline: str = ", which is not clearly better than the baseline of {baseline}"
-    if_short: str = ", short of the {threshold} asked for"
+    if_short: str = ", short of the {threshold} asked for"  # if it falls short of the threshold
+    # If the data is too small to show that it reaches the threshold.
     if_unproven: str = ", but {utility.units} {utility.unit} are too few to show {threshold}"
 
     def gain(self, value: float) -> float:

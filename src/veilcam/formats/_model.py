@@ -19,53 +19,59 @@ class Describing(BaseModel):
     revision: str  # the hub's commit, or a folder's digest: a LoRA fits only its own backbone
     size: int = Field(ge=64, multiple_of=64)  # the side of the images that the backbone sees
     picture_size: tuple[PositiveInt, PositiveInt]  # of the images at the optic
-    frames: int = Field(ge=1)
-    restores: Literal["readings", "pictures"] | None  # None where no optic is simulated
+    frames: int = Field(ge=1)  # how many are sampled from a clip; 1 for stills
+    # What is restored before the backbone sees it; None where no optic is simulated.
+    restores: Literal["readings", "pictures"] | None
     spatiotemporal: bool = False  # whether a clip's frames are restored together
     questions: list[str] = Field(min_length=1)  # whose answers make up the `text` surface
-    answer_tokens: int = Field(ge=1)  # at most
+    answer_tokens: int = Field(ge=1)  # the most tokens in an answer
 
 
 class ModelSettings(Stored):
     """All that a model is, apart from its weights. Its task checks that nothing is missing."""
 
-    model: str
+    model: str  # the network's name, such as "mspnet-small"
     task: str
     labels: list[str] = Field(default_factory=list)  # for action, and an anomaly
     optic: str  # as typed
     resolved_optic: str  # every default written out; files are relative to the model's folder
     seed: int
-    window_s: float | None = Field(None, gt=0)  # these two: action only
-    step_s: float | None = Field(None, gt=0)  # from a frame to the neighbours that IFNS subtracts
+    window_s: float | None = Field(None, gt=0)  # action only: how much footage it sees at once
+    # Action only: from a frame to the neighbours that IFNS subtracts.
+    step_s: float | None = Field(None, gt=0)
     sharpness: float | None = Field(default=None, ge=0)  # of `captured` footage; action only
     mirror: bool = False  # whether left and right mean the same
-    without: list[Ablation] = Field(default_factory=list)  # from here to `augment`: action only
-    align: bool = False
-    detector: Detector | None = None
-    encoder: Encoder | None = None
-    recipe: Recipe | None = None
-    augment: list[str] = Field(default_factory=list)  # other optics that it was trained through
+    # Action only: the parts that are left out.
+    without: list[Ablation] = Field(default_factory=list)
+    align: bool = False  # action only: whether camera shake is undone
+    detector: Detector | None = None  # action only: finds the people to crop to
+    encoder: Encoder | None = None  # action only; None for a model without a backbone
+    recipe: Recipe | None = None  # how it was trained; None where the task stores none
+    # Action only: other optics that it was trained through.
+    augment: list[str] = Field(default_factory=list)
     picture_size: tuple[int, int] | None = None  # gaze only: of the images at the optic
     unmix: bool = False  # gaze only: whether a fixed first layer undoes the optic
-    describing: Describing | None = None
+    describing: Describing | None = None  # for the task `describe` only
     task_settings: dict[str, Any] = Field(default_factory=dict)  # any other task's own
-    release: Release | None = None  # these two: from `harden`
-    policy: Policy | None = None
-    steps: int
-    version: str  # of veilcam
+    release: Release | None = None  # the release encoder, if `harden` made one
+    policy: Policy | None = None  # the output policy, if `harden` made one
+    steps: int  # of training
+    version: str  # the version of veilcam
     preliminary: bool = False  # from a quick study: trained on one fold's rows, and briefly audited
-    utility: Utility | None = None
+    utility: Utility | None = None  # None if it was not measured
+    # By surface, then by target; empty if it was not measured.
     leakage: Leakage = Field(default_factory=dict)
+    # Whether identity leakage was measured.
     identity: Literal["measured", "not measured"] = "not measured"
 
 
 class SavedModel(ModelSettings):
-    """model.json. A folder from version 0.1 has no checksums."""
+    """A model as it is stored. A folder from version 0.1 has no checksums."""
 
-    checksums: Checksums = Field(default_factory=dict)
+    checksums: Checksums = Field(default_factory=dict)  # the SHA-256 of the weights, by file name
 
 
 class Tapped(Stored):
-    surface: str
+    surface: str  # the stage of the model that the array holds
     optic: str
     labels: list[str]  # the columns of `scores`, and what `label` or `published` stands for

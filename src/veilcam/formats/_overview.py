@@ -20,26 +20,26 @@ class Part(BaseModel):
     rows: int
     people: int
     groups: int
-    rows_by_side: dict[str, int]
+    rows_by_side: dict[str, int]  # by side of the split: "train", "val" and "test"
     seconds: Lengths | None  # of the rows that have a length; stills have none
-    frames: Lengths | None
+    frames: Lengths | None  # the same lengths, in frames
 
 
 class DataOverview(Stored):
     name: str
-    layout: str
+    layout: str  # how the data set is arranged, such as "label table"
     rows: int
-    people: int
+    people: int  # 0 without a `subject` column
     groups: int
-    seconds: Lengths | None
-    frames: Lengths | None
-    classes: dict[str, Part]
-    subjects: dict[str, Part]
+    seconds: Lengths | None  # the rows' lengths; None if no row has one, as with stills
+    frames: Lengths | None  # the same lengths, in frames
+    classes: dict[str, Part]  # by label
+    subjects: dict[str, Part]  # by person
     cameras: dict[str, Part]
-    attributes: dict[str, dict[str, Part]]
+    attributes: dict[str, dict[str, Part]]  # by `attr_` column, then by its value
     split: str | None  # the named split that gave the sides
     splits: list[str]  # the names that could be chosen
-    sides: dict[str, Part]  # train, val and test
-    shared_people: list[str]  # in test, and also in train or val
-    shared_groups: int
+    sides: dict[str, Part]  # by side of the split: "train", "val" and "test"
+    shared_people: list[str]  # those who are in test, and also in train or val
+    shared_groups: int  # how many groups are in test, and also in train or val
     warnings: list[str]

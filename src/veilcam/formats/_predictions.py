@@ -25,32 +25,33 @@ class ClipColumns(_Columns):
     """Every row of the data set, in order."""
 
     clip: list[str]  # relative to the data's folder
-    start: list[float | None]
-    end: list[float | None]
-    person: list[str | None]
+    start: list[float | None]  # seconds into the file; None for its beginning
+    end: list[float | None]  # seconds into the file; None for its end
+    person: list[str | None]  # None where the row has no `subject`
     group: list[str]
     digest: list[str]  # of the recording's content and span, by which studies are paired
 
 
 class ScoreColumns(_Columns):
-    """A `RowScores` as it is stored. `rows` are indices into the clips."""
+    """Each tested row's result. The lists are the columns of one table."""
 
-    rows: list[NonNegativeInt]
-    scores: list[float]
-    units: list[NonNegativeInt]
-    classes: list[NonNegativeInt] | None = None
-    worth: float = 1.0
-    worst: float | None = None
+    rows: list[NonNegativeInt]  # indices into the clips; a row may occur more than once
+    scores: list[float]  # each row's rate of success in 0..1, or its error
+    units: list[NonNegativeInt]  # each row's person or group, as a number; intervals count these
+    classes: list[NonNegativeInt] | None = None  # each row's class, where each class counts equally
+    worth: float = 1.0  # what a unit counts for, where units are not quite independent
+    worst: float | None = None  # the largest possible error; None for rates of success
+    # Of a task, each row's right answer: text, or yaw and pitch in degrees.
     truth: Answers | None = None
-    predicted: Answers | None = None
-    questions: list[str] | None = None
+    predicted: Answers | None = None  # the model's answer, in the same form
+    questions: list[str] | None = None  # what each row was asked, if the task asks questions
 
 
 class SettingPredictions(BaseModel):
     name: str
-    utility: ScoreColumns | None
-    identity: dict[str, ScoreColumns]  # these two: by surface
-    person_only: dict[str, ScoreColumns]
+    utility: ScoreColumns | None  # None for the `identity` task
+    identity: dict[str, ScoreColumns]  # by surface
+    person_only: dict[str, ScoreColumns]  # by surface, from the person alone
 
 
 class Predictions(Stored):

@@ -22,17 +22,17 @@ class _Finite(BaseModel):
 
 class Reading(_Finite):
     value: float = Field(ge=0)
-    error: float = Field(ge=0)  # to each side
+    error: float = Field(ge=0)  # the uncertainty, to each side
 
 
 class PointSpread(_Finite):
     """The core of the PSF at one place. Its middle sample is its centre."""
 
-    x: _Share  # of the frame's width
-    y: _Share  # of the frame's height
-    mtf50: Reading
-    pitch: float = Field(gt=0, le=0.05)
-    side: int = Field(ge=1, le=255)
+    x: _Share  # as a fraction of the frame's width
+    y: _Share  # as a fraction of the frame's height
+    mtf50: Reading  # in cycles per frame width
+    pitch: float = Field(gt=0, le=0.05)  # the distance between samples, in frame widths
+    side: int = Field(ge=1, le=255)  # the samples along each side
     samples: str = Field(repr=False)  # base64 of little-endian float16 (3, side, side)
 
     @classmethod
@@ -61,16 +61,19 @@ class PointSpread(_Finite):
 
 
 class CameraProfile(Stored, _Finite):
-    width: int = Field(gt=0)  # pixels, of the captures
+    width: int = Field(gt=0)  # of the captures, in pixels
     height: int = Field(gt=0)
-    mtf50: Reading
-    mtf: list[tuple[float, float]] = Field(default_factory=list, repr=False)  # frequency, contrast
-    glare: Reading
-    glare_rgb: tuple[_Share, _Share, _Share]
-    transmittance: Reading | None = None
+    mtf50: Reading  # the frequency at which contrast halves, in cycles per frame width
+    # Pairs of frequency, in the same unit, and contrast.
+    mtf: list[tuple[float, float]] = Field(default_factory=list, repr=False)
+    glare: Reading  # the light at the centre of a black disc, over that of its white surround
+    glare_rgb: tuple[_Share, _Share, _Share]  # the same for red, green and blue, in linear light
+    transmittance: Reading | None = None  # the fraction of light that passes; None if not measured
+    # The same for red, green and blue.
     transmittance_rgb: tuple[_Passed, _Passed, _Passed] | None = None
     edge_psf: PointSpread  # the round PSF that explains the edge
-    psfs: dict[str, PointSpread] = Field(default_factory=dict, max_length=5)  # by place
+    # By place in the frame.
+    psfs: dict[str, PointSpread] = Field(default_factory=dict, max_length=5)
     warnings: list[str] = Field(default_factory=list)
 
     @property
@@ -83,14 +86,14 @@ class CameraProfile(Stored, _Finite):
 
 
 class Change(BaseModel):
-    old: float | None  # None: not measured
-    new: float | None
-    error: float | None = None  # of the difference
-    drifted: bool = False  # by more than the error
-    clearer: bool = False  # drifted the way that shows more
+    old: float | None  # None if the earlier profile lacks it
+    new: float | None  # None if the later profile lacks it
+    error: float | None = None  # the error of the difference; None unless both were measured
+    drifted: bool = False  # whether it changed by more than the error
+    clearer: bool = False  # whether it drifted the way that shows more
 
 
 class Drift(Stored):
-    clearer: bool
-    changes: dict[str, Change]
+    clearer: bool  # whether any figure has drifted the way that shows more
+    changes: dict[str, Change]  # by figure, such as "glare"
     psf_similarity: dict[str, float | None]  # by place: the share of their light that overlaps

@@ -19,7 +19,7 @@ from veilcam.formats._verdicts import Standing, Unsettled, worst_verdict
 class Quality(BaseModel):
     """How near pictures are to the clear ones: means over pictures, on sRGB-coded values."""
 
-    ssim: float
+    ssim: float  # structural similarity, which is 1 for the same pictures
     psnr: float | None  # decibels; None where the pictures are the same
     mse: float  # where white is 255
     lpips: float | None = None  # None without its weights
@@ -40,8 +40,8 @@ class QuestionScore(BaseModel):
     """One kind of question, on the held-out rows that answer it."""
 
     metric: Literal["accuracy", "mae", "rouge-l"]  # less is better for "mae" alone
-    answers: int
-    tuned: Estimate
+    answers: int  # how many were scored
+    tuned: Estimate  # the model as it was trained
     untuned: Estimate  # the published backbone, on the same reconstructions
     commonest: Estimate  # always giving the commonest answer of the training side
 
@@ -51,18 +51,21 @@ class Utility(Estimate):
 
     metric: str  # the `key` of the task's `Metric`, such as "accuracy" or "degrees"
     baseline: float  # always giving the same answer, such as the commonest class
-    static_control: float  # given too little to do the task honestly, such as one still frame
-    static_interval: tuple[float, float]
-    still_gives_label_away: bool
-    units: int
-    unit: str
-    labels: list[str] = []
-    confusion: list[list[int]] = []  # [true][predicted], in the order of `labels`
-    by_class: dict[str, Estimate] = {}  # from here to `detected`: action only
-    by_camera: dict[str, Estimate] = {}
-    by_camera_and_class: dict[str, dict[str, float]] = {}
-    elsewhere: dict[str, Estimate] = {}  # the same models, tested through other optics
-    detected: Estimate | None = None  # the fraction of frames in which the detector found a person
+    # The figure from too little to do the task honestly, such as one still frame.
+    static_control: float
+    static_interval: tuple[float, float]  # the 95% interval of `static_control`
+    still_gives_label_away: bool  # whether that control does much better than the baseline
+    units: int  # how many people or groups the interval counts
+    unit: str  # "people", "groups", or "people and unpeopled groups"
+    labels: list[str] = []  # the classes of `confusion`
+    # Counts, with a row for each true label and a column for each predicted one.
+    confusion: list[list[int]] = []
+    by_class: dict[str, Estimate] = {}  # action only: the accuracy for each label
+    by_camera: dict[str, Estimate] = {}  # action only: the accuracy for each camera
+    by_camera_and_class: dict[str, dict[str, float]] = {}  # action only: by camera, then by label
+    elsewhere: dict[str, Estimate] = {}  # action only: the same models, tested through other optics
+    # Action only: the fraction of frames in which the detector found a person.
+    detected: Estimate | None = None
     by_surface: dict[str, Estimate] = {}  # gaze: the error when only that surface is released
     # describe: by "anomaly", "count", "scene", "activity" and "free".
     questions: dict[str, QuestionScore] = {}
@@ -83,14 +86,14 @@ class Reconstruction(BaseModel):
     quality: Quality | None  # None for a single pixel's readings
     accuracy: Estimate | None = None  # of the setting's own action models, on held-out people
     identity: Leak | None = None  # by attackers trained on these pictures
-    faces: FaceMatch | None = None
+    faces: FaceMatch | None = None  # None if no face recogniser ran
 
 
 class Gallery(BaseModel):
     """One attacker in one gallery. Each person counts equally, and intervals count people."""
 
-    people: int
-    probes: int
+    people: int  # how many are enrolled
+    probes: int  # how many pictures were tested
     chance: float  # of top-1; top-k has k times that
     limit: float  # the top-1 accuracy at which the advantage reaches its limit
     top_k: dict[int, Estimate]  # from 1 to 5, while k is less than `people`
@@ -101,11 +104,11 @@ class Spread(BaseModel):
     """The mean and standard deviation of a figure across the sizes of gallery."""
 
     mean: float
-    std: float | None  # of a sample, as in the paper; None for a single size
+    std: float | None  # the sample standard deviation; None for a single size
 
 
 class GalleryAttack(BaseModel):
-    """Identification from one enrolled picture a person, as in Table 1 of the SP-VLM paper."""
+    """Identification from one enrolled picture a person, as in Table 1 of SP-VLM."""
 
     pictures: str  # what the probes are: "clear", "sensor", or a reconstruction attack
     attacker: str
@@ -113,7 +116,7 @@ class GalleryAttack(BaseModel):
     adapts: bool  # enrolled on the same kind of pictures as it is shown
     detected: float | None = None  # the fraction of probes in which the recogniser found a face
     galleries: list[Gallery]  # from the smallest up; each holds the people of those before it
-    across_sizes: dict[int, Spread]  # by k
+    across_sizes: dict[int, Spread]  # by k, the top-k accuracy over the galleries
 
 
 class Policy(BaseModel):
@@ -121,17 +124,18 @@ class Policy(BaseModel):
 
     model_config = ConfigDict(allow_inf_nan=False)
 
-    labels: list[str] = Field(min_length=2)  # that may be published
-    merged: dict[str, str]  # each label or token of the model, in order -> one of those
+    labels: list[str] = Field(min_length=2)  # those that may be published
+    # Each label or token of the model, in order, with the one of `labels` that stands for it.
+    merged: dict[str, str]
     gazes: dict[str, tuple[float, float]] = {}  # the yaw and pitch that a token stands for
-    epsilon: PositiveFloat  # of one release
-    releases: PositiveInt  # at most, in one visit
-    visit_s: PositiveFloat
-    total_epsilon: PositiveFloat  # of one visit
+    epsilon: PositiveFloat  # the privacy budget of one release
+    releases: PositiveInt  # the most in one visit
+    visit_s: PositiveFloat  # how long one person is taken to stay in view
+    total_epsilon: PositiveFloat  # of one visit: `releases` times `epsilon`
     utility: Estimate  # of one release, in the study's metric
     identity: Estimate  # from one visit's releases
     identity_without: Estimate  # from as many of the model's own labels or tokens
-    summary: str
+    summary: str  # the policy in words
 
     @model_validator(mode="after")
     def _publishes_its_labels(self) -> Self:
@@ -144,16 +148,18 @@ class Setting(BaseModel):
     optic: str  # as typed, but with no absolute path
     model: str | None  # folder, relative to results.json; None for the `identity` task
     simulated: bool  # False for `clean` and `captured`
-    hides_detail: bool = False  # from the eye, which says nothing of attackers
+    # Whether it hides detail from the eye, which says nothing of attackers.
+    hides_detail: bool = False
     utility: Utility | None  # None for the `identity` task
-    leakage: Leakage  # empty where nothing could be audited
-    identity: Literal["measured", "not measured"]
+    leakage: Leakage  # by surface, then by target; empty where nothing could be audited
+    identity: Literal["measured", "not measured"]  # whether identity leakage was measured
     quality: Quality | None = None  # of the sensor's pictures; None for `captured` and for readings
-    attacks: list[Reconstruction] = []
-    galleries: list[GalleryAttack] = []
-    release: str | None = None  # these three: from `harden`. The release encoder, as typed
-    designed: bool = False  # the figures are then of each fold's own design
-    policy: Policy | None = None
+    attacks: list[Reconstruction] = []  # empty unless reconstruction attacks were asked for
+    galleries: list[GalleryAttack] = []  # empty unless galleries were asked for
+    release: str | None = None  # the release encoder of `harden`, as typed
+    # Whether `harden` designed the optic. The figures are then of each fold's own design.
+    designed: bool = False
+    policy: Policy | None = None  # the output policy, if `harden` made one
     not_measured: list[str] = []  # columns with too few rows to attack
 
     @property
@@ -202,12 +208,12 @@ class SafeInterval(BaseModel):
     """The tested values of one swept parameter that are useful, and let a surface leave."""
 
     family: str  # the optic without the swept parameter, e.g. "film" or "film:age_days=30"
-    parameter: str
+    parameter: str  # the one that was swept, such as "layers"
     surface: str
-    tested: list[float]
-    safe: list[float]  # empty: there is none
+    tested: list[float]  # its values in the study
+    safe: list[float]  # those that are useful and let the surface leave; it may be empty
     unsettled: list[float] = []  # useful, and no leak was found, but the surface may not leave yet
-    # For a sweep of patterns, equation 28 of the SP-VLM paper: as fractions of the pixels, the
+    # For a sweep of patterns, equation 28 of SP-VLM: as fractions of the pixels, the
     # lowest tested rate that is useful and the highest at which no leak was found, if any.
     critical_rates: dict[Literal["behaviour", "identity"], float | None] = {}
 
@@ -215,12 +221,12 @@ class SafeInterval(BaseModel):
 class Answer(BaseModel):
     """Which setting to use, and what may leave the device under it."""
 
-    recommended: str | None
+    recommended: str | None  # the setting's name; None if none can be recommended
     reason: str  # in plain words: why this one, or why none
     about: str | None  # the setting that the lists describe: the recommended or the closest one
-    may_leave: list[str]
-    must_not_leave: list[str]
-    undecided: list[str]
+    may_leave: list[str]  # the surfaces that may leave the device
+    must_not_leave: list[str]  # the surfaces that leak
+    undecided: list[str]  # the other surfaces
     # The undecided surfaces in which no leak was found, each with what keeps it from leaving.
     unsettled: dict[str, list[Unsettled]] = {}
     quoted: Quoted | None = None  # the figures in `reason`
@@ -231,59 +237,65 @@ class DataSummary(BaseModel):
     rows: int
     groups: int
     people: int  # 0 without a `subject` column
-    labels: int
+    labels: int  # how many distinct labels there are
     rendered: bool  # made by `veilcam synth`
 
 
 class Method(BaseModel):
-    version: str  # of veilcam
+    version: str  # the version of veilcam
     seed: int
-    model: str | None = None  # these four: None for the `identity` task
-    steps: int | None = None
-    folds: int | None = None
-    protocol: str | None = None  # how the utility folds were made, in words
-    backbone: str | None = None
+    model: str | None = None  # the network's name; None for the `identity` task
+    steps: int | None = None  # of training; None for the `identity` task
+    folds: int | None = None  # on which utility was measured; None for the `identity` task
+    protocol: str | None = None  # how those folds were made, in words; None for the `identity` task
+    backbone: str | None = None  # the pretrained weights, if the model has any
     variant: str | None = None  # how an action model and its training depart from the usual
-    window_s: float | None = None  # these two: action only
-    step_s: float | None = None
+    window_s: float | None = None  # action only: how much footage the model sees at once
+    step_s: float | None = None  # action only: from a frame to the neighbours that are subtracted
     working_size: tuple[int, int]  # height and width of the audited sensor frames
     sensor: SensorSummary | None = None  # None in results from before optics shared one
-    goal: Goal | None = None  # None without a model, and in results that have only the next two
-    min_accuracy: float = 0.65  # these two: the options, for tasks that have them
-    max_degrees: float = 10.0
-    max_advantage: float
-    max_times_chance: float | None = None  # these two: None in results from before the options
-    releases: int | None = None  # as asked for; each risk says how many were tested
-    attackers: dict[str, str]  # name -> one line on what it is
-    device: str
+    # What counts as useful. None without a model, and in results that have only `min_accuracy` and
+    # `max_degrees`.
+    goal: Goal | None = None
+    min_accuracy: float = 0.65  # the option, for tasks that have it
+    max_degrees: float = 10.0  # the option, for gaze
+    max_advantage: float  # the option that sets the limit on leakage
+    max_times_chance: float | None = None  # the option; None in results from before it
+    # The option; each risk says how many were tested. None in results from before it.
+    releases: int | None = None
+    attackers: dict[str, str]  # by name, a line on what each is
+    device: str  # where the networks ran, such as "cpu"
 
 
 class Results(Stored):
-    task: str
+    task: str  # "action", "describe", "gaze", "identity" or a plugin's task
     preliminary: bool = False  # from a quick study, which passes nothing and recommends nothing
-    settings: list[Setting]
+    settings: list[Setting]  # one for each optic, release encoder or design that was measured
     answer: Answer
-    frontier: dict[str, list[str]]  # surface -> settings that no other beats on both figures
-    differences: list[Difference] = []  # from `clean`, and from the answer's setting
-    safe_intervals: list[SafeInterval]
+    # By surface, the settings that no other beats on both utility and leakage.
+    frontier: dict[str, list[str]]
+    # Each setting against `clean`, and against the answer's setting.
+    differences: list[Difference] = []
+    safe_intervals: list[SafeInterval]  # for parameters that were tested at several values
     warnings: list[str]
     data: DataSummary
-    method: Method
+    method: Method  # how the study was run
     run: RunRecord | None = None  # None in results from before runs were recorded
 
 
 class AuditResults(Stored):
     """What `veilcam audit --out` stores."""
 
-    source: str
-    leakage: Leakage
-    max_advantage: float
-    max_times_chance: float | None = None  # these two: None in results from before the options
-    releases: int | None = None  # as asked for; each risk says how many were tested
-    attackers: dict[str, str]
+    source: str  # always "features", since a file may be named after a person
+    leakage: Leakage  # by surface, then by target: "subject" or an `attr_` column
+    max_advantage: float  # the option that sets the limit on leakage
+    max_times_chance: float | None = None  # the option; None in results from before it
+    # The option; each risk says how many were tested. None in results from before it.
+    releases: int | None = None
+    attackers: dict[str, str]  # by name, a line on what each is
     warnings: list[str]
     not_measured: list[str] = Field(default_factory=list)  # columns with too few rows to attack
-    model: AuditedModel | None = None  # if the audit ran it itself
+    model: AuditedModel | None = None  # None unless the audit ran the model itself
     # By surface, where there is no identity finding to hold them, as with one row for each person.
     record_risks: dict[str, Risks] = {}
     run: RunRecord | None = None  # None in results from before runs were recorded

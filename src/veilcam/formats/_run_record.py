@@ -16,7 +16,7 @@ class RunRecord(BaseModel):
             place of each input and of the output. None if Python objects took part.
     """
 
-    version: str
+    version: str  # the version of veilcam
     seed: int
     options: dict[str, JsonValue]
     data_digest: str

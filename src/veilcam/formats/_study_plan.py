@@ -105,15 +105,16 @@ class StudyPlan(BaseModel):
     split: PlannedSplit | None
     jobs: list[PlannedJob]
     device: str
-    workers: int
+    workers: int  # the processes that would share the work
     seconds: float
     memory: int
-    free_memory: int
+    free_memory: int  # the bytes that the study could use on this machine
     gpu_memory: int | None
     disk: list[DiskUse]
     not_estimated: list[str]
     utility: UtilityReach | None
     targets: list[LeakageReach]
+    # As in `targets`, for the risk of linking two rows of one person.
     linkability: LeakageReach | None
     not_measured: list[str]
     releases: int

@@ -12,9 +12,9 @@ class SynthSettings(Stored):
 
     task: Literal["action", "gaze", "describe"] = "action"
     people: int
-    takes: int
-    actions: list[str]  # none for gaze and describe
-    seconds: float
+    takes: int  # the clips of each person doing each action; for gaze, each person's sequences
+    actions: list[str]  # empty for gaze and describe
+    seconds: float  # the length of a take
     fps: int
     width: int
     height: int

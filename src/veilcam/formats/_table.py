@@ -31,7 +31,7 @@ class Table(Stored):
     notes: list[str]
     warnings: list[str]
     data: DataSummary
-    options: dict[str, object]  # those that were given
-    version: str  # of veilcam
-    device: str
+    options: dict[str, object]  # the options that were given
+    version: str  # the version of veilcam
+    device: str  # where the networks ran, such as "cpu"
     run: RunRecord | None = None  # None in tables from before runs were recorded

@@ -22,7 +22,7 @@ from veilcam.formats.watch._fields import (
 
 
 class _Receiver(Section):
-    url: Secret
+    url: Secret  # the address: http(s):// for a webhook, and mqtt(s):// for a broker
 
     @model_validator(mode="before")
     @classmethod

@@ -35,10 +35,10 @@ class Prediction:
 
     path: str
     label: str  # for gaze, the token
-    score: float | None  # None for gaze, and under an output policy
-    scores: dict[str, float] = field(default_factory=dict)
-    yaw: float | None = None  # degrees
-    pitch: float | None = None
+    score: float | None  # the label's probability; None for gaze, and under an output policy
+    scores: dict[str, float] = field(default_factory=dict)  # by label; empty where `score` is None
+    yaw: float | None = None  # gaze only, in degrees
+    pitch: float | None = None  # gaze only, in degrees
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Reply:
     question: str  # as the model was asked it
     kind: str  # "anomaly", "count", "scene", "activity" or "free"
     answer: bool | int | str  # a bool for an anomaly, and an int for a count
-    text: str
+    text: str  # the answer in the model's own words
     probability: float | None = None  # of an anomaly
     tuned: bool = True  # False where the published backbone answered, unaudited
 
