@@ -319,7 +319,7 @@ def test_a_camera_that_keeps_dropping_is_told_once_and_again_if_it_stays_down(ho
     home.wait(5 * MINUTE)
     home.happens("unstable", "end")
     home.start().wait(5 * MINUTE)
-    assert len(home.texts()) == 3 and "being watched" in home.texts()[2]
+    assert len(home.texts()) == 3 and "being watched, but a fall" in home.texts()[2]
     assert not home.got["second"]
 
 

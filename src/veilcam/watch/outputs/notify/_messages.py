@@ -82,8 +82,9 @@ def recovery(event: Event, now: datetime, *, dark: bool) -> Message:
     over = event.model_copy(update={"type": "end", "at": now})
     if dark:
         return _message("relief", over, "The camera answers", now, "It is dark there, as expected.")
-    watched = "The room is being watched." * (event.label not in OWN_LABELS)
-    return _message("relief", over, headline(over), now, watched)
+    # The model seldom finds someone who went down unseen, so this must not sound like an all-clear.
+    watched = "The room is being watched, but a fall in the meantime may have been missed."
+    return _message("relief", over, headline(over), now, watched * (event.label not in OWN_LABELS))
 
 
 def test(event: Event, now: datetime) -> Message:
