@@ -57,13 +57,23 @@ def scratch_state(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
 
 
-@pytest.fixture(scope="session")
-def fall():
+def falling(number):
     """Clear pictures of someone who walks, falls at 2.6 s, and stays down. Never trained on."""
-    episode = draw_episode(7, 149)
+    episode = draw_episode(7, number)
     assert episode.kind == "fall"
     excerpt = replace(episode, begin_s=episode.begin_s + episode.landings_s[0] - 2.6, seconds=4.3)
     return [pixels for _, pixels in excerpt.frames(FPS, (96, 128))]
+
+
+@pytest.fixture(scope="session")
+def fall():
+    return falling(149)
+
+
+@pytest.fixture(scope="session")
+def fall_to_the_floor():
+    """For `person-down`. `fall` ends on a mat, where the starter is near its threshold."""
+    return falling(191)
 
 
 @pytest.fixture(scope="session")

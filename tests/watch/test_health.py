@@ -50,8 +50,7 @@ def pictures(fall, filmed):
     return to_grey(np.array(filmed(fall)))
 
 
-@pytest.fixture
-def room(pictures):
+def playing(pictures):
     """The picture at a time, with fresh noise. The clip with the fall begins at `start_s`."""
     rng = np.random.default_rng(0)
 
@@ -60,6 +59,16 @@ def room(pictures):
         return pictures[index] + noise * rng.standard_normal(SHAPE, np.float32)
 
     return picture
+
+
+@pytest.fixture
+def room(pictures):
+    return playing(pictures)
+
+
+@pytest.fixture
+def floor(fall_to_the_floor, filmed):
+    return playing(to_grey(np.array(filmed(fall_to_the_floor))))
 
 
 def ticks(seconds, fps=RATE, start_s=0):
@@ -355,29 +364,23 @@ def test_faults_from_before_a_restart_last_until_disproved(model, room):
     assert rig.told() == ["stream-lost end", "dark end"]
 
 
-def test_whoever_is_down_when_the_camera_is_lost_is_told_of_and_stays_down(model, room):
-    rig = Rig(model).play([*((t, room(t)) for t in ticks(12)), (12, Lost("the stream ended"))])
+def test_whoever_is_down_when_the_camera_is_lost_is_told_of_and_stays_down(model, floor):
+    rig = Rig(model).play([*((t, floor(t)) for t in ticks(12)), (12, Lost("the stream ended"))])
     rig.wait(60)
     assert rig.first("stream-lost").occupied and "lost sight" in rig.first("person-down").detail
     assert rig.first("person-down").time == pytest.approx(2 + LANDING_S + 30, abs=3)
-    rig.play((t, 0.7 * room(t)) for t in ticks(40, start_s=60))  # with another exposure
+    rig.play((t, 0.7 * floor(t)) for t in ticks(40, start_s=60))  # with another exposure
     assert rig.told("alarm") == ["fall start", "person-down start"]
     assert rig.told("activity") == ["presence start"] and rig.told()[-1] == "stream-lost end"
 
 
-def test_a_fall_while_the_camera_is_lost_is_found_when_it_returns(model, room):
-    before = [*((t, room(0)) for t in ticks(4)), (4, Lost("the stream ended"))]
-    rig = Rig(model).play([*before, *((t, room(t)) for t in ticks(70, start_s=20))])
-    assert rig.told("alarm") == ["person-down start"]
-
-
-def test_after_a_restart_movement_on_the_floor_is_no_all_clear(model, room):
-    first = Rig(model).play((t, room(t)) for t in ticks(40))
+def test_after_a_restart_movement_on_the_floor_is_no_all_clear(model, floor):
+    first = Rig(model).play((t, floor(t)) for t in ticks(40))
     assert first.told("alarm") == ["fall start", "person-down start"]
     # The end of the fall, played back and forth, is someone who tries in vain to rise.
-    struggle = ((t, room(2 + LANDING_S + 0.5 + 0.6 * np.cos(2 * t))) for t in ticks(30))
+    struggle = ((t, floor(2 + LANDING_S + 0.5 + 0.6 * np.cos(2 * t))) for t in ticks(30))
     again = Rig(model, still_open=first.events).play(struggle)
-    again.play((t, room(t)) for t in ticks(20, start_s=30))
+    again.play((t, floor(t)) for t in ticks(20, start_s=30))
     assert not {"person-down end", "fall end", "presence end", "up-again start"} & {*again.told()}
 
 

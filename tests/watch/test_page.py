@@ -173,7 +173,7 @@ def test_a_second_fall_is_never_dismissed_unseen(home, phone):
     carer.page.clock.run_for(1600)
     home.publish(third := event())
     carer.wake()
-    carer.page.locator(f"form[data-key='{third.id}']").wait_for()
+    carer.page.locator(f"form[data-key='{third.id} Clear']").wait_for()
     carer.page.touchscreen.tap(*carer.middle("Clear"))  # just after it has
     carer.shows_now("nothing was done", "#message")
     assert home.alarms == [third.id]

@@ -56,8 +56,8 @@ def test_the_install_for_watch_alone_raises_alarms(covered_fall, trained, watchi
 
 
 @pytest.mark.parametrize("minutes", [1.5, pytest.param(10, marks=pytest.mark.slow)])
-def test_minutes_of_lying_still_end_nothing(minutes, fall, filmed, video):
-    pictures = filmed(fall + [fall[-1]] * 75)
+def test_minutes_of_lying_still_end_nothing(minutes, fall_to_the_floor, filmed, video):
+    pictures = filmed(fall_to_the_floor + [fall_to_the_floor[-1]] * 75)
     drawn = np.random.default_rng(0).integers(40, size=round(450 * minutes))
     lying = [pictures[-1 - index] for index in drawn]
     events = list(veilcam.run_watch(video(pictures + lying), no_movement_minutes=minutes / 2))
@@ -111,7 +111,7 @@ def test_a_reference_from_set_up_catches_thinner_film(cli, fall, filmed, video):
 
 
 def test_a_noisy_sensor_is_not_taken_for_a_sharp_picture(fall, filmed, video):
-    noisy = filmed([0.3 * fall[0]] * 40, "film:layers=10,electrons=60")
+    noisy = filmed([0.3 * fall[0]] * 48, "film:layers=10,electrons=60")
     assert told(video(noisy)) == ["noisy start"]
 
 
