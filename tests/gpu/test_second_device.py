@@ -2,16 +2,23 @@
 
 from copy import deepcopy
 
+import numpy as np
 import pytest
 import torch
 
 from veilcam import CameraModel, solvers
+from veilcam.attacks.reconstruction._spatiotemporal import solve_windows
+from veilcam.data import Row
 from veilcam.formats import ModelSettings
 from veilcam.nn import seeded
 from veilcam.optics import create_optic
 from veilcam.optics._registry import ELEMENTS
+from veilcam.tasks.action.examples import RecordedWindows
+from veilcam.tasks.action.model import ActionModel
 from veilcam.tasks.action.options import ActionOptions
 from veilcam.tasks.action.plan import plan_action
+from veilcam.tasks.action.streaming import StreamedWindows
+from veilcam.tasks.base.footage import Footage
 
 SIZE = (24, 32)
 # The diffuser takes a second to make, and runs the code of the coded aperture, as these others do.
@@ -82,3 +89,35 @@ def test_a_network_gives_the_same_embedding(model, device):
     moved.train()(images.to(device)).sum().backward()
     gradients = [weight.grad for weight in moved.parameters() if weight.grad is not None]
     assert gradients and all(gradient.isfinite().all() for gradient in gradients)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_training_windows_give_the_same_input(stream, device, tmp_path, monkeypatch):
+    np.save(tmp_path / "clip.npy", np.random.default_rng(0).random((20, *SIZE, 3), np.float32))
+    plan, optic = plan_action(ActionOptions(), rows=1), create_optic("film:layers=2")
+    timing = {"window_s": 0.5, "step_s": 0.1, "mirror": True}
+    settings = ModelSettings.model_construct(model=plan.model, **timing, **plan.settings)
+    model = ActionModel.without_network(settings, optic)
+    footage = Footage(Row(line=1, path=tmp_path / "clip.npy", group="a"), optic, plan.shape, 0)
+    if stream:
+        windows = StreamedWindows(model, [footage.streamed], [footage.camera])
+    else:
+        windows = RecordedWindows(model, [footage.input])
+    loaded = windows.load(np.zeros(2, int), windows.draw(2, np.random.default_rng(0)))
+
+    def inputs(place):
+        monkeypatch.setattr(ActionModel, "device", place)
+        return windows.inputs(loaded)
+
+    assert_near(inputs(device), inputs(torch.device("cpu")), device, 0.05)
+
+
+def test_the_prior_in_time_gives_the_same_images(device):
+    def solved(readings):
+        def solve(given, weight):
+            return given.unflatten(1, (2, 2)) / (1 + weight)
+
+        return solve_windows(solve, readings, range(len(readings)), 0.1, 10)
+
+    readings = torch.rand(11, 4, generator=torch.Generator().manual_seed(0))
+    assert_near(solved(readings.to(device)), solved(readings), device)

@@ -83,6 +83,31 @@ def test_an_audit_says_first_that_the_recording_leaks(audit_results, tmp_path, c
     assert OPENING in " ".join(capsys.readouterr().out.split())
 
 
+def test_the_terminal_names_the_surface_where_the_optic_gets_no_credit(make_study, capsys):
+    results = make_study()
+    leakage = results.settings[1].leakage
+    leakage["sensor"]["subject"].clear = around(0.93)
+    leakage["embedding"]["subject"].clear = around(0.12)
+    print_study(results)
+    printed = " ".join(capsys.readouterr().out.split())
+    assert re.findall(r"\. ([\w, ]+): The optic gets no credit", printed.replace(")", ".")) == [
+        "embedding"
+    ]
+
+
+@pytest.mark.parametrize("person_only", [None, around(0.41)])
+def test_only_controls_that_ran_are_explained(make_study, tmp_path, capsys, person_only):
+    results = make_study()
+    for setting in results.settings:
+        leak = setting.leakage["sensor"]["subject"]
+        leak.clear, leak.person_only = around(0.93), person_only
+    write_study_report(results, {}, tmp_path / "report.html")
+    print_study(results)
+    for shown in (words(tmp_path / "report.html"), " ".join(capsys.readouterr().out.split())):
+        assert "with no optic (clear)" in shown and "(scene_only)" not in shown
+        assert ("optics are compared on the person alone" in shown) is bool(person_only)
+
+
 def test_a_missing_control_and_a_failed_one_are_explained(make_study, tmp_path, capsys):
     results = make_study()
     leak = results.settings[1].leakage["sensor"]["subject"]

@@ -12,6 +12,7 @@ import pytest
 import veilcam
 from veilcam.audit import _evidence, _plan, attacker_suite
 from veilcam.report import PRELIMINARY, print_plan, print_study
+from veilcam.study.reconstruction import _images
 from veilcam.tasks.action import experiment as _action
 
 pytestmark = [
@@ -116,6 +117,22 @@ def test_a_dry_run_says_that_nothing_can_pass(clips, tmp_path, capsys):
     assert not [job for job in plan.jobs if "all rows" in job.title or "person" in job.title]
     print_plan(plan)
     assert PRELIMINARY in " ".join(capsys.readouterr().out.split())
+
+
+def test_it_needs_no_lpips_and_leaves_the_full_studys_attacks_to_do(clips, tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(_images, "load_lpips", lambda: asked.append("AlexNet"))
+    options = {"task": "identity", "attacks": ["deglare"], "workers": 1, "out": tmp_path}
+
+    def attack_seconds(quick):
+        plan = veilcam.run_study(clips, OPTIC, quick=quick, dry_run=True, **options)
+        return sum(job.seconds for job in plan.jobs if "deglare" in job.title)
+
+    veilcam.run_study(clips, OPTIC, quick=True, **options)
+    assert not asked
+    assert attack_seconds(quick=True) == 0 < attack_seconds(quick=False)
+    veilcam.run_study(clips, OPTIC, **options)
+    assert asked
 
 
 def test_it_passes_nothing_where_the_full_study_does(tmp_path, monkeypatch):

@@ -1,6 +1,6 @@
 """Words for the controls that tell the person from the recording, and for the rank figures."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from veilcam.formats import AuditResults, Estimate, Leak, Leakage, Results
 from veilcam.report._wording import IDENTITY, percent
@@ -11,22 +11,42 @@ CONTROL_NAMES = {
     "clear": "no optic",
     "clear_person_only": "person alone, no optic",
 }
-CONTROLS_KEY = (
-    "The same attack is run on the person alone, with a background, light and framing that say "
-    "nothing of them (person_only); with nobody in view (scene_only); and with no optic (clear). "
-    "The verdict counts every cue, and optics are compared on the person alone."
-)
+_CONTROLS_IN_WORDS = {
+    "person_only": "on the person alone, with a background, light and framing that say nothing of "
+    "them",
+    "scene_only": "with nobody in view",
+    "clear": "with no optic",
+}
 RANKS_KEY = (
     "Leakage counts the attacker's first guess (rank-1), and rank-5 any of its first five. Mean "
     "average precision (mAP) is the mean of 1 / the rank of the right person."
 )
 _NOT_SEPARATED = "The person could not be separated"
+_NO_CREDIT = (
+    "The optic gets no credit here: even without one, no attacker clearly knows the person from "
+    "this surface."
+)
 _MOST_QUOTED = 3
 
 
 def control_figures(leak: Leak) -> dict[str, Estimate]:
     """Return the controls that were measured, by their plain names."""
     return {words: found for name, words in CONTROL_NAMES.items() if (found := getattr(leak, name))}
+
+
+def controls_key(leaks: Sequence[Leak]) -> str:
+    """Return the explanation of those controls that any of `leaks` has; empty if none has any."""
+    run = {
+        name: f"{words} ({name})"
+        for name, words in _CONTROLS_IN_WORDS.items()
+        if any(getattr(leak, name) for leak in leaks)
+    }
+    if not run:
+        return ""
+    *first, last = run.values()
+    listed = "; ".join([*first, f"and {last}"]) if first else last
+    compared = ", and optics are compared on the person alone" * ("person_only" in run)
+    return f"The same attack is run {listed}. The verdict counts every cue{compared}."
 
 
 def rank_figures(leak: Leak) -> dict[str, Estimate]:
@@ -38,9 +58,8 @@ def rank_figures(leak: Leak) -> dict[str, Estimate]:
 
 def control_remarks(leak: Leak) -> list[str]:
     """Return why a control is missing, and that the optic has earned no credit if it has not."""
-    no_credit = "The optic gets no credit: even without one, no attacker clearly knows the person."
     missing = [note for note in leak.notes if note.startswith(_NOT_SEPARATED)]
-    return missing + [no_credit] * leak.clear_fails
+    return missing + [_NO_CREDIT] * leak.clear_fails
 
 
 def recording_warnings(leakages: Mapping[str, Leakage]) -> list[str]:

@@ -118,6 +118,10 @@ class Comparison(Study[StudyResults]):
     def attacks_on(self, experiment: Sensing) -> Sequence[Attack]:
         return self._reconstructions[experiment].attacks
 
+    def has_measured(self, experiment: Sensing, attack: Attack) -> bool:
+        """Whether an earlier run has finished that attack, with the same attackers and folds."""
+        return self._reconstructions[experiment].is_measured(attack, self.split, self.audit)
+
     def phases(self) -> Iterator[Phase]:
         yield from experiment_phases(self.experiments, self.split, self.audit)
         studies = list(self._reconstructions.values())

@@ -8,10 +8,10 @@ from rich.text import Text
 from veilcam.formats import Estimate, Leak, Leakage, Reconstruction, Standing, Verdict
 from veilcam.report import _wording
 from veilcam.report._controls import (
-    CONTROLS_KEY,
     RANKS_KEY,
     control_figures,
     control_remarks,
+    controls_key,
     rank_figures,
 )
 from veilcam.report._decisions import Decision, Explainer
@@ -48,8 +48,8 @@ def print_release_lists(
 def leakage_keys(leakages: Iterable[Leakage]) -> list[str]:
     """Return the explanation of each kind of figure that the findings have."""
     leaks = [leak for leakage in leakages for _, _, leak in findings_of(leakage)]
-    keys = {CONTROLS_KEY: control_figures, RANKS_KEY: rank_figures}
-    return [*(key for key, figures in keys.items() if any(map(figures, leaks))), _LEAKAGE_KEY]
+    keys = controls_key(leaks), RANKS_KEY * any(map(rank_figures, leaks)), _LEAKAGE_KEY
+    return list(filter(None, keys))
 
 
 def print_remarks(out: Printer, leakage: Leakage) -> None:
@@ -110,8 +110,11 @@ def _print_beside(out: Printer, identities: dict[str, Leak]) -> None:
         ]
         if rows:
             out.print(table(["surface", *columns], rows, no_wrap=columns), "")
-    remarks = (remark for leak in identities.values() for remark in control_remarks(leak))
-    out.paragraph(*dict.fromkeys(remarks))
+    about: dict[str, list[str]] = {}  # remark -> surfaces
+    for name, leak in identities.items():
+        for remark in control_remarks(leak):
+            about.setdefault(remark, []).append(name)
+    out.paragraph(*(f"{', '.join(names)}: {remark}" for remark, names in about.items()))
 
 
 def verdict_text(leak: Leak) -> Text:

@@ -13,7 +13,6 @@ from veilcam.formats import PlannedJob
 from veilcam.study._comparison import Comparison
 from veilcam.study._phases import CONTROLS_ATTACKED, recording_phase
 from veilcam.study.planning._timing import Timing, Timings
-from veilcam.study.reconstruction._images import shared_artifacts
 from veilcam.study.reconstruction._plan import Attack
 from veilcam.tasks.base.artifacts import Job
 from veilcam.tasks.base.sensing import Sensing
@@ -95,7 +94,8 @@ class SettingJobs:
 
     def reconstructions(self) -> Iterator[PlannedJob]:
         for attack in self.study.attacks_on(self.experiment):
-            seconds = 0 if self._is_done(attack) else self._quality_s + self._attack_seconds(attack)
+            is_done = self.study.has_measured(self.experiment, attack)
+            seconds = 0 if is_done else self._quality_s + self._attack_seconds(attack)
             yield self._job(_RECONSTRUCTIONS, f"reconstruct and attack: {attack.name}", seconds)
 
     def galleries(self) -> Iterator[PlannedJob]:
@@ -118,11 +118,6 @@ class SettingJobs:
         work = total_work([attacking, {"predictions": len(self.experiment.rows)}])
         share = 1 if attack.among is None else float(attack.among.mean())
         return self.timing.reconstructing_s.get(attack.name, 0) + share * self._seconds(work)
-
-    def _is_done(self, attack: Attack) -> bool:
-        """Its images' quality is measured after the attacks on them."""
-        holds = shared_artifacts(self.experiment).holds
-        return any(holds(("Quality", attack.key, lpips)) for lpips in (True, False))
 
     @property
     def _has_identity(self) -> bool:

@@ -106,7 +106,9 @@ class RebuiltImages:
     def _quality(self, row: Attack) -> Quality | None:
         if not row.optic.imaging:
             return None
-        lpips = load_lpips() if self.sensing.options.pretrained else None
+        options = self.sensing.options
+        # A first answer should not wait for AlexNet's download.
+        lpips = load_lpips() if options.pretrained and not options.quick else None
 
         def measure() -> Quality:
             stacks = []

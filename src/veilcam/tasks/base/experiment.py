@@ -136,13 +136,10 @@ class Experiment(Sensing, Generic[Kind]):
 
     @property
     def _shortened(self) -> dict[str, Any]:
-        """The settings that a quick study changes, unless the user has set the steps."""
-        is_short = self.options.quick and not self.options.steps
-        return self._short_training(self._full_settings) if is_short else {}
-
-    def _short_training(self, full: ModelSettings) -> dict[str, Any]:
-        """Return a quick study's settings in place of `full`. No fixed stage may depend on them."""
-        return {"steps": ceil(_QUICK_FRACTION_OF_STEPS * full.steps)}
+        """The settings that a quick study changes. No fixed stage may depend on them."""
+        if not self.options.quick or self.options.steps:
+            return {}
+        return {"steps": ceil(_QUICK_FRACTION_OF_STEPS * self._full_settings.steps)}
 
     @cached_property
     def artifacts(self) -> ArtifactCache:
