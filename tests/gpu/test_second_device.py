@@ -94,7 +94,7 @@ def test_a_network_gives_the_same_embedding(model, device):
 @pytest.mark.parametrize("stream", [False, True])
 def test_training_windows_give_the_same_input(stream, device, tmp_path, monkeypatch):
     np.save(tmp_path / "clip.npy", np.random.default_rng(0).random((20, *SIZE, 3), np.float32))
-    plan, optic = plan_action(ActionOptions(), rows=1), create_optic("film:layers=2")
+    plan, optic = plan_action(ActionOptions(), rows=1), create_optic("film:layers=2,noise=0")
     timing = {"window_s": 0.5, "step_s": 0.1, "mirror": True}
     settings = ModelSettings.model_construct(model=plan.model, **timing, **plan.settings)
     model = ActionModel.without_network(settings, optic)
@@ -110,6 +110,14 @@ def test_training_windows_give_the_same_input(stream, device, tmp_path, monkeypa
         return windows.inputs(loaded)
 
     assert_near(inputs(device), inputs(torch.device("cpu")), device, 0.05)
+
+
+def test_noise_that_is_drawn_on_the_gpu_is_as_strong_and_repeats(cuda):
+    grey = torch.full((4, 3, 64, 64), 0.5)
+    camera = CameraModel("sensor:electrons=2,auto_exposure=0", gpu_noise=True)
+    there = camera(grey.to(cuda), seed=1)
+    assert torch.equal(there, camera(grey.to(cuda), seed=1))
+    assert there.std().item() == pytest.approx(camera(grey, seed=1).std().item(), rel=0.05)
 
 
 def test_the_prior_in_time_gives_the_same_images(device):

@@ -33,6 +33,8 @@ class CameraModel(nn.Module):
             is new in each call, and follows `torch.manual_seed`.
         fps: The frame rate of clips, which sets how fast exposure settles and conditions move,
             and how many bits a codec has for each frame.
+        gpu_noise: Draw the sensor's noise on the GPU that holds the frames. This is faster, but a
+            seed then gives other noise than on the CPU.
 
     >>> camera = CameraModel("film:layers=10")
     >>> clips = torch.rand(2, 4, 3, 24, 32, requires_grad=True)  # two clips of four frames
@@ -41,7 +43,9 @@ class CameraModel(nn.Module):
     torch.Size([2, 4, 3, 24, 32])
     """
 
-    def __init__(self, optic: OpticLike, *, seed: int = 0, fps: float = 30.0) -> None:
+    def __init__(
+        self, optic: OpticLike, *, seed: int = 0, fps: float = 30.0, gpu_noise: bool = False
+    ) -> None:
         super().__init__()
         if not fps > 0:
             raise InputError(f"fps is {fps}. Give a frame rate above 0.")
@@ -51,7 +55,7 @@ class CameraModel(nn.Module):
                 "veilcam.LinearOptic whose transmit convolves with it, or pass psf.detach()."
             )
         self._optic, self.name = resolve_optic(optic, seed=seed)
-        self.fps = fps
+        self.fps, self.gpu_noise = fps, gpu_noise
         self._learned: list[tuple[int, str]] = []  # each element's place, and the field's name
         for place, element in enumerate(self._optic.elements):
             for name, value in values_of(element).items():
@@ -94,6 +98,7 @@ class CameraModel(nn.Module):
             Recording(
                 (first + number * _SEED_STRIDE) % _SEEDS,
                 streams=self._optic.start_steps(self.fps, len(clip)),
+                noise_device=clip.device if self.gpu_noise and clip.is_cuda else "cpu",
             )
             for number, clip in enumerate(clips)
         ]

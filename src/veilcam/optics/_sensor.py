@@ -77,11 +77,11 @@ class Recording:
         seed: int,
         resizing: Resizing | None = None,
         streams: Sequence[Callable[[Tensor], Tensor]] = (),
+        noise_device: torch.device | str = "cpu",
     ) -> None:
         self.seed, self.frames_done, self.resizing = seed, 0, resizing
         self.streams = streams
-        # Drawn on the CPU, so that a seed gives the same noise on every device.
-        self._random = torch.Generator().manual_seed(seed)
+        self._random = torch.Generator(noise_device).manual_seed(seed)
         self._metered: Any = 0.0  # a tensor while gradients are wanted
         self._time_s = -math.inf
 
@@ -91,7 +91,7 @@ class Recording:
         light = resizing.finished(light) if resizing else light
         light = straight_through(light, light.clamp_min(0))
         gains = self._gains(light, times_s) if sensor.auto_exposure else None
-        draws = torch.empty(light.shape, device="cpu")
+        draws = torch.empty(light.shape, device=self._random.device)
         for frame in draws:
             frame.normal_(generator=self._random)
         sigma = sensor.noise_sigma(light, resizing.source[1] if resizing else light.shape[-1])

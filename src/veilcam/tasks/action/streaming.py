@@ -93,7 +93,8 @@ class StreamedWindows(Examples):
         """Return the fields of the window's `Sample`, as `to_input` and `sample` would."""
         device, shape = self.model.device, self.model.architecture
         coded = scene.frames.to(device, non_blocking=True).float().div_(_WHITE).movedim(3, 1)
-        coded = CameraModel(self.cameras[scene.row], fps=scene.fps)(coded, seed=scene.seed)
+        camera = CameraModel(self.cameras[scene.row], fps=scene.fps, gpu_noise=True)
+        coded = camera(coded, seed=scene.seed)
         if not shape.colour:
             coded = torch.tensordot(coded, _luma(device), ([1], [0]))
         (height, width), (rows, columns) = coded.shape[-2:], shape.input_size
