@@ -30,7 +30,7 @@ _FIRST_HELD_OUT = 2**30
 # Thresholds and limits were chosen on the development side of benchmarks/starter.
 _EVENTS = {
     "fall": Signal(
-        labels=["fall"], ends="on movement", rule=Rule(threshold=0.8, min_s=0.1, alarm=True)
+        labels=["fall"], ends="on movement", rule=Rule(threshold=0.7, min_s=0.1, alarm=True)
     ),
     "fight": Signal(labels=["fight"], rule=Rule(min_s=0.5, alarm=True, enabled=False)),
     "presence": Signal(
@@ -39,7 +39,7 @@ _EVENTS = {
         rule=Rule(threshold=0.95, min_s=0.6, cooldown_s=0),
     ),
 }
-_DOWN = Rule(threshold=0.8, min_s=30, alarm=True)
+_DOWN = Rule(threshold=0.7, min_s=30, alarm=True)
 _MIN_FPS, _NOISIEST = 3.5, 0.0035
 
 
