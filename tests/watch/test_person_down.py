@@ -271,6 +271,12 @@ def test_staying_down_confirms_a_fall_and_getting_up_does_not_drop_it():
     assert room.walk(1) == ["up-again end"]
 
 
+def test_while_a_latched_alarm_is_open_nobody_is_said_to_be_up():
+    room = Room(events={"person-down": {"latch": True}})
+    assert room.live("fall", 1) + room.lie(31) == ["fall start", START]
+    assert room.walk(20) == []
+
+
 def test_only_walking_shows_that_someone_never_seen_on_the_floor_is_up():
     room = Room()
     room.live("fall", 1)

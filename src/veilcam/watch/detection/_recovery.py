@@ -16,7 +16,7 @@ class Recovery:
 
     def update(self, down: PersonDown, moving_s: float, moved: Sequence[Region]) -> None:
         """Take the next window, in which a person was seen to move for `moving_s`."""
-        if down.got_up:
+        if down.got_up and not down.open:  # a latched alarm still says that someone is down
             self.up = True
         elif down.anyone:
             self.reset()
