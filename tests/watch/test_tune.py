@@ -233,6 +233,19 @@ def test_footage_that_would_mislead_is_refused(cli, by_brightness, clips, tmp_pa
         assert status == 2 and reason in err and not (tmp_path / "tuned").exists()
 
 
+def test_nothing_in_a_folder_of_falls_is_taken_as_harmless(cli, by_brightness, clips, tmp_path):
+    def tune(data, *more):
+        return cli("tune", data, "--model", by_brightness, "--out", tmp_path / "tuned", *more)
+
+    falls, other = tmp_path / "falls", tmp_path / "fall-monitor/monday"
+    for folder in (falls / "forward", falls / "backward", other):
+        scoring(folder / f"{folder.name}.mp4", 0.89)
+    for data in (clips / "falls/x.mp4", falls / "forward", falls):
+        status, _, err = tune(data)
+        assert status == 2 and "speaks of an alarm" in err
+    assert tune(falls, "--label", "fall=forward,backward")[0] == tune(other)[0] == 0
+
+
 def test_calibration_refuses_clear_footage_and_the_starter(cli, trained, scenes, tmp_path):
     for model, reason in ((trained, "looks like clear footage"), (STARTER, "calibrated already")):
         status, _, err = cli("export", model, "--out", tmp_path / "live", "--calibrate", scenes)

@@ -72,12 +72,17 @@ def suggested_alarms(label: str, alarms: Collection[str]) -> list[str]:
     ]
 
 
+def plain_alarm(label: str, alarms: Collection[str]) -> str | None:
+    """Return the alarm of whose name `label` is a plain variant, such as `falls`."""
+    text = _letters(label)
+    return next((alarm for alarm in alarms if re.fullmatch(_plain_pattern(alarm), text)), None)
+
+
 def _alarm_meant(label: str, alarms: Collection[str], dataset: Dataset) -> str:
     if not (suggested := suggested_alarms(label, alarms)):
         return HARMLESS
-    for alarm in suggested:
-        if re.fullmatch(_plain_pattern(alarm), _letters(label)):
-            return alarm
+    if alarm := plain_alarm(label, suggested):
+        return alarm
     raise InputError(
         f"{dataset.source}: the label {label!r} may or may not mean {suggested[0]}. Add "
         f"--label '{suggested[0]}={label}' if it does, or --label '{HARMLESS}={label}' if it is "

@@ -12,7 +12,7 @@ from veilcam.core.addresses import is_live
 from veilcam.core.errors import InputError, warn
 from veilcam.core.progress import console
 from veilcam.data import Row, load_dataset
-from veilcam.deploy._labels import Meanings, meanings, suggested_alarms
+from veilcam.deploy._labels import HARMLESS, Meanings, meanings, plain_alarm, suggested_alarms
 from veilcam.deploy._simulator import simulator
 from veilcam.formats import LIVE_NETWORK, ClearedAlarm, Rule
 from veilcam.formats.watch import CameraSettings, WatchSettings
@@ -51,6 +51,8 @@ class Room:
         else:
             dataset = load_dataset(data)
             rows, self.events = list(dataset.rows), meanings(dataset, known, labels, self.rules)
+            if not (labels or self.events):
+                self._refuse_folder_of_alarms(data)
             for label in sorted({str(row.label) for row in rows}):
                 event = self.events.get(label)
                 console.print(
@@ -117,13 +119,24 @@ class Room:
 
     def _refuse_names_of_alarms(self, data: Path, files: Sequence[Path]) -> None:
         """Otherwise `tune falls` would count each fall as a false alarm."""
-        for name in [data.resolve().stem, *(file.stem for file in files)]:
+        names, parent = [data.resolve().stem, *(file.stem for file in files)], data.resolve().parent
+        if plain_alarm(parent.name, self.rules):  # `falls/1.mp4`, and not `fall-monitor/monday`
+            names.append(parent.name)
+        for name in names:
             if suggested_alarms(name, self.rules):
                 raise InputError(
                     f"{data}: has no labels, so it would count as ordinary life, but the name "
                     f"{name!r} speaks of an alarm. Name a folder that has a folder per class, such "
                     "as fall and ordinary, or rename it if it is harmless."
                 )
+
+    def _refuse_folder_of_alarms(self, data: Path) -> None:
+        """The classes of `falls`, such as `forward` and `backward`, are not harmless."""
+        if alarm := plain_alarm(data.resolve().stem, self.rules):
+            raise InputError(
+                f"{data}: its name speaks of an alarm, but all its labels would count as harmless. "
+                f"Add --label {alarm}=LABEL,LABEL, or --label {HARMLESS}=LABEL if they are."
+            )
 
 
 def _unlabelled(data: Path) -> list[Path]:
