@@ -1,9 +1,13 @@
 """The starter's network, what it is trained on, and its model of the empty room."""
 
+import sys
+import time
+
 import numpy as np
 import pytest
 import torch
 
+from veilcam.deploy.starter import _episodes
 from veilcam.deploy.starter._camera_faults import through_film
 from veilcam.deploy.starter._episodes import SIZE, rendered_episode
 from veilcam.deploy.starter._examples import Example, example
@@ -40,6 +44,21 @@ def grey_fall(fall, filmed):
     return np.stack([resize(to_grey(frame), *SIZE) for frame in filmed(fall)])[
         np.rint(np.arange(0, len(fall) - 1, 1.5)).astype(int)
     ]
+
+
+def test_a_worker_that_grows_is_replaced_without_a_word(monkeypatch, recwarn):
+    def store(file, _seed, numbers, _takes):
+        """Grows past joblib's limit of 300 MB in a worker's second job."""
+        sys.grown = np.ones(40_000_000) if hasattr(sys, "grown") else None
+        time.sleep(1.1)  # it looks once a second
+        with file.open("wb") as opened:
+            np.save(opened, numbers)
+        return file
+
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")
+    monkeypatch.setattr(_episodes, "_store", store)
+    assert _episodes.rendered_episodes(99, range(600), (), "") == list(range(600))
+    assert not recwarn
 
 
 def test_an_output_depends_on_exactly_the_frames_that_it_is_said_to():

@@ -1,5 +1,6 @@
 """Episodes rendered once, without film, with what the starter should say of each frame."""
 
+import warnings
 from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
@@ -48,12 +49,15 @@ def rendered_episodes(
     motions = [(take.description, sha256(take.poses.tobytes()).hexdigest()) for take in takes]
     source = key(code_key(), seed, motions)
     folder = made_cache_folder()
-    files = Parallel(-1 if len(parts) > 1 else 1, return_as="generator")(
-        delayed(_store)(folder / f"{key(source, list(part))}.episodes", seed, part, takes)
-        for part in parts
-    )
-    mapped = (np.load(file, mmap_mode="r") for file in track(files, description, len(parts)))
-    return [record for records in mapped for record in np.asarray(records)]
+    with warnings.catch_warnings():
+        # Between jobs, joblib replaces a worker that has grown. No work is lost; a crash raises.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+        files = Parallel(-1 if len(parts) > 1 else 1, return_as="generator")(
+            delayed(_store)(folder / f"{key(source, list(part))}.episodes", seed, part, takes)
+            for part in parts
+        )
+        mapped = (np.load(file, mmap_mode="r") for file in track(files, description, len(parts)))
+        return [record for records in mapped for record in np.asarray(records)]
 
 
 def _store(file: Path, seed: int, numbers: range, takes: Sequence[Take]) -> Path:
