@@ -113,7 +113,7 @@ def test_home_assistant_finds_entities_and_each_fall_fires_once(
     [entity] = configs(kept, "event")
     fired = [json.loads(body) for body in heard(hub).on(entity["state_topic"])]
     assert [(one["event_type"], one["id"]) for one in fired] == [("fall", one.id) for one in falls]
-    assert "person-down" in entity["event_types"]
+    assert {"person-down", "fight"} <= {*entity["event_types"]}  # whichever of them are on
     assert "fall" in entity["event_types"] and entity["state_topic"] not in kept
     assert hub.on("/status")[-1] == "offline"
 

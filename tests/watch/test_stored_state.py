@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import veilcam
+from veilcam.formats import LiveSettings
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -29,6 +30,12 @@ def test_the_released_starter_still_catches_a_fall(cli, covered_fall):
     events = [json.loads(line) for line in out.splitlines()]
     assert (status, [event["label"] for event in events]) == (0, ["presence", "fall"])
     assert 2 < events[1]["time"] < 3.7 and "raises no person-down" in err
+
+
+def test_the_released_starter_keeps_its_scores():
+    assert "urfall, odd" in [
+        scores.data for scores in LiveSettings.load(STORED / "starter/watch.json").measured
+    ]
 
 
 def test_a_released_export_scores_as_its_model_does_when_exported_now(covered_fall):

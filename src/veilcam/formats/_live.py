@@ -137,7 +137,7 @@ class LiveSettings(Stored):
     down: Rule | None = None  # the rule of `person-down`; None for a model that cannot tell
     leaving: str | None = None  # the label of someone who has just left the view
     calibration: str = "none"  # what the events' scores were fitted on
-    # Its scores on labelled footage, if any were stored with it.
+    # The scores with which the starter of 0.1.0 was shipped. Later models have `figures` instead.
     measured: list[LiveScores] = Field(default_factory=list)
     # By footage and condition, then by what is counted: the count, of how many clips or in how
     # many hours, and the 95% interval of their ratio.

@@ -12,7 +12,8 @@ from veilcam.watch.outputs._site import MONITOR
 
 _DEVICE_CLASSES = {"alarm": "safety", "health": "problem"}
 # Home Assistant drops an event of any other type. The list does not depend on the models, so a test
-# alert, which loads none, announces the very same entity as a `watch` that is running.
+# alert, which loads none, announces the very same entity as a `watch` that is running. So it
+# has `fight`, which the starter leaves off, for whoever switches that on.
 _EVENT_TYPES = ("fall", "fight", "no-movement", "person-down", "other", "test")
 
 
