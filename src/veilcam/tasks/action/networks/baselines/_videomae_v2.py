@@ -77,8 +77,8 @@ class _VideoTransformer(nn.Module):
         tubelet = (shape.tubelet_size, shape.patch_size, shape.patch_size)
         self.patch_embed = nn.ModuleDict({"proj": nn.Conv3d(3, width, tubelet, tubelet)})
         settings: dict[str, Any] = {"mlp_ratio": shape.mlp_ratio, "norm_layer": norm}
-        block = partial(Block, qkv_bias=True, **settings)
-        self.blocks = nn.Sequential(*(block(width, shape.num_heads) for _ in range(shape.depth)))
+        block = partial(Block, width, shape.num_heads, qkv_bias=True, **settings)
+        self.blocks = nn.Sequential(*(block() for _ in range(shape.depth)))
         self.fc_norm = norm(width)
 
     def forward(self, clips: Tensor) -> Tensor:
