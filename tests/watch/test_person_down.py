@@ -119,6 +119,15 @@ def test_it_comes_when_the_camera_goes_blind_but_not_for_a_flicker(fault):
     assert flicker.lie(0.6) + flicker.blind(60, fault) == []
 
 
+def test_crawling_out_of_view_is_not_getting_up():
+    room = Room()
+    assert room.lie(31) == [START]
+    for x in np.linspace(FLOOR[0], DOOR[0], 8):
+        assert room.live("moving", 1, (x, 0.8), belief=0.9, at=(x, 0.8)) == []
+    assert room.live("leaving", 2, DOOR) + room.lie(600, 0) == []
+    assert room.live("moving", 11, DOOR, CORNER) == [END]
+
+
 def test_not_seeing_them_does_not_end_it():
     room = Room()
     room.lie(31)

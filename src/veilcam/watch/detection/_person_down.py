@@ -17,7 +17,7 @@ _LONGEST_STEP_S = 1.0  # that one window stands for
 _UP_S, _RISING_S = 5.0, 0.75
 _BELIEF_LAGS_S = 10.0  # behind that movement
 _UP_AFTER_GAP_S = 10.0  # of movement, if the model had lost sight of them
-_SAME_PLACE, _REACH = 0.2, 0.35  # as fractions of the frame
+_SAME_PLACE, _REACH, _EDGE = 0.2, 0.35, 0.1  # as fractions of the frame
 _SNOOZE_S = 900.0
 _FALL_EXPLAINS_S = 30.0  # a belief that begins so soon after it
 
@@ -133,7 +133,8 @@ class PersonDown:
         if moving and any(_near(region, self._places, _REACH) for region in seen.moved):
             self._rising.append((seen.time, passed_s))
         if places:
-            self._low_s, self._gap = 0, False
+            # From the edge, someone who vanishes may have crawled out of view.
+            self._low_s, self._gap = 0, self.open and any(map(_at_the_edge, places))
             self._rising = [step for step in self._rising if seen.time - step[0] <= _BELIEF_LAGS_S]
             if belief >= self.rule.threshold or self._places or self.open:
                 self._places = places
@@ -185,6 +186,10 @@ class PersonDown:
         self._started_s += by_s
         for snooze in self._snoozes:
             snooze.until_s += by_s
+
+
+def _at_the_edge(place: Region) -> bool:
+    return min(place.x, place.y, 1 - place.x, 1 - place.y) < _EDGE
 
 
 def _near(centre: Region, places: Iterable[Region], within: float) -> list[Region]:
