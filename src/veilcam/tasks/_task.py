@@ -116,7 +116,7 @@ def option_fields(command: str) -> dict[str, FieldInfo]:
             takers = [other for other in tasks if name in tasks[other].options.model_fields]
             fields[name] = copy(option)
             if name == "task" or len(takers) < len(tasks):
-                lead = "One of" if name == "task" else "Tasks:"
+                lead = "Choices:" if name == "task" else "Tasks:"
                 fields[name].description = f"{option.description} {lead} {', '.join(takers)}."
     return fields
 
