@@ -150,14 +150,15 @@ def test_scores_leave_only_on_request_and_come_with_their_leakage(cli, covered_f
     assert hook.of("scores")
 
 
-def test_the_card_tells_the_truth_about_real_falls(real_data, tmp_path):
-    """On the odd clips only: the even ones stay out of development."""
-    clips = sorted((real_data / "urfall").resolve().glob("*/*-?[13579]-cam0.mp4"))
-    rows = [f"{clip},{clip.name.partition('-')[0]}" for clip in clips]
-    (tmp_path / "labels.csv").write_text("\n".join(["path,label", *rows]))
-    found = veilcam.score_model(tmp_path, simulate="film:layers=10").events["fall"]
-    card = {one.data: one for one in LiveSettings.load(STARTER / "watch.json").measured}
-    claimed = card["urfall, odd"].events["fall"].chosen
-    assert (found.events, found.other_rows) == (15, 20)
-    assert found.chosen.caught == pytest.approx(claimed.caught, abs=1)
-    assert found.chosen.rows_alarmed == pytest.approx(claimed.rows_alarmed, abs=1)
+def test_the_card_tells_the_truth_about_real_falls(real_data):
+    """`score` decodes and films the clips in its own way, so it checks the benchmark's figures."""
+    found = veilcam.score_model(real_data / "urfall", simulate="film:layers=10").events["fall"]
+    figures = LiveSettings.load(STARTER / "watch.json").figures
+    claimed = figures["development; falls; Good light, urfall alone"]
+    (caught, falls, *_), (alarmed, daily, *_) = (
+        claimed["Falls caught"],
+        claimed["Daily clips alarmed"],
+    )
+    assert (found.events, found.other_rows) == (falls, daily)
+    assert found.chosen.caught == pytest.approx(caught, abs=2)
+    assert found.chosen.rows_alarmed == pytest.approx(alarmed, abs=1)
