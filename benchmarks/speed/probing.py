@@ -15,7 +15,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from veilcam.audit import Problem, Views
+from veilcam.audit import Problem, Surface, Views
 from veilcam.audit.analyses import _probes
 from veilcam.audit.analyses._context import Context
 
@@ -74,7 +74,8 @@ def _embedding(seed: int) -> Context:
     values = (values + random.normal(0, 0.1, values.shape)).astype(np.float32)
     rows = np.arange(_ROWS)
     problem = Problem.rotating(rows, people, rows, rows // _PEOPLE % _FOLDS)
-    return Context(Views.of_vectors(values), [], problem, 0, lambda: None, lambda: values, {})
+    surface = Surface("embedding", [lambda: values])
+    return Context(Views.of_vectors(values), [], problem, 0, lambda: None, surface)
 
 
 def _ours(context: Context) -> dict[str, float]:
