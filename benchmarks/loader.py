@@ -21,6 +21,7 @@ from torch import nn
 import veilcam
 from veilcam.optics import to_srgb
 from veilcam.solvers import dead_leaves
+from veilcam.tasks.action.networks._motion_crop import WholeFrame
 from veilcam.tasks.action.streaming import StreamedWindows
 
 CLIPS, FRAMES, FPS, BATCH = 4, 90, 30, 4
@@ -53,7 +54,9 @@ def busy_share(clips: Path, out: Path, workers: int, step_s: float) -> float:
 
     os.environ["VEILCAM_LOADER_WORKERS"] = str(workers)
     options = {"model": "stand-in", "resolution": 224, "without": ["crop"], "stream": True}
-    with mock.patch.object(StreamedWindows, "inputs", wait):
+    # Resizing to the model's resolution is the device's work too.
+    unresized = mock.patch.object(WholeFrame, "forward", lambda _, x: (x, x.new_zeros(x.shape[:2])))
+    with mock.patch.object(StreamedWindows, "inputs", wait), unresized:
         veilcam.train(clips, "film", out=out, batch=BATCH, steps=STEPS, measure=False, **options)
     return step_s / np.diff(starts[WARM_UP_STEPS:]).mean()
 

@@ -92,7 +92,7 @@ if __name__ == "__main__":
         first = first or (seconds, memory)
         print(
             f"{clips} clips: {seconds:.0f} s ({seconds / first[0]:.1f}x), "
-            f"memory {memory / 1e9:.2f} GB ({memory / first[1] - 1:+.0%}), disk {disk / 1e6:.0f} MB "
-            f"({disk / allowed:.2f} of twice the videos plus the models)",
+            f"memory {memory / 1e9:.2f} GB ({memory / first[1] - 1:+.0%}), "
+            f"disk {disk / 1e6:.0f} MB ({disk / allowed:.2f} of twice the videos plus the models)",
             flush=True,
         )

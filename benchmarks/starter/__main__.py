@@ -138,7 +138,8 @@ def main(given, scratch):
     if "leakage" in given.parts:
         settings.leakage = leakage(given.model, given.data / PEOPLE, scratch)
         settings.leakage_data = "Weizmann behind simulated film"
-        print(f"\nPeople named from the scores: {settings.leakage['scores']['subject']}")
+        named = settings.leakage["scores"]["subject"]
+        print(f"\nPeople named from the scores: {named.value:.0%}, {named.verdict}")
     if given.store:
         settings.save(given.model / LIVE_SETTINGS)
 
