@@ -77,8 +77,9 @@ def test_far_below_the_baseline_is_a_fault_and_never_within_limit():
     # The same design, with the label hidden from the audit.
     rows, _ = table(people=40, groups=10)
     folds = find_targets(rows, 0)[0].problem.folds
-    leak = run(rows, surface(np.eye(45)[np.arange(400) // 10 + folds]))["x"]["subject"]
-    assert leak.interval[1] < leak.baseline
+    # It wraps round, so that every value is enrolled and no guess is left to a tie.
+    leak = run(rows, surface(np.eye(40)[(np.arange(400) // 10 + folds) % 40]))["x"]["subject"]
+    assert leak.value == 0 and leak.interval[1] < leak.baseline
     assert (leak.verdict, leak.decided_by) == ("leaks", "linkability")  # which enrols nobody
     assert "fault of the protocol" in leak.notes[0]
 
