@@ -52,7 +52,9 @@ def written_bytes(process, folder):
     with suppress(OSError):
         links = Path(f"/proc/{process.pid}/fd").iterdir()
         unnamed = [link for link in links if str(link.readlink()).endswith("(deleted)")]
-    return disk_bytes([*folder.rglob("*"), *unnamed])
+    # Unlike `rglob`, this passes over folders that vanish meanwhile.
+    named = [Path(place, name) for place, _, names in os.walk(folder) for name in names]
+    return disk_bytes(named + unnamed)
 
 
 def measure(command, table, folder):
