@@ -167,12 +167,7 @@ class Transformers(Library):
             size = {"image_size": encoder.resolution, "num_frames": encoder.frames}
             config = transformers.AutoConfig.for_model(self.model_type, **size)
             return encoder.model_copy(update={"config": config.to_diff_dict()})
-        try:
-            name, revision = locate_weights(backbone, wanted.pretrained)
-        except InputError as error:
-            if backbone != self.default:
-                raise
-            raise InputError(f"{error} {FROM_SCRATCH}") from error
+        name, revision = locate_backbone(backbone, wanted, self.default)
         source = pinned(name, revision)
         with fetching(name):
             config = transformers.AutoConfig.from_pretrained(name, **source)
@@ -245,3 +240,13 @@ class CustomModule(Library):
 
     def body(self, encoder: Encoder, pretrained: bool = False) -> nn.Module:
         return self.build()
+
+
+def locate_backbone(backbone: str, wanted: BackboneConfig, default: str) -> tuple[str, str]:
+    """Return its name and revision. A missing `default` can also be trained from scratch."""
+    try:
+        return locate_weights(backbone, wanted.pretrained)
+    except InputError as error:
+        if backbone != default:
+            raise
+        raise InputError(f"{error} {FROM_SCRATCH}") from error

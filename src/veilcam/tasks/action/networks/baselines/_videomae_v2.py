@@ -13,10 +13,10 @@ from torch import Tensor, nn
 
 from veilcam.core.errors import InputError
 from veilcam.formats import Encoder
-from veilcam.nn import fetching, locate_weights
+from veilcam.nn import fetching
 from veilcam.tasks.action.networks._base import BackboneConfig
 from veilcam.tasks.action.networks._baseline import Library
-from veilcam.tasks.action.networks._libraries import FROM_SCRATCH, planned_encoder
+from veilcam.tasks.action.networks._libraries import locate_backbone, planned_encoder
 
 
 class _Shape(BaseModel):
@@ -41,12 +41,7 @@ class VideoMAEV2(Library):
     def describe(self, backbone: str, wanted: BackboneConfig) -> Encoder:
         if backbone == self.default and not wanted.pretrained:
             return planned_encoder(backbone, wanted, False, config=_Shape().model_dump())
-        try:
-            name, revision = locate_weights(backbone, wanted.pretrained)
-        except InputError as error:
-            if backbone != self.default:
-                raise
-            raise InputError(f"{error} {FROM_SCRATCH}") from error
+        name, revision = locate_backbone(backbone, wanted, self.default)
         try:
             stated = json.loads(_file(name, revision, "config.json").read_bytes())
             shape = _Shape.model_validate(stated["model_config"])
